@@ -1,0 +1,153 @@
+use std::fmt;
+
+use half::f16;
+use serde::{Deserialize, Serialize};
+
+use crate::expr::Value;
+
+/// An OpenCL scalar type, or a vector of one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Element {
+    pub scalar: Scalar,
+    pub lanes: usize,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Scalar {
+    I8,
+    U8,
+    I16,
+    U16,
+    I32,
+    U32,
+    I64,
+    U64,
+    F16,
+    F32,
+    F64,
+}
+
+/// In the order of [`Scalar`]: the name in a model, the name in OpenCL C, and the size.
+const SCALARS: [(Scalar, &str, &str, usize); 11] = [
+    (Scalar::I8, "i8", "char", 1),
+    (Scalar::U8, "u8", "uchar", 1),
+    (Scalar::I16, "i16", "short", 2),
+    (Scalar::U16, "u16", "ushort", 2),
+    (Scalar::I32, "i32", "int", 4),
+    (Scalar::U32, "u32", "uint", 4),
+    (Scalar::I64, "i64", "long", 8),
+    (Scalar::U64, "u64", "ulong", 8),
+    (Scalar::F16, "f16", "half", 2),
+    (Scalar::F32, "f32", "float", 4),
+    (Scalar::F64, "f64", "double", 8),
+];
+
+impl Element {
+    pub fn all() -> impl Iterator<Item = Self> {
+        [1, 2, 3, 4, 8, 16].into_iter().flat_map(|lanes| SCALARS.map(|row| Self { scalar: row.0, lanes }))
+    }
+
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::all().find(|element| element.to_string() == name)
+    }
+
+    pub fn from_c_name(name: &str) -> Option<Self> {
+        let name = name.trim().replace("unsigned ", "u");
+        Self::all().find(|element| element.c_name() == name)
+    }
+
+    pub fn c_name(self) -> String {
+        let base = SCALARS[self.scalar as usize].2;
+        if self.lanes == 1 { base.to_owned() } else { format!("{base}{}", self.lanes) }
+    }
+
+    /// A vector of three takes the room of four.
+    pub fn stored_lanes(self) -> usize {
+        self.lanes.next_power_of_two()
+    }
+
+    pub fn bytes(self) -> usize {
+        self.scalar.bytes() * self.stored_lanes()
+    }
+
+    /// One element. A single value fills every lane.
+    pub fn encode(self, lanes: &[Value]) -> Result<Vec<u8>, String> {
+        let mut bytes = Vec::with_capacity(self.bytes());
+        lanes.iter().cycle().take(self.stored_lanes()).try_for_each(|value| self.scalar.encode(*value, &mut bytes))?;
+        Ok(bytes)
+    }
+}
+
+impl fmt::Display for Element {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if self.lanes == 1 { self.scalar.fmt(f) } else { write!(f, "{}x{}", self.scalar, self.lanes) }
+    }
+}
+
+impl Scalar {
+    pub fn bytes(self) -> usize {
+        SCALARS[self as usize].3
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::F16 | Self::F32 | Self::F64)
+    }
+
+    /// Appends `value`, unless this type cannot hold it. Floats are rounded.
+    pub fn encode(self, value: Value, out: &mut Vec<u8>) -> Result<(), String> {
+        macro_rules! integer {
+            ($type:ty) => {
+                value.as_whole().and_then(|int| <$type>::try_from(int).ok()).map(|int| out.extend(int.to_ne_bytes()))
+            };
+        }
+        macro_rules! float {
+            ($convert:expr) => {
+                value.as_float().map($convert).filter(|x| x.is_finite()).map(|x| out.extend(x.to_ne_bytes()))
+            };
+        }
+        match self {
+            Self::I8 => integer!(i8),
+            Self::U8 => integer!(u8),
+            Self::I16 => integer!(i16),
+            Self::U16 => integer!(u16),
+            Self::I32 => integer!(i32),
+            Self::U32 => integer!(u32),
+            Self::I64 => integer!(i64),
+            Self::U64 => integer!(u64),
+            Self::F16 => float!(f16::from_f64),
+            Self::F32 => float!(|x| x as f32),
+            Self::F64 => float!(|x| x),
+        }
+        .ok_or_else(|| format!("{} does not fit in {self}", value.as_literal()))
+    }
+
+    /// The number in `bytes`, which must be of this type's size. A float may be infinite or NaN.
+    #[inline]
+    pub fn decode(self, bytes: &[u8]) -> Value {
+        use bytemuck::pod_read_unaligned as read;
+        match self {
+            Self::I8 => Value::Int(read::<i8>(bytes).into()),
+            Self::U8 => Value::Int(read::<u8>(bytes).into()),
+            Self::I16 => Value::Int(read::<i16>(bytes).into()),
+            Self::U16 => Value::Int(read::<u16>(bytes).into()),
+            Self::I32 => Value::Int(read::<i32>(bytes).into()),
+            Self::U32 => Value::Int(read::<u32>(bytes).into()),
+            Self::I64 => Value::Int(read::<i64>(bytes).into()),
+            Self::U64 => Value::Int(read::<u64>(bytes).into()),
+            Self::F16 => Value::Float(read::<f16>(bytes).into()),
+            Self::F32 => Value::Float(read::<f32>(bytes).into()),
+            Self::F64 => Value::Float(read::<f64>(bytes)),
+        }
+    }
+
+    #[inline]
+    pub fn decode_float(self, bytes: &[u8]) -> f64 {
+        self.decode(bytes).as_float().expect("a decoded value is a number")
+    }
+}
+
+impl fmt::Display for Scalar {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        SCALARS[*self as usize].1.fmt(f)
+    }
+}

@@ -1,0 +1,101 @@
+//! The contents of buffers: element types, where data comes from, and how outputs are compared.
+//!
+//! Data is bytes in the host's order, laid out as on the device.
+
+mod compare;
+mod element;
+mod files;
+
+use std::path::PathBuf;
+
+pub use compare::{Mismatch, Tolerance, compare};
+pub use element::{Element, Scalar};
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+use serde::{Deserialize, Serialize};
+
+use crate::expr::{Term, Value, Variable};
+
+/// A buffer's element type and extents, the slowest-moving first.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Layout {
+    pub element: Element,
+    pub shape: Vec<u64>,
+}
+
+impl Layout {
+    pub fn elements(&self) -> u64 {
+        self.shape.iter().fold(1, |product, extent| product.saturating_mul(*extent))
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.elements().saturating_mul(self.element.bytes() as u64)
+    }
+
+    /// Lays out one number for each lane of each element.
+    fn collect(&self, mut number: impl FnMut(usize) -> Result<Value, String>) -> Result<Vec<u8>, String> {
+        let Element { scalar, lanes } = self.element;
+        let mut bytes = Vec::new();
+        bytes
+            .try_reserve_exact(self.bytes() as usize)
+            .map_err(|_| format!("{self} does not fit in the host's memory"))?;
+        for element in 0..self.elements() as usize {
+            for lane in 0..lanes {
+                scalar.encode(number(element * lanes + lane)?, &mut bytes)?;
+            }
+            bytes.resize((element + 1) * self.element.bytes(), 0);
+        }
+        Ok(bytes)
+    }
+}
+
+impl std::fmt::Display for Layout {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{}{:?}", self.element, self.shape)
+    }
+}
+
+/// Where an input's, or an expected output's, data comes from.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Data {
+    /// Uniform from the first bound up to, but not including, the second.
+    Random(Value, Value),
+    /// Reads [`Variable::Element`] and [`Variable::Frame`].
+    Formula(Term),
+    /// Frame k uses file k, starting again after the last.
+    Files(Vec<PathBuf>),
+}
+
+impl Data {
+    pub fn default_for(element: Element) -> Self {
+        Self::Random(Value::Int(0), Value::Int(if element.scalar.is_float() { 1 } else { 100 }))
+    }
+
+    /// The data of one frame, or of one input set. `name` seeds random data, so that two inputs differ.
+    pub fn generate(&self, name: &str, layout: &Layout, frame: u64) -> Result<Vec<u8>, String> {
+        match self {
+            Self::Files(paths) => {
+                let path = &paths[frame as usize % paths.len()];
+                files::read(path, layout).map_err(|cause| format!("{}: {cause}", path.display()))
+            }
+            Self::Formula(term) => layout.collect(|at| {
+                let lookup = |variable| Some(if variable == Variable::Frame { frame } else { at as u64 }.into());
+                term.evaluate(&lookup).map_err(|fault| format!("{fault} at i = {at}"))
+            }),
+            Self::Random(low, high) => {
+                // Stored results assume that this data never changes, so the seed avoids std's hasher.
+                let seed =
+                    name.bytes().fold(frame, |seed, byte| seed.wrapping_mul(1_000_003).wrapping_add(byte.into()));
+                let mut random = Pcg64Mcg::seed_from_u64(seed);
+                match (layout.element.scalar.is_float(), low.as_whole().zip(high.as_whole())) {
+                    (false, Some((low, high))) => layout.collect(|_| Ok(Value::Int(random.random_range(low..high)))),
+                    _ => {
+                        let [low, high] = [low, high].map(|bound| bound.as_float().expect("a range holds numbers"));
+                        // Single precision, so that rounding to `f32` does not reach the upper bound.
+                        layout.collect(|_| Ok(Value::Float(low + (high - low) * f64::from(random.random::<f32>()))))
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,185 @@
+//! What pruning, tuning and mapping know about a device.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::expr::Value;
+use crate::units::Nanos;
+
+/// A device of a platform, under the name that the user knows it by.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Device {
+    pub name: String,
+    /// Devices with equal contexts share their buffers.
+    pub context: String,
+    pub hardware: Hardware,
+    /// `None` for a device that is only described.
+    pub address: Option<Address>,
+    /// Copy costs written by hand: to the device, and from it.
+    pub links: [Option<Link>; 2],
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Hardware {
+    pub kind: DeviceKind,
+    pub product: String,
+    pub vendor: String,
+    pub platform: String,
+    pub driver: String,
+    pub compute_units: u64,
+    pub timer_resolution: Nanos,
+    pub limits: Limits,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum DeviceKind {
+    Cpu,
+    Gpu,
+    Accelerator,
+    /// The kind of `--platform none`, and of a device that only a model's hand-written times name.
+    None,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Limits {
+    pub max_work_group_size: u64,
+    pub max_work_item_sizes: [u64; 3],
+    pub local_memory: u64,
+    pub constant_memory: u64,
+    pub max_buffer_size: u64,
+    pub global_memory: u64,
+    pub fp64: bool,
+    pub fp16: bool,
+}
+
+/// How another process finds the same device.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Address {
+    /// The position among all devices of all OpenCL platforms.
+    pub index: usize,
+    /// For a sub-device, the compute units of every part, since all must be made in one call. Else empty.
+    pub partition: Vec<u64>,
+    pub part: usize,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Link {
+    pub latency: Nanos,
+    /// In bytes per second.
+    pub bandwidth: u64,
+}
+
+/// What an expression can read as `device.NAME`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Attribute {
+    Kind,
+    Name,
+    Vendor,
+    ComputeUnits,
+    MaxWorkGroupSize,
+    MaxWorkItemSize(usize),
+    LocalMemory,
+    ConstantMemory,
+    MaxBufferSize,
+    GlobalMemory,
+    Fp64,
+    Fp16,
+}
+
+impl Attribute {
+    pub(crate) const NAMED: [(&'static str, Self); 14] = [
+        ("device.type", Self::Kind),
+        ("device.name", Self::Name),
+        ("device.vendor", Self::Vendor),
+        ("device.compute_units", Self::ComputeUnits),
+        ("device.max_work_group_size", Self::MaxWorkGroupSize),
+        ("device.max_work_item_size_x", Self::MaxWorkItemSize(0)),
+        ("device.max_work_item_size_y", Self::MaxWorkItemSize(1)),
+        ("device.max_work_item_size_z", Self::MaxWorkItemSize(2)),
+        ("device.local_memory", Self::LocalMemory),
+        ("device.constant_memory", Self::ConstantMemory),
+        ("device.max_buffer_size", Self::MaxBufferSize),
+        ("device.global_memory", Self::GlobalMemory),
+        ("device.fp64", Self::Fp64),
+        ("device.fp16", Self::Fp16),
+    ];
+}
+
+impl Device {
+    /// A device without limits, that is not there.
+    pub fn imaginary(name: &str) -> Self {
+        let hardware = Hardware {
+            kind: DeviceKind::None,
+            product: String::new(),
+            vendor: String::new(),
+            platform: String::new(),
+            driver: String::new(),
+            compute_units: 1,
+            timer_resolution: 1,
+            limits: Limits::NONE,
+        };
+        Self { name: name.to_owned(), context: name.to_owned(), hardware, address: None, links: [None; 2] }
+    }
+
+    pub fn attribute(&self, attribute: Attribute) -> Value {
+        let limits = &self.hardware.limits;
+        match attribute {
+            Attribute::Kind => Value::string(&self.hardware.kind.to_string()),
+            Attribute::Name => Value::string(&self.name),
+            Attribute::Vendor => Value::string(&self.hardware.vendor),
+            Attribute::ComputeUnits => self.hardware.compute_units.into(),
+            Attribute::MaxWorkGroupSize => limits.max_work_group_size.into(),
+            Attribute::MaxWorkItemSize(dimension) => limits.max_work_item_sizes[dimension].into(),
+            Attribute::LocalMemory => limits.local_memory.into(),
+            Attribute::ConstantMemory => limits.constant_memory.into(),
+            Attribute::MaxBufferSize => limits.max_buffer_size.into(),
+            Attribute::GlobalMemory => limits.global_memory.into(),
+            Attribute::Fp64 => Value::Bool(limits.fp64),
+            Attribute::Fp16 => Value::Bool(limits.fp16),
+        }
+    }
+
+    pub fn is_cpu(&self) -> bool {
+        self.hardware.kind == DeviceKind::Cpu
+    }
+}
+
+impl Hardware {
+    /// Devices of one identity share their measurements. A sub-device has its parent's name, hence the units.
+    pub fn identity(&self) -> String {
+        format!("{} ({} units; {}, driver {})", self.product, self.compute_units, self.platform, self.driver)
+    }
+}
+
+impl Limits {
+    pub const UNLIMITED: u64 = i64::MAX as u64;
+    pub const NONE: Self = Self {
+        max_work_group_size: Self::UNLIMITED,
+        max_work_item_sizes: [Self::UNLIMITED; 3],
+        local_memory: Self::UNLIMITED,
+        constant_memory: Self::UNLIMITED,
+        max_buffer_size: Self::UNLIMITED,
+        global_memory: Self::UNLIMITED,
+        fp64: true,
+        fp16: true,
+    };
+}
+
+impl DeviceKind {
+    pub(crate) const NAMED: [(&'static str, Self); 3] =
+        [("cpu", Self::Cpu), ("gpu", Self::Gpu), ("accelerator", Self::Accelerator)];
+}
+
+impl fmt::Display for DeviceKind {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        Self::NAMED.iter().find(|row| row.1 == *self).map_or("none", |row| row.0).fmt(f)
+    }
+}
+
+impl Link {
+    pub fn time(self, bytes: u64) -> Nanos {
+        self.latency.saturating_add((bytes as f64 * 1e9 / self.bandwidth as f64).round() as u64)
+    }
+}

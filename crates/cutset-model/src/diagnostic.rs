@@ -1,0 +1,183 @@
+//! Messages about a user's files, each pointing at its text.
+
+use std::fmt;
+use std::io::Read;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+
+pub type Span = Range<usize>;
+
+const MAX_FILE_BYTES: u64 = 64 << 20;
+const MAX_SHOWN: usize = 100;
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct SourceFile {
+    pub path: PathBuf,
+    pub text: String,
+}
+
+impl SourceFile {
+    pub fn read(path: &Path) -> Result<Arc<Self>, Diagnostics> {
+        let bytes = read_limited(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+        let text =
+            String::from_utf8(bytes).map_err(|_| format!("{} is not UTF-8 text; save it as UTF-8", path.display()))?;
+        Ok(Self::new(path, &text))
+    }
+
+    pub fn new(path: &Path, text: &str) -> Arc<Self> {
+        Arc::new(Self { path: path.to_owned(), text: text.trim_start_matches('\u{feff}').to_owned() })
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(Path::new(""))
+    }
+
+    /// No TOML file starts with a brace.
+    pub fn is_json(&self) -> bool {
+        self.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
+            || self.text.trim_start().starts_with('{')
+    }
+
+    /// Points a JSON reader's error at its line and column.
+    pub fn json_error(self: &Arc<Self>, error: &serde_json::Error) -> Diagnostic {
+        let line: usize = self.text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+        let at = self.text.floor_char_boundary(line + error.column().saturating_sub(1));
+        let message = error.to_string();
+        let message = message.rsplit_once(" at line ").map_or(&message[..], |(cause, _)| cause);
+        Diagnostic::error(message).at(Location { file: self.clone(), span: at..at })
+    }
+}
+
+pub(crate) fn read_limited(path: &Path) -> std::io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        return Err(std::io::Error::other(format!("it is past the limit of {} MiB", MAX_FILE_BYTES >> 20)));
+    }
+    Ok(bytes)
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Location {
+    pub file: Arc<SourceFile>,
+    pub span: Span,
+}
+
+impl std::hash::Hash for Location {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.span.hash(state);
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}:{}", self.file.path.display(), self.file.text[..self.span.start].split('\n').count())
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Diagnostic {
+    pub is_error: bool,
+    pub message: String,
+    pub location: Option<Location>,
+    pub help: Option<String>,
+}
+
+impl Diagnostic {
+    pub fn error(message: impl Into<String>) -> Self {
+        Self { is_error: true, message: message.into(), location: None, help: None }
+    }
+
+    pub fn warning(message: impl Into<String>) -> Self {
+        Self { is_error: false, ..Self::error(message) }
+    }
+
+    pub fn at(self, location: impl Into<Option<Location>>) -> Self {
+        Self { location: location.into(), ..self }
+    }
+
+    pub fn help(self, help: impl Into<Option<String>>) -> Self {
+        Self { help: help.into(), ..self }
+    }
+
+    fn render(&self, renderer: &Renderer) -> String {
+        let level = if self.is_error { Level::ERROR } else { Level::WARNING };
+        let mut group = Group::with_title(level.primary_title(&self.message));
+        match &self.location {
+            Some(Location { file, .. }) if file.text.is_empty() => {
+                group = group.element(Origin::path(file.path.display().to_string()));
+            }
+            Some(Location { file, span }) => {
+                let marked = AnnotationKind::Primary.span(span.clone());
+                group =
+                    group.element(Snippet::source(&file.text).path(file.path.display().to_string()).annotation(marked));
+            }
+            None => {}
+        }
+        renderer.render(&[group.elements(self.help.iter().map(|help| Level::HELP.message(help)))])
+    }
+}
+
+/// All that is wrong with an input.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Diagnostics(pub Vec<Diagnostic>);
+
+impl Diagnostics {
+    pub fn has_errors(&self) -> bool {
+        self.0.iter().any(|diagnostic| diagnostic.is_error)
+    }
+
+    /// With colours, which the output stream removes where they are unwanted.
+    pub fn styled(&self) -> String {
+        self.render(&Renderer::styled())
+    }
+
+    fn render(&self, renderer: &Renderer) -> String {
+        let mut parts: Vec<_> = self.0.iter().take(MAX_SHOWN).map(|diagnostic| diagnostic.render(renderer)).collect();
+        if self.0.len() > MAX_SHOWN {
+            parts.push(format!("... and {} more", self.0.len() - MAX_SHOWN));
+        }
+        parts.join("\n\n")
+    }
+}
+
+impl fmt::Display for Diagnostics {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.render(&Renderer::plain()).fmt(f)
+    }
+}
+
+impl std::error::Error for Diagnostics {}
+
+impl From<Diagnostic> for Diagnostics {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self(vec![diagnostic])
+    }
+}
+
+impl From<String> for Diagnostics {
+    fn from(message: String) -> Self {
+        Diagnostic::error(message).into()
+    }
+}
+
+/// Suggests the known name that is nearest to `wrong`, if one is near enough to be a slip.
+pub fn did_you_mean<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    let distance = |name: &str| strsim::osa_distance(&wrong.to_lowercase(), &name.to_lowercase());
+    let near =
+        known.into_iter().filter(|name| name.len().abs_diff(wrong.len()) <= 4).map(|name| (distance(name), name));
+    let (_, name) =
+        near.filter(|(distance, _)| *distance <= (wrong.len() + 1) / 3).min_by_key(|(distance, _)| *distance)?;
+    Some(format!("did you mean `{name}`?"))
+}
+
+/// An error for a name that is not among `known`, with the near miss or else the choices.
+pub fn unknown<'a>(what: &str, wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Diagnostic {
+    let known: Vec<_> = known.into_iter().collect();
+    let choices = || (1..=24).contains(&known.len()).then(|| format!("expected one of: {}", known.join(", ")));
+    Diagnostic::error(format!("unknown {what} `{wrong}`"))
+        .help(did_you_mean(wrong, known.iter().copied()).or_else(choices))
+}

@@ -1,0 +1,92 @@
+use super::*;
+
+fn values(text: &str) -> String {
+    match Scope::default().values(text) {
+        Ok(values) => values.iter().map(Value::to_string).collect::<Vec<_>>().join(" "),
+        Err(errors) => errors[0].message.clone(),
+    }
+}
+
+fn with_x(text: &str, x: i128) -> Evaluated {
+    let term = Scope::default().with("X", Term::variable(Variable::Parameter(0))).term(text).unwrap();
+    term.evaluate(&|_| Some(Value::Int(x)))
+}
+
+#[test]
+fn expressions_mean_what_they_mean_in_python() {
+    for (text, expected) in [
+        ("7 / 2, ", "expected an operator here"),
+        ("[7 / 2, 8 / 2, -7 // 2, -7 % 2, 7 % -2, 7.5 // 2, -7.5 % 2]", "3.5 4.0 -4 1 -1 3.0 0.5"),
+        ("[-2 ** 2, 2 ** -1, 2 ** 3 ** 2, 1 + 2 * 3 << 1, ~5, 6 & 3 | 8 ^ 1]", "-4 0.5 512 14 -6 11"),
+        ("[1 < 2 < 2, 3 > 2 >= 2, 1 == 1.0 == True, 'a' == 1, not 1 == 2]", "false true true false true"),
+        ("[0 or 5, 2 and 3, 0 and 1 // 0, 1 if 0 else 2 if 0 else 3, True + True]", "5 3 0 3 2"),
+        (
+            "[2 in (1, 2), 3 not in [3], 4 in range(0, 9, 2), 9 in range(9), 2 in range(5, 0, -3)]",
+            "true false true false true",
+        ),
+        (
+            "[min(3, 1.5), max([1, 4]), abs(-2), ceil(2.1), math.floor(-2.1), round(2.5), int(-2.7)]",
+            "1.5 4 2 3 -3 2 -2",
+        ),
+        ("[1, 2] + list(range(32, 96 + 1, 32))", "1 2 32 64 96"),
+        ("[2**i * j for i in range(3) if i != 1 for j in (1, 3)]", "1 3 4 12"),
+        ("[sum(i for i in range(4)), len([1, 2]), [5, 6][-1], all([1, 2]), any([])]", "6 2 6 true false"),
+        ("[0x10, 1_000, 1e-3, .5, 2**53 + 1 == 2.0**53]", "16 1000 0.001 0.5 false"),
+        ("range(5, 0, -2)", "5 3 1"),
+        ("['float' + '4', \"x\"]", "float4 x"),
+    ] {
+        assert_eq!(values(text), expected, "{text}");
+    }
+}
+
+#[test]
+fn faults_and_mistakes_are_named() {
+    for (text, expected) in [
+        ("1 // 0", "division by zero"),
+        ("10 ** 100", "overflow"),
+        ("1 << 200", "overflow"),
+        ("'a' < 1", "an operand of the wrong type"),
+        ("1 && 2", "expressions use Python's operators"),
+        ("1.5f", "`1.5f` is not a number in range"),
+        ("(1 + ", "expected a value before the end of the expression"),
+        ("__import__('os')", "unknown function `__import__`"),
+        ("list(range(10**12))", "a list of 1000000000000 values is past the limit of 1048576"),
+        (
+            "[i for i in range(10**5) for j in range(10**5) if 0]",
+            "this takes more than the limit of 10000000 steps to expand",
+        ),
+        (&"(".repeat(5000), "nested past the limit of 100 levels"),
+        (&"-".repeat(5000), "nested past the limit of 100 levels"),
+        (&format!("1{}", "+1".repeat(5000)), "this chains more than the limit of 500 operators"),
+    ] {
+        assert_eq!(values(text), expected, "{text}");
+    }
+}
+
+#[test]
+fn an_operand_that_python_would_skip_cannot_fault() {
+    assert_eq!(with_x("X == 0 or 8 % X == 0", 0), Ok(Value::Bool(true)));
+    assert_eq!(with_x("8 // X if X else -1", 0), Ok(Value::Int(-1)));
+    assert_eq!(with_x("8 % X == 0 or X == 0", 0), Err(Fault::DivisionByZero));
+}
+
+#[test]
+fn lists_and_ranges_take_a_parameter() {
+    assert_eq!(with_x("[10, 20, 30][X]", -1), Ok(Value::Int(30)));
+    assert_eq!(with_x("[10, 20, 30][X]", 3), Err(Fault::Absent));
+    assert_eq!(with_x("3 in range(X)", 4), Ok(Value::Bool(true)));
+}
+
+#[test]
+fn every_unknown_name_is_reported_with_its_near_miss() {
+    let errors = Scope::default().with("WG_X", Term::constant(1)).term("WGX % nothing").unwrap_err();
+    let found: Vec<_> = errors.iter().map(|error| (error.span.clone(), error.help.as_deref())).collect();
+    assert_eq!(found, [(0..3, Some("did you mean `WG_X`?")), (6..13, None)]);
+}
+
+#[test]
+fn macros_are_valid_c() {
+    let written =
+        [Value::Bool(true), Value::Float(4.0), Value::Float(0.5), Value::string("float4")].map(Value::as_macro);
+    assert_eq!(written, ["1", "4", "0.5", "float4"]);
+}

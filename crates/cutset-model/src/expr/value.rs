@@ -1,0 +1,200 @@
+use std::cmp::Ordering;
+use std::collections::BTreeSet;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::sync::{Mutex, PoisonError};
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+/// What an expression evaluates to.
+///
+/// `==` and `Hash` are structural, so `1` differs from `1.0`; [`Value::compare`] is Python's comparison.
+#[derive(Debug, Clone, Copy)]
+pub enum Value {
+    Int(i128),
+    /// Finite, unless it was decoded from a buffer.
+    Float(f64),
+    Bool(bool),
+    /// Interned, which keeps values `Copy` in the index's inner loop.
+    Str(&'static str),
+}
+
+/// Every integer below this magnitude is exact as an `f64`.
+pub(super) const EXACT_FLOATS: f64 = (1u64 << 53) as f64;
+
+impl Value {
+    pub fn string(text: &str) -> Self {
+        static INTERNED: Mutex<BTreeSet<&'static str>> = Mutex::new(BTreeSet::new());
+        let mut interned = INTERNED.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = interned.get(text).copied().unwrap_or_else(|| String::leak(text.to_owned()));
+        interned.insert(known);
+        Self::Str(known)
+    }
+
+    /// Reads a value as a person or a CSV file writes it: a number or a boolean if it is one, else bare text.
+    pub fn from_bare(text: &str) -> Self {
+        let text = text.trim();
+        match (text.parse(), text.parse::<f64>(), text) {
+            (Ok(int), ..) => Self::Int(int),
+            (_, Ok(float), _) if float.is_finite() => Self::Float(float),
+            (.., "true" | "True" | "TRUE") => Self::Bool(true),
+            (.., "false" | "False" | "FALSE") => Self::Bool(false),
+            _ => Self::string(text.trim_matches(['\'', '"'])),
+        }
+    }
+
+    #[inline]
+    pub fn is_true(self) -> bool {
+        match self {
+            Self::Bool(flag) => flag,
+            Self::Int(int) => int != 0,
+            Self::Float(float) => float != 0.0,
+            Self::Str(text) => !text.is_empty(),
+        }
+    }
+
+    /// The value as Python's `int` sees it, where a boolean is 0 or 1.
+    #[inline]
+    pub fn as_int(self) -> Option<i128> {
+        match self {
+            Self::Int(int) => Some(int),
+            Self::Bool(flag) => Some(flag.into()),
+            _ => None,
+        }
+    }
+
+    /// As [`Value::as_int`], but also takes a whole float, such as the result of `512 / 4`.
+    pub fn as_whole(self) -> Option<i128> {
+        match self {
+            Self::Float(float) => (float.fract() == 0.0 && float.abs() < i128::MAX as f64).then_some(float as i128),
+            other => other.as_int(),
+        }
+    }
+
+    #[inline]
+    pub fn as_float(self) -> Option<f64> {
+        match self {
+            Self::Float(float) => Some(float),
+            // The 128-bit conversion is a library call.
+            other => other.as_int().map(|int| i64::try_from(int).map_or_else(|_| int as f64, |small| small as f64)),
+        }
+    }
+
+    /// Python's order, exact between integers and floats. A string and a number have none.
+    #[inline]
+    pub fn compare(self, other: Self) -> Option<Ordering> {
+        match (self, other) {
+            (Self::Int(a), Self::Int(b)) => Some(a.cmp(&b)),
+            (Self::Str(a), Self::Str(b)) => Some(a.cmp(b)),
+            _ => {
+                let (a, b) = (self.as_float()?, other.as_float()?);
+                match (a == b && a.abs() >= EXACT_FLOATS).then(|| (self.as_whole(), other.as_whole())) {
+                    Some((Some(a), Some(b))) => Some(a.cmp(&b)),
+                    _ => a.partial_cmp(&b),
+                }
+            }
+        }
+    }
+
+    /// One representative for all values that Python calls equal.
+    pub fn canonical(self) -> Self {
+        self.as_whole().map_or(self, Self::Int)
+    }
+
+    /// The value as the body of an OpenCL C macro.
+    pub fn as_macro(self) -> String {
+        match self.canonical() {
+            Self::Float(float) => format!("{float:?}"),
+            Self::Int(int) if int.unsigned_abs() > u64::MAX.into() => format!("{:e}", int as f64),
+            other => other.to_string(),
+        }
+    }
+
+    /// The value as an expression that evaluates to it.
+    pub fn as_literal(self) -> String {
+        match self {
+            Self::Str(text) => format!("{text:?}"),
+            other => other.to_string(),
+        }
+    }
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Int(int) => int.fmt(f),
+            Self::Float(float) => write!(f, "{float:?}"),
+            Self::Bool(flag) => flag.fmt(f),
+            Self::Str(text) => text.fmt(f),
+        }
+    }
+}
+
+impl PartialEq for Value {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Int(a), Self::Int(b)) => a == b,
+            (Self::Float(a), Self::Float(b)) => a.to_bits() == b.to_bits(),
+            (Self::Bool(a), Self::Bool(b)) => a == b,
+            (Self::Str(a), Self::Str(b)) => a == b,
+            _ => false,
+        }
+    }
+}
+
+impl Eq for Value {}
+
+impl Hash for Value {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        match *self {
+            Self::Int(int) => state.write_u64(int as u64 ^ (int >> 64) as u64),
+            Self::Float(float) => state.write_u64(float.to_bits().rotate_left(24)),
+            Self::Bool(flag) => state.write_u64(flag.into()),
+            Self::Str(text) => text.hash(state),
+        }
+    }
+}
+
+impl From<u64> for Value {
+    fn from(int: u64) -> Self {
+        Self::Int(int.into())
+    }
+}
+
+impl Serialize for Value {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match *self {
+            Self::Int(int) => match (i64::try_from(int), u64::try_from(int)) {
+                (Ok(signed), _) => serializer.serialize_i64(signed),
+                (_, Ok(unsigned)) => serializer.serialize_u64(unsigned),
+                _ => serializer.serialize_f64(int as f64),
+            },
+            Self::Float(float) => serializer.serialize_f64(float),
+            Self::Bool(flag) => serializer.serialize_bool(flag),
+            Self::Str(text) => serializer.serialize_str(text),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Value {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(untagged, expecting = "expected a number, a boolean or a string")]
+        enum Written {
+            Signed(i64),
+            Unsigned(u64),
+            Float(f64),
+            Bool(bool),
+            Str(String),
+        }
+        Ok(match Written::deserialize(deserializer)? {
+            Written::Signed(int) => Self::Int(int.into()),
+            Written::Unsigned(int) => int.into(),
+            Written::Float(float) => Self::Float(float),
+            Written::Bool(flag) => Self::Bool(flag),
+            Written::Str(text) => Self::string(&text),
+        })
+    }
+}

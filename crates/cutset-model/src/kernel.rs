@@ -1,0 +1,106 @@
+//! A kernel as one task uses it: every constant is already a number.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use crate::data::{Element, Layout};
+use crate::device::DeviceKind;
+use crate::diagnostic::Location;
+use crate::expr::{Scope, Term, Value, Variable};
+use crate::space::{Parameter, Rule};
+
+#[derive(Debug, Clone)]
+pub struct Kernel {
+    pub name: String,
+    pub location: Location,
+    pub parameters: Arc<[Parameter]>,
+    pub derived: Vec<(String, Term)>,
+    pub constraints: Vec<Rule>,
+    /// One value for each parameter. A value need not be among the parameter's candidates.
+    pub baseline: Option<Vec<Value>>,
+    /// The source text with its includes expanded, for a kind of device or else for any.
+    /// Empty for a kernel that only describes a space.
+    pub sources: Vec<(Option<DeviceKind>, Arc<str>)>,
+    pub options: Vec<String>,
+    pub arguments: Vec<Argument>,
+    pub steps: Vec<Step>,
+    pub iterations: Term,
+    /// Pairs of arguments: what one iteration writes to the second, the next reads from the first.
+    pub swaps: Vec<(usize, usize)>,
+    pub reference: Option<Arc<Kernel>>,
+    /// The names that its constraints can use, for expressions on the command line.
+    pub scope: Scope,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Argument {
+    pub name: String,
+    pub element: Element,
+    pub role: Role,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub enum Role {
+    /// One term for each lane, or one for all.
+    Scalar(Vec<Term>),
+    /// A `__local` array of so many elements.
+    Local(Term),
+    /// Private to the task and never verified, so its size may depend on parameters.
+    Scratch {
+        elements: Term,
+        fill: Option<Value>,
+    },
+    Buffer {
+        access: Access,
+        shape: Vec<u64>,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+pub enum Access {
+    Read,
+    Write,
+    ReadWrite,
+}
+
+/// One launch of one `__kernel` function.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Step {
+    pub entry: String,
+    /// Already rounded up, if the model asks for that.
+    pub global: Vec<Term>,
+    /// Empty if the driver chooses.
+    pub local: Vec<Term>,
+    pub is_rounded: bool,
+    /// Bytes of `__local` arrays that the source declares.
+    pub local_memory: Option<Term>,
+    /// Positions in the kernel's arguments.
+    pub arguments: Vec<usize>,
+}
+
+impl Kernel {
+    /// Whether a macro, a size or a scalar depends on `variable`.
+    pub fn launch_reads(&self, variable: Variable) -> bool {
+        let of_arguments = self.arguments.iter().flat_map(|argument| match &argument.role {
+            Role::Scalar(lanes) => &lanes[..],
+            Role::Local(elements) | Role::Scratch { elements, .. } => std::slice::from_ref(elements),
+            Role::Buffer { .. } => &[],
+        });
+        let of_steps = self.steps.iter().flat_map(|step| step.global.iter().chain(&step.local));
+        let derived = self.derived.iter().map(|(_, term)| term);
+        derived.chain(of_arguments).chain(of_steps).chain([&self.iterations]).any(|term| term.reads(variable))
+    }
+
+    pub fn source_for(&self, kind: DeviceKind) -> Option<&Arc<str>> {
+        let find = |wanted| self.sources.iter().find(|(kind, _)| *kind == wanted).map(|(_, text)| text);
+        find(Some(kind)).or_else(|| find(None))
+    }
+}
+
+impl Argument {
+    pub fn as_buffer(&self) -> Option<(Access, Layout)> {
+        let Role::Buffer { access, shape } = &self.role else { return None };
+        Some((*access, Layout { element: self.element, shape: shape.clone() }))
+    }
+}

@@ -1,0 +1,24 @@
+//! Models, platforms and cost graphs: from a user's files to validated values.
+//!
+//! This crate knows nothing of solvers or of OpenCL's API. Every other crate builds on it.
+
+pub mod circuit;
+pub mod cost_graph;
+pub mod data;
+pub mod device;
+pub mod diagnostic;
+mod document;
+pub mod expr;
+pub mod kernel;
+pub mod launch;
+mod load;
+pub mod model;
+pub mod order;
+pub mod platform;
+mod reader;
+mod rules;
+pub mod space;
+pub mod stop;
+pub mod units;
+
+pub use load::{Override, t1_to_toml};

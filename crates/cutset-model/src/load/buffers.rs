@@ -1,0 +1,123 @@
+//! The keys that describe a buffer's contents. They may stand on a kernel's argument or in `[buffers.NAME]`.
+
+use crate::data::{Data, Element, Tolerance};
+use crate::diagnostic::Span;
+use crate::document::Node;
+use crate::expr::{Scope, Term, Value, Variable};
+use crate::model::Buffer;
+use crate::reader::{Reader, Table, all};
+
+/// Each setting keeps its place, for the errors that only the whole graph reveals.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Contents {
+    pub data: Option<(Data, Span)>,
+    pub constant: Option<(bool, Span)>,
+    pub fill: Option<(Value, Span)>,
+    pub expected: Option<(Data, Span)>,
+    pub verify: Option<bool>,
+    pub tolerance: Option<Tolerance>,
+}
+
+impl Contents {
+    pub const INPUT_KEYS: [&str; 4] = ["file", "range", "generate", "constant"];
+    pub const OUTPUT_KEYS: [&str; 5] = ["fill", "expected", "expected_value", "verify", "tolerance"];
+
+    pub fn read(reader: &Reader, table: &Table, scope: &Scope) -> Self {
+        let of_element =
+            scope.with("i", Term::variable(Variable::Element)).with("frame", Term::variable(Variable::Frame));
+        let formula = |node: &Node| reader.term(node, &of_element).map(Data::Formula);
+        let located = |key, read: &dyn Fn(&Node) -> Option<Data>| {
+            table.get(key).and_then(|node| Some((read(node)?, node.span.clone())))
+        };
+        let only_one = |given: Vec<Option<(Data, Span)>>, keys: &str| {
+            let mut given = given.into_iter().flatten();
+            let first = given.next();
+            given.for_each(|(_, span)| _ = reader.error::<()>(&span, format!("give only one of {keys}")));
+            first
+        };
+        let from_files = |node: &Node| files(reader, node);
+        let data = vec![
+            located("file", &from_files),
+            located("range", &|node| range(reader, node, scope)),
+            located("generate", &formula),
+        ];
+        let expected = vec![located("expected", &from_files), located("expected_value", &formula)];
+        Self {
+            data: only_one(data, "`file`, `range` and `generate`"),
+            constant: table.get("constant").and_then(|node| Some((reader.flag(node)?, node.span.clone()))),
+            fill: table.get("fill").and_then(|node| Some((reader.constant(node, scope)?, node.span.clone()))),
+            expected: only_one(expected, "`expected` and `expected_value`"),
+            verify: table.flag("verify"),
+            tolerance: table.get("tolerance").and_then(|node| tolerance(reader, node)),
+        }
+    }
+
+    pub fn input_side(&self) -> Self {
+        Self { data: self.data.clone(), constant: self.constant.clone(), ..Self::default() }
+    }
+
+    pub fn output_side(&self) -> Self {
+        Self { data: None, constant: None, ..self.clone() }
+    }
+
+    /// These settings, with `fallback` for those that are not given.
+    pub fn or(self, fallback: Self) -> Self {
+        Self {
+            data: self.data.or(fallback.data),
+            constant: self.constant.or(fallback.constant),
+            fill: self.fill.or(fallback.fill),
+            expected: self.expected.or(fallback.expected),
+            verify: self.verify.or(fallback.verify),
+            tolerance: self.tolerance.or(fallback.tolerance),
+        }
+    }
+
+    /// Reports each value that `element` cannot hold.
+    pub fn check_fit(&self, reader: &Reader, element: Element) {
+        let check = |value: Value, span: &Span| {
+            element.encode(&[value]).map_err(|message| reader.error::<()>(span, message)).ok()
+        };
+        if let Some((value, span)) = &self.fill {
+            check(*value, span);
+        }
+        if let Some((Data::Random(low, high), span)) = &self.data {
+            let last =
+                high.as_whole().filter(|_| !element.scalar.is_float()).map_or(*high, |high| Value::Int(high - 1));
+            check(*low, span).and_then(|_| check(last, span));
+        }
+    }
+}
+
+pub(super) fn tolerance(reader: &Reader, node: &Node) -> Option<Tolerance> {
+    let table = reader.table(node)?;
+    let [rel, abs] = ["rel", "abs"].map(|key| table.get(key).map_or(Some(0.0), |node| reader.amount(node)));
+    Some(Tolerance { rel: rel?, abs: abs? })
+}
+
+/// The length of the longest list of input files.
+pub(super) fn most_files(buffers: &[Buffer]) -> u64 {
+    let count = |buffer: &Buffer| if let Some(Data::Files(paths)) = &buffer.data { paths.len() as u64 } else { 1 };
+    buffers.iter().filter(|buffer| buffer.is_streamed()).map(count).max().unwrap_or(1)
+}
+
+fn files(reader: &Reader, node: &Node) -> Option<Data> {
+    let path = |item: &Node| {
+        let path = reader.file.folder().join(reader.string(item)?);
+        if path.is_file() {
+            Some(path)
+        } else {
+            reader.error(&item.span, format!("there is no file {}", path.display()))
+        }
+    };
+    let paths = all(node.one_or_many().iter().map(path))?;
+    if paths.is_empty() { reader.error(&node.span, "expected at least one file") } else { Some(Data::Files(paths)) }
+}
+
+fn range(reader: &Reader, node: &Node, scope: &Scope) -> Option<Data> {
+    match all(node.one_or_many().iter().map(|bound| reader.constant(bound, scope)))?[..] {
+        [low, high] if low.as_float().is_some() && low.compare(high).is_some_and(|order| order.is_lt()) => {
+            Some(Data::Random(low, high))
+        }
+        _ => reader.advise(&node.span, "expected [low, high] with low < high", "the range includes low, but not high"),
+    }
+}

@@ -1,0 +1,176 @@
+//! An application: tasks, and the buffers that join them.
+
+use std::ops::Index;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::data::{Data, Layout, Tolerance};
+use crate::diagnostic::{Diagnostics, Location, SourceFile};
+use crate::expr::Value;
+use crate::kernel::Kernel;
+use crate::units::Nanos;
+
+#[derive(Debug)]
+pub struct Model {
+    pub name: String,
+    pub file: Arc<SourceFile>,
+    /// Every task comes after those that it reads from.
+    pub tasks: Vec<Task>,
+    pub buffers: Vec<Buffer>,
+    /// Groups that must share a device: the user's, and the readers and writer of each state.
+    pub together: Vec<Vec<TaskId>>,
+    /// How many sets of inputs a candidate's time is averaged over.
+    pub input_sets: u64,
+    /// The model's own default for `--budget`.
+    pub budget: Option<u64>,
+    pub is_t1: bool,
+    /// Why a T1 file can be pruned and replayed, but not run.
+    pub unrunnable: Option<Diagnostics>,
+    pub warnings: Diagnostics,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct TaskId(pub usize);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct BufferId(pub usize);
+
+#[derive(Debug)]
+pub struct Task {
+    pub name: String,
+    pub location: Location,
+    /// `None` for a task that has only times written by hand.
+    pub kernel: Option<Arc<Kernel>>,
+    pub ports: Vec<Port>,
+    /// By device name. A time written by hand replaces tuning on that device.
+    pub times: Vec<Named<Nanos>>,
+    /// Bytes that it takes beside its buffers.
+    pub memory: u64,
+    pub pin: Option<Named<()>>,
+    pub forbid: Vec<Named<()>>,
+    pub share_tuning: bool,
+}
+
+/// Something that the model says about a device, which only the platform can confirm exists.
+#[derive(Debug, Clone)]
+pub struct Named<T> {
+    pub device: String,
+    pub location: Location,
+    pub value: T,
+}
+
+/// A task's use of a buffer. An update in place has both ends.
+#[derive(Debug, Clone)]
+pub struct Port {
+    /// The kernel's argument; empty without a kernel.
+    pub argument: String,
+    pub from: Option<BufferId>,
+    pub to: Option<BufferId>,
+}
+
+#[derive(Debug)]
+pub struct Buffer {
+    pub name: String,
+    pub location: Location,
+    /// `None` if only tasks without kernels use it.
+    pub layout: Option<Layout>,
+    pub bytes: u64,
+    pub writer: Option<TaskId>,
+    pub readers: Vec<TaskId>,
+    pub is_output: bool,
+    /// Uploaded once, not in every frame.
+    pub is_constant: bool,
+    /// For a state: the buffer whose value in the last frame it holds.
+    pub previous: Option<BufferId>,
+    /// For a buffer that no task writes. A state holds this in the first frame.
+    pub data: Option<Data>,
+    pub fill: Option<Value>,
+    pub expected: Option<Data>,
+    /// `None` if it is not verified.
+    pub tolerance: Option<Tolerance>,
+    /// Copy times written by hand: to a device, and from it.
+    pub copy_times: [Vec<Named<Nanos>>; 2],
+}
+
+impl Model {
+    pub fn task_ids(&self) -> impl Iterator<Item = TaskId> + use<> {
+        (0..self.tasks.len()).map(TaskId)
+    }
+
+    pub fn buffer_ids(&self) -> impl Iterator<Item = BufferId> + use<> {
+        (0..self.buffers.len()).map(BufferId)
+    }
+
+    /// Whether `buffer` keeps its value for the next frame.
+    pub fn feeds_a_state(&self, buffer: BufferId) -> bool {
+        self.buffers.iter().any(|state| state.previous == Some(buffer))
+    }
+
+    /// Each device name that the model mentions, with the place.
+    pub fn device_mentions(&self) -> Vec<(&str, &Location)> {
+        let times = self.tasks.iter().flat_map(|task| &task.times);
+        let copies = self.buffers.iter().flat_map(|buffer| buffer.copy_times.iter().flatten());
+        let limits = self.tasks.iter().flat_map(|task| task.pin.iter().chain(&task.forbid));
+        let timed = times.chain(copies).map(|named| (&named.device[..], &named.location));
+        timed.chain(limits.map(|named| (&named.device[..], &named.location))).collect()
+    }
+}
+
+impl Task {
+    pub fn written_time(&self, device: &str) -> Option<Nanos> {
+        self.times.iter().find(|named| named.device == device).map(|named| named.value)
+    }
+
+    /// Whether its pin and its forbidden devices leave it this one.
+    pub fn may_use(&self, device: &str) -> bool {
+        self.pin.as_ref().is_none_or(|pin| pin.device == device)
+            && self.forbid.iter().all(|named| named.device != device)
+    }
+}
+
+impl Port {
+    /// The buffer that it writes, or else the one that it reads.
+    pub fn buffer(&self) -> BufferId {
+        self.to.or(self.from).expect("a port has at least one end")
+    }
+}
+
+impl Buffer {
+    /// Whether the host sends it anew in every frame.
+    pub fn is_streamed(&self) -> bool {
+        self.writer.is_none() && !self.is_constant && self.previous.is_none()
+    }
+
+    pub fn kernel_layout(&self) -> &Layout {
+        self.layout.as_ref().expect("a buffer that a kernel uses has a layout")
+    }
+
+    /// What the host puts in it, in frame or input set `frame`.
+    pub fn input(&self, frame: u64) -> Result<Vec<u8>, Diagnostics> {
+        let data = self.data.as_ref().expect("a kernel's input has data");
+        self.generate(data, if self.is_streamed() { frame } else { 0 })
+    }
+
+    pub fn generate(&self, data: &Data, frame: u64) -> Result<Vec<u8>, Diagnostics> {
+        data.generate(&self.name, self.kernel_layout(), frame).map_err(|cause| {
+            crate::diagnostic::Diagnostic::error(format!("buffer `{}`: {cause}", self.name))
+                .at(self.location.clone())
+                .into()
+        })
+    }
+}
+
+impl Index<TaskId> for Model {
+    type Output = Task;
+    fn index(&self, id: TaskId) -> &Task {
+        &self.tasks[id.0]
+    }
+}
+
+impl Index<BufferId> for Model {
+    type Output = Buffer;
+    fn index(&self, id: BufferId) -> &Buffer {
+        &self.buffers[id.0]
+    }
+}

@@ -1,0 +1,336 @@
+//! Platform files: which devices to use, under which names, and with which limits.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::device::{Address, Device, DeviceKind, Hardware, Limits, Link};
+use crate::diagnostic::{Diagnostic, Diagnostics, Location, SourceFile};
+use crate::document::{Entry, Node, toml_key, toml_string};
+use crate::reader::{Reader, Table, all};
+use crate::units;
+
+const FORMAT_VERSION: u64 = 1;
+
+/// A platform file, not yet matched with the machine's devices.
+#[derive(Debug)]
+pub struct Platform {
+    requests: Vec<Request>,
+}
+
+#[derive(Debug)]
+struct Request {
+    name: String,
+    location: Location,
+    is_present: bool,
+    kind: Option<DeviceKind>,
+    product: Option<&'static str>,
+    platform: Option<&'static str>,
+    index: usize,
+    compute_units: Option<u64>,
+    share: Option<f64>,
+    context: Option<&'static str>,
+    limits: LimitChanges,
+    links: [Option<Link>; 2],
+}
+
+#[derive(Debug, Default)]
+struct LimitChanges {
+    max_work_group_size: Option<u64>,
+    max_work_item_sizes: Option<[u64; 3]>,
+    memories: [Option<u64>; 4],
+    fp64: Option<bool>,
+    fp16: Option<bool>,
+}
+
+const MEMORY_KEYS: [&str; 4] = ["local_memory", "constant_memory", "max_buffer_size", "global_memory"];
+
+#[derive(Debug, thiserror::Error)]
+pub enum PlatformError {
+    /// The file is sound, but asks for something that this machine lacks.
+    #[error("{0}")]
+    Missing(Diagnostics),
+    #[error("{0}")]
+    Invalid(Diagnostics),
+}
+
+impl Platform {
+    pub fn load(path: &Path) -> Result<Self, Diagnostics> {
+        Self::from_file(&SourceFile::read(path)?)
+    }
+
+    pub fn from_file(file: &Arc<SourceFile>) -> Result<Self, Diagnostics> {
+        let (root, reader) = (Node::parse_toml(file)?, Reader::new(file));
+        let requests = reader.table(&root).and_then(|table| {
+            reader.version(&table, FORMAT_VERSION)?;
+            match reader.entries(table.get("devices")) {
+                [] => reader.advise(
+                    &(0..0),
+                    "the platform has no device",
+                    "`cutset devices --toml` writes one for this machine",
+                ),
+                entries => all(entries.iter().map(|entry| request(&reader, entry))),
+            }
+        });
+        reader.finish(requests).map(|(requests, _)| Self { requests })
+    }
+
+    pub fn needs_hardware(&self) -> bool {
+        self.requests.iter().any(|request| request.is_present)
+    }
+
+    /// Matches each entry with one of the devices `found` on this machine.
+    pub fn resolve(&self, found: &[Hardware]) -> Result<Vec<Device>, PlatformError> {
+        let mut devices = self.requests.iter().map(|request| request.device(found)).collect::<Result<Vec<_>, _>>()?;
+        for (index, whole) in found.iter().enumerate() {
+            let users = (0..devices.len())
+                .filter(|at| devices[*at].address.as_ref().is_some_and(|address| address.index == index));
+            self.partition(&users.collect::<Vec<_>>(), whole, &mut devices)?;
+        }
+        for (request, device) in self.requests.iter().zip(&mut devices) {
+            request.limits.apply(&mut device.hardware.limits);
+        }
+        for (request, device) in self.requests.iter().zip(&devices) {
+            let is_foreign = |other: &&Device| {
+                other.context == device.context && other.hardware.platform != device.hardware.platform
+            };
+            if let Some(other) =
+                devices.iter().filter(|other| other.address.is_some() && device.address.is_some()).find(is_foreign)
+            {
+                let message = format!(
+                    "`{}` and `{}` have different drivers, so they cannot share a context",
+                    device.name, other.name
+                );
+                return Err(PlatformError::Invalid(request.error(message).into()));
+            }
+        }
+        Ok(devices)
+    }
+
+    /// Divides one device between the entries that picked it.
+    fn partition(&self, users: &[usize], whole: &Hardware, devices: &mut [Device]) -> Result<(), PlatformError> {
+        let by_share = |share: f64| (share * whole.compute_units as f64 + 1e-9) as u64;
+        let units = |at: &usize| self.requests[*at].compute_units.or(self.requests[*at].share.map(by_share));
+        let Some(last) = users.last().map(|at| &self.requests[*at]) else { return Ok(()) };
+        let Some(partition) = users.iter().map(units).collect::<Option<Vec<u64>>>() else {
+            let twice = last.error(format!("`{}` picks {}, as another entry does", last.name, whole.product));
+            let help = "give each a `share` or `compute_units` to split it, or an `index` to pick another".to_owned();
+            return if users.len() == 1 { Ok(()) } else { Err(PlatformError::Invalid(twice.help(help).into())) };
+        };
+        if partition.contains(&0)
+            || partition.iter().fold(0, |sum: u64, units| sum.saturating_add(*units)) > whole.compute_units
+        {
+            let message = format!(
+                "{} has {} compute units, which do not split into {partition:?}",
+                whole.product, whole.compute_units
+            );
+            return Err(PlatformError::Missing(last.error(message).into()));
+        }
+        for (part, at) in users.iter().enumerate().filter(|_| partition != [whole.compute_units]) {
+            let device = &mut devices[*at];
+            device.address =
+                device.address.take().map(|address| Address { partition: partition.clone(), part, ..address });
+            device.hardware.compute_units = partition[part];
+            // Each part reports all of the memory, but they share it.
+            device.hardware.limits.global_memory /= partition.len() as u64;
+        }
+        Ok(())
+    }
+}
+
+/// Every device found, each in its own context, named `cpu`, `gpu`, or `gpu0`, `gpu1` where a kind has several.
+pub fn every_device(found: &[Hardware]) -> Vec<Device> {
+    let device = |(index, hardware): (usize, &Hardware)| {
+        let alike = |among: &[Hardware]| among.iter().filter(|other| other.kind == hardware.kind).count();
+        let number = if alike(found) > 1 { alike(&found[..index]).to_string() } else { String::new() };
+        let address = Some(Address { index, partition: Vec::new(), part: 0 });
+        Device { hardware: hardware.clone(), address, ..Device::imaginary(&format!("{}{number}", hardware.kind)) }
+    };
+    found.iter().enumerate().map(device).collect()
+}
+
+/// A platform file that picks every device found.
+pub fn to_toml(found: &[Hardware]) -> String {
+    let mut text = format!("version = {FORMAT_VERSION}\n");
+    for (at, Device { name, hardware, .. }) in every_device(found).iter().enumerate() {
+        let (limits, product) = (&hardware.limits, toml_string(&hardware.product));
+        let picks = |other: &&Hardware| other.kind == hardware.kind && mentions(&other.product, &hardware.product);
+        text += &format!("\n[devices.{}]\ntype = \"{}\"\nname = {product}\n", toml_key(name), hardware.kind);
+        text += &format!("index = {}\n", found[..at].iter().filter(picks).count());
+        text += "# To describe this device on a machine that lacks it, uncomment the rest.\n# present = false\n";
+        text += &format!("# compute_units = {}\n# [devices.{}.limits]\n", hardware.compute_units, toml_key(name));
+        text += &format!(
+            "# max_work_group_size = {}\n# max_work_item_sizes = {:?}\n",
+            limits.max_work_group_size, limits.max_work_item_sizes
+        );
+        for (key, bytes) in MEMORY_KEYS.iter().zip([
+            limits.local_memory,
+            limits.constant_memory,
+            limits.max_buffer_size,
+            limits.global_memory,
+        ]) {
+            text += &format!("# {key} = {bytes}\n");
+        }
+        text += &format!("# fp64 = {}\n# fp16 = {}\n", limits.fp64, limits.fp16);
+    }
+    text
+}
+
+fn mentions(text: &str, part: &str) -> bool {
+    text.to_lowercase().contains(&part.to_lowercase())
+}
+
+impl Request {
+    fn device(&self, found: &[Hardware]) -> Result<Device, PlatformError> {
+        let mut device = Device {
+            context: self.context.unwrap_or(&self.name).to_owned(),
+            links: self.links,
+            ..Device::imaginary(&self.name)
+        };
+        if !self.is_present {
+            device.hardware.kind = self.kind.unwrap_or(DeviceKind::Accelerator);
+            device.hardware.product = self.product.unwrap_or(&self.name).to_owned();
+            device.hardware.compute_units = self.compute_units.unwrap_or(1);
+            return Ok(device);
+        }
+        let mut matching = found.iter().enumerate().filter(|(_, hardware)| {
+            self.kind.is_none_or(|kind| kind == hardware.kind)
+                && self.product.is_none_or(|part| mentions(&hardware.product, part))
+                && self.platform.is_none_or(|part| mentions(&hardware.platform, part))
+        });
+        let Some((index, hardware)) = matching.nth(self.index) else {
+            let listed: Vec<_> =
+                found.iter().map(|hardware| format!("{} ({})", hardware.product, hardware.kind)).collect();
+            let error = self.error(format!("no device of this machine matches `{}`", self.name));
+            return Err(PlatformError::Missing(error.help(format!("it has: {}", listed.join(", "))).into()));
+        };
+        Ok(Device {
+            hardware: hardware.clone(),
+            address: Some(Address { index, partition: Vec::new(), part: 0 }),
+            ..device
+        })
+    }
+
+    fn error(&self, message: String) -> Diagnostic {
+        Diagnostic::error(message).at(self.location.clone())
+    }
+}
+
+impl LimitChanges {
+    fn read(reader: &Reader, table: &Table) -> Self {
+        let sizes = |node: &Node| {
+            let sizes = all(node.one_or_many().iter().map(|size| reader.whole(size, 1)))?;
+            sizes.try_into().ok().or_else(|| reader.error(&node.span, "expected three sizes"))
+        };
+        Self {
+            max_work_group_size: table.get("max_work_group_size").and_then(|node| reader.whole(node, 1)),
+            max_work_item_sizes: table.get("max_work_item_sizes").and_then(sizes),
+            memories: MEMORY_KEYS.map(|key| table.get(key).and_then(|node| reader.bytes(node))),
+            fp64: table.flag("fp64"),
+            fp16: table.flag("fp16"),
+        }
+    }
+
+    fn apply(&self, limits: &mut Limits) {
+        let memories = [
+            &mut limits.local_memory,
+            &mut limits.constant_memory,
+            &mut limits.max_buffer_size,
+            &mut limits.global_memory,
+        ];
+        memories.into_iter().zip(self.memories).for_each(|(limit, change)| *limit = change.unwrap_or(*limit));
+        limits.max_work_group_size = self.max_work_group_size.unwrap_or(limits.max_work_group_size);
+        limits.max_work_item_sizes = self.max_work_item_sizes.unwrap_or(limits.max_work_item_sizes);
+        limits.fp64 = self.fp64.unwrap_or(limits.fp64);
+        limits.fp16 = self.fp16.unwrap_or(limits.fp16);
+    }
+}
+
+fn request(reader: &Reader, entry: &Entry) -> Option<Request> {
+    let table = reader.table(&entry.value)?;
+    let share = |node: &Node| match reader.amount(node)? {
+        _ if table.get("compute_units").is_some() => {
+            reader.error(&node.span, "give `share` or `compute_units`, not both")
+        }
+        share if share > 0.0 && share <= 1.0 => Some(share),
+        _ => reader.error(&node.span, "expected a share above 0 and up to 1, such as 0.5"),
+    };
+    let link = |key| {
+        let link = reader.table(table.get(key)?)?;
+        let latency = link.get("latency").map_or(Some(0), |node| reader.time(node));
+        let bandwidth = link.require("bandwidth").and_then(|node| reader.parsed(node, units::parse_bandwidth));
+        Some(Link { latency: latency?, bandwidth: bandwidth? })
+    };
+    let limits = table.get("limits").and_then(|node| reader.table(node));
+    Some(Request {
+        name: entry.key.clone(),
+        location: reader.location(&entry.key_span),
+        is_present: table.flag("present").unwrap_or(true),
+        kind: table.get("type").and_then(|node| reader.choice(node, "device type", &DeviceKind::NAMED)),
+        product: table.string("name"),
+        platform: table.string("platform"),
+        index: table.get("index").and_then(|node| reader.whole(node, 0)).unwrap_or(0) as usize,
+        compute_units: table.get("compute_units").and_then(|node| reader.whole(node, 1)),
+        share: table.get("share").and_then(share),
+        context: table.string("context"),
+        limits: limits.map(|limits| LimitChanges::read(reader, &limits)).unwrap_or_default(),
+        links: ["h2d", "d2h"].map(link),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn machine() -> Vec<Hardware> {
+        let device = |kind, product: &str, platform: &str, compute_units| Hardware {
+            kind,
+            product: product.into(),
+            platform: platform.into(),
+            compute_units,
+            ..Device::imaginary("").hardware
+        };
+        vec![
+            device(DeviceKind::Gpu, "Big \"GPU\"", "a", 100),
+            device(DeviceKind::Cpu, "Some CPU", "b", 16),
+            device(DeviceKind::Gpu, "Big \"GPU\"", "a", 100),
+        ]
+    }
+
+    fn resolve(text: &str) -> Result<Vec<Device>, PlatformError> {
+        Platform::from_file(&SourceFile::new(Path::new("p.toml"), text)).unwrap().resolve(&machine())
+    }
+
+    #[test]
+    fn the_written_file_picks_the_same_devices() {
+        assert_eq!(resolve(&to_toml(&machine())).unwrap(), every_device(&machine()));
+    }
+
+    #[test]
+    fn the_written_file_describes_absent_devices_once_uncommented() {
+        let text = to_toml(&machine()).replace("# To", "#To").replace("\n# ", "\n");
+        let described = resolve(&text).unwrap();
+        assert!(
+            described
+                .iter()
+                .zip(machine())
+                .all(|(device, real)| device.address.is_none() && device.hardware.limits == real.limits)
+        );
+    }
+
+    #[test]
+    fn a_cpu_splits_by_count_and_by_share() {
+        let devices =
+            resolve("[devices]\na = { type = 'cpu', share = 0.5 }\nb = { name = 'some', compute_units = 4 }").unwrap();
+        assert_eq!(devices[1].address, Some(Address { index: 1, partition: vec![8, 4], part: 1 }));
+        assert_eq!(devices[1].hardware.compute_units, 4);
+    }
+
+    #[test]
+    fn what_the_machine_lacks_is_told_apart_from_a_bad_file() {
+        assert!(matches!(resolve("devices.a = { type = 'accelerator' }"), Err(PlatformError::Missing(_))));
+        assert!(matches!(resolve("devices.a = { type = 'cpu', compute_units = 17 }"), Err(PlatformError::Missing(_))));
+        assert!(matches!(resolve("devices.a.type = 'cpu'\ndevices.b.type = 'cpu'"), Err(PlatformError::Invalid(_))));
+        let across_drivers = "devices.a = { type = 'cpu', context = 'c' }\ndevices.b = { type = 'gpu', context = 'c' }";
+        assert!(matches!(resolve(across_drivers), Err(PlatformError::Invalid(_))));
+    }
+}

@@ -1,0 +1,11 @@
+//! The integer programs: which configurations are feasible, and where tasks go.
+//!
+//! This crate knows neither files nor OpenCL. Its answers are claims: callers check each with an evaluator.
+
+pub mod feasibility;
+mod lp_format;
+mod program;
+mod solve;
+
+pub use program::Program;
+pub use solve::{Observer, Outcome, solve_lp_file};

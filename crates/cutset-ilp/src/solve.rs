@@ -1,0 +1,153 @@
+//! Solving through good_lp and HiGHS.
+#![allow(unsafe_code)]
+
+use std::ffi::{c_char, c_int, c_void};
+
+use cutset_model::stop::Stop;
+use good_lp::{Expression, ProblemVariables, SolverModel, variable};
+use highs::{HighsModelStatus, HighsSolutionStatus};
+use highs_sys::{
+    HighsCallbackDataIn, HighsCallbackDataOut, kHighsCallbackMipImprovingSolution, kHighsCallbackMipInterrupt,
+};
+
+use crate::program::{Linear, Program};
+
+/// What the solver claims.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Outcome {
+    Optimal {
+        columns: Vec<f64>,
+        objective: f64,
+    },
+    Infeasible,
+    /// Out of time, or failed. The observer has seen whatever was found.
+    Stopped,
+}
+
+/// Follows a solve, which can then share what it finds with other solvers.
+pub trait Observer {
+    fn found(&self, _columns: &[f64]) {}
+
+    /// Takes a bound on the objective, and says whether to go on.
+    fn bounded(&self, _bound: f64) -> bool {
+        true
+    }
+}
+
+impl Observer for () {}
+
+impl Program {
+    /// Solves on the calling thread alone, to a gap of zero.
+    pub fn solve(&self, stop: &Stop, observer: &dyn Observer) -> Outcome {
+        self.attempt(stop, observer, true).unwrap_or(Outcome::Stopped)
+    }
+
+    /// As [`Program::solve`], but "infeasible" must hold without presolve too, which has made false claims of it.
+    pub fn solve_warily(&self, stop: &Stop, observer: &dyn Observer) -> Outcome {
+        match self.solve(stop, observer) {
+            Outcome::Infeasible => self.attempt(stop, observer, false).unwrap_or(Outcome::Stopped),
+            outcome => outcome,
+        }
+    }
+
+    fn attempt(&self, stop: &Stop, observer: &dyn Observer, presolve: bool) -> Option<Outcome> {
+        if stop.is_due() {
+            return None;
+        }
+        // Options go on the inner model, because `try_into_inner` drops those set before.
+        let mut model = self.to_highs()?;
+        model.make_quiet();
+        model.try_set_option("threads", 1).ok()?;
+        model.try_set_option("mip_rel_gap", 0.0).ok()?;
+        model.try_set_option("mip_abs_gap", 0.0).ok()?;
+        model.try_set_option("presolve", if presolve { "choose" } else { "off" }).ok()?;
+        if let Some(time) = stop.remaining() {
+            model.try_set_option("time_limit", time.as_secs_f64()).ok()?;
+        }
+        let listener = Listener { program: self, stop, observer };
+        // SAFETY: the model is live, and `listener` outlives the solve, the only time that HiGHS calls back.
+        unsafe {
+            highs_sys::Highs_setCallback(model.as_mut_ptr(), Some(callback), (&raw const listener).cast_mut().cast());
+            highs_sys::Highs_startCallback(model.as_mut_ptr(), kHighsCallbackMipInterrupt);
+            highs_sys::Highs_startCallback(model.as_mut_ptr(), kHighsCallbackMipImprovingSolution);
+        }
+        let solved = model.try_solve().ok()?;
+        let columns = (solved.primal_solution_status() == HighsSolutionStatus::Feasible)
+            .then(|| solved.get_solution().columns().to_vec());
+        columns.iter().for_each(|columns| observer.found(columns));
+        match solved.status() {
+            HighsModelStatus::Optimal => Some(Outcome::Optimal {
+                columns: columns?,
+                objective: solved.objective_value() + self.objective.constant,
+            }),
+            // Every variable is bounded.
+            HighsModelStatus::Infeasible | HighsModelStatus::UnboundedOrInfeasible => Some(Outcome::Infeasible),
+            _ => None,
+        }
+    }
+
+    fn to_highs(&self) -> Option<highs::Model> {
+        let mut problem = ProblemVariables::new();
+        let mut add = |column: &crate::program::Column| {
+            let bounded = variable().min(column.lower).max(column.upper);
+            problem.add(if column.is_integer { bounded.integer() } else { bounded })
+        };
+        let variables: Vec<_> = self.columns.iter().map(&mut add).collect();
+        let expression = |linear: &Linear| {
+            let mut sum = Expression::with_capacity(linear.terms.len());
+            linear.terms.iter().for_each(|(column, coefficient)| sum.add_mul(*coefficient, variables[*column]));
+            sum
+        };
+        let objective = expression(&self.objective);
+        let mut model =
+            if self.maximise { problem.maximise(objective) } else { problem.minimise(objective) }.using(good_lp::highs);
+        for row in &self.rows {
+            let (sum, limit) = (expression(&row.sum), -row.sum.constant);
+            model.add_constraint(if row.is_equality { sum.eq(limit) } else { sum.leq(limit) });
+        }
+        model.try_into_inner().ok()
+    }
+}
+
+struct Listener<'a> {
+    program: &'a Program,
+    stop: &'a Stop,
+    observer: &'a dyn Observer,
+}
+
+unsafe extern "C" fn callback(
+    kind: c_int,
+    _: *const c_char,
+    state: *const HighsCallbackDataOut,
+    reply: *mut HighsCallbackDataIn,
+    listener: *mut c_void,
+) {
+    // SAFETY: `listener` is the pointer given to `Highs_setCallback`, and HiGHS passes its own live structs.
+    let (listener, state, reply) = unsafe { (&*listener.cast::<Listener>(), &*state, reply.as_mut()) };
+    if kind == kHighsCallbackMipImprovingSolution {
+        if !state.mip_solution.is_null() && state.mip_solution_size as usize == listener.program.columns.len() {
+            // SAFETY: the array is as long as was just checked.
+            listener
+                .observer
+                .found(unsafe { std::slice::from_raw_parts(state.mip_solution, listener.program.columns.len()) });
+        }
+    } else if let Some(reply) = reply {
+        let wants_more = listener.observer.bounded(state.mip_dual_bound + listener.program.objective.constant);
+        reply.user_interrupt = c_int::from(!wants_more || listener.stop.is_due());
+    }
+}
+
+/// Solves an LP file with HiGHS's own reader, so that tests can show that a written program is the solved one.
+#[doc(hidden)]
+pub fn solve_lp_file(path: &std::path::Path) -> Option<f64> {
+    let path = std::ffi::CString::new(path.as_os_str().as_encoded_bytes()).ok()?;
+    let mut model = highs::Model::new(highs::ColProblem::default());
+    model.make_quiet();
+    model.try_set_option("threads", 1).ok()?;
+    model.try_set_option("mip_rel_gap", 0.0).ok()?;
+    // SAFETY: the model is live, and the path ends in NUL.
+    let status = unsafe { highs_sys::Highs_readModel(model.as_mut_ptr(), path.as_ptr()) };
+    assert_ne!(status, highs_sys::kHighsStatusError, "HiGHS reads every file that we write");
+    let solved = model.try_solve().ok()?;
+    (solved.status() == HighsModelStatus::Optimal).then(|| solved.objective_value())
+}

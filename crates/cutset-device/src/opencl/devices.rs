@@ -1,0 +1,120 @@
+use std::collections::BTreeMap;
+use std::ptr;
+use std::sync::Arc;
+
+use cutset_model::device::{Device, DeviceKind, Hardware, Limits};
+use opencl3::context::Context;
+use opencl3::device::{self as cl, CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, SubDevice};
+use opencl3::error_codes::{ClError, DLOPEN_RUNTIME_LOAD_FAILED};
+use opencl3::platform::{Platform, get_platforms};
+
+use super::{During, Error, Guarded};
+
+const PARTITION_BY_COUNTS: isize = 0x1087;
+
+type Parts = Arc<Guarded<Vec<SubDevice>>>;
+
+/// An open device, with its context.
+#[derive(Clone)]
+pub struct Handle {
+    pub(super) context: Arc<Guarded<Context>>,
+    pub(super) device: cl::Device,
+    pub(super) limits: Limits,
+    /// A `cl::Device` holds no reference to its sub-device.
+    _parts: Parts,
+}
+
+/// Every device of every platform. An [`cutset_model::device::Address`] indexes this list.
+pub fn discover() -> Result<Vec<Hardware>, Error> {
+    all_devices()?.iter().map(|(platform, device)| describe(platform, device).during("describing a device")).collect()
+}
+
+/// Opens present devices, in one context for each context name.
+pub fn open(devices: &[Device]) -> Result<Vec<Handle>, Error> {
+    let found = all_devices()?;
+    let (mut partitions, mut opened) = (BTreeMap::<usize, Parts>::new(), Vec::new());
+    for device in devices {
+        let gone = || Error::Driver(format!("device `{}` is not on this machine", device.name));
+        let address = device.address.as_ref().ok_or_else(gone)?;
+        let (_, whole) = found
+            .get(address.index)
+            .filter(|(_, whole)| text(whole.name()) == Ok(device.hardware.product.clone()))
+            .ok_or_else(gone)?;
+        let parts = match partitions.get(&address.index) {
+            Some(parts) => Arc::clone(parts),
+            None => Arc::new(Guarded::from(split(whole, &address.partition)?)),
+        };
+        partitions.insert(address.index, parts.clone());
+        opened.push((parts.get(address.part).map_or(*whole, |part| cl::Device::new(part.id())), parts));
+    }
+    let mut contexts = BTreeMap::<String, Arc<Guarded<Context>>>::new();
+    let handle = |(device, (own, parts)): (&Device, &(cl::Device, Parts))| {
+        if !contexts.contains_key(&device.context) {
+            let members = devices.iter().zip(&opened).filter(|(other, _)| other.context == device.context);
+            let ids: Vec<_> = members.map(|(_, (member, _))| cl::Device::id(member)).collect();
+            let context = Context::from_devices(&ids, &[], None, ptr::null_mut()).during("creating a context")?;
+            contexts.insert(device.context.clone(), Arc::new(Guarded::from(context)));
+        }
+        let (context, limits) = (contexts[&device.context].clone(), device.hardware.limits.clone());
+        Ok(Handle { context, device: *own, limits, _parts: parts.clone() })
+    };
+    devices.iter().zip(&opened).map(handle).collect()
+}
+
+/// All parts come from one call, because PoCL starts each call again at core 0.
+fn split(whole: &cl::Device, partition: &[u64]) -> Result<Vec<SubDevice>, Error> {
+    if partition.is_empty() {
+        return Ok(Vec::new());
+    }
+    let counts = partition.iter().map(|units| *units as isize);
+    let properties: Vec<_> = [PARTITION_BY_COUNTS].into_iter().chain(counts).chain([0, 0]).collect();
+    whole.create_sub_devices(&properties).during(&format!("splitting the device into {partition:?} compute units"))
+}
+
+fn all_devices() -> Result<Vec<(Platform, cl::Device)>, Error> {
+    let missing = |what: &str| Error::NotInstalled(what.into());
+    let platforms = get_platforms()
+        .map_err(|error| missing(if error.0 == DLOPEN_RUNTIME_LOAD_FAILED { "library" } else { "driver" }))?;
+    let of = |platform: Platform| {
+        platform
+            .get_devices(CL_DEVICE_TYPE_ALL)
+            .unwrap_or_default()
+            .into_iter()
+            .map(move |id| (platform, cl::Device::new(id)))
+    };
+    let devices: Vec<_> = platforms.into_iter().flat_map(of).collect();
+    if devices.is_empty() { Err(missing("device")) } else { Ok(devices) }
+}
+
+fn describe(platform: &Platform, device: &cl::Device) -> Result<Hardware, ClError> {
+    let (sizes, extensions) = (device.max_work_item_sizes()?, device.extensions()?);
+    let kind = match device.dev_type()? {
+        bits if bits & CL_DEVICE_TYPE_GPU != 0 => DeviceKind::Gpu,
+        bits if bits & CL_DEVICE_TYPE_CPU != 0 => DeviceKind::Cpu,
+        _ => DeviceKind::Accelerator,
+    };
+    let limits = Limits {
+        max_work_group_size: device.max_work_group_size()? as u64,
+        max_work_item_sizes: [0, 1, 2].map(|axis| sizes.get(axis).map_or(1, |size| *size as u64)),
+        local_memory: device.local_mem_size()?,
+        constant_memory: device.max_constant_buffer_size()?,
+        max_buffer_size: device.max_mem_alloc_size()?,
+        global_memory: device.global_mem_size()?,
+        fp64: extensions.contains("cl_khr_fp64"),
+        fp16: extensions.contains("cl_khr_fp16"),
+    };
+    Ok(Hardware {
+        kind,
+        product: text(device.name())?,
+        vendor: text(device.vendor())?,
+        platform: text(platform.name())?,
+        driver: text(device.driver_version())?,
+        compute_units: device.max_compute_units()?.into(),
+        timer_resolution: device.profiling_timer_resolution()?.max(1) as u64,
+        limits,
+    })
+}
+
+fn text(reported: Result<String, ClError>) -> Result<String, ClError> {
+    reported.map(|text| text.trim().to_owned())
+}

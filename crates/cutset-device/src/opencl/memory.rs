@@ -1,0 +1,206 @@
+//! Queues, buffers, and copies. Every copy to or from the host blocks, so no command outlives a borrowed slice.
+
+use std::mem::ManuallyDrop;
+use std::ptr;
+
+use cutset_model::units::Nanos;
+use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
+use opencl3::event::{CL_RUNNING, Event};
+use opencl3::memory::{Buffer, CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE, ClMem};
+use opencl3::types::{CL_BLOCKING, cl_mem, cl_mem_flags};
+
+use super::{During, Error, Guarded, Handle};
+
+/// An in-order queue that times its commands.
+pub struct Queue {
+    pub(super) raw: Guarded<CommandQueue>,
+    pub(super) handle: Handle,
+}
+
+/// A buffer on a device.
+pub struct Memory {
+    raw: Guarded<Buffer<u8>>,
+    pub bytes: usize,
+}
+
+/// Host memory that a device can reach without a bounce buffer: on a GPU, copies are about four times as fast.
+pub struct Pinned {
+    start: *mut u8,
+    memory: Memory,
+    queue: Queue,
+}
+
+/// A command that is in a queue, or has left it.
+pub struct Command(pub(super) Guarded<Event>);
+
+impl Handle {
+    pub fn queue(&self) -> Result<Queue, Error> {
+        // SAFETY: the device belongs to the context. This is the OpenCL 1.2 call, which every driver has.
+        let raw = unsafe {
+            opencl3::command_queue::create_command_queue(
+                self.context.get(),
+                self.device.id(),
+                CL_QUEUE_PROFILING_ENABLE,
+            )
+        };
+        let raw =
+            CommandQueue::wrap_cl_command_queue(raw.map_err(Into::into).during("creating a queue")?, &self.device);
+        Ok(Queue { raw: raw.during("creating a queue")?.into(), handle: self.clone() })
+    }
+
+    pub fn allocate(&self, bytes: usize) -> Result<Memory, Error> {
+        self.create(CL_MEM_READ_WRITE, bytes)
+    }
+
+    pub fn pin(&self, bytes: usize) -> Result<Pinned, Error> {
+        let (memory, queue) = (self.create(CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes)?, self.queue()?);
+        let mut start: cl_mem = ptr::null_mut();
+        // SAFETY: the range is the whole buffer, which stays mapped until `Pinned` is dropped.
+        let mapping = unsafe {
+            queue.raw.enqueue_map_buffer(
+                &memory.raw,
+                CL_BLOCKING,
+                CL_MAP_READ | CL_MAP_WRITE,
+                0,
+                bytes,
+                &mut start,
+                &[],
+            )
+        };
+        mapping.during("pinning host memory")?;
+        // SAFETY: the mapping is writable and this long. Zeroing it makes it fit to be seen as a slice.
+        unsafe { start.cast::<u8>().write_bytes(0, bytes) };
+        Ok(Pinned { start: start.cast(), memory, queue })
+    }
+
+    /// What the start of a window must be a multiple of.
+    pub fn alignment(&self) -> Result<usize, Error> {
+        Ok(self.device.mem_base_addr_align().during("asking for the alignment")? as usize / 8)
+    }
+
+    fn create(&self, flags: cl_mem_flags, bytes: usize) -> Result<Memory, Error> {
+        // SAFETY: no host pointer is passed, and no flag asks for one.
+        let raw = unsafe { Buffer::create(&self.context, flags, bytes, ptr::null_mut()) };
+        Ok(Memory { raw: raw.during(&format!("allocating {bytes} bytes"))?.into(), bytes })
+    }
+}
+
+impl Queue {
+    pub fn handle(&self) -> &Handle {
+        &self.handle
+    }
+
+    pub fn write(&self, memory: &Memory, offset: usize, bytes: &[u8]) -> Result<(), Error> {
+        // SAFETY: the call blocks, and the driver checks the range.
+        let done = unsafe { self.raw.enqueue_write_buffer(&mut memory.alias(), CL_BLOCKING, offset, bytes, &[]) };
+        // A blocking write may return once the driver has copied the bytes aside.
+        Command(done.during("copying to the device")?.into()).wait()
+    }
+
+    pub fn read(&self, memory: &Memory, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
+        // SAFETY: the call blocks, and the driver checks the range.
+        let done = unsafe { self.raw.enqueue_read_buffer(&memory.raw, CL_BLOCKING, offset, bytes, &[]) };
+        done.during("copying from the device").map(drop)
+    }
+
+    pub fn copy(&self, from: &Memory, to: &Memory) -> Result<Command, Error> {
+        // SAFETY: no host memory is involved, and the driver checks the range.
+        let event = unsafe { self.raw.enqueue_copy_buffer(&from.raw, &mut to.alias(), 0, 0, to.bytes, &[]) };
+        Ok(Command(event.during("copying on the device")?.into()))
+    }
+
+    /// `pattern` is one element, so its length is a power of two.
+    pub fn fill(&self, memory: &Memory, pattern: &[u8]) -> Result<Command, Error> {
+        // opencl3's method would take the pattern's length from its type.
+        let (queue, target, start) = (self.raw.get(), memory.raw.get(), pattern.as_ptr().cast());
+        // SAFETY: the driver copies the pattern before it returns, and checks the range.
+        let event = unsafe {
+            opencl3::command_queue::enqueue_fill_buffer(
+                queue,
+                target,
+                start,
+                pattern.len(),
+                0,
+                memory.bytes,
+                0,
+                ptr::null(),
+            )
+        };
+        Ok(Command(Event::new(event.map_err(Into::into).during("filling a buffer")?).into()))
+    }
+
+    pub fn flush(&self) -> Result<(), Error> {
+        self.raw.flush().during("starting the queue")
+    }
+
+    pub fn finish(&self) -> Result<(), Error> {
+        self.raw.finish().during("waiting for the device")
+    }
+}
+
+impl Memory {
+    /// A part of this buffer, as a buffer.
+    pub fn window(&self, start: usize, bytes: usize) -> Result<Self, Error> {
+        // SAFETY: the driver checks the range and the alignment, and keeps the parent alive.
+        let raw = unsafe { self.raw.create_sub_buffer(CL_MEM_READ_WRITE, start, bytes) };
+        Ok(Self { raw: raw.during("creating a sub-buffer")?.into(), bytes })
+    }
+
+    pub(super) fn id(&self) -> cl_mem {
+        self.raw.get()
+    }
+
+    /// opencl3 wants `&mut` to enqueue a write, though only the device's memory changes.
+    fn alias(&self) -> ManuallyDrop<Buffer<u8>> {
+        ManuallyDrop::new(Buffer::new(self.id()))
+    }
+}
+
+impl Command {
+    pub fn wait(&self) -> Result<(), Error> {
+        self.0.wait().during("running a command")
+    }
+
+    /// Also true once it has ended, or failed.
+    pub fn has_started(&self) -> Result<bool, Error> {
+        Ok(self.0.command_execution_status().during("asking for a command's state")?.0 <= CL_RUNNING)
+    }
+
+    /// By the device's own clock. The command must have ended.
+    pub fn duration(&self) -> Result<Nanos, Error> {
+        let span = self
+            .0
+            .profiling_command_start()
+            .and_then(|start| Ok(self.0.profiling_command_end()?.saturating_sub(start)));
+        span.during("reading a command's time")
+    }
+}
+
+impl std::ops::Deref for Pinned {
+    type Target = [u8];
+    fn deref(&self) -> &[u8] {
+        // SAFETY: the mapping is live, initialised and this long, and the device never uses the buffer behind it.
+        unsafe { std::slice::from_raw_parts(self.start, self.memory.bytes) }
+    }
+}
+
+impl std::ops::DerefMut for Pinned {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        // SAFETY: as for `deref`, and `self` is borrowed exclusively.
+        unsafe { std::slice::from_raw_parts_mut(self.start, self.memory.bytes) }
+    }
+}
+
+// SAFETY: the mapping is ordinary host memory that this value alone owns, as a `Vec` owns its own.
+unsafe impl Send for Pinned {}
+// SAFETY: a shared reference only reads the mapping.
+unsafe impl Sync for Pinned {}
+
+impl Drop for Pinned {
+    fn drop(&mut self) {
+        // SAFETY: `start` is this buffer's mapping, and no slice of it is left.
+        let unmapped = unsafe { self.queue.raw.enqueue_unmap_mem_object(self.memory.id(), self.start.cast(), &[]) };
+        // There is nothing to do about a failure but to leak, which `during` arranges.
+        _ = unmapped.during("unpinning host memory").and_then(|event| Command(event.into()).wait());
+    }
+}

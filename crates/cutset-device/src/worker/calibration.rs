@@ -1,0 +1,60 @@
+//! The costs beside a kernel's own time, measured on the host's clock through the calls that the runtime makes.
+
+use std::time::{Duration, Instant};
+
+use cutset_model::launch::{Launch, Program, StepLaunch};
+use cutset_model::units::Nanos;
+
+use crate::opencl::{Command, Error, Queue};
+
+const MAX_SAMPLES: usize = 31;
+const MAX_TIME: Duration = Duration::from_millis(100);
+const LAUNCHES_IN_A_ROW: u64 = 16;
+
+/// To the device, and from it.
+pub(super) fn copies(queue: &Queue, bytes: usize) -> Result<[Nanos; 2], Error> {
+    let (memory, mut host) = (queue.handle().allocate(bytes)?, queue.handle().pin(bytes)?);
+    let up = median(|| timed(|| queue.write(&memory, 0, &host)))?;
+    Ok([up, median(|| timed(|| queue.read(&memory, 0, &mut host)))?])
+}
+
+/// What one more launch in a queue takes beyond the time that its event reports.
+pub(super) fn launch_overhead(queue: &Queue) -> Result<Nanos, Error> {
+    let program = Program { macros: Vec::new(), source: "__kernel void nothing(void) {}".into(), options: Vec::new() };
+    let steps = vec![StepLaunch { entry: "nothing".into(), global: vec![64], local: vec![1], arguments: Vec::new() }];
+    let launch = Launch {
+        program,
+        private: Vec::new(),
+        fills: Vec::new(),
+        steps,
+        iterations: LAUNCHES_IN_A_ROW,
+        swaps: Vec::new(),
+    };
+    let mut runnable = queue.handle().build(&launch.program)?.prepare(queue.handle(), launch)?;
+    median(|| {
+        let mut commands = Vec::new();
+        let mut run = || {
+            runnable
+                .enqueue(queue, |_| unreachable!("it has no buffer"), 0, &mut commands)
+                .and_then(|()| queue.finish())
+        };
+        let elapsed = timed(&mut run)?;
+        Ok(elapsed.saturating_sub(commands.iter().map(Command::duration).sum::<Result<_, _>>()?) / LAUNCHES_IN_A_ROW)
+    })
+}
+
+fn timed(action: impl FnOnce() -> Result<(), Error>) -> Result<Nanos, Error> {
+    let start = Instant::now();
+    action().map(|()| start.elapsed().as_nanos() as Nanos)
+}
+
+/// After one sample to warm up.
+fn median(mut sample: impl FnMut() -> Result<Nanos, Error>) -> Result<Nanos, Error> {
+    sample()?;
+    let (start, mut samples) = (Instant::now(), Vec::new());
+    while samples.len() < 3 || (samples.len() < MAX_SAMPLES && start.elapsed() < MAX_TIME) {
+        samples.push(sample()?);
+    }
+    samples.sort_unstable();
+    Ok(samples[samples.len() / 2])
+}

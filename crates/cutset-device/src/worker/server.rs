@@ -1,0 +1,188 @@
+use std::collections::{BTreeMap, VecDeque};
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use cutset_model::launch::{Launch, Program};
+use cutset_model::units::Nanos;
+
+use super::fixture::{Fenced, Fixture};
+use super::{Failure, Reply, Request, calibration};
+use crate::opencl::{self, Built, Error, Queue, Runnable};
+use crate::process::{Blobs, Parent};
+
+const KEPT_PROGRAMS: usize = 32;
+/// NaN in every float type.
+const SCRATCH_POISON: u8 = 0xff;
+/// A launch's deadline is late by at most this.
+const HEARTBEAT: Duration = Duration::from_millis(20);
+
+/// Answers the parent until it goes away.
+pub fn serve() -> std::io::Result<()> {
+    let (parent, mut bench) = (Parent::<Request>::attach()?, None);
+    loop {
+        let answer = match (parent.next(), &mut bench) {
+            ((Request::Discover, _), _) => {
+                opencl::discover().map(|found| (Reply::Devices(found), Vec::new())).map_err(Failure::from)
+            }
+            ((Request::Open(device), _), bench) => {
+                opencl::open(&[*device]).and_then(|handles| handles[0].queue()).map_err(Failure::from).map(|queue| {
+                    *bench = Some(Bench {
+                        queue,
+                        fixture: Fixture::default(),
+                        programs: VecDeque::new(),
+                        shelves: BTreeMap::new(),
+                    });
+                    (Reply::Done, Vec::new())
+                })
+            }
+            ((request, blobs), Some(bench)) => bench.answer(request, blobs, &parent),
+            (_, None) => Err(Error::Driver("no device is open".into()).into()),
+        };
+        let (reply, blobs) = answer.unwrap_or_else(|failure| (Reply::Failed(failure), Vec::new()));
+        parent.reply(&reply, &blobs.iter().map(Vec::as_slice).collect::<Vec<_>>());
+    }
+}
+
+struct Bench {
+    queue: Queue,
+    fixture: Fixture,
+    /// The latest last.
+    programs: VecDeque<(Program, Rc<Built>)>,
+    shelves: BTreeMap<usize, Candidate>,
+}
+
+struct Candidate {
+    runnable: Runnable,
+    private: Vec<Fenced>,
+    has_run: bool,
+}
+
+impl Bench {
+    fn answer(&mut self, request: Request, blobs: Blobs, parent: &Parent<Request>) -> Result<(Reply, Blobs), Failure> {
+        let reply = match request {
+            Request::Discover | Request::Open(_) => unreachable!("these need no bench"),
+            Request::Supply(sets) => {
+                // The old buffers go first, since the device may not hold both.
+                (self.shelves, self.fixture) = Default::default();
+                self.fixture = Fixture::new(&self.queue, sets, blobs)?;
+                Reply::Done
+            }
+            Request::Compile(launch) => {
+                let (built, runnable) = self.build(launch, None)?;
+                return Ok((
+                    Reply::Built { log: built.log.clone(), local_memory: runnable.local_memory },
+                    vec![built.binary()?],
+                ));
+            }
+            Request::Load { shelf, launch } => {
+                self.shelves.remove(&shelf);
+                let (built, runnable) = self.build(launch, blobs.first())?;
+                let private = runnable
+                    .launch
+                    .private
+                    .iter()
+                    .zip(1000..)
+                    .map(|(buffer, seed)| Fenced::new(&self.queue, &buffer.name, buffer.bytes as usize, seed));
+                let (private, local_memory) = (private.collect::<Result<_, _>>()?, runnable.local_memory);
+                self.shelves.insert(shelf, Candidate { runnable, private, has_run: false });
+                Reply::Built { log: built.log.clone(), local_memory }
+            }
+            Request::Verify { shelf } => {
+                let mut error = 0.0f64;
+                for set in 0..self.fixture.sets() {
+                    self.run_on_fresh_buffers(shelf, set, None, parent)?;
+                    error = error.max(self.fixture.inspect(&self.queue, set, None)?);
+                }
+                Reply::Verified { error }
+            }
+            Request::Produce { shelf, poison } => {
+                let mut outputs = Vec::new();
+                for set in 0..self.fixture.sets() {
+                    self.run_on_fresh_buffers(shelf, set, Some(poison), parent)?;
+                    self.fixture.inspect(&self.queue, set, Some(&mut outputs))?;
+                }
+                return Ok((Reply::Done, outputs));
+            }
+            Request::Time { shelf, repeats } => {
+                Reply::Times((0..repeats).map(|_| self.sample(shelf, parent)).collect::<Result<_, _>>()?)
+            }
+            Request::TimeCopies { bytes } => Reply::Times(calibration::copies(&self.queue, bytes as usize)?.into()),
+            Request::TimeOverhead => Reply::Times(vec![calibration::launch_overhead(&self.queue)?]),
+        };
+        Ok((reply, Vec::new()))
+    }
+
+    fn build(&mut self, launch: Launch, binary: Option<&Vec<u8>>) -> Result<(Rc<Built>, Runnable), Error> {
+        let handle = self.queue.handle();
+        let known = self
+            .programs
+            .iter()
+            .position(|(program, _)| *program == launch.program)
+            .and_then(|at| self.programs.remove(at));
+        // Some drivers cannot load their own binaries.
+        let loaded = || binary.and_then(|binary| handle.load(&launch.program, binary).ok());
+        let built = match known {
+            Some((_, built)) => built,
+            None => Rc::new(loaded().map_or_else(|| handle.build(&launch.program), Ok)?),
+        };
+        self.programs.push_back((launch.program.clone(), built.clone()));
+        if self.programs.len() > KEPT_PROGRAMS {
+            self.programs.pop_front();
+        }
+        built.prepare(handle, launch).map(|runnable| (built, runnable))
+    }
+
+    fn run_on_fresh_buffers(
+        &mut self,
+        shelf: usize,
+        set: usize,
+        poison: Option<u8>,
+        parent: &Parent<Request>,
+    ) -> Result<(), Failure> {
+        self.fixture.reset(&self.queue, set, poison)?;
+        for buffer in &self.shelves[&shelf].private {
+            self.queue.fill(&buffer.inner, &[poison.unwrap_or(SCRATCH_POISON)])?;
+        }
+        self.execute(shelf, set, parent)?;
+        self.shelves[&shelf].private.iter().try_for_each(|buffer| buffer.check_fences(&self.queue))
+    }
+
+    fn sample(&mut self, shelf: usize, parent: &Parent<Request>) -> Result<Nanos, Error> {
+        let (sets, mut total) = (self.fixture.sets(), 0);
+        for set in 0..sets {
+            self.fixture.restore_in_place(&self.queue, set)?;
+            total += self.execute(shelf, set, parent)?;
+        }
+        Ok(total / sets as u64)
+    }
+
+    /// The sum of the commands' times. It keeps the parent told of which deadline applies.
+    fn execute(&mut self, shelf: usize, set: usize, parent: &Parent<Request>) -> Result<Nanos, Error> {
+        let Candidate { runnable, private, has_run } =
+            self.shelves.get_mut(&shelf).expect("the parent loads before it runs");
+        let slots: Vec<_> = self.fixture.buffers(set).chain(private.iter()).map(|buffer| &buffer.inner).collect();
+        // PoCL compiles each step at its first launch, after it is enqueued and before it runs.
+        let cold = if *has_run { 0 } else { runnable.launch.fills.len() + runnable.launch.steps.len() };
+        *has_run = true;
+        // Speaking up while a kernel runs would take a core from it.
+        parent.reply(if cold == 0 { &Reply::Running } else { &Reply::Preparing }, &[]);
+        let (mut commands, mut spoke) = (Vec::new(), Instant::now());
+        runnable.enqueue(&self.queue, |slot| slots[slot], set as u64, &mut commands)?;
+        self.queue.flush()?;
+        for (at, command) in commands.iter().enumerate() {
+            if at < cold {
+                parent.reply(&Reply::Preparing, &[]);
+                while !command.has_started()? {
+                    std::thread::sleep((spoke.elapsed() / 16).min(HEARTBEAT));
+                }
+            }
+            if at < cold || spoke.elapsed() > HEARTBEAT {
+                parent.reply(&Reply::Running, &[]);
+                spoke = Instant::now();
+            }
+            command.wait()?;
+        }
+        parent.reply(&Reply::Preparing, &[]);
+        commands.iter().map(opencl::Command::duration).sum()
+    }
+}

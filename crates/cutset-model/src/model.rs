@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::data::{Data, Layout, Tolerance};
-use crate::diagnostic::{Diagnostics, Location, SourceFile};
+use crate::diagnostic::{Diagnostic, Diagnostics, Location, SourceFile};
 use crate::expr::Value;
 use crate::kernel::Kernel;
 use crate::units::Nanos;
@@ -152,13 +152,25 @@ impl Buffer {
         self.generate(data, if self.is_streamed() { frame } else { 0 })
     }
 
+    /// Each of its files that does not hold its layout.
+    pub fn unreadable_files(&self) -> Vec<Diagnostic> {
+        let sources = self.data.iter().chain(&self.expected).filter(|_| self.layout.is_some());
+        let files = sources.flat_map(|data| {
+            (0..if let Data::Files(paths) = data { paths.len() } else { 0 }).map(move |at| (data, at))
+        });
+        files.filter_map(|(data, at)| self.generate(data, at as u64).err()).flat_map(|mistakes| mistakes.0).collect()
+    }
+
     pub fn generate(&self, data: &Data, frame: u64) -> Result<Vec<u8>, Diagnostics> {
         data.generate(&self.name, self.kernel_layout(), frame).map_err(|cause| {
-            crate::diagnostic::Diagnostic::error(format!("buffer `{}`: {cause}", self.name))
-                .at(self.location.clone())
-                .into()
+            Diagnostic::error(format!("buffer `{}`: {cause}", self.name)).at(self.location.clone()).into()
         })
     }
+}
+
+/// Whether `family` stands for `name`: `cost` stands for itself and for every `cost[...]`.
+pub fn is_instance(name: &str, family: &str) -> bool {
+    name.strip_prefix(family).is_some_and(|rest| rest.is_empty() || rest.starts_with('['))
 }
 
 impl Index<TaskId> for Model {

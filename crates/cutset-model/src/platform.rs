@@ -74,6 +74,12 @@ impl Platform {
         reader.finish(requests).map(|(requests, _)| Self { requests })
     }
 
+    /// Whether the file is meant as a platform, and not as a model.
+    pub fn is_meant_by(file: &Arc<SourceFile>) -> bool {
+        let has = |root: &Node, key: &str| root.entries().iter().any(|entry| entry.key == key);
+        Node::parse_toml(file).is_ok_and(|root| has(&root, "devices") && !has(&root, "kernels") && !has(&root, "tasks"))
+    }
+
     pub fn needs_hardware(&self) -> bool {
         self.requests.iter().any(|request| request.is_present)
     }

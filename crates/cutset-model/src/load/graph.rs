@@ -10,7 +10,7 @@ use crate::data::{Data, Layout, Tolerance};
 use crate::diagnostic::{Diagnostic, Span, did_you_mean, unknown};
 use crate::document::{Entry, Node};
 use crate::expr::{Scope, Term};
-use crate::model::{Buffer, BufferId, Port, Task, TaskId};
+use crate::model::{Buffer, BufferId, Port, Task, TaskId, is_instance};
 use crate::reader::{Reader, all};
 
 pub(super) struct Graph {
@@ -46,11 +46,14 @@ pub(super) fn connect(
     order.iter().flatten().enumerate().for_each(|(position, task)| ids[*task] = TaskId(position));
 
     let tables = reader.entries(tables);
-    for table in tables.iter().filter(|table| is_complete && !uses.keys().any(|name| is_named(name, &table.key))) {
+    for table in tables.iter().filter(|table| is_complete && !uses.keys().any(|name| is_instance(name, &table.key))) {
         reader.report::<()>(&table.key_span, unknown("buffer", &table.key, uses.keys().map(String::as_str)));
     }
     let described = |name: &str| {
-        tables.iter().find(|table| table.key == name).or_else(|| tables.iter().find(|table| is_named(name, &table.key)))
+        tables
+            .iter()
+            .find(|table| table.key == name)
+            .or_else(|| tables.iter().find(|table| is_instance(name, &table.key)))
     };
     let buffers: Vec<_> = uses.keys().map(|name| buffer(reader, name, &uses, described(name), &ids, scope)).collect();
     if is_complete {
@@ -76,11 +79,6 @@ pub(super) fn connect(
         buffers,
         together,
     })
-}
-
-/// `cost` names `cost` itself and every `cost[...]`.
-fn is_named(name: &str, by: &str) -> bool {
-    name.strip_prefix(by).is_some_and(|rest| rest.is_empty() || rest.starts_with('['))
 }
 
 fn gather_uses(reader: &Reader, drafts: &[TaskDraft]) -> AllUses {
@@ -239,7 +237,7 @@ fn task_group(reader: &Reader, group: &Node, drafts: &[TaskDraft], ids: &[TaskId
     let members = |node: &Node| {
         let (name, names) = (reader.string(node)?, drafts.iter().map(|draft| draft.task.name.as_str()));
         let found: Vec<_> =
-            names.clone().zip(ids).filter(|(task, _)| is_named(task, name)).map(|(_, id)| *id).collect();
+            names.clone().zip(ids).filter(|(task, _)| is_instance(task, name)).map(|(_, id)| *id).collect();
         if found.is_empty() { reader.report(&node.span, unknown("task", name, names)) } else { Some(found) }
     };
     all(reader.items(Some(group)).iter().map(members)).map(|groups| groups.concat())

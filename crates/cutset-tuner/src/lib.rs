@@ -1,0 +1,93 @@
+//! Finds each task's best configurations on each device, and keeps every result.
+//!
+//! A search asks one trait for its measurements, so a device and a recording drive the same code. This crate knows
+//! nothing of mapping.
+
+mod front;
+mod live;
+mod measurement;
+mod replay;
+mod search;
+mod store;
+mod strategy;
+mod study;
+mod timing;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use cutset_model::diagnostic::Diagnostics;
+use cutset_model::model::TaskId;
+use cutset_model::stop::Stop;
+use cutset_space::Index;
+pub use live::{Calibration, Tuner, discover};
+pub use measurement::{Measurement, Outcome, Spent, Trial};
+pub use replay::Recording;
+pub use search::Budget;
+pub use store::{Store, StoreError};
+pub use strategy::StrategyKind;
+pub use study::{Reference, Study};
+
+#[derive(Debug, Clone)]
+pub struct Options {
+    pub strategy: StrategyKind,
+    pub budget: Budget,
+    /// For each task and device.
+    pub time: Option<Duration>,
+    pub seed: u64,
+    pub build_timeout: Duration,
+    pub launch_timeout: Duration,
+    /// The most builds at once.
+    pub jobs: usize,
+    /// Take a finished search from the store as it is, whatever its budget was.
+    pub accept_finished: bool,
+    pub retry_failed: bool,
+    pub stop: Stop,
+}
+
+/// For each task, for each device, its feasible configurations. A task without a kernel has none.
+pub type Indexes = [Vec<Arc<Index>>];
+
+/// One task on one device.
+#[derive(Debug, Clone)]
+pub struct Tuned {
+    pub task: TaskId,
+    pub device: usize,
+    pub study: Arc<Study>,
+    /// The trials that were not in the store. Tasks and devices that share a study count them once.
+    pub measured: usize,
+    /// The task and the device that it was measured for, if not these.
+    pub shared_with: Option<(TaskId, usize)>,
+}
+
+/// Hears how tuning goes. Searches on different devices report at once.
+pub trait Progress: Sync {
+    fn started(&self, _task: &str, _device: &str, _done: u64, _total: u64) {}
+    fn measured(&self, _device: &str, _trial: &Trial) {}
+    fn finished(&self, _device: &str) {}
+    fn warn(&self, _message: &str) {}
+}
+
+impl Progress for () {}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    Input(Diagnostics),
+    /// Nothing can be verified, as when a reference kernel fails.
+    #[error("{0}")]
+    NoReference(String),
+    /// The machine lacks something. No candidate is to blame, so nothing is stored.
+    #[error("{0}")]
+    Machine(String),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error("interrupted")]
+    Interrupted,
+}
+
+impl From<Diagnostics> for Error {
+    fn from(diagnostics: Diagnostics) -> Self {
+        Self::Input(diagnostics)
+    }
+}

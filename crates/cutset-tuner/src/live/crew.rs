@@ -1,0 +1,258 @@
+//! The workers of one kind of device, and how candidates flow through them.
+//!
+//! On a GPU, builders run ahead and hand binaries to one measurer for each card.
+//!
+//! On a CPU, building and timing need the same cores, and PoCL compiles most at the first launch. So every worker
+//! builds and verifies its own candidate, all at once, and then each in turn times it with the machine to itself.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::{Arc, Mutex, PoisonError, RwLock};
+
+use cutset_model::device::Device;
+use cutset_model::launch::Launch;
+use cutset_model::space::Configuration;
+use cutset_model::units::Nanos;
+use rustc_hash::FxHashMap;
+
+use super::trial::Attempt;
+use super::worker::{Setback, Site, Supply, Worker};
+use crate::measurement::{Measurement, Spent, Trial};
+use crate::search::Bench;
+use crate::{Error, timing};
+
+/// What a builder's context is assumed to take of a GPU's memory.
+const CONTEXT_BYTES: u64 = 2 << 30;
+
+pub(super) type Compiler<'a> = &'a (dyn Fn(&Configuration) -> Result<Launch, Error> + Sync);
+
+pub(super) struct Crew {
+    site: Arc<Site>,
+    pub measurers: Vec<Worker>,
+    builders: Vec<Worker>,
+    /// The measurer that still has each candidate's program.
+    homes: FxHashMap<Configuration, usize>,
+}
+
+impl Crew {
+    /// `devices` have one identity. `cores` is this crew's share of the host.
+    pub fn new(site: &Arc<Site>, devices: &[&Device], cores: usize) -> Self {
+        let copies = |count: usize| (0..count.max(1)).map(|_| Worker::new(site, devices[0])).collect();
+        let (measurers, builders) = if devices[0].is_cpu() {
+            (copies(cores), Vec::new())
+        } else {
+            let room = (devices[0].hardware.limits.global_memory / CONTEXT_BYTES) as usize;
+            (
+                devices.iter().map(|device| Worker::new(site, device)).collect(),
+                copies(cores.saturating_sub(devices.len()).min(room)),
+            )
+        };
+        Self { site: site.clone(), measurers, builders, homes: FxHashMap::default() }
+    }
+
+    /// Lets a GPU's drivers start while the reference is computed.
+    pub fn wake(&mut self, candidates: u64) -> Result<(), Error> {
+        let wanted =
+            if self.builders.is_empty() { 0 } else { self.measurers.len().saturating_add(candidates as usize) };
+        self.measurers.iter_mut().chain(&mut self.builders).take(wanted).try_for_each(Worker::wake)
+    }
+
+    /// Runs `search` on a bench of these workers. It will submit at most `candidates`.
+    pub fn run<T>(
+        &mut self,
+        supply: &Arc<Supply>,
+        compile: Compiler,
+        candidates: u64,
+        search: impl FnOnce(&mut dyn Bench) -> T,
+    ) -> T {
+        let (most, is_cpu) = (candidates.max(1) as usize, self.builders.is_empty());
+        // Each of a CPU's workers holds the buffers, their initial contents and the expected outputs.
+        let bytes = 3 * supply.blobs.iter().map(|blob| blob.len() as u64).sum::<u64>();
+        let room = if is_cpu {
+            (self.measurers[0].device.hardware.limits.global_memory / bytes.max(1)).max(1) as usize
+        } else {
+            most
+        };
+        let ((submit, submitted), (hand_over, built), (report, results)) = (channel(), channel(), channel());
+        let (submitted, built) = (Mutex::new(submitted), Mutex::new(built));
+        let floor = Floor {
+            site: &self.site,
+            supply,
+            best: AtomicU64::new(0),
+            is_closing: AtomicBool::new(false),
+            cores: RwLock::new(()),
+        };
+        self.homes.clear();
+        std::thread::scope(|scope| {
+            let (floor, mut capacity) = (&floor, 0);
+            for builder in self.builders.iter_mut().take(most) {
+                let (hand_over, report, submitted) = (hand_over.clone(), report.clone(), &submitted);
+                scope.spawn(move || floor.build(builder, submitted, &hand_over, &report));
+                capacity += 2;
+            }
+            drop(hand_over);
+            for (home, measurer) in self.measurers.iter_mut().take(most.min(room)).enumerate() {
+                let (report, inbox) = (report.clone(), if is_cpu { &submitted } else { &built });
+                scope.spawn(move || floor.measure(measurer, home, inbox, &report));
+                capacity += 1;
+            }
+            drop(report);
+            search(&mut Dispatch { floor, compile, submit, results, capacity, homes: &mut self.homes })
+        })
+    }
+
+    /// Times trials again, taking turns, so that a drift of the machine falls on all alike. One that fails now has failed.
+    pub fn compare(
+        &mut self,
+        supply: &Arc<Supply>,
+        compile: Compiler,
+        trials: &[&Trial],
+    ) -> Result<(Vec<Measurement>, Spent), Error> {
+        let mut results: Vec<_> = trials.iter().map(|trial| trial.measurement.clone()).collect();
+        let (mut standing, mut spent) = ((0..trials.len()).collect::<Vec<_>>(), Spent::default());
+        // A failure may take a worker with it, and the others' shelves too, so the rest start again.
+        loop {
+            let mut attempts = Vec::new();
+            for (at, shelf) in standing.iter().zip(1..) {
+                let configuration = &trials[*at].configuration;
+                let home =
+                    if self.builders.is_empty() { self.homes.get(configuration).copied().unwrap_or(0) } else { 0 };
+                let mut attempt = Attempt::new(configuration.clone(), compile(configuration)?);
+                attempt.shelf = shelf;
+                attempts.push((attempt, home));
+            }
+            let failure = self.take_turns(supply, &mut attempts).err();
+            attempts.iter().for_each(|(attempt, _)| spent += attempt.measurement.spent);
+            let Some((position, setback)) = failure else {
+                standing
+                    .iter()
+                    .zip(attempts)
+                    .for_each(|(at, (attempt, _))| results[*at].final_samples = attempt.measurement.samples);
+                return Ok((results, spent));
+            };
+            results[standing.remove(position)] = attempts.swap_remove(position).0.conclude(Err(setback))?;
+        }
+    }
+
+    fn take_turns(&mut self, supply: &Arc<Supply>, attempts: &mut [(Attempt, usize)]) -> Result<(), (usize, Setback)> {
+        for (position, (attempt, home)) in attempts.iter_mut().enumerate() {
+            let worker = &mut self.measurers[*home];
+            attempt
+                .load(worker, supply)
+                .and_then(|()| attempt.verify(worker))
+                .map_err(|setback| (position, setback))?;
+        }
+        while attempts.iter().any(|(attempt, _)| timing::wants_another_round(&attempt.measurement.samples)) {
+            // A baseline that is far slower has all that it needs long before the others.
+            let wanting = attempts
+                .iter_mut()
+                .enumerate()
+                .filter(|(_, (attempt, _))| timing::wants_another_round(&attempt.measurement.samples));
+            for (position, (attempt, home)) in wanting {
+                let sample = attempt.sample(&mut self.measurers[*home], 1).map_err(|setback| (position, setback))?;
+                attempt.measurement.samples.extend(sample);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A configuration, the measurer that had it, and its measurement unless it was never started.
+type Report = (Configuration, usize, Result<Option<Measurement>, Error>);
+
+/// What the threads of one search share.
+struct Floor<'a> {
+    site: &'a Site,
+    supply: &'a Arc<Supply>,
+    /// The best time so far, or 0.
+    best: AtomicU64,
+    is_closing: AtomicBool,
+    /// On a CPU: shared to build and verify, exclusive to time.
+    cores: RwLock<()>,
+}
+
+impl Floor<'_> {
+    fn build(
+        &self,
+        builder: &mut Worker,
+        inbox: &Mutex<Receiver<Attempt>>,
+        hand_over: &Sender<Attempt>,
+        report: &Sender<Report>,
+    ) {
+        while let Some(mut attempt) = self.take(inbox, report) {
+            match attempt.compile(builder) {
+                Ok(()) => drop(hand_over.send(attempt)),
+                failure => drop(report.send((attempt.configuration.clone(), 0, attempt.conclude(failure).map(Some)))),
+            }
+        }
+    }
+
+    fn measure(&self, worker: &mut Worker, home: usize, inbox: &Mutex<Receiver<Attempt>>, report: &Sender<Report>) {
+        let is_cpu = worker.device.is_cpu();
+        while let Some(mut attempt) = self.take(inbox, report) {
+            let shared = is_cpu.then(|| self.cores.read());
+            self.site.crowd.fetch_add(is_cpu.into(), Ordering::Relaxed);
+            let verified = attempt.load(worker, self.supply).and_then(|()| attempt.verify(worker));
+            self.site.crowd.fetch_sub(is_cpu.into(), Ordering::Relaxed);
+            drop(shared);
+            let ending = verified.and_then(|()| {
+                let _alone = is_cpu.then(|| self.cores.write());
+                attempt.time(worker, Some(self.best.load(Ordering::Relaxed)).filter(|best| *best > 0))
+            });
+            _ = report.send((attempt.configuration.clone(), home, attempt.conclude(ending).map(Some)));
+        }
+    }
+
+    /// The next attempt that is still wanted, or `None` once the search has ended.
+    fn take(&self, inbox: &Mutex<Receiver<Attempt>>, report: &Sender<Report>) -> Option<Attempt> {
+        loop {
+            let attempt = inbox.lock().unwrap_or_else(PoisonError::into_inner).recv().ok()?;
+            if !self.is_closing.load(Ordering::Relaxed) && !self.site.options.stop.is_due() {
+                return Some(attempt);
+            }
+            _ = report.send((attempt.configuration, 0, Ok(None)));
+        }
+    }
+}
+
+struct Dispatch<'a> {
+    floor: &'a Floor<'a>,
+    compile: Compiler<'a>,
+    submit: Sender<Attempt>,
+    results: Receiver<Report>,
+    capacity: usize,
+    homes: &'a mut FxHashMap<Configuration, usize>,
+}
+
+impl Bench for Dispatch<'_> {
+    fn capacity(&self) -> usize {
+        self.capacity
+    }
+
+    fn submit(&mut self, configuration: Configuration) -> Result<(), Error> {
+        let launch = (self.compile)(&configuration)?;
+        self.submit.send(Attempt::new(configuration, launch)).expect("the receiver outlives the search");
+        Ok(())
+    }
+
+    fn next(&mut self, best: Option<Nanos>) -> Result<(Configuration, Option<Measurement>), Error> {
+        self.floor.best.store(best.unwrap_or(0), Ordering::Relaxed);
+        let (configuration, home, result) = self.results.recv().expect("every attempt is reported");
+        self.homes.insert(configuration.clone(), home);
+        match result {
+            // Others may have finished in the meantime, and they are still to be saved.
+            Err(Error::Interrupted) => Ok((configuration, None)),
+            result => Ok((configuration, result?)),
+        }
+    }
+
+    fn wind_down(&mut self) {
+        self.floor.is_closing.store(true, Ordering::Relaxed);
+    }
+}
+
+impl Drop for Dispatch<'_> {
+    fn drop(&mut self) {
+        self.wind_down();
+    }
+}

@@ -1,0 +1,80 @@
+//! The stored trials of one task on one device, as the model now sees them.
+
+use std::sync::Arc;
+
+use cutset_model::device::Device;
+use cutset_model::kernel::Kernel;
+use cutset_model::launch::Launch;
+use cutset_model::model::{Model, TaskId};
+use cutset_model::space::Configuration;
+use cutset_space::Index;
+
+use super::keys;
+use super::worker::{Site, deadlines};
+use crate::Error;
+use crate::measurement::{Outcome, Trial};
+use crate::store::{Store, StoredTrial, StudyId};
+
+pub(super) struct Ledger<'a> {
+    pub model: &'a Model,
+    pub task: TaskId,
+    pub kernel: &'a Kernel,
+    pub device: &'a Device,
+    pub index: &'a Arc<Index>,
+    pub store: &'a Store,
+    pub site: Arc<Site>,
+}
+
+impl Ledger<'_> {
+    pub fn open(&self, keys: &[&str]) -> Result<StudyId, Error> {
+        Ok(self.store.open_study(keys, &self.kernel.name, &self.device.hardware.identity())?)
+    }
+
+    pub fn launch(&self, configuration: &Configuration) -> Result<Launch, Error> {
+        super::launch(self.model, self.task, self.kernel, &self.index.space().values(configuration), self.device)
+    }
+
+    /// Those that are still candidates, still launch as they did, and are not due for another try.
+    pub fn trials(&self, study: StudyId) -> Result<Vec<Trial>, Error> {
+        let (options, mut trials) = (&self.site.options, Vec::new());
+        for StoredTrial { key, settings, measurement } in self.store.trials(study)? {
+            let had_less_time = measurement
+                .deadlines
+                .is_some_and(|had| had.iter().zip(deadlines(options)).any(|(had, has)| *had < has));
+            let is_due = had_less_time || (options.retry_failed && measurement.outcome != Outcome::Ok);
+            if let Some(configuration) =
+                self.index.space().locate_settings(&settings).filter(|found| !is_due && self.index.contains(found))
+                && key == keys::trial(&settings, &self.launch(&configuration)?, self.device)
+            {
+                trials.push(Trial { configuration, measurement });
+            }
+        }
+        Ok(trials)
+    }
+
+    pub fn save(&self, study: StudyId, trial: &Trial) -> Result<(), Error> {
+        let settings = self.index.space().settings(&trial.configuration);
+        let key = keys::trial(&settings, &self.launch(&trial.configuration)?, self.device);
+        Ok(self.store.save(
+            study,
+            &StoredTrial { key, settings, measurement: trial.measurement.clone() },
+            self.site.options.seed,
+        )?)
+    }
+
+    /// Whether a search ended with exactly these trials, and compared their finalists.
+    pub fn is_settled(&self, study: StudyId, trials: &[Trial]) -> Result<bool, Error> {
+        Ok(self.store.settled(study)? == Some(self.digest(trials)))
+    }
+
+    pub fn settle(&self, study: StudyId, trials: &[Trial]) -> Result<(), Error> {
+        Ok(self.store.settle(study, &self.digest(trials))?)
+    }
+
+    fn digest(&self, trials: &[Trial]) -> String {
+        let mut each: Vec<_> =
+            trials.iter().map(|trial| (trial.measurement.outcome, &trial.measurement.samples)).collect();
+        each.sort_unstable();
+        keys::digest(&each)
+    }
+}

@@ -1,0 +1,280 @@
+//! Tuning on real devices.
+
+mod crew;
+mod expected;
+mod job;
+mod keys;
+mod ledger;
+mod trial;
+mod truth;
+mod worker;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crew::Crew;
+use cutset_device::process::Scratch;
+use cutset_device::worker::{Reply, Request};
+use cutset_model::device::{Attribute, Device};
+use cutset_model::diagnostic::Diagnostic;
+use cutset_model::expr::{Value, Variable};
+use cutset_model::kernel::Kernel;
+use cutset_model::launch::Launch;
+use cutset_model::model::{Model, TaskId};
+use cutset_model::space::describe;
+use cutset_model::units::Nanos;
+use indexmap::IndexMap;
+use job::Job;
+use ledger::Ledger;
+pub use worker::discover;
+use worker::{Site, Worker};
+
+use crate::measurement::Spent;
+use crate::store::Store;
+use crate::study::{Reference, Study};
+use crate::{Error, Indexes, Options, Progress, Tuned};
+
+/// Tunes one model on one platform. Its workers live as long as it does.
+pub struct Tuner<'a> {
+    model: &'a Model,
+    devices: &'a [Device],
+    indexes: &'a Indexes,
+    store: &'a Store,
+    progress: &'a dyn Progress,
+    site: Arc<Site>,
+    /// By identity.
+    crews: IndexMap<String, Crew>,
+    truth: truth::Truth,
+    /// Summed over all workers.
+    pub spent: Spent,
+    pub spent_on_references: Duration,
+}
+
+/// What a device costs beside its kernels.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Calibration {
+    /// By size: to the device, and from it.
+    pub copies: BTreeMap<u64, [Nanos; 2]>,
+    /// For each command in a queue.
+    pub launch_overhead: Nanos,
+}
+
+impl<'a> Tuner<'a> {
+    pub fn new(
+        model: &'a Model,
+        devices: &'a [Device],
+        indexes: &'a Indexes,
+        store: &'a Store,
+        options: Options,
+        progress: &'a dyn Progress,
+    ) -> Result<Self, Error> {
+        let scratch =
+            Scratch::new().map_err(|error| Error::Machine(format!("cannot make a temporary folder: {error}")))?;
+        let site = Arc::new(Site { options, scratch, crowd: 0.into() });
+        let mut kinds: IndexMap<String, Vec<&Device>> = IndexMap::new();
+        devices
+            .iter()
+            .filter(|device| device.address.is_some())
+            .for_each(|device| kinds.entry(device.hardware.identity()).or_default().push(device));
+        // Different GPUs tune at once, so they divide the cores. A CPU has its turn alone.
+        let at_once = kinds.values().filter(|alike| !alike[0].is_cpu()).count();
+        let cores = |device: &Device| site.options.jobs / if device.is_cpu() { 1 } else { at_once };
+        let crews =
+            kinds.into_iter().map(|(identity, alike)| (identity, Crew::new(&site, &alike, cores(alike[0])))).collect();
+        let (truth, spent, spent_on_references) = Default::default();
+        Ok(Self { model, devices, indexes, store, progress, site, crews, truth, spent, spent_on_references })
+    }
+
+    /// A result for each of these tasks, which have kernels, on each present device that is open to it and has no time written by hand.
+    /// After an interruption, what is known so far.
+    pub fn tune(&mut self, tasks: &[TaskId]) -> Result<Vec<Tuned>, Error> {
+        let mut groups: IndexMap<String, Vec<TaskId>> = IndexMap::new();
+        for &id in tasks {
+            let (task, kernel) = (&self.model[id], self.kernel(id));
+            let spaces: Vec<_> = self.indexes[id.0].iter().map(Arc::as_ptr).collect();
+            let key = format!("{} {spaces:?} {:?}", keys::sizes(self.model, task, kernel), self.targets(id));
+            groups.entry(if task.share_tuning { key } else { task.name.clone() }).or_default().push(id);
+        }
+        let mut results = Vec::new();
+        for tasks in groups.values() {
+            let mut jobs = self.jobs(tasks[0]);
+            let mut reference = Reference::None;
+            let ending = self.run_jobs(tasks[0], &mut jobs, &mut reference);
+            for Job { ledger, devices, baseline, trials, measured, spent, .. } in jobs {
+                let (index, timer_resolution) = (ledger.index.clone(), ledger.device.hardware.timer_resolution);
+                let study = Arc::new(Study { index, trials, baseline, reference: reference.clone(), timer_resolution });
+                let first = (tasks[0], devices[0]);
+                results.extend(tasks.iter().flat_map(|task| devices.iter().map(move |device| (*task, *device))).map(
+                    |(task, device)| {
+                        let shared_with = ((task, device) != first).then_some(first);
+                        Tuned {
+                            task,
+                            device,
+                            study: study.clone(),
+                            measured: if shared_with.is_none() { measured } else { 0 },
+                            shared_with,
+                        }
+                    },
+                ));
+                self.spent += spent;
+            }
+            match ending {
+                Err(Error::Interrupted) => break,
+                other => other?,
+            }
+        }
+        results.sort_by_key(|result| (result.task, result.device));
+        Ok(results)
+    }
+
+    /// Measures what the store lacks, on a device that is present.
+    pub fn calibrate(&mut self, device: usize, sizes: &[u64]) -> Result<Calibration, Error> {
+        let mut measure = |what: String, request: Request| -> Result<Vec<Nanos>, Error> {
+            let key = format!("{what} on {}", self.devices[device].hardware.identity());
+            if let Some(known) = self.store.fact(&key)? {
+                return Ok(known);
+            }
+            let Reply::Times(times) = self.worker(device).set_up(&request, &[])? else {
+                return Err(Error::Machine(format!("cannot time {key}")));
+            };
+            self.store.set_fact(&key, &times)?;
+            Ok(times)
+        };
+        let launch_overhead = measure("launch overhead".into(), Request::TimeOverhead)?[0];
+        let copies = sizes.iter().map(|&bytes| {
+            measure(format!("copies of {bytes} bytes"), Request::TimeCopies { bytes })
+                .map(|times| (bytes, [times[0], times[1]]))
+        });
+        Ok(Calibration { copies: copies.collect::<Result<_, _>>()?, launch_overhead })
+    }
+
+    fn targets(&self, task: TaskId) -> Vec<usize> {
+        let (task, devices) = (&self.model[task], self.devices.iter().enumerate());
+        let is_target = |device: &Device| {
+            device.address.is_some() && task.may_use(&device.name) && task.written_time(&device.name).is_none()
+        };
+        devices.filter(|(_, device)| is_target(device)).map(|(at, _)| at).collect()
+    }
+
+    /// Identical devices share one job.
+    fn jobs(&self, task: TaskId) -> Vec<Job<'a>> {
+        let (kernel, mut jobs) = (self.kernel(task), Vec::<Job>::new());
+        let tells_twins_apart = kernel.launch_reads(Variable::Device(Attribute::Name));
+        for device in self.targets(task) {
+            let ledger = self.ledger(task, device);
+            let is_twin = |job: &&mut Job| {
+                job.ledger.device.hardware == ledger.device.hardware && Arc::ptr_eq(job.ledger.index, ledger.index)
+            };
+            if let Some(twin) = jobs.iter_mut().find(is_twin).filter(|_| !tells_twins_apart) {
+                twin.devices.push(device);
+                continue;
+            }
+            let baseline = kernel.baseline.as_ref().and_then(|values| ledger.index.space().locate(values));
+            if baseline.as_ref().is_some_and(|baseline| !ledger.index.contains(baseline) && !ledger.index.is_empty()) {
+                self.progress.warn(&format!(
+                    "the baseline of `{}` is infeasible on `{}`, and is skipped there",
+                    self.model[task].name, ledger.device.name
+                ));
+            }
+            jobs.push(Job {
+                ledger,
+                devices: vec![device],
+                baseline,
+                study: None,
+                trials: Vec::new(),
+                measured: 0,
+                spent: Spent::default(),
+            });
+        }
+        jobs
+    }
+
+    fn run_jobs(&mut self, task: TaskId, jobs: &mut [Job<'a>], reference: &mut Reference) -> Result<(), Error> {
+        if jobs.iter().all(|job| job.ledger.index.is_empty()) {
+            return Ok(());
+        }
+        let recipe = self.recipe(task);
+        let mut failures: Vec<_> =
+            jobs.iter().map(|job| self.truth.failures.remove(&(task, job.devices[0])).unwrap_or_default()).collect();
+        jobs.iter_mut()
+            .zip(&failures)
+            .for_each(|(job, (trials, new))| (job.trials, job.measured) = (trials.clone(), *new));
+        let Some(recipe) = recipe? else { return Ok(()) };
+        *reference = recipe.reference;
+        if self.kernel(task).baseline.is_some() && matches!(reference, Reference::FirstToRun { .. }) {
+            self.progress.warn(&format!(
+                "the baseline of `{}` runs on no device, so it is not the reference",
+                self.model[task].name
+            ));
+        }
+
+        let mut open = Vec::new();
+        for (job, (failures, _)) in jobs.iter_mut().zip(&mut failures) {
+            let key = keys::by_recipe(&recipe.key, job.ledger.device);
+            self.store.find_study(&key)?.map_or(Ok(()), |study| job.resume(study))?;
+            if !job.is_done()? {
+                self.crews[&job.ledger.device.hardware.identity()]
+                    .wake(job.budget().saturating_sub(job.trials.len() as u64))?;
+                open.push((job, key, failures));
+            }
+        }
+        if open.is_empty() {
+            return Ok(());
+        }
+        let (supply, mut waiting) = (self.supply(task)?, Vec::new());
+        for (job, key, failures) in open {
+            let study = job.ledger.open(&[&key, &keys::by_content(job.ledger.kernel, job.ledger.device, &supply)])?;
+            failures.iter().try_for_each(|trial| job.ledger.save(study, trial))?;
+            job.resume(study)?;
+            if !job.is_done()? {
+                waiting.push(job);
+            }
+        }
+
+        let mut by_crew: Vec<_> = self.crews.values_mut().map(|crew| (crew, Vec::new())).collect();
+        for job in waiting {
+            let identity = job.ledger.device.hardware.identity();
+            by_crew
+                .iter_mut()
+                .find(|(crew, _)| crew.measurers[0].device.hardware.identity() == identity)
+                .expect("a present device has a crew")
+                .1
+                .push(job);
+        }
+        let (progress, supply) = (self.progress, &supply);
+        let work = move |(crew, jobs): (&mut Crew, Vec<&mut Job>)| {
+            jobs.into_iter().try_for_each(|job| job.run(crew, supply, progress))
+        };
+        let (cpus, others): (Vec<_>, Vec<_>) =
+            by_crew.into_iter().partition(|(crew, _)| crew.measurers[0].device.is_cpu());
+        std::thread::scope(|scope| {
+            let threads: Vec<_> = others.into_iter().map(|crew| scope.spawn(move || work(crew))).collect();
+            threads
+                .into_iter()
+                .try_for_each(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        })?;
+        cpus.into_iter().try_for_each(work)
+    }
+
+    fn kernel(&self, task: TaskId) -> &'a Kernel {
+        self.model[task].kernel.as_deref().expect("only a task with a kernel is tuned")
+    }
+
+    fn ledger(&self, task: TaskId, device: usize) -> Ledger<'a> {
+        let (model, store, kernel, site) = (self.model, self.store, self.kernel(task), self.site.clone());
+        Ledger { model, task, kernel, device: &self.devices[device], index: &self.indexes[task.0][device], store, site }
+    }
+
+    fn worker(&mut self, device: usize) -> &mut Worker {
+        &mut self.crews[&self.devices[device].hardware.identity()].measurers[0]
+    }
+}
+
+/// A feasible configuration that cannot be worked out is a mistake in the model.
+fn launch(model: &Model, task: TaskId, kernel: &Kernel, values: &[Value], device: &Device) -> Result<Launch, Error> {
+    Launch::new(model, &model[task], kernel, values, device).map_err(|cause| {
+        let message = format!("{cause}, at {}", describe(&truth::named(kernel, values)));
+        Error::Input(Diagnostic::error(message).at(kernel.location.clone()).into())
+    })
+}

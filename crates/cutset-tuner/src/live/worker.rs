@@ -1,0 +1,207 @@
+//! One worker process, under deadlines. Whatever goes wrong costs this process and nothing more.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use cutset_device::opencl;
+use cutset_device::process::{Blobs, Child, Scratch};
+use cutset_device::worker::{Failure, PortData, ROLE, Reply, Request};
+use cutset_model::device::{Device, Hardware};
+use cutset_model::units::{Nanos, format_time};
+
+use crate::measurement::{Measurement, Outcome};
+use crate::{Error, Options};
+
+/// How soon an interruption or a missed deadline is noticed.
+const TICK: Duration = Duration::from_millis(25);
+/// For starting a driver and for uploads, which are no candidate's doing.
+const SET_UP_TIME: Duration = Duration::from_secs(120);
+const MAX_LOG_BYTES: usize = 16 << 10;
+
+/// What all of a run's workers share.
+pub(super) struct Site {
+    pub options: Options,
+    pub scratch: Scratch,
+    /// How many workers are building or verifying on the CPU. While they share it, a launch's clock runs slower.
+    pub crowd: AtomicUsize,
+}
+
+/// A task's buffers, ready to send.
+pub(super) struct Supply {
+    pub sets: Vec<Vec<PortData>>,
+    pub blobs: Vec<Arc<[u8]>>,
+}
+
+pub(super) enum Setback {
+    /// The candidate's fault.
+    Trial(Box<Measurement>),
+    /// The source and the model disagree.
+    Signature(String),
+    Fatal(Error),
+}
+
+impl From<Error> for Setback {
+    fn from(error: Error) -> Self {
+        Self::Fatal(error)
+    }
+}
+
+/// It starts its process when needed, and again after losing it.
+pub(super) struct Worker {
+    site: Arc<Site>,
+    pub device: Device,
+    child: Option<Child>,
+    is_opening: bool,
+    supplied: Option<Arc<Supply>>,
+}
+
+impl Worker {
+    pub fn new(site: &Arc<Site>, device: &Device) -> Self {
+        Self { site: site.clone(), device: device.clone(), child: None, is_opening: false, supplied: None }
+    }
+
+    /// Starts the process, without waiting for its driver.
+    pub fn wake(&mut self) -> Result<(), Error> {
+        if self.child.is_none() {
+            let mut child = Child::spawn(ROLE, &self.site.scratch).map_err(cannot_start)?;
+            child.send(&Request::Open(Box::new(self.device.clone())), &[]).map_err(cannot_start)?;
+            (self.child, self.is_opening, self.supplied) = (Some(child), true, None);
+        }
+        Ok(())
+    }
+
+    pub fn supply(&mut self, supply: &Arc<Supply>) -> Result<(), Error> {
+        if self.child.is_none() || !self.supplied.as_ref().is_some_and(|supplied| Arc::ptr_eq(supplied, supply)) {
+            self.set_up(
+                &Request::Supply(supply.sets.clone()),
+                &supply.blobs.iter().map(|blob| &blob[..]).collect::<Vec<_>>(),
+            )?;
+            self.supplied = Some(supply.clone());
+        }
+        Ok(())
+    }
+
+    /// A request whose failure is the machine's.
+    pub fn set_up(&mut self, request: &Request, blobs: &[&[u8]]) -> Result<Reply, Error> {
+        self.open()?;
+        self.send(request, blobs);
+        self.await_set_up()
+    }
+
+    pub fn call(&mut self, request: &Request, blobs: &[&[u8]]) -> Result<(Reply, Blobs), Setback> {
+        self.open()?;
+        self.send(request, blobs);
+        self.await_reply(self.site.options.build_timeout).map_err(|setback| match setback {
+            // Stored, this would stay a failure after the disk has room again.
+            Setback::Trial(failed) if self.site.scratch.is_full() || failed.log.contains("No space left on device") => {
+                Error::Machine(format!("the disk that holds {} is full", self.site.scratch.path().display())).into()
+            }
+            other => other,
+        })
+    }
+
+    fn open(&mut self) -> Result<(), Error> {
+        self.wake()?;
+        if std::mem::take(&mut self.is_opening) { self.await_set_up().map(drop) } else { Ok(()) }
+    }
+
+    /// A failure to send shows when the reply is awaited.
+    fn send(&mut self, request: &Request, blobs: &[&[u8]]) {
+        _ = self.child.as_mut().map(|child| child.send(request, blobs));
+    }
+
+    fn await_set_up(&mut self) -> Result<Reply, Error> {
+        self.await_reply(SET_UP_TIME).map(|(reply, _)| reply).map_err(|setback| match setback {
+            Setback::Fatal(error) => error,
+            Setback::Signature(cause) => Error::Machine(cause),
+            Setback::Trial(failed) => {
+                Error::Machine(format!("cannot use device `{}`: {}", self.device.name, failed.log))
+            }
+        })
+    }
+
+    /// The child is put back only if it can still be trusted. Otherwise it is dropped, which kills it.
+    fn await_reply(&mut self, patience: Duration) -> Result<(Reply, Blobs), Setback> {
+        let (options, mut child) = (&self.site.options, self.child.take().expect("a request was sent"));
+        let (mut is_running, mut waited) = (false, Duration::ZERO);
+        loop {
+            let tick = Instant::now();
+            match child.receive(TICK) {
+                Ok(Some((Reply::Preparing, _))) => (is_running, waited) = (false, Duration::ZERO),
+                Ok(Some((Reply::Running, _))) => (is_running, waited) = (true, Duration::ZERO),
+                Ok(Some((Reply::Failed(failure), _))) => {
+                    self.child = failure.is_harmless().then_some(child);
+                    return Err(blame(failure));
+                }
+                Ok(Some(answer)) => {
+                    self.child = Some(child);
+                    return Ok(answer);
+                }
+                Ok(None) => {
+                    let crowd = if is_running { self.site.crowd.load(Ordering::Relaxed).max(1) } else { 1 };
+                    // Time for which this process was itself suspended is not the candidate's.
+                    waited += tick.elapsed().min(4 * TICK) / crowd as u32;
+                }
+                Err(_) => return Err(failed(Outcome::Crashed, child.post_mortem())),
+            }
+            let (what, deadline) =
+                if is_running { ("a launch", options.launch_timeout) } else { ("the build", patience) };
+            if options.stop.is_due() {
+                return Err(Error::Interrupted.into());
+            } else if waited > deadline {
+                let log = format!("{what} took longer than {}", format_time(deadline.as_nanos() as Nanos));
+                let deadlines = Some(deadlines(options));
+                return Err(Setback::Trial(Box::new(Measurement {
+                    deadlines,
+                    ..Measurement::failed(Outcome::TimedOut, log)
+                })));
+            }
+        }
+    }
+}
+
+pub(super) fn deadlines(options: &Options) -> [Nanos; 2] {
+    [options.build_timeout, options.launch_timeout].map(|time| time.as_nanos() as Nanos)
+}
+
+fn blame(failure: Failure) -> Setback {
+    let outcome = match failure {
+        Failure::OpenCl(opencl::Error::Signature(message)) => return Setback::Signature(message),
+        Failure::OpenCl(opencl::Error::Build(_)) => Outcome::BuildFailed,
+        Failure::OpenCl(opencl::Error::Infeasible(_)) => Outcome::Infeasible,
+        Failure::OpenCl(opencl::Error::Driver(_) | opencl::Error::NotInstalled(_)) => Outcome::LaunchFailed,
+        Failure::WrongOutput(_) => Outcome::WrongOutput,
+        Failure::OutOfBounds(_) => Outcome::OutOfBounds,
+    };
+    failed(outcome, failure.to_string())
+}
+
+pub(super) fn failed(outcome: Outcome, log: String) -> Setback {
+    Setback::Trial(Box::new(Measurement::failed(outcome, shortened(log))))
+}
+
+pub(super) fn shortened(mut log: String) -> String {
+    log.truncate(log.floor_char_boundary(MAX_LOG_BYTES));
+    log
+}
+
+/// A worker whose memory a kernel has overwritten may say anything.
+pub(super) fn nonsense(reply: &Reply) -> Setback {
+    failed(Outcome::Crashed, format!("the worker process gave an unexpected reply: {reply:?}"))
+}
+
+fn cannot_start(error: std::io::Error) -> Error {
+    Error::Machine(format!("cannot start a worker process: {error}"))
+}
+
+/// This machine's devices. Another process asks, so that a broken driver cannot take this one down.
+pub fn discover() -> Result<Vec<Hardware>, Error> {
+    let scratch = Scratch::new().map_err(cannot_start)?;
+    let mut child = Child::spawn(ROLE, &scratch).map_err(cannot_start)?;
+    match child.send(&Request::Discover, &[]).and_then(|()| child.receive(SET_UP_TIME)) {
+        Ok(Some((Reply::Devices(found), _))) => Ok(found),
+        Ok(Some((Reply::Failed(failure), _))) => Err(Error::Machine(failure.to_string())),
+        _ => Err(Error::Machine(format!("an OpenCL driver failed to list its devices: {}", child.post_mortem()))),
+    }
+}

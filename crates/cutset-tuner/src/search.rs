@@ -1,0 +1,120 @@
+//! The loop that asks a strategy what to try and a bench how it did.
+
+use std::str::FromStr;
+
+use cutset_model::space::Configuration;
+use cutset_model::stop::Stop;
+use cutset_model::units::Nanos;
+use cutset_space::BigUint;
+
+use crate::measurement::{Measurement, Trial};
+use crate::strategy::{Candidates, History, StrategyKind};
+use crate::{Error, Options};
+
+/// Where measurements come from: a device, or a recording.
+pub(crate) trait Bench {
+    /// How many configurations it can usefully have at once.
+    fn capacity(&self) -> usize;
+
+    fn submit(&mut self, configuration: Configuration) -> Result<(), Error>;
+
+    /// Waits for one of them. It may cut short a candidate that is clearly slower than `best`.
+    fn next(&mut self, best: Option<Nanos>) -> Result<(Configuration, Option<Measurement>), Error>;
+
+    /// Lets it give up on those that it has not started. Each of them comes back without a measurement.
+    fn wind_down(&mut self) {}
+}
+
+/// How many distinct configurations to try, failures included.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Budget {
+    Count(u64),
+    /// Of the feasible space, above 0 and up to 1.
+    Share(f64),
+}
+
+impl Budget {
+    pub const DEFAULT: Self = Self::Count(100);
+
+    pub(crate) fn of(self, candidates: &Candidates) -> u64 {
+        let wanted = match self {
+            Self::Count(count) => count,
+            Self::Share(share) => {
+                const PARTS: u64 = 1_000_000_000_000;
+                let rounded_up: BigUint =
+                    (candidates.count() * (share * PARTS as f64).round() as u64 + (PARTS - 1)) / PARTS;
+                u64::try_from(rounded_up).unwrap_or(u64::MAX).max(1)
+            }
+        };
+        wanted.min(candidates.capped_count())
+    }
+}
+
+impl FromStr for Budget {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.trim().strip_suffix('%') {
+            Some(percent) => percent
+                .trim()
+                .parse()
+                .ok()
+                .filter(|percent| *percent > 0.0 && *percent <= 100.0)
+                .map(|percent: f64| Self::Share(percent / 100.0)),
+            None => text.trim().parse().ok().filter(|count| *count > 0).map(Self::Count),
+        }
+        .ok_or_else(|| "expected a count such as 100, or a share of the space such as 50%".into())
+    }
+}
+
+/// Adds to `trials` until they fill the budget, and shows each new one to `record` as it arrives.
+pub(crate) fn search(
+    candidates: &Candidates,
+    baseline: Option<&Configuration>,
+    options: &Options,
+    bench: &mut dyn Bench,
+    trials: &mut Vec<Trial>,
+    record: &mut dyn FnMut(&Trial) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let budget = options.budget.of(candidates);
+    // With budget for all, there is nothing to choose. A random order still makes an early stop fair.
+    let is_complete = budget == candidates.capped_count() && options.time.is_none();
+    let kind = if is_complete && options.strategy != StrategyKind::Exhaustive {
+        StrategyKind::Random
+    } else {
+        options.strategy
+    };
+    let mut strategy = kind.start(candidates, options.seed);
+    let mut taken = trials.iter().map(|trial| trial.configuration.clone()).collect::<rustc_hash::FxHashSet<_>>();
+    let mut baseline = baseline.filter(|baseline| candidates.contains(baseline) && !taken.contains(baseline)).cloned();
+    let mut best = trials.iter().filter_map(|trial| trial.measurement.competing_time()).min();
+    let (clock, mut pending) =
+        (options.time.map_or_else(Stop::default, |time| Stop::default().or_after(time)), Vec::new());
+    loop {
+        // However short the time, one candidate is seen through.
+        let is_late = clock.is_due() && !trials.is_empty();
+        while pending.len() < bench.capacity() && (taken.len() as u64) < budget && !is_late && !options.stop.is_due() {
+            let Some(next) =
+                baseline.take().or_else(|| strategy.propose(&History { trials, pending: &pending, taken: &taken }))
+            else {
+                break;
+            };
+            assert!(taken.insert(next.clone()), "a strategy proposes nothing twice");
+            pending.push(next.clone());
+            bench.submit(next)?;
+        }
+        if pending.is_empty() {
+            return if options.stop.is_due() { Err(Error::Interrupted) } else { Ok(()) };
+        }
+        if is_late {
+            bench.wind_down();
+        }
+        let (configuration, measurement) = bench.next(best)?;
+        pending.retain(|waiting| *waiting != configuration);
+        if let Some(measurement) = measurement {
+            best = best.into_iter().chain(measurement.competing_time()).min();
+            trials.push(Trial { configuration, measurement });
+            record(&trials[trials.len() - 1])?;
+        }
+    }
+}

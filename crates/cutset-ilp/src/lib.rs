@@ -4,6 +4,7 @@
 
 pub mod feasibility;
 mod lp_format;
+pub mod mapping;
 mod program;
 mod solve;
 

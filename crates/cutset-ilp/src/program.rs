@@ -56,9 +56,9 @@ impl Program {
         self.row(name, left - right, true);
     }
 
-    /// The number of coefficients.
-    pub fn size(&self) -> usize {
-        self.rows.iter().map(|row| row.sum.terms.len()).sum()
+    /// Drops integrality. The optimum is then a bound, and far cheaper.
+    pub fn relax(&mut self) {
+        self.columns.iter_mut().for_each(|column| column.is_integer = false);
     }
 
     fn column(&mut self, column: Column) -> Linear {

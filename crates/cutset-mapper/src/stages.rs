@@ -1,0 +1,77 @@
+//! The pipeline that a placement implies.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use cutset_model::cost_graph::CostGraph;
+use cutset_model::order::topological;
+
+use crate::Placement;
+
+/// Tasks that one device runs in a row, in this order.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Stage {
+    pub device: usize,
+    pub tasks: Vec<usize>,
+}
+
+/// Every stage reads only from earlier ones. A feed-forward placement has one for each device, and a schedule has
+/// one for each task, in the order of their starts.
+pub fn stages(graph: &CostGraph, placement: &Placement) -> Vec<Stage> {
+    let (on, mut order) = (&placement.devices, graph.topological_order().expect("a cost graph is acyclic"));
+    if !placement.starts.is_empty() {
+        order.sort_by_key(|task| (placement.starts[*task], graph.tasks[*task].time[on[*task]] != Some(0)));
+        return order.into_iter().map(|task| Stage { device: on[task], tasks: vec![task] }).collect();
+    }
+    let Some(devices) = device_order(graph, on) else { return interleaved(graph, on) };
+    devices
+        .into_iter()
+        .map(|device| Stage { device, tasks: order.iter().copied().filter(|task| on[*task] == device).collect() })
+        .collect()
+}
+
+/// For each boundary between two stages, the buffers that cross it.
+pub fn cut_sets(graph: &CostGraph, stages: &[Stage]) -> Vec<Vec<usize>> {
+    let mut stage_of = vec![0; graph.tasks.len()];
+    stages.iter().enumerate().for_each(|(at, stage)| stage.tasks.iter().for_each(|task| stage_of[*task] = at));
+    let mut cuts = vec![Vec::new(); stages.len().saturating_sub(1)];
+    for (at, buffer) in graph.buffers.iter().enumerate() {
+        if let Some((producer, last)) = buffer.producer.zip(buffer.consumers.iter().map(|task| stage_of[*task]).max()) {
+            cuts[stage_of[producer]..last].iter_mut().for_each(|cut| cut.push(at));
+        }
+    }
+    cuts
+}
+
+/// The devices in use, in the order of their stages if each has one.
+pub(crate) fn of_devices(graph: &CostGraph, on: &[usize]) -> Vec<usize> {
+    device_order(graph, on).unwrap_or_else(|| (0..graph.devices.len()).filter(|device| on.contains(device)).collect())
+}
+
+fn device_order(graph: &CostGraph, on: &[usize]) -> Option<Vec<usize>> {
+    let feeds = graph.edges().map(|(from, to)| (on[from], on[to])).filter(|(from, to)| from != to);
+    Some(topological(graph.devices.len(), feeds).ok()?.into_iter().filter(|device| on.contains(device)).collect())
+}
+
+/// Stays on a device for as long as it has a task that is ready.
+fn interleaved(graph: &CostGraph, on: &[usize]) -> Vec<Stage> {
+    let (mut successors, mut waiting) = (vec![Vec::new(); on.len()], vec![0; on.len()]);
+    for (from, to) in graph.edges() {
+        successors[from].push(to);
+        waiting[to] += 1;
+    }
+    let (mut ready, mut stages) = (vec![BinaryHeap::new(); graph.devices.len()], Vec::new());
+    (0..on.len()).filter(|task| waiting[*task] == 0).for_each(|task| ready[on[task]].push(Reverse(task)));
+    while let Some(&Reverse(first)) = ready.iter().filter_map(BinaryHeap::peek).max() {
+        let mut stage = Stage { device: on[first], tasks: Vec::new() };
+        while let Some(Reverse(task)) = ready[stage.device].pop() {
+            stage.tasks.push(task);
+            for &next in &successors[task] {
+                waiting[next] -= 1;
+                ready[on[next]].extend((waiting[next] == 0).then_some(Reverse(next)));
+            }
+        }
+        stages.push(stage);
+    }
+    stages
+}

@@ -1,0 +1,70 @@
+//! How far each actor has come, and the waiting that follows from it.
+
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use crate::Error;
+use crate::layout::Layout;
+
+pub(crate) struct Progress {
+    state: Mutex<State>,
+    waits: Vec<Vec<(usize, u64)>>,
+    /// For each actor, those that wait for it.
+    followers: Vec<Vec<usize>>,
+    turns: Vec<Condvar>,
+}
+
+struct State {
+    /// For each actor, the frames that it has finished.
+    finished: Vec<u64>,
+    /// The first failure, or the end of the pipeline.
+    ending: Option<Error>,
+}
+
+impl Progress {
+    pub fn new(layout: &Layout) -> Self {
+        let count = layout.actors.len();
+        let mut followers = vec![Vec::new(); count];
+        layout
+            .actors
+            .iter()
+            .enumerate()
+            .for_each(|(at, actor)| actor.waits.iter().for_each(|(other, _)| followers[*other].push(at)));
+        let (state, waits) = (
+            State { finished: vec![0; count], ending: None }.into(),
+            layout.actors.iter().map(|actor| actor.waits.clone()).collect(),
+        );
+        Self { state, waits, followers, turns: (0..count).map(|_| Condvar::new()).collect() }
+    }
+
+    /// The actor's next frame, once it may start it. `None` if that takes longer than `patience`.
+    pub fn wait(&self, actor: usize, patience: Duration) -> Result<Option<u64>, Error> {
+        let is_blocked = |state: &mut State| state.ending.is_none() && !self.may_start(state, actor);
+        let (state, wait) = self.turns[actor]
+            .wait_timeout_while(self.state(), patience, is_blocked)
+            .unwrap_or_else(PoisonError::into_inner);
+        state.ending.clone().map_or(Ok((!wait.timed_out()).then_some(state.finished[actor])), Err)
+    }
+
+    pub fn finish_frame(&self, actor: usize) {
+        let mut state = self.state();
+        state.finished[actor] += 1;
+        self.followers[actor]
+            .iter()
+            .filter(|other| self.may_start(&state, **other))
+            .for_each(|other| self.turns[*other].notify_all());
+    }
+
+    pub fn end(&self, ending: Error) {
+        self.state().ending.get_or_insert(ending);
+        self.turns.iter().for_each(Condvar::notify_all);
+    }
+
+    fn may_start(&self, state: &State, actor: usize) -> bool {
+        self.waits[actor].iter().all(|(other, lag)| state.finished[*other] + lag > state.finished[actor])
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

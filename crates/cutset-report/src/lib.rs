@@ -1,0 +1,13 @@
+//! What each step found, as plain data. Serialised it is the step's JSON, and displayed it is the step's text.
+//!
+//! This crate knows results, never devices or solvers. Programs rely on the JSON, so fields may only be added.
+
+mod files;
+pub mod map;
+pub mod prune;
+pub mod run;
+mod text;
+pub mod tune;
+
+pub use files::{ConfigurationTable, write_atomically};
+pub use text::table;

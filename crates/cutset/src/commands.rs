@@ -1,0 +1,228 @@
+//! Each command, as a sequence of steps.
+
+use std::path::Path;
+
+use cutset_model::cost_graph::CostGraph;
+use cutset_model::device::{Device, Limits};
+use cutset_model::diagnostic::{Diagnostic, Diagnostics, SourceFile};
+use cutset_model::platform::{self, Platform};
+use cutset_model::units::format_bytes;
+use serde_json::json;
+
+use crate::arguments::{Command, Input, MapFlags, Only, PruneFlags, TuneFlags};
+use crate::console::Console;
+use crate::failure::Failure;
+use crate::project::{self, Hardware, Project};
+use crate::steps::map::Mapped;
+use crate::steps::tune::Tuned;
+use crate::steps::{costs, list, map, prune, run, tune};
+
+pub fn execute(command: &Command, console: &mut Console) -> Result<(), Failure> {
+    match command {
+        Command::Explore { input, prune, tune, map, run } => {
+            console.has_sections = true;
+            map::mode(map)?;
+            let project = open(input, &Only::default(), hardware_for(tune), console)?;
+            let pruning = prune::prune(&project, prune)?;
+            console.show("prune", &pruning, || pruning.brief());
+            prune::require_a_space(&project, &pruning)?;
+            let tuned = tune_and_show(&project, input, tune, console)?;
+            if tune.replay.is_some() {
+                console.warn("a replay has no devices, so nothing is mapped or run");
+                return Ok(());
+            }
+            let mapped = map_model(&project, &tuned, map, tune, console)?;
+            console.show("map", &mapped.report, || mapped.report.to_string());
+            match run::obstacle(&project, &mapped) {
+                Some(obstacle) => console.warn(format!("{}, so nothing is run", obstacle.diagnostics.0[0].message)),
+                None => run::run(&project, &tuned, &mapped, run, tune, console)
+                    .map(|ran| console.show("run", &ran, || ran.to_string()))?,
+            }
+            Ok(())
+        }
+        Command::Prune { input, only, prune, list } => {
+            let project = open(input, only, Hardware::Welcome, console)?;
+            if *list {
+                return list::list(&project).and_then(|()| require_spaces(&project));
+            }
+            let pruning = prune::prune(&project, prune)?;
+            console.show("prune", &pruning, || {
+                if project.tasks.is_empty() { "No task has a kernel.".into() } else { pruning.to_string() }
+            });
+            prune::require_a_space(&project, &pruning)
+        }
+        Command::Tune { input, only, tune } => {
+            let project = open(input, only, hardware_for(tune), console)?;
+            require_spaces(&project).and_then(|()| tune_and_show(&project, input, tune, console)).map(drop)
+        }
+        Command::Map { input, map, tune } => {
+            map::mode(map)?;
+            let file = SourceFile::read(&input.model)?;
+            let mapped = match CostGraph::from_file(&file).transpose()? {
+                Some(graph) => map::map(graph, false, map, tune.jobs(), console)?,
+                None => {
+                    let (project, tuned) = tune_quietly(input, tune, console)?;
+                    map_model(&project, &tuned, map, tune, console)?
+                }
+            };
+            console.show("map", &mapped.report, || mapped.report.to_string());
+            Ok(())
+        }
+        Command::Run { input, run, map, tune } => {
+            map::mode(map)?;
+            let (project, tuned) = tune_quietly(input, tune, console)?;
+            let mapped = map_model(&project, &tuned, map, tune, console)?;
+            run::obstacle(&project, &mapped).map_or(Ok(()), Err)?;
+            run::run(&project, &tuned, &mapped, run, tune, console)
+                .map(|ran| console.show("run", &ran, || ran.to_string()))
+        }
+        Command::Check { input } => check(input, console),
+        Command::Devices { toml: true, .. } => {
+            let text = platform::to_toml(&cutset_tuner::discover()?);
+            console.show("devices", &(), || text.trim_end().to_owned());
+            Ok(())
+        }
+        Command::Devices { platform, .. } => {
+            let devices = match platform {
+                Some(path) => project::resolve(&Platform::load(path)?)?,
+                None => platform::every_device(&cutset_tuner::discover()?),
+            };
+            let describe = |device: &Device| json!({ "name": device.name, "context": device.context, "present": device.address.is_some(), "hardware": device.hardware });
+            console.show("devices", &json!({ "devices": devices.iter().map(describe).collect::<Vec<_>>() }), || {
+                device_table(&devices)
+            });
+            Ok(())
+        }
+        Command::Init { file } => convert(file, console),
+    }
+}
+
+fn open(input: &Input, only: &Only, hardware: Hardware, console: &Console) -> Result<Project, Failure> {
+    let file = SourceFile::read(&input.model)?;
+    if CostGraph::from_file(&file).is_some() {
+        return Err(format!(
+            "{} is a cost graph, which has no kernels; only `map` and `check` take one",
+            input.model.display()
+        )
+        .into());
+    }
+    Project::open(&file, input, only, hardware, console)
+}
+
+fn hardware_for(flags: &TuneFlags) -> Hardware {
+    if flags.replay.is_some() { Hardware::Unused } else { Hardware::Required }
+}
+
+fn require_spaces(project: &Project) -> Result<(), Failure> {
+    if prune::homeless(project).is_none() {
+        Ok(())
+    } else {
+        prune::require_a_space(project, &prune::prune(project, &PruneFlags::default())?)
+    }
+}
+
+fn tune_and_show(project: &Project, input: &Input, flags: &TuneFlags, console: &mut Console) -> Result<Tuned, Failure> {
+    let tuned = tune::tune(project, &input.store, flags, false, console)?;
+    let report = tuned.report(project, flags);
+    console.show("tune", &report, || {
+        if tuned.results.is_empty() { "  Nothing was tuned.".into() } else { report.to_string() }
+    });
+    tuned.require_winners(project).map(|()| tuned)
+}
+
+/// For a later step, which takes a finished tuning from the store as it is.
+fn tune_quietly(input: &Input, flags: &TuneFlags, console: &Console) -> Result<(Project, Tuned), Failure> {
+    if flags.replay.is_some() {
+        return Err("a replay has no devices to map onto; --replay is for `tune`".to_owned().into());
+    }
+    let project = open(input, &Only::default(), Hardware::Required, console)?;
+    require_spaces(&project)?;
+    let tuned = tune::tune(&project, &input.store, flags, true, console)?;
+    tuned.require_winners(&project).map(|()| (project, tuned))
+}
+
+fn map_model(
+    project: &Project,
+    tuned: &Tuned,
+    flags: &MapFlags,
+    tune: &TuneFlags,
+    console: &Console,
+) -> Result<Mapped, Failure> {
+    let mode = map::mode(flags)?;
+    let mut mapped = map::map(costs::cost_graph(project, tuned, mode)?, true, flags, tune.jobs(), console)?;
+    for (task, device) in project.model.task_ids().zip(&mapped.placement.devices) {
+        let settings =
+            tuned.chosen(project, task, *device).map(|values| project.indexes[task.0][*device].space().named(&values));
+        mapped.report.configs.extend(settings.map(|settings| (project.model[task].name.clone(), settings)));
+    }
+    Ok(mapped)
+}
+
+fn check(input: &Input, console: &mut Console) -> Result<(), Failure> {
+    let file = SourceFile::read(&input.model)?;
+    let (kind, contents) = if let Some(graph) = CostGraph::from_file(&file).transpose()? {
+        ("cost graph", format!(" of {} tasks on {} devices", graph.tasks.len(), graph.devices.len()))
+    } else if Platform::is_meant_by(&file) {
+        Platform::from_file(&file).map(|_| ("platform", String::new()))?
+    } else {
+        let Project { model, .. } = Project::open(&file, input, &Only::default(), Hardware::Unused, console)?;
+        let unreadable = model.buffers.iter().flat_map(|buffer| buffer.unreadable_files()).collect::<Vec<_>>();
+        if !unreadable.is_empty() {
+            return Err(Diagnostics(unreadable).into());
+        }
+        model.unrunnable.iter().for_each(|reasons| console.report(&only_prunable(reasons)));
+        ("model", format!(" (tasks: {}, buffers: {})", model.tasks.len(), model.buffers.len()))
+    };
+    console.show("check", &json!({ "valid": true, "kind": kind }), || {
+        format!("{} is a valid {kind}{contents}", input.model.display())
+    });
+    Ok(())
+}
+
+fn convert(path: &Path, console: &mut Console) -> Result<(), Failure> {
+    let (text, unrunnable) = cutset_model::t1_to_toml(&SourceFile::read(path)?)?;
+    let target = path.with_extension("toml");
+    if target.symlink_metadata().is_ok() {
+        return Err(format!("{} already exists, and was left as it is", target.display()).into());
+    }
+    cutset_report::write_atomically(&target, &format!("version = 1\n{text}"))
+        .map_err(|error| Failure::cannot_write(target.display(), &error))?;
+    unrunnable.iter().for_each(|reasons| console.report(&only_prunable(reasons)));
+    console.show("init", &json!({ "model": target.to_string_lossy() }), || format!("Wrote {}", target.display()));
+    Ok(())
+}
+
+fn only_prunable(reasons: &Diagnostics) -> Diagnostics {
+    let soften = |reason: &Diagnostic| Diagnostic {
+        is_error: false,
+        message: format!("it can be pruned and replayed, but not run: {}", reason.message),
+        ..reason.clone()
+    };
+    Diagnostics(reasons.0.iter().filter(|reason| reason.is_error).map(soften).collect())
+}
+
+fn device_table(devices: &[Device]) -> String {
+    let limit =
+        |amount: u64, show: fn(u64) -> String| if amount == Limits::UNLIMITED { "-".into() } else { show(amount) };
+    let row = |Device { name, hardware, address, .. }: &Device| {
+        let limits = &hardware.limits;
+        [
+            name.clone(),
+            hardware.kind.to_string(),
+            hardware.compute_units.to_string(),
+            limit(limits.max_work_group_size, |size| size.to_string()),
+            limit(limits.local_memory, format_bytes),
+            limit(limits.global_memory, format_bytes),
+            hardware.product.clone(),
+            if address.is_some() {
+                format!("{} {}", hardware.platform, hardware.driver)
+            } else {
+                "(not present)".into()
+            },
+        ]
+    };
+    cutset_report::table(
+        ["name", "type", ">units", ">work-group", ">local memory", ">global memory", "product", "driver"],
+        devices.iter().map(row),
+    )
+}

@@ -1,0 +1,30 @@
+//! The command line. It joins the steps, and is the only crate that talks to the terminal.
+
+mod arguments;
+mod commands;
+mod console;
+mod failure;
+mod project;
+mod steps;
+
+use clap::Parser;
+use cutset_device::process::SUBCOMMAND;
+
+fn main() {
+    let mut words = std::env::args_os().skip(1);
+    let status = if words.next().is_some_and(|word| word == SUBCOMMAND) {
+        let served = if words.next().is_some_and(|role| role == cutset_runtime::ROLE) {
+            cutset_runtime::serve()
+        } else {
+            cutset_device::worker::serve()
+        };
+        served.map_or(3, |()| 0)
+    } else {
+        let arguments = arguments::Arguments::parse();
+        let mut console = console::Console::new(arguments.json);
+        let outcome = commands::execute(&arguments.command, &mut console);
+        console.finish(outcome)
+    };
+    // A solver past its time limit may still be at work, and must not see C++ destructors run.
+    signal_hook::low_level::exit(status)
+}

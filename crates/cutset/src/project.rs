@@ -1,0 +1,135 @@
+//! A model on a platform, with its feasible spaces: what every step starts from.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use cutset_model::device::Device;
+use cutset_model::diagnostic::{Diagnostic, Diagnostics, SourceFile, unknown};
+use cutset_model::model::{Model, TaskId, is_instance};
+use cutset_model::platform::{Platform, every_device};
+use cutset_space::Index;
+
+use crate::arguments::{Input, Only};
+use crate::console::Console;
+use crate::failure::Failure;
+
+pub struct Project {
+    pub model: Model,
+    pub devices: Vec<Device>,
+    /// For each task, for each device. A task without a kernel has none.
+    pub indexes: Vec<Vec<Arc<Index>>>,
+    /// The tasks with kernels that the user asked about.
+    pub tasks: Vec<TaskId>,
+}
+
+/// What to do without `--platform`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Hardware {
+    Required,
+    /// Without OpenCL, go on with the device `none`.
+    Welcome,
+    Unused,
+}
+
+impl Project {
+    pub fn open(
+        file: &Arc<SourceFile>,
+        input: &Input,
+        only: &Only,
+        hardware: Hardware,
+        console: &Console,
+    ) -> Result<Self, Failure> {
+        let platform =
+            input.platform.as_deref().filter(|path| *path != Path::new("none")).map(Platform::load).transpose();
+        let (model, platform) = both(Model::from_file(file, &input.overrides), platform)?;
+        console.report(&model.warnings);
+        let is_written_by_hand = model.tasks.iter().all(|task| !task.times.is_empty());
+        let mut devices = match platform {
+            Some(platform) => resolve(&platform)?,
+            None if is_written_by_hand => named_devices(&model),
+            None if input.platform.is_some() || hardware == Hardware::Unused => vec![Device::imaginary("none")],
+            None => match cutset_tuner::discover() {
+                Err(error) if hardware == Hardware::Welcome => {
+                    console.warn(format!("{error}. Until then no device's limits apply, as with --platform none"));
+                    vec![Device::imaginary("none")]
+                }
+                found => every_device(&found?),
+            },
+        };
+        if input.platform.is_some() || hardware == Hardware::Required {
+            check_mentions(&model, &devices, console)?;
+        }
+
+        let device_names: Vec<_> = devices.iter().map(|device| device.name.clone()).collect();
+        only.devices.iter().try_for_each(|name| select("device", name, &device_names).map(drop))?;
+        devices.retain(|device| only.devices.is_empty() || only.devices.contains(&device.name));
+        let task_names: Vec<_> = model.tasks.iter().map(|task| task.name.clone()).collect();
+        let chosen =
+            only.tasks.iter().map(|name| select("task", name, &task_names)).collect::<Result<Vec<_>, _>>()?.concat();
+        let tasks = model
+            .task_ids()
+            .filter(|id| model[*id].kernel.is_some() && (chosen.is_empty() || chosen.contains(&id.0)))
+            .collect();
+
+        let kernels = model.tasks.iter().filter_map(|task| task.kernel.as_ref());
+        let spaces: Vec<_> =
+            kernels.flat_map(|kernel| devices.iter().map(|device| model.space(kernel, device))).collect();
+        let mut built = Index::of_each(&spaces).into_iter();
+        let of_task = |task: &cutset_model::model::Task| {
+            built.by_ref().take(if task.kernel.is_some() { devices.len() } else { 0 }).collect()
+        };
+        let indexes = model.tasks.iter().map(of_task).collect::<Result<_, _>>()?;
+        Ok(Self { model, devices, indexes, tasks })
+    }
+}
+
+pub fn resolve(platform: &Platform) -> Result<Vec<Device>, Failure> {
+    Ok(platform.resolve(&if platform.needs_hardware() { cutset_tuner::discover()? } else { Vec::new() })?)
+}
+
+/// The positions of the names that `wanted` stands for. `step` stands for every `step[...]`.
+pub fn select(what: &str, wanted: &str, names: &[String]) -> Result<Vec<usize>, Failure> {
+    let found: Vec<_> = (0..names.len()).filter(|at| is_instance(&names[*at], wanted.trim())).collect();
+    if found.is_empty() {
+        Err(unknown(what, wanted.trim(), names.iter().map(String::as_str)).into())
+    } else {
+        Ok(found)
+    }
+}
+
+/// Both values, or the mistakes of both.
+fn both<A, B>(a: Result<A, Diagnostics>, b: Result<B, Diagnostics>) -> Result<(A, B), Diagnostics> {
+    match (a, b) {
+        (Ok(a), Ok(b)) => Ok((a, b)),
+        (a, b) => Err(Diagnostics(a.err().into_iter().chain(b.err()).flat_map(|mistakes| mistakes.0).collect())),
+    }
+}
+
+/// A model with all its times written by hand needs no platform: its devices are those that the times name.
+fn named_devices(model: &Model) -> Vec<Device> {
+    let names: indexmap::IndexSet<_> =
+        model.tasks.iter().flat_map(|task| &task.times).map(|time| &time.device).collect();
+    names.into_iter().map(|name| Device::imaginary(name)).collect()
+}
+
+/// A model may serve several platforms, so an unknown device is only a warning. But a pin must be met.
+fn check_mentions(model: &Model, devices: &[Device], console: &Console) -> Result<(), Failure> {
+    let mut seen = std::collections::HashSet::new();
+    let is_unknown = |name: &str| devices.iter().all(|device| device.name != name);
+    let stray = |name, location: &cutset_model::diagnostic::Location| {
+        unknown("device", name, devices.iter().map(|device| &device.name[..])).at(location.clone())
+    };
+    if let Some(pin) = model
+        .tasks
+        .iter()
+        .filter_map(|task| task.pin.as_ref())
+        .find(|pin| is_unknown(&pin.device) && devices[0].name != "none")
+    {
+        return Err(stray(&pin.device, &pin.location).into());
+    }
+    let strays = model.device_mentions().into_iter().filter(|(name, _)| is_unknown(name) && seen.insert(*name));
+    console.report(&Diagnostics(
+        strays.map(|(name, location)| Diagnostic { is_error: false, ..stray(name, location) }).collect(),
+    ));
+    Ok(())
+}

@@ -1,0 +1,276 @@
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Instant;
+
+use cutset_model::diagnostic::Diagnostic;
+use cutset_model::expr::Value;
+use cutset_model::model::TaskId;
+use cutset_model::units::Nanos;
+use cutset_report::tune as report;
+use cutset_tuner::{
+    Budget, Calibration, Error, Options, Recording, Reference, Store, StrategyKind, Study, Trial, Tuner,
+};
+
+use crate::arguments::TuneFlags;
+use crate::console::Console;
+use crate::failure::{Failure, Kind};
+use crate::project::Project;
+
+#[derive(Default)]
+pub struct Tuned {
+    /// Sorted by task and device.
+    pub results: Vec<cutset_tuner::Tuned>,
+    /// By device, for those that are present.
+    pub calibrations: BTreeMap<usize, Calibration>,
+    spent: report::Spent,
+    is_interrupted: bool,
+}
+
+/// With `for_later_step`, a finished tuning in the store is enough, unless the flags ask for more.
+pub fn tune(
+    project: &Project,
+    store: &Path,
+    flags: &TuneFlags,
+    for_later_step: bool,
+    console: &Console,
+) -> Result<Tuned, Failure> {
+    let (model, began) = (&project.model, Instant::now());
+    let everything =
+        (flags.strategy == Some(StrategyKind::Exhaustive) || flags.tune_time.is_some()).then_some(Budget::Share(1.0));
+    let options = Options {
+        strategy: flags.strategy.unwrap_or_default(),
+        budget: flags.budget.or(everything).or(model.budget.map(Budget::Count)).unwrap_or(Budget::DEFAULT),
+        time: flags.tune_time,
+        seed: flags.seed,
+        build_timeout: flags.build_timeout,
+        launch_timeout: flags.timeout,
+        jobs: flags.jobs(),
+        accept_finished: for_later_step && flags.budget.is_none() && everything.is_none() && !flags.retry_failed,
+        retry_failed: flags.retry_failed,
+        stop: console.stop(),
+    };
+    let mut tuned = match &flags.replay {
+        Some(path) => replay(project, path, &options)?,
+        None => on_devices(project, store, options, console)?,
+    };
+    (tuned.spent.wall_ns, tuned.is_interrupted) = (began.elapsed().as_nanos() as Nanos, console.stop().is_due());
+    Ok(tuned)
+}
+
+fn replay(project: &Project, path: &Path, options: &Options) -> Result<Tuned, Failure> {
+    let (&[task], 1) = (&project.tasks[..], project.devices.len()) else {
+        return Err(
+            "a recording is of one task on one device; choose them with `cutset tune --task NAME --device NAME`"
+                .to_owned()
+                .into(),
+        );
+    };
+    let kernel = project.model[task].kernel.as_ref().expect("the project's tasks have kernels");
+    let study = Arc::new(Recording::load(path)?.tune(kernel, &project.indexes[task.0][0], options)?);
+    Ok(Tuned {
+        results: vec![cutset_tuner::Tuned { task, device: 0, measured: study.trials.len(), study, shared_with: None }],
+        ..Tuned::default()
+    })
+}
+
+fn on_devices(project: &Project, store: &Path, options: Options, console: &Console) -> Result<Tuned, Failure> {
+    let Project { model, devices, indexes, tasks } = project;
+    let present: Vec<_> = (0..devices.len()).filter(|at| devices[*at].address.is_some()).collect();
+    if let Some(task) = tasks.iter().find(|task| model[**task].times.is_empty()).filter(|_| present.is_empty()) {
+        let help = "use a platform with a device that is present, or --replay".to_owned();
+        return Err(Diagnostic::error(format!(
+            "no device of this platform is present, so `{}` cannot be tuned",
+            model[*task].name
+        ))
+        .help(help)
+        .into());
+    } else if present.is_empty() {
+        return Ok(Tuned::default());
+    }
+    model.unrunnable.clone().map_or(Ok(()), Err)?;
+    if let Some(kernel) =
+        model.tasks.iter().filter_map(|task| task.kernel.as_ref()).find(|kernel| kernel.sources.is_empty())
+    {
+        return Err(Diagnostic::error(format!(
+            "`{}` is `space_only`, so it can be pruned and replayed, but not run",
+            kernel.name
+        ))
+        .at(kernel.location.clone())
+        .into());
+    }
+    for absent in devices.iter().filter(|device| {
+        device.address.is_none() && tasks.iter().all(|task| model[*task].written_time(&device.name).is_none())
+    }) {
+        console.warn(format!("`{}` is not present, so nothing is tuned on it", absent.name));
+    }
+
+    let store = Store::open(store)?;
+    let mut tuner = Tuner::new(model, devices, indexes, &store, options, console)?;
+    let mut tuned = Tuned { results: tuner.tune(tasks)?, ..Tuned::default() };
+    for device in present {
+        // Only what some task could have on this device: the rest may not even fit there.
+        let can_run = |task: &&TaskId| {
+            tuned.chosen(project, **task, device).is_some()
+                || model[**task].written_time(&devices[device].name).is_some()
+        };
+        let copied = model.buffers.iter().filter(|buffer| {
+            buffer.bytes > 0 && buffer.readers.iter().chain(&buffer.writer).any(|task| can_run(&task))
+        });
+        let sizes: Vec<_> = copied
+            .map(|buffer| buffer.bytes)
+            .filter(|bytes| *bytes <= devices[device].hardware.limits.max_buffer_size)
+            .collect();
+        match (!sizes.is_empty() && !console.stop().is_due()).then(|| tuner.calibrate(device, &sizes)) {
+            None | Some(Err(Error::Interrupted)) => {}
+            Some(calibration) => drop(tuned.calibrations.insert(device, calibration?)),
+        }
+    }
+    let (spent, references_ns) = (tuner.spent, tuner.spent_on_references.as_nanos() as Nanos);
+    tuned.spent = report::Spent {
+        wall_ns: 0,
+        references_ns,
+        building_ns: spent.building,
+        verifying_ns: spent.verifying,
+        timing_ns: spent.timing,
+    };
+    Ok(tuned)
+}
+
+impl Tuned {
+    pub fn study(&self, task: TaskId, device: usize) -> Option<&Study> {
+        self.results
+            .binary_search_by_key(&(task, device), |result| (result.task, result.device))
+            .ok()
+            .map(|at| &*self.results[at].study)
+    }
+
+    /// The parameters' values that a task runs with: the best, or beside a time written by hand the baseline or the first.
+    pub fn chosen(&self, project: &Project, task: TaskId, device: usize) -> Option<Vec<Value>> {
+        let (own, index) = (&project.model[task], project.indexes[task.0].get(device)?);
+        let baseline = || {
+            own.kernel
+                .as_ref()?
+                .baseline
+                .as_ref()
+                .and_then(|values| index.space().locate(values))
+                .filter(|found| index.contains(found))
+        };
+        let configuration = match own.written_time(&project.devices[device].name) {
+            Some(_) => baseline().or_else(|| index.first())?,
+            None => self.study(task, device)?.best()?.configuration.clone(),
+        };
+        Some(index.space().values(&configuration))
+    }
+
+    pub fn require_winners(&self, project: &Project) -> Result<(), Failure> {
+        if self.is_interrupted {
+            return Err(Failure::interrupted());
+        }
+        let has_none = |task: &&TaskId| {
+            project.model[**task].times.is_empty()
+                && (0..project.devices.len()).all(|device| self.chosen(project, **task, device).is_none())
+        };
+        let Some(task) = project.tasks.iter().find(has_none) else { return Ok(()) };
+        let trials = self.results.iter().filter(|result| result.task == *task).flat_map(|result| &result.study.trials);
+        let cause = trials
+            .clone()
+            .find(|trial| !trial.measurement.log.is_empty())
+            .map(|trial| format!("{}: {}", trial.measurement.outcome, trial.measurement.log));
+        let help = match trials.clone().next() {
+            None => Some(
+                "nothing was tried: no device is open to it, or a task before it has no correct configuration"
+                    .to_owned(),
+            ),
+            Some(_) if trials.clone().any(|trial| trial.measurement.time() == Some(0)) => {
+                Some("it ran too fast for the device's timer; use a larger problem".to_owned())
+            }
+            Some(_) => cause.map(|cause| format!("the first ended in {cause}")),
+        };
+        Err(Kind::NoAnswer.because(
+            Diagnostic::error(format!("no configuration of task `{}` ran correctly", project.model[*task].name))
+                .help(help),
+        ))
+    }
+
+    pub fn report(&self, project: &Project, flags: &TuneFlags) -> report::Tuning {
+        let names =
+            |(task, device): (TaskId, usize)| [project.model[task].name.clone(), project.devices[device].name.clone()];
+        let result = |result: &cutset_tuner::Tuned| {
+            let (study, [task, device]) = (&result.study, names((result.task, result.device)));
+            let (best, baseline) = (
+                study.best().and_then(|best| point(study, best)),
+                study.baseline_trial().and_then(|trial| point(study, trial)),
+            );
+            report::Tuned {
+                task,
+                device,
+                measured: result.measured,
+                shared_with: result.shared_with.map(names),
+                reference: reference_word(&study.reference),
+                verification: study.reference.to_string(),
+                gain_over_baseline: baseline
+                    .as_ref()
+                    .zip(best.as_ref())
+                    .map(|(baseline, best)| baseline.time_ns as f64 / best.time_ns as f64),
+                best,
+                baseline,
+                front: study.front().into_iter().filter_map(|trial| point(study, trial)).collect(),
+                trials: study.trials.iter().map(|each| trial(study, each)).collect(),
+            }
+        };
+        let costs = |(device, calibration): (&usize, &Calibration)| report::DeviceCosts {
+            device: project.devices[*device].name.clone(),
+            launch_overhead_ns: calibration.launch_overhead,
+            copies: calibration
+                .copies
+                .iter()
+                .map(|(&bytes, &[h2d_ns, d2h_ns])| report::CopyCost { bytes, h2d_ns, d2h_ns })
+                .collect(),
+        };
+        let (results, devices) =
+            (self.results.iter().map(result).collect(), self.calibrations.iter().map(costs).collect());
+        report::Tuning {
+            results,
+            interrupted: self.is_interrupted,
+            spent: self.spent.clone(),
+            devices,
+            with_logs: flags.logs,
+        }
+    }
+}
+
+fn point(study: &Study, trial: &Trial) -> Option<report::Point> {
+    let (measurement, time_ns) = (&trial.measurement, trial.measurement.time()?);
+    Some(report::Point {
+        config: study.settings(trial),
+        time_ns,
+        spread_ns: measurement.spread(),
+        samples: measurement.counted_samples().len(),
+        near_timer_resolution: study.is_near_resolution(trial),
+        metrics: [("time".to_owned(), time_ns as f64)].into_iter().chain(measurement.metrics.clone()).collect(),
+    })
+}
+
+fn trial(study: &Study, trial: &Trial) -> report::Trial {
+    let Trial { measurement, .. } = trial;
+    let (outcome, samples_ns) = (measurement.outcome.to_string(), measurement.counted_samples().to_vec());
+    report::Trial {
+        config: study.settings(trial),
+        outcome,
+        time_ns: measurement.time(),
+        samples_ns,
+        log: measurement.log.clone(),
+    }
+}
+
+fn reference_word(reference: &Reference) -> &'static str {
+    match reference {
+        Reference::Expected => "expected",
+        Reference::Kernel { .. } => "kernel",
+        Reference::Baseline { .. } => "baseline",
+        Reference::FirstToRun { .. } => "first_to_run",
+        Reference::Recording => "recording",
+        Reference::None => "none",
+    }
+}

@@ -12,6 +12,9 @@ use highs_sys::{
 
 use crate::program::{Linear, Program};
 
+/// With more rows than this, the interior point method is faster than the simplex method.
+const LARGE_RELAXATION: usize = 3000;
+
 /// What the solver claims.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Outcome {
@@ -61,6 +64,10 @@ impl Program {
         model.try_set_option("mip_rel_gap", 0.0).ok()?;
         model.try_set_option("mip_abs_gap", 0.0).ok()?;
         model.try_set_option("presolve", if presolve { "choose" } else { "off" }).ok()?;
+        if presolve && self.rows.len() > LARGE_RELAXATION && self.columns.iter().all(|column| !column.is_integer) {
+            model.try_set_option("solver", "ipm").ok()?;
+            model.try_set_option("run_crossover", "off").ok()?;
+        }
         if let Some(time) = stop.remaining() {
             model.try_set_option("time_limit", time.as_secs_f64()).ok()?;
         }

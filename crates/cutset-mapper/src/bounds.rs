@@ -65,7 +65,7 @@ impl Weighted {
     }
 }
 
-/// Any weights give a true bound. These come from raising the weight of each device that would be overloaded.
+/// Any weights give a true bound. These give a good one.
 fn balance(costs: &[Vec<(usize, Cost)>], devices: usize) -> Vec<u128> {
     let (mut weights, mut best) = (vec![1.0; devices], (0.0, vec![1.0; devices]));
     for round in 0..60 {
@@ -78,17 +78,27 @@ fn balance(costs: &[Vec<(usize, Cost)>], devices: usize) -> Vec<u128> {
                 .into_iter()
                 .for_each(|(device, cost)| loads[*device] += *cost as f64);
         }
-        let mean =
-            loads.iter().zip(&weights).map(|(load, weight)| load * weight).sum::<f64>() / weights.iter().sum::<f64>();
+        let (tried, mean) = (weights.clone(), reweigh(&mut weights, &loads, round));
         if mean > best.0 {
-            best = (mean, weights.clone());
+            best = (mean, tried);
         }
-        let step = 0.5 * 0.92f64.powi(round);
-        weights
-            .iter_mut()
-            .zip(&loads)
-            .for_each(|(weight, load)| *weight *= (step * (load / mean.max(1.0) - 1.0).min(1.0)).exp());
     }
-    let heaviest = best.1.iter().copied().fold(0.0, f64::max);
-    best.1.iter().map(|weight| (weight / heaviest * WEIGHT_SCALE) as u128).collect()
+    whole(&best.1)
+}
+
+/// Raises the weight of each device whose load is above the weighted mean, by less in each round. Returns that mean.
+pub(crate) fn reweigh(weights: &mut [f64], loads: &[f64], round: i32) -> f64 {
+    let mean =
+        loads.iter().zip(&*weights).map(|(load, weight)| load * weight).sum::<f64>() / weights.iter().sum::<f64>();
+    let step = 0.5 * 0.92f64.powi(round);
+    weights
+        .iter_mut()
+        .zip(loads)
+        .for_each(|(weight, load)| *weight *= (step * (load / mean.max(1.0) - 1.0).min(1.0)).exp());
+    mean
+}
+
+pub(crate) fn whole(weights: &[f64]) -> Vec<u128> {
+    let heaviest = weights.iter().copied().fold(0.0, f64::max);
+    weights.iter().map(|weight| (weight / heaviest * WEIGHT_SCALE) as u128).collect()
 }

@@ -10,6 +10,7 @@ mod bounds;
 mod branching;
 mod cuts;
 mod evaluate;
+mod forest;
 mod loads;
 mod makespan;
 mod polish;

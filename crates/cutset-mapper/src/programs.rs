@@ -160,7 +160,8 @@ fn relaxation(board: &Board, prefix: &[usize]) -> Cost {
     let mut mapping = Mapping::encode(&question(&board.problem, Stages::Ordered(prefix), to_beat.saturating_sub(1)));
     mapping.program.relax();
     match mapping.program.solve_warily(&board.stop, &()) {
-        Outcome::Optimal { objective, .. } => mapping.proven(objective),
+        // An interior point is less exact than a vertex.
+        Outcome::Optimal { objective, .. } => mapping.proven(objective * (1.0 - 1e-6)),
         Outcome::Infeasible => to_beat,
         Outcome::Stopped => 0,
     }
@@ -172,14 +173,7 @@ fn question<'a>(problem: &'a Problem, stages: Stages<'a>, cutoff: Cost) -> Quest
         Mode::Latency => Objective::Latency,
         Mode::Makespan => Objective::Makespan,
     };
-    Question {
-        graph: &problem.graph,
-        objective,
-        max_devices: problem.max_devices,
-        cutoff,
-        allowed: &[],
-        unscaled: false,
-    }
+    Question { graph: &problem.graph, objective, max_devices: problem.max_devices, cutoff, unscaled: false }
 }
 
 /// Only the devices and the order of tasks are taken from the solver. Times are worked out again in integers.

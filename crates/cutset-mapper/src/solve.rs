@@ -12,8 +12,8 @@ use crate::evaluate::evaluate;
 use crate::problem::{Problem, members};
 use crate::programs::{self, Orders};
 use crate::{
-    Answer, Baseline, Mode, NoPlacement, Placement, Request, Solver, annealing, baselines, branching, cuts, makespan,
-    polish,
+    Answer, Baseline, Mode, NoPlacement, Placement, Request, Solver, annealing, baselines, branching, cuts, forest,
+    makespan, polish,
 };
 
 /// Most graphs are proved within this, with no help.
@@ -26,6 +26,7 @@ const MAX_PROGRAM_SIZE: usize = 400_000;
 #[derive(Clone, Copy)]
 enum Work {
     Exact,
+    Forest,
     Local(u64),
     Programs,
 }
@@ -116,7 +117,7 @@ fn work_together(board: &Arc<Board>, request: &Request) {
         Solver::Search => vec![Work::Exact],
         Solver::IntegerProgram => vec![Work::Programs; programs],
         Solver::Local => locals.collect(),
-        Solver::Auto => [Work::Exact, Work::Local(u64::MAX)]
+        Solver::Auto => [Work::Exact, Work::Forest, Work::Local(u64::MAX)]
             .into_iter()
             .chain(vec![Work::Programs; if has_programs { programs } else { 0 }])
             .chain(locals)
@@ -136,6 +137,8 @@ fn work_together(board: &Arc<Board>, request: &Request) {
                         search_exactly(&board, 100_000, &board.stop)
                     }
                     (Work::Exact, _) => search_exactly(&board, u64::MAX, &board.stop.or_after_share(0.7)),
+                    (Work::Forest, Mode::Makespan | Mode::Throughput { overlap: true, .. }) => {}
+                    (Work::Forest, _) => forest::bound(&board),
                     (Work::Local(seed), Mode::Makespan) => makespan::anneal(&board, seed),
                     (Work::Local(seed), _) => annealing::search(&board, seed),
                     (Work::Programs, _) => orders.work(&board),

@@ -20,6 +20,7 @@ pub struct Handle {
     pub(super) context: Arc<Guarded<Context>>,
     pub(super) device: cl::Device,
     pub(super) limits: Limits,
+    pub(super) is_cpu: bool,
     /// A `cl::Device` holds no reference to its sub-device.
     _parts: Parts,
 }
@@ -56,7 +57,7 @@ pub fn open(devices: &[Device]) -> Result<Vec<Handle>, Error> {
             contexts.insert(device.context.clone(), Arc::new(Guarded::from(context)));
         }
         let (context, limits) = (contexts[&device.context].clone(), device.hardware.limits.clone());
-        Ok(Handle { context, device: *own, limits, _parts: parts.clone() })
+        Ok(Handle { context, device: *own, limits, is_cpu: device.is_cpu(), _parts: parts.clone() })
     };
     devices.iter().zip(&opened).map(handle).collect()
 }

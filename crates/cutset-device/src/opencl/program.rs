@@ -10,6 +10,10 @@ use opencl3::program::Program;
 
 use super::{Command, During, Error, Guarded, Handle, Memory, Queue, signature};
 
+/// NVIDIA's driver reports up to one alignment more than a kernel takes: 49168 bytes for one that fills the 49152
+/// exactly, and runs. Within this margin, the launch decides.
+const LOCAL_MEMORY_SLACK: u64 = 128;
+
 /// A program built for one device.
 pub struct Built {
     program: Guarded<Program>,
@@ -150,7 +154,7 @@ fn set_bytes(kernel: &Kernel, position: usize, bytes: &[u8]) -> Result<(), ClErr
 fn check_limits(kernel: &Kernel, handle: &Handle, step: &StepLaunch) -> Result<u64, Error> {
     let (needs, has) =
         (kernel.get_local_mem_size(handle.device.id()).during("asking for local memory")?, handle.limits.local_memory);
-    if needs > has {
+    if needs > has.saturating_add(if handle.is_cpu { 0 } else { LOCAL_MEMORY_SLACK }) {
         return Err(Error::Infeasible(format!("`{}` needs {needs} bytes of local memory, has {has}", step.entry)));
     }
     let required = kernel.get_compile_work_group_size(handle.device.id()).during("asking for the work-group size")?;

@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use cutset_model::launch::{Launch, Program, StepLaunch};
+use cutset_model::data::{Element, Scalar};
+use cutset_model::launch::{Launch, LaunchArgument, Passed, Program, StepLaunch};
 use cutset_model::units::Nanos;
 
 use crate::opencl::{Command, Error, Queue};
@@ -20,8 +21,12 @@ pub(super) fn copies(queue: &Queue, bytes: usize) -> Result<[Nanos; 2], Error> {
 
 /// What one more launch in a queue takes beyond the time that its event reports.
 pub(super) fn launch_overhead(queue: &Queue) -> Result<Nanos, Error> {
-    let program = Program { macros: Vec::new(), source: "__kernel void nothing(void) {}".into(), options: Vec::new() };
-    let steps = vec![StepLaunch { entry: "nothing".into(), global: vec![64], local: vec![1], arguments: Vec::new() }];
+    // NVIDIA's compiler fails on a kernel without arguments.
+    let element = Element { scalar: Scalar::I32, lanes: 1 };
+    let arguments = vec![LaunchArgument { name: "unused".into(), element, passed: Passed::Bytes(vec![0; 4]) }];
+    let program =
+        Program { macros: Vec::new(), source: "__kernel void nothing(int unused) {}".into(), options: Vec::new() };
+    let steps = vec![StepLaunch { entry: "nothing".into(), global: vec![64], local: vec![1], arguments }];
     let launch = Launch {
         program,
         private: Vec::new(),

@@ -43,8 +43,6 @@ pub struct Question<'a> {
     pub max_devices: usize,
     /// Only placements of at most this value are wanted.
     pub cutoff: Cost,
-    /// For each task, a bit for each device that it may use. Empty allows all.
-    pub allowed: &'a [u64],
     /// Whether to keep the graph's own unit, as a file for people should.
     pub unscaled: bool,
 }
@@ -140,11 +138,8 @@ impl Encoder<'_> {
         } else {
             &[]
         };
-        for (at, task) in self.graph.tasks.iter().enumerate() {
-            let is_open = |device: &usize| {
-                task.time[*device].is_some_and(|time| time <= self.question.cutoff)
-                    && self.question.allowed.get(at).is_none_or(|mask| mask >> device & 1 == 1)
-            };
+        for task in &self.graph.tasks {
+            let is_open = |device: &usize| task.time[*device].is_some_and(|time| time <= self.question.cutoff);
             let unordered: Vec<_> =
                 (0..task.time.len()).filter(|device| is_open(device) && !order.contains(device)).collect();
             let (mut on, mut by, mut so_far) =

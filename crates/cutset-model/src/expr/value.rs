@@ -75,8 +75,9 @@ impl Value {
     pub fn as_float(self) -> Option<f64> {
         match self {
             Self::Float(float) => Some(float),
-            // The 128-bit conversion is a library call.
-            other => other.as_int().map(|int| i64::try_from(int).map_or_else(|_| int as f64, |small| small as f64)),
+            other => {
+                other.as_int().map(|int| i64::try_from(int).map_or_else(|_| wide_to_float(int), |small| small as f64))
+            }
         }
     }
 
@@ -117,6 +118,13 @@ impl Value {
             other => other.to_string(),
         }
     }
+}
+
+/// A slow library call. Inlined, it would be made for every integer in case it were needed.
+#[cold]
+#[inline(never)]
+fn wide_to_float(int: i128) -> f64 {
+    std::hint::black_box(int) as f64
 }
 
 impl fmt::Display for Value {

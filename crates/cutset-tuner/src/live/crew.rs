@@ -1,9 +1,8 @@
 //! The workers of one kind of device, and how candidates flow through them.
 //!
-//! On a GPU, builders run ahead and hand binaries to one measurer for each card.
-//!
-//! On a CPU, building and timing need the same cores, and PoCL compiles most at the first launch. So every worker
-//! builds and verifies its own candidate, all at once, and then each in turn times it with the machine to itself.
+//! Several measurers share a device. They verify their candidates at the same time, and then each in turn times its
+//! own with the device to itself. On a GPU, builders run ahead and hand them binaries. On a CPU, building needs the
+//! cores that timing does, and PoCL compiles most at the first launch, so each measurer builds as it verifies.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::mpsc::{Receiver, Sender, channel};
@@ -24,11 +23,16 @@ use crate::{Error, timing};
 /// What a builder's context is assumed to take of a GPU's memory.
 const CONTEXT_BYTES: u64 = 2 << 30;
 
+/// Loading and verifying take several times as long as timing does, so one measurer keeps up with this many builders.
+const BUILDERS_PER_MEASURER: usize = 5;
+
 pub(super) type Compiler<'a> = &'a (dyn Fn(&Configuration) -> Result<Launch, Error> + Sync);
 
 pub(super) struct Crew {
     site: Arc<Site>,
+    /// Measurer n is on device n mod `cards`.
     pub measurers: Vec<Worker>,
+    cards: usize,
     builders: Vec<Worker>,
     /// The measurer that still has each candidate's program.
     homes: FxHashMap<Configuration, usize>,
@@ -37,17 +41,14 @@ pub(super) struct Crew {
 impl Crew {
     /// `devices` have one identity. `cores` is this crew's share of the host.
     pub fn new(site: &Arc<Site>, devices: &[&Device], cores: usize) -> Self {
-        let copies = |count: usize| (0..count.max(1)).map(|_| Worker::new(site, devices[0])).collect();
-        let (measurers, builders) = if devices[0].is_cpu() {
-            (copies(cores), Vec::new())
-        } else {
-            let room = (devices[0].hardware.limits.global_memory / CONTEXT_BYTES) as usize;
-            (
-                devices.iter().map(|device| Worker::new(site, device)).collect(),
-                copies(cores.saturating_sub(devices.len()).min(room)),
-            )
-        };
-        Self { site: site.clone(), measurers, builders, homes: FxHashMap::default() }
+        let devices = if devices[0].is_cpu() { &devices[..1] } else { devices };
+        let workers =
+            |count: usize| devices.iter().cycle().take(count).map(|device| Worker::new(site, device)).collect();
+        let room = (devices[0].hardware.limits.global_memory / CONTEXT_BYTES) as usize * devices.len();
+        let builders = if devices[0].is_cpu() { 0 } else { cores.saturating_sub(1).min(room).max(1) };
+        let measurers = if builders == 0 { cores } else { builders.div_ceil(BUILDERS_PER_MEASURER) }.max(devices.len());
+        let (measurers, builders, cards) = (workers(measurers), workers(builders), devices.len());
+        Self { site: site.clone(), measurers, cards, builders, homes: FxHashMap::default() }
     }
 
     /// Lets a GPU's drivers start while the reference is computed.
@@ -66,13 +67,9 @@ impl Crew {
         search: impl FnOnce(&mut dyn Bench) -> T,
     ) -> T {
         let (most, is_cpu) = (candidates.max(1) as usize, self.builders.is_empty());
-        // Each of a CPU's workers holds the buffers, their initial contents and the expected outputs.
-        let bytes = 3 * supply.blobs.iter().map(|blob| blob.len() as u64).sum::<u64>();
-        let room = if is_cpu {
-            (self.measurers[0].device.hardware.limits.global_memory / bytes.max(1)).max(1) as usize
-        } else {
-            most
-        };
+        // Each measurer has its own buffers, and on a CPU the host's copies of them take the same memory.
+        let bytes = if is_cpu { 3 } else { 2 } * supply.blobs.iter().map(|blob| blob.len() as u64).sum::<u64>();
+        let room = (self.measurers[0].device.hardware.limits.global_memory / bytes.max(1)).max(1) as usize * self.cards;
         let ((submit, submitted), (hand_over, built), (report, results)) = (channel(), channel(), channel());
         let (submitted, built) = (Mutex::new(submitted), Mutex::new(built));
         let floor = Floor {
@@ -80,7 +77,7 @@ impl Crew {
             supply,
             best: AtomicU64::new(0),
             is_closing: AtomicBool::new(false),
-            cores: RwLock::new(()),
+            turns: (0..self.cards).map(|_| RwLock::new(())).collect(),
         };
         self.homes.clear();
         std::thread::scope(|scope| {
@@ -167,8 +164,8 @@ struct Floor<'a> {
     /// The best time so far, or 0.
     best: AtomicU64,
     is_closing: AtomicBool,
-    /// On a CPU: shared to build and verify, exclusive to time.
-    cores: RwLock<()>,
+    /// For each device: shared to verify, and exclusive to time.
+    turns: Vec<RwLock<()>>,
 }
 
 impl Floor<'_> {
@@ -188,15 +185,17 @@ impl Floor<'_> {
     }
 
     fn measure(&self, worker: &mut Worker, home: usize, inbox: &Mutex<Receiver<Attempt>>, report: &Sender<Report>) {
-        let is_cpu = worker.device.is_cpu();
+        let (is_cpu, turn) = (worker.device.is_cpu(), &self.turns[home % self.turns.len()]);
         while let Some(mut attempt) = self.take(inbox, report) {
-            let shared = is_cpu.then(|| self.cores.read());
-            self.site.crowd.fetch_add(is_cpu.into(), Ordering::Relaxed);
-            let verified = attempt.load(worker, self.supply).and_then(|()| attempt.verify(worker));
-            self.site.crowd.fetch_sub(is_cpu.into(), Ordering::Relaxed);
+            let loaded = if is_cpu { Ok(()) } else { attempt.load(worker, self.supply) };
+            let shared = turn.read();
+            self.site.crowd.fetch_add(1, Ordering::Relaxed);
+            let loaded = if is_cpu { attempt.load(worker, self.supply) } else { loaded };
+            let verified = loaded.and_then(|()| attempt.verify(worker));
+            self.site.crowd.fetch_sub(1, Ordering::Relaxed);
             drop(shared);
             let ending = verified.and_then(|()| {
-                let _alone = is_cpu.then(|| self.cores.write());
+                let _alone = turn.write();
                 attempt.time(worker, Some(self.best.load(Ordering::Relaxed)).filter(|best| *best > 0))
             });
             _ = report.send((attempt.configuration.clone(), home, attempt.conclude(ending).map(Some)));

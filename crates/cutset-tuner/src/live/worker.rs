@@ -23,7 +23,7 @@ const MAX_LOG_BYTES: usize = 16 << 10;
 pub(super) struct Site {
     pub options: Options,
     pub scratch: Scratch,
-    /// How many workers are building or verifying on the CPU. While they share it, a launch's clock runs slower.
+    /// How many workers are verifying at once. While they share a device, a launch's clock runs slower.
     pub crowd: AtomicUsize,
 }
 

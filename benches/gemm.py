@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 import pyopencl as cl
+
 from common import ROOT, cutset, header, measure, row
 
 SOURCE = (ROOT / "models/gemm/gemm.cl").read_text()

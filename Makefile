@@ -1,0 +1,21 @@
+# HiGHS takes minutes to compile, and would again for each profile or set of crates. So every command uses these.
+CARGO_FLAGS := --release --workspace --locked
+CUTSET := $(or $(CARGO_TARGET_DIR),target)/release/cutset
+
+.PHONY: run test build lint setup
+
+run: build
+	"$(CUTSET)" explore models/synthetic/model.toml --platform configs/cpu-split.toml
+
+test: setup
+	cargo test $(CARGO_FLAGS)
+
+build: setup
+	cargo build $(CARGO_FLAGS)
+
+lint: setup
+	cargo fmt --check
+	cargo clippy $(CARGO_FLAGS) --all-targets -- -D warnings
+
+setup:
+	@sh .ci/setup

@@ -15,7 +15,7 @@ use crate::expansion::{Allowance, Group, expand};
 use crate::index::Index;
 
 /// For one group of parameters.
-const LIMIT: Allowance = Allowance { steps: 200_000_000, bytes: 512 << 20 };
+const LIMIT: Allowance = Allowance { steps: 100_000_000, bytes: 512 << 20 };
 /// For all the counts of what the rules remove, beyond a multiple of the index's own steps.
 const SUMMARY: Allowance = Allowance { steps: 3_000_000, bytes: 96 << 20 };
 /// For narrowing by one check.

@@ -41,7 +41,7 @@ impl Group {
 /// What a build may still use.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Allowance {
-    /// One step tries one value in one state.
+    /// One step tries one value, or adds one edge.
     pub steps: u64,
     pub bytes: usize,
 }
@@ -54,42 +54,87 @@ pub(crate) fn expand(
     allowance: &mut Allowance,
 ) -> Option<Diagram> {
     let order = ordering::choose(circuit, group, domains);
-    let mut registers: Vec<Evaluated> =
-        (0..circuit.gates.len()).map(|gate| circuit.constant(gate).unwrap_or(Ok(Value::Int(0)))).collect();
-    let mut words = Words::default();
-    let (mut states, mut live_before) = (States::new(0), Vec::new());
+    let registers = (0..circuit.gates.len()).map(|gate| circuit.constant(gate).unwrap_or(Ok(Value::Int(0)))).collect();
+    let (mut machine, mut states) = (Machine { circuit, registers, words: Words::default() }, States::new(1));
     states.find_or_add(&[0]);
     let (mut levels, mut kept_bytes) = (Vec::new(), 0);
 
     for plan in plans(circuit, group, &order) {
-        let (domain, values) = (&domains[plan.parameter], &circuit.parameters[plan.parameter].values);
-        allowance.steps = allowance.steps.checked_sub(states.len() as u64 * domain.len() as u64)?;
-        let (mut next, mut key) = (States::new(plan.live.len()), vec![0; plan.live.len() + 1]);
+        // States that differ only in what this level does not read have the same outcomes, which are worked out once.
+        let (domain, is_shared) = (&domains[plan.parameter], plan.read.len() < states.width - 1);
+        allowance.steps.checked_sub(if is_shared { 0 } else { states.len() as u64 * domain.len() as u64 })?;
+        let (mut views, mut view) = (States::new(plan.read.len()), vec![0; plan.read.len()]);
+        let (mut outcomes, mut outcome_starts) = (Vec::new(), vec![0]);
+        let (mut next, mut key) = (States::new(1 + plan.carried.len() + plan.fresh.len()), Vec::new());
         let mut level = Level::new(plan.parameter);
         for state in states.keys.chunks_exact(states.width) {
-            live_before
-                .iter()
-                .zip(&state[1..])
-                .for_each(|(gate, word): (&GateId, _)| registers[*gate] = words.unpack(*word));
-            for &position in domain {
-                if let Some(gate) = plan.input {
-                    registers[gate] = Ok(values[position as usize]);
-                }
-                let Some(has_faulted) = run(&plan.actions, &mut registers) else { continue };
-                key[0] = state[0] | u64::from(has_faulted);
-                plan.live.iter().zip(&mut key[1..]).for_each(|(gate, word)| *word = words.pack(registers[*gate]));
-                level.edges.push(Edge { value: position, child: next.find_or_add(&key) });
+            plan.read.iter().zip(&mut view).for_each(|((slot, _), word)| *word = state[*slot]);
+            let seen = if is_shared { views.find_or_add(&view) as usize } else { 0 };
+            if !is_shared {
+                outcomes.clear();
+                outcome_starts.truncate(1);
+            }
+            if seen + 1 == outcome_starts.len() {
+                allowance.steps = allowance.steps.checked_sub(domain.len() as u64)?;
+                machine.try_values(&plan, &view, domain, &mut outcomes);
+                outcome_starts.push(outcomes.len());
+            }
+            key.clear();
+            key.extend(
+                [0].into_iter().chain(plan.carried.iter().map(|slot| state[*slot])).chain(plan.fresh.iter().map(|_| 0)),
+            );
+            let mut last: Option<(&[u64], u32)> = None;
+            for outcome in outcomes[outcome_starts[seen]..outcome_starts[seen + 1]].chunks_exact(2 + plan.fresh.len()) {
+                let (value, effect) = (outcome[0] as u32, &outcome[1..]);
+                let child =
+                    last.filter(|(before, _)| before.iter().eq(effect)).map(|(_, child)| child).unwrap_or_else(|| {
+                        key[0] = state[0] | effect[0];
+                        key[1 + plan.carried.len()..]
+                            .iter_mut()
+                            .zip(&effect[1..])
+                            .for_each(|(word, fresh)| *word = *fresh);
+                        next.find_or_add(&key)
+                    });
+                last = Some((effect, child));
+                level.edges.push(Edge { value, child });
             }
             level.starts.push(level.edges.len() as u32);
-            if kept_bytes + level.bytes() + states.bytes() + next.bytes() + words.bytes() > allowance.bytes {
+            let in_hand =
+                states.bytes() + next.bytes() + views.bytes() + machine.words.bytes() + 8 * outcomes.capacity();
+            if kept_bytes + level.bytes() + in_hand > allowance.bytes {
                 return None;
             }
         }
+        allowance.steps = allowance.steps.checked_sub(if is_shared { level.edges.len() as u64 } else { 0 })?;
+        level.edges.shrink_to_fit();
         kept_bytes += level.bytes();
         levels.push(level);
-        (states, live_before) = (next, plan.live);
+        states = next;
     }
     Some(Diagram::new(levels, states.keys.iter().map(|has_faulted| *has_faulted == 1).collect()))
+}
+
+struct Machine<'a> {
+    circuit: &'a Circuit,
+    /// By gate.
+    registers: Vec<Evaluated>,
+    words: Words,
+}
+
+impl Machine<'_> {
+    /// Adds an outcome for each value that passes: its position, whether a check faulted, and the fresh gates' words.
+    fn try_values(&mut self, plan: &Plan, view: &[u64], domain: &[u32], outcomes: &mut Vec<u64>) {
+        plan.read.iter().zip(view).for_each(|((_, gate), word)| self.registers[*gate] = self.words.unpack(*word));
+        for &position in domain {
+            if let Some(gate) = plan.input {
+                self.registers[gate] = Ok(self.circuit.parameters[plan.parameter].values[position as usize]);
+            }
+            if let Some(has_faulted) = run(&plan.actions, &mut self.registers) {
+                outcomes.extend([position.into(), u64::from(has_faulted)]);
+                outcomes.extend(plan.fresh.iter().map(|gate| self.words.pack(self.registers[*gate])));
+            }
+        }
+    }
 }
 
 /// What to do once one more parameter is bound.
@@ -97,8 +142,11 @@ struct Plan {
     parameter: usize,
     input: Option<GateId>,
     actions: Vec<Action>,
-    /// The gates that make up the next state.
-    live: Vec<GateId>,
+    /// The words of a state that the actions read, with their gates.
+    read: Vec<(usize, GateId)>,
+    /// The next state is whether a check has faulted, then these words of this one, then these gates.
+    carried: Vec<usize>,
+    fresh: Vec<GateId>,
 }
 
 struct Action {
@@ -117,7 +165,7 @@ fn plans(circuit: &Circuit, group: &Group, order: &[usize]) -> Vec<Plan> {
             .operands()
             .for_each(|operand| last_read_at[operand] = last_read_at[operand].max(computed_at[gate]));
     }
-    let mut is_planned = vec![false; circuit.gates.len()];
+    let (mut is_planned, mut live) = (vec![false; circuit.gates.len()], Vec::new());
     let plan = |(depth, &parameter): (usize, &usize)| {
         // Each check comes as soon as its own operands allow, so that a failure skips the rest.
         let mut pending: Vec<_> = group.checks.iter().chain(&group.gates).rev().map(|gate| (*gate, false)).collect();
@@ -134,9 +182,23 @@ fn plans(circuit: &Circuit, group: &Group, order: &[usize]) -> Vec<Plan> {
         }
         let input = group.gates.iter().copied().find(|gate| circuit.gates[*gate] == Gate::Parameter(parameter));
         actions.retain(|action| action.is_check || Some(action.gate) != input);
-        let live =
-            group.gates.iter().copied().filter(|gate| computed_at[*gate] <= depth && depth < last_read_at[*gate]);
-        Plan { parameter, input, actions, live: live.collect() }
+        let is_read =
+            |gate: &GateId| actions.iter().any(|action| action.operator.operands().any(|operand| operand == *gate));
+        let read = (1..).zip(live.iter().copied()).filter(|(_, gate)| is_read(gate)).collect();
+        let carried = (1..)
+            .zip(&live)
+            .filter(|(_, gate): &(_, &GateId)| depth < last_read_at[**gate])
+            .map(|(slot, _)| slot)
+            .collect();
+        let fresh: Vec<_> = group
+            .gates
+            .iter()
+            .copied()
+            .filter(|gate| computed_at[*gate] == depth && depth < last_read_at[*gate])
+            .collect();
+        live.retain(|gate| depth < last_read_at[*gate]);
+        live.extend(&fresh);
+        Plan { parameter, input, actions, read, carried, fresh }
     };
     order.iter().enumerate().map(plan).collect()
 }
@@ -158,7 +220,7 @@ fn run(actions: &[Action], registers: &mut [Evaluated]) -> Option<bool> {
     Some(has_faulted)
 }
 
-/// The distinct states of one level. A key's first word says whether a check has faulted.
+/// Distinct keys of one width, numbered as they come.
 struct States {
     width: usize,
     keys: Vec<u64>,
@@ -166,8 +228,8 @@ struct States {
 }
 
 impl States {
-    fn new(live_gates: usize) -> Self {
-        Self { width: live_gates + 1, keys: Vec::new(), table: HashTable::new() }
+    fn new(width: usize) -> Self {
+        Self { width, keys: Vec::new(), table: HashTable::new() }
     }
 
     fn len(&self) -> usize {

@@ -1,6 +1,6 @@
 //! A family of cuts, with the running totals that make a stage's cost a subtraction.
 
-use cutset_model::cost_graph::Cost;
+use cutset_model::cost_graph::{Cost, CostBuffer};
 use cutset_model::stop::Stop;
 
 use crate::bounds::own_costs;
@@ -35,8 +35,7 @@ type Tree = Vec<(u32, u32)>;
 impl Family {
     /// `None` if there are too many, or more than `most`.
     pub fn complete(problem: &Problem, to_beat: Cost, most: u64, stop: &Stop) -> Option<Self> {
-        let bytes_each =
-            problem.tasks().div_ceil(64) * 8 + problem.devices() * if problem.mode.overlaps() { 40 } else { 24 } + 80;
+        let bytes_each = problem.tasks().div_ceil(64) * 8 + problem.devices() * 56 + 80;
         let tree = enumerate(problem, MAX_CUTS.min(MAX_BYTES / bytes_each).min(most as usize))?;
         Self::new(problem, to_beat, &tree, stop)
     }
@@ -50,7 +49,7 @@ impl Family {
 
     fn new(problem: &Problem, to_beat: Cost, tree: &Tree, stop: &Stop) -> Option<Self> {
         // This keeps every running total, with a period added, within 64 bits.
-        to_beat.checked_mul(problem.tasks() as u64 + 1)?.checked_add(problem.ceiling)?;
+        to_beat.checked_mul(problem.tasks() as u64 + 1)?.checked_add(3 * problem.ceiling)?;
         let (tree, buffers, words) =
             (sorted_by_progress(problem, tree), &problem.graph.buffers, problem.tasks().div_ceil(64));
         let totals = |amount: &dyn Fn(usize) -> u64| {
@@ -160,6 +159,22 @@ impl Family {
         self.crossing[self.crossing_ends[cut] as usize..self.crossing_ends[cut + 1] as usize]
             .iter()
             .map(|buffer| *buffer as usize)
+    }
+
+    /// For each cut, the first from which every cut holds all the consumers of the buffers that cross it.
+    pub fn far_cuts(&self, problem: &Problem) -> Vec<u32> {
+        let (mut held_from, mut always) = (vec![0; self.words * 64], vec![u64::MAX; self.words]);
+        for cut in (0..self.len()).rev() {
+            for (word, (always, set)) in
+                always.iter_mut().zip(self.set(cut)).enumerate().skip(self.extents[cut].0 as usize)
+            {
+                members(*always & !set).for_each(|bit| held_from[word * 64 + bit] = cut as u32 + 1);
+                *always &= set;
+            }
+        }
+        let done_from = |buffer: &CostBuffer| buffer.consumers.iter().map(|task| held_from[*task]).max().unwrap_or(0);
+        let done_from: Vec<_> = problem.graph.buffers.iter().map(done_from).collect();
+        (0..self.len()).map(|cut| self.crossing(cut).map(|buffer| done_from[buffer]).max().unwrap_or(0)).collect()
     }
 
     fn set(&self, cut: usize) -> &[u64] {

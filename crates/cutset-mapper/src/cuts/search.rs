@@ -138,7 +138,10 @@ impl Search<'_, '_> {
     #[inline]
     fn stage(&self, from: usize, to: usize, device: usize) -> Option<Stage> {
         let (family, limit, work) = (self.family, self.limit(), self.family.work(device));
-        if work[to].checked_sub(work[from])? > limit || !family.is_within(from, to) {
+        if self.reach.rules_out(from, to, device, limit)
+            || work[to].checked_sub(work[from])? > limit
+            || !family.is_within(from, to)
+        {
             return None;
         }
         let (buffers, is_shared) = (&self.problem.graph.buffers, self.shared >> device & 1 == 1);

@@ -63,6 +63,8 @@ impl Program {
         model.try_set_option("threads", 1).ok()?;
         model.try_set_option("mip_rel_gap", 0.0).ok()?;
         model.try_set_option("mip_abs_gap", 0.0).ok()?;
+        // It takes most of the time of a small program, and callers have heuristics of their own.
+        model.try_set_option("mip_heuristic_run_feasibility_jump", false).ok()?;
         model.try_set_option("presolve", if presolve { "choose" } else { "off" }).ok()?;
         if presolve && self.rows.len() > LARGE_RELAXATION && self.columns.iter().all(|column| !column.is_integer) {
             model.try_set_option("solver", "ipm").ok()?;

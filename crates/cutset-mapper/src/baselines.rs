@@ -1,6 +1,7 @@
 //! The placements that an answer is compared with. They are also where the solvers start.
 
 use cutset_model::cost_graph::{Cost, CostGraph};
+use cutset_model::stop::Stop;
 
 use crate::evaluate::{Illegal, evaluate};
 use crate::loads::{Loads, UNPLACED};
@@ -19,17 +20,18 @@ pub struct Baseline {
     pub value: Result<Cost, Illegal>,
 }
 
-pub fn baselines(graph: &CostGraph, mode: Mode) -> Vec<Baseline> {
+/// The slow look-ahead is left out once `stop` has fired.
+pub fn baselines(graph: &CostGraph, mode: Mode, stop: &Stop) -> Vec<Baseline> {
     let problem = Problem::new(graph, mode, None);
     let score = |(name, device, placement)| {
         let placement = problem.expand(&placement);
         Baseline { name, device, value: evaluate(graph, mode, &placement).map(|score| score.value), placement }
     };
-    placements(&problem).into_iter().map(score).collect()
+    placements(&problem, stop).into_iter().map(score).collect()
 }
 
 /// Of the problem's merged tasks. They need not be legal.
-fn placements(problem: &Problem) -> Vec<(String, Option<usize>, Placement)> {
+fn placements(problem: &Problem, stop: &Stop) -> Vec<(String, Option<usize>, Placement)> {
     let (tasks, devices) = (problem.tasks(), problem.devices());
     let mut found: Vec<_> = problem
         .graph
@@ -47,7 +49,7 @@ fn placements(problem: &Problem) -> Vec<(String, Option<usize>, Placement)> {
             Mode::Makespan => {}
             _ => found.push(("greedy".into(), None, look_ahead(problem, 0))),
         }
-        if problem.mode == Mode::Latency {
+        if problem.mode == Mode::Latency && !stop.is_due() {
             found.push((
                 "look-ahead".into(),
                 None,

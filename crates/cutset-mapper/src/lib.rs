@@ -67,6 +67,8 @@ pub struct Request {
     pub max_value: Option<Cost>,
     pub threads: usize,
     pub stop: Stop,
+    /// For tidying the answer, also once `stop` has fired.
+    pub grace: std::time::Duration,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -109,4 +111,6 @@ pub enum NoPlacement {
     TooSlow { best: Cost, bound: Cost },
     #[error("no placement that fits was found in the time allowed")]
     NotFound,
+    #[error("this graph's integer program is past the limit of {0} coefficients; let --solver be auto")]
+    TooLarge(usize),
 }

@@ -31,7 +31,7 @@ pub fn integer_program(graph: &CostGraph, mode: Mode, max_devices: Option<usize>
         return None;
     }
     // A lower cutoff is a smaller big M.
-    let known = crate::baselines(graph, mode)
+    let known = crate::baselines(graph, mode, &Stop::default())
         .into_iter()
         .filter(|_| max_devices.is_none())
         .filter_map(|baseline| baseline.value.ok())

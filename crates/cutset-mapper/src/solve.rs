@@ -18,8 +18,7 @@ use crate::{
 
 /// Most graphs are proved within this, with no help.
 const HEAD_START: Duration = Duration::from_millis(30);
-/// For tidying the answer, also after the time limit.
-const POLISH_TIME: Duration = Duration::from_millis(200);
+
 /// Past this many coefficients, HiGHS takes too much memory and does not finish its first relaxation.
 const MAX_PROGRAM_SIZE: usize = 400_000;
 
@@ -36,6 +35,9 @@ pub fn solve(graph: &CostGraph, request: &Request, starts: &[Baseline]) -> Resul
     let began = Instant::now();
     let problem = Problem::new(graph, request.mode, request.max_devices);
     check_the_obvious(&problem)?;
+    if request.solver == Solver::IntegerProgram && programs::size(&problem) > MAX_PROGRAM_SIZE {
+        return Err(NoPlacement::TooLarge(MAX_PROGRAM_SIZE));
+    }
     let ceiling = problem.ceiling;
     let board = Arc::new(Board::new(problem, ceiling + 1, &request.stop));
     starts.iter().for_each(|start| _ = board.offer(board.problem.contract(&start.placement)));
@@ -44,7 +46,7 @@ pub fn solve(graph: &CostGraph, request: &Request, starts: &[Baseline]) -> Resul
         work_together(&board, request);
     }
     let (elapsed, bound) = (began.elapsed(), board.state().bound);
-    polish::polish(&board, &Stop::default().or_after(POLISH_TIME));
+    polish::polish(&board, &Stop::default().or_after(request.grace));
 
     let state = board.state().clone();
     match state.best {
@@ -68,7 +70,7 @@ pub fn better_with_many_stages(graph: &CostGraph, request: &Request, answer: &An
     let Mode::Throughput { one_stage_each: true, overlap } = request.mode else { return None };
     let problem = Problem::new(graph, Mode::Throughput { one_stage_each: false, overlap }, request.max_devices);
     let (placement, moves) = (problem.contract(&answer.placement), 3000 + 40 * problem.tasks() as u64);
-    let board = Board::new(problem, answer.score.value + 1, &Stop::default().or_after(POLISH_TIME));
+    let board = Board::new(problem, answer.score.value + 1, &Stop::default().or_after(request.grace));
     board.offer(placement);
     annealing::refine(&board, moves);
     Some(board.to_beat()).filter(|period| *period < answer.score.value)
@@ -166,7 +168,12 @@ fn check_the_obvious(problem: &Problem) -> Result<(), NoPlacement> {
             problem.reads[at].iter().chain(&problem.writes[at]).map(|buffer| graph.buffers[*buffer].bytes);
         let needs = task.memory + own_buffers.sum::<u64>();
         match members(problem.able[at]).map(|device| problem.capacity(device)).max() {
-            None => return impossible(format!("`{}` can run on no device that is open to it", task.name)),
+            None => {
+                return impossible(format!(
+                    "`{}` can run on no device that its times, pins and forbidden devices leave it",
+                    task.name
+                ));
+            }
             Some(most) if needs > most => {
                 return impossible(format!(
                     "`{}` needs {needs} of memory, and no device that can run it has over {most}",

@@ -1,7 +1,7 @@
 //! The pipeline that a placement implies.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeSet, BinaryHeap};
 
 use cutset_model::cost_graph::CostGraph;
 use cutset_model::order::topological;
@@ -53,10 +53,29 @@ fn device_order(graph: &CostGraph, on: &[usize]) -> Option<Vec<usize>> {
     Some(topological(graph.devices.len(), feeds).ok()?.into_iter().filter(|device| on.contains(device)).collect())
 }
 
+/// Tasks that stay together make one stage if none starts before the inputs of all are ready. That cannot be had
+/// for a group that data leaves and enters again.
+fn edges_keeping_groups_whole(graph: &CostGraph) -> Vec<(usize, usize)> {
+    let mut edges: Vec<_> = graph.edges().collect();
+    for group in &graph.together {
+        let (count, members) = (edges.len(), BTreeSet::from_iter(group));
+        let feeders: BTreeSet<_> = graph
+            .edges()
+            .filter(|(from, to)| !members.contains(from) && members.contains(to))
+            .map(|(from, _)| from)
+            .collect();
+        edges.extend(feeders.into_iter().flat_map(|feeder| group.iter().map(move |member| (feeder, *member))));
+        if topological(graph.tasks.len(), edges.iter().copied()).is_err() {
+            edges.truncate(count);
+        }
+    }
+    edges
+}
+
 /// Stays on a device for as long as it has a task that is ready.
 fn interleaved(graph: &CostGraph, on: &[usize]) -> Vec<Stage> {
     let (mut successors, mut waiting) = (vec![Vec::new(); on.len()], vec![0; on.len()]);
-    for (from, to) in graph.edges() {
+    for (from, to) in edges_keeping_groups_whole(graph) {
         successors[from].push(to);
         waiting[to] += 1;
     }

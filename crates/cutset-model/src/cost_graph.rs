@@ -70,7 +70,8 @@ pub struct CostTask {
 pub struct CostBuffer {
     #[serde(default)]
     pub name: String,
-    /// `None` for an input from the host.
+    /// `None` for an input from the host. A file must say so, with `null`.
+    #[serde(deserialize_with = "Option::deserialize")]
     pub producer: Option<usize>,
     pub consumers: Vec<usize>,
     pub h2d: Vec<Cost>,

@@ -20,7 +20,7 @@ pub struct Device {
     pub links: [Option<Link>; 2],
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Hardware {
     pub kind: DeviceKind,
     pub product: String,
@@ -42,7 +42,7 @@ pub enum DeviceKind {
     None,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Limits {
     pub max_work_group_size: u64,
     pub max_work_item_sizes: [u64; 3],

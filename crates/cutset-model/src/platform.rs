@@ -122,6 +122,11 @@ impl Platform {
             let help = "give each a `share` or `compute_units` to split it, or an `index` to pick another".to_owned();
             return if users.len() == 1 { Ok(()) } else { Err(PlatformError::Invalid(twice.help(help).into())) };
         };
+        if users.iter().filter_map(|at| self.requests[*at].share).sum::<f64>() > 1.0 + 1e-9 {
+            return Err(PlatformError::Invalid(
+                last.error("the shares of this device add up to more than 1".into()).into(),
+            ));
+        }
         if partition.contains(&0)
             || partition.iter().fold(0, |sum: u64, units| sum.saturating_add(*units)) > whole.compute_units
         {

@@ -143,7 +143,11 @@ impl Rule {
 
 impl From<&Faulty> for Diagnostic {
     fn from(faulty: &Faulty) -> Self {
-        let help = "add a constraint that excludes such configurations".to_owned();
+        let help = match faulty.fault {
+            Fault::Type => "a value in quotes is a string, and bit operators take only integers",
+            _ => "add a constraint that excludes such configurations",
+        }
+        .to_owned();
         Self::error(faulty.to_string()).at(faulty.rule.location().cloned()).help(help)
     }
 }

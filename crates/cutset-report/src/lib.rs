@@ -10,4 +10,4 @@ mod text;
 pub mod tune;
 
 pub use files::{ConfigurationTable, write_atomically};
-pub use text::table;
+pub use text::{abridged, table};

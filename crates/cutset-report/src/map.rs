@@ -170,6 +170,12 @@ impl fmt::Display for Mapping {
 }
 
 impl Mapping {
+    pub fn weaken_bound(&mut self, bound: Cost) {
+        self.bound = self.bound.min(bound);
+        self.gap = 1.0 - ratio(self.bound, self.value);
+        self.status = if self.bound == self.value { "optimal" } else { "feasible" };
+    }
+
     fn write_stages(&self, f: &mut fmt::Formatter) -> fmt::Result {
         if self.start.is_empty() {
             writeln!(f)?;

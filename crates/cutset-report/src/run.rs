@@ -38,13 +38,15 @@ impl fmt::Display for Run {
             format_time(predicted),
             ratio(1_000_000_000, measured)
         )?;
-        let (frames, reference) = (counted(self.frames as usize, "frame"), self.reference_devices.join(" and "));
+        let frames = counted(self.frames as usize, "frame");
+        let reference = match &self.reference_devices[..] {
+            [only] => format!("a run on {only} alone"),
+            _ => "the same placement, run one stage at a time".into(),
+        };
         match self.verified_frames {
             0 => writeln!(f, "  {frames} ran. None was verified, since the model verifies no output.")?,
-            _ if self.verified => writeln!(f, "  {frames} verified against a run on {reference} alone.")?,
-            first => {
-                writeln!(f, "  {frames} ran, and the first {first} were verified against a run on {reference} alone.")?
-            }
+            _ if self.verified => writeln!(f, "  {frames} verified against {reference}.")?,
+            first => writeln!(f, "  {frames} ran, and the first {first} were verified against {reference}.")?,
         }
         let row = |busy: &Busy| {
             [

@@ -22,7 +22,7 @@ pub(crate) fn grouped(digits: &str) -> String {
 }
 
 /// The first few, and how many more there are.
-pub(crate) fn abridged(items: impl IntoIterator<Item = impl ToString>, most: usize) -> String {
+pub fn abridged(items: impl IntoIterator<Item = impl ToString>, most: usize) -> String {
     let mut items = items.into_iter();
     let shown = items.by_ref().take(most).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
     match items.count() {

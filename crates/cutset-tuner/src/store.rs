@@ -61,6 +61,9 @@ impl Store {
     /// Creates the file and its folder if need be.
     pub fn open(path: &Path) -> Result<Self, StoreError> {
         let unusable = |cause: String| StoreError::Unusable { path: path.to_owned(), cause };
+        if path.is_dir() {
+            return Err(StoreError::Refused { path: path.to_owned(), reason: "is a folder".into() });
+        }
         // SQLite gives a relative name such as `:memory:` or `file:x` a meaning of its own.
         let absolute = std::path::absolute(path).map_err(|error| unusable(error.to_string()))?;
         absolute.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(|error| unusable(error.to_string()))?;

@@ -180,7 +180,7 @@ pub struct TuneFlags {
     pub logs: bool,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Mapping")]
 pub struct MapFlags {
     /// What to optimise
@@ -199,10 +199,10 @@ pub struct MapFlags {
     #[arg(long, value_enum, default_value_t = Solver::Auto)]
     pub solver: Solver,
     /// Put a task on a device; may be repeated
-    #[arg(long, value_name = "TASK=DEVICE")]
+    #[arg(long, value_name = "TASK=DEVICE,...", value_delimiter = ',')]
     pub pin: Vec<String>,
     /// Keep all tasks, or one, off a device; may be repeated
-    #[arg(long, value_name = "[TASK=]DEVICE")]
+    #[arg(long, value_name = "[TASK=]DEVICE,...", value_delimiter = ',')]
     pub forbid: Vec<String>,
     /// Keep tasks on one device; may be repeated
     #[arg(long, value_name = "TASK,TASK,...")]

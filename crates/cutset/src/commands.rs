@@ -5,17 +5,18 @@ use std::path::Path;
 use cutset_model::cost_graph::CostGraph;
 use cutset_model::device::{Device, Limits};
 use cutset_model::diagnostic::{Diagnostic, Diagnostics, SourceFile};
+use cutset_model::model::Buffer;
 use cutset_model::platform::{self, Platform};
 use cutset_model::units::format_bytes;
 use serde_json::json;
 
-use crate::arguments::{Command, Input, MapFlags, Only, PruneFlags, TuneFlags};
+use crate::arguments::{Command, Input, Only, PruneFlags, TuneFlags};
 use crate::console::Console;
 use crate::failure::Failure;
 use crate::project::{self, Hardware, Project};
-use crate::steps::map::Mapped;
+
 use crate::steps::tune::Tuned;
-use crate::steps::{costs, list, map, prune, run, tune};
+use crate::steps::{list, map, model_mapping, prune, run, tune};
 
 pub fn execute(command: &Command, console: &mut Console) -> Result<(), Failure> {
     match command {
@@ -31,7 +32,7 @@ pub fn execute(command: &Command, console: &mut Console) -> Result<(), Failure> 
                 console.warn("a replay has no devices, so nothing is mapped or run");
                 return Ok(());
             }
-            let mapped = map_model(&project, &tuned, map, tune, console)?;
+            let mapped = model_mapping::map(&project, &tuned, map, tune, console)?;
             console.show("map", &mapped.report, || mapped.report.to_string());
             match run::obstacle(&project, &mapped) {
                 Some(obstacle) => console.warn(format!("{}, so nothing is run", obstacle.diagnostics.0[0].message)),
@@ -59,10 +60,20 @@ pub fn execute(command: &Command, console: &mut Console) -> Result<(), Failure> 
             map::mode(map)?;
             let file = SourceFile::read(&input.model)?;
             let mapped = match CostGraph::from_file(&file).transpose()? {
+                Some(_)
+                    if !input.overrides.is_empty()
+                        || input.platform.as_ref().is_some_and(|path| path != Path::new("none")) =>
+                {
+                    return Err(
+                        "a cost graph has its own devices and no constants, so --platform and --set do not apply"
+                            .to_owned()
+                            .into(),
+                    );
+                }
                 Some(graph) => map::map(graph, false, map, tune.jobs(), console)?,
                 None => {
-                    let (project, tuned) = tune_quietly(input, tune, console)?;
-                    map_model(&project, &tuned, map, tune, console)?
+                    let (project, tuned) = tune_quietly(input, tune, Hardware::Required, console)?;
+                    model_mapping::map(&project, &tuned, map, tune, console)?
                 }
             };
             console.show("map", &mapped.report, || mapped.report.to_string());
@@ -70,8 +81,8 @@ pub fn execute(command: &Command, console: &mut Console) -> Result<(), Failure> 
         }
         Command::Run { input, run, map, tune } => {
             map::mode(map)?;
-            let (project, tuned) = tune_quietly(input, tune, console)?;
-            let mapped = map_model(&project, &tuned, map, tune, console)?;
+            let (project, tuned) = tune_quietly(input, tune, Hardware::ToRun, console)?;
+            let mapped = model_mapping::map(&project, &tuned, map, tune, console)?;
             run::obstacle(&project, &mapped).map_or(Ok(()), Err)?;
             run::run(&project, &tuned, &mapped, run, tune, console)
                 .map(|ran| console.show("run", &ran, || ran.to_string()))
@@ -131,31 +142,19 @@ fn tune_and_show(project: &Project, input: &Input, flags: &TuneFlags, console: &
 }
 
 /// For a later step, which takes a finished tuning from the store as it is.
-fn tune_quietly(input: &Input, flags: &TuneFlags, console: &Console) -> Result<(Project, Tuned), Failure> {
+fn tune_quietly(
+    input: &Input,
+    flags: &TuneFlags,
+    hardware: Hardware,
+    console: &Console,
+) -> Result<(Project, Tuned), Failure> {
     if flags.replay.is_some() {
         return Err("a replay has no devices to map onto; --replay is for `tune`".to_owned().into());
     }
-    let project = open(input, &Only::default(), Hardware::Required, console)?;
+    let project = open(input, &Only::default(), hardware, console)?;
     require_spaces(&project)?;
     let tuned = tune::tune(&project, &input.store, flags, true, console)?;
     tuned.require_winners(&project).map(|()| (project, tuned))
-}
-
-fn map_model(
-    project: &Project,
-    tuned: &Tuned,
-    flags: &MapFlags,
-    tune: &TuneFlags,
-    console: &Console,
-) -> Result<Mapped, Failure> {
-    let mode = map::mode(flags)?;
-    let mut mapped = map::map(costs::cost_graph(project, tuned, mode)?, true, flags, tune.jobs(), console)?;
-    for (task, device) in project.model.task_ids().zip(&mapped.placement.devices) {
-        let settings =
-            tuned.chosen(project, task, *device).map(|values| project.indexes[task.0][*device].space().named(&values));
-        mapped.report.configs.extend(settings.map(|settings| (project.model[task].name.clone(), settings)));
-    }
-    Ok(mapped)
 }
 
 fn check(input: &Input, console: &mut Console) -> Result<(), Failure> {
@@ -171,7 +170,11 @@ fn check(input: &Input, console: &mut Console) -> Result<(), Failure> {
             return Err(Diagnostics(unreadable).into());
         }
         model.unrunnable.iter().for_each(|reasons| console.report(&only_prunable(reasons)));
-        ("model", format!(" (tasks: {}, buffers: {})", model.tasks.len(), model.buffers.len()))
+        let names = |is_one: fn(&Buffer) -> bool| {
+            cutset_report::abridged(model.buffers.iter().filter(|buffer| is_one(buffer)).map(|buffer| &buffer.name), 12)
+        };
+        let (inputs, outputs) = (names(Buffer::is_streamed), names(|buffer| buffer.is_output));
+        ("model", format!("\n  tasks: {}\n  inputs: {inputs}\n  outputs: {outputs}", model.tasks.len()))
     };
     console.show("check", &json!({ "valid": true, "kind": kind }), || {
         format!("{} is a valid {kind}{contents}", input.model.display())

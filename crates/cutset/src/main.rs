@@ -7,6 +7,8 @@ mod failure;
 mod project;
 mod steps;
 
+use std::io::Write;
+
 use clap::Parser;
 use cutset_device::process::SUBCOMMAND;
 
@@ -20,7 +22,12 @@ fn main() {
         };
         served.map_or(3, |()| 0)
     } else {
-        let arguments = arguments::Arguments::parse();
+        let arguments = arguments::Arguments::try_parse().unwrap_or_else(|error| {
+            if error.use_stderr() && std::env::args_os().any(|word| word == "--json") {
+                _ = writeln!(std::io::stdout(), "{}", serde_json::json!({ "error": error.to_string() }));
+            }
+            error.exit()
+        });
         let mut console = console::Console::new(arguments.json);
         let outcome = commands::execute(&arguments.command, &mut console);
         console.finish(outcome)

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use cutset_model::device::Device;
-use cutset_model::diagnostic::{Diagnostic, Diagnostics, SourceFile, unknown};
+use cutset_model::diagnostic::{Diagnostic, Diagnostics, SourceFile, did_you_mean, unknown};
 use cutset_model::model::{Model, TaskId, is_instance};
 use cutset_model::platform::{Platform, every_device};
 use cutset_space::Index;
@@ -26,6 +26,8 @@ pub struct Project {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Hardware {
     Required,
+    /// As `Required`, even if every task has its times written by hand.
+    ToRun,
     /// Without OpenCL, go on with the device `none`.
     Welcome,
     Unused,
@@ -43,10 +45,11 @@ impl Project {
             input.platform.as_deref().filter(|path| *path != Path::new("none")).map(Platform::load).transpose();
         let (model, platform) = both(Model::from_file(file, &input.overrides), platform)?;
         console.report(&model.warnings);
-        let is_written_by_hand = model.tasks.iter().all(|task| !task.times.is_empty());
+        let will_run = hardware == Hardware::ToRun && model.tasks.iter().all(|task| task.kernel.is_some());
+        let is_written_by_hand = !will_run && model.tasks.iter().all(|task| !task.times.is_empty());
         let mut devices = match platform {
             Some(platform) => resolve(&platform)?,
-            None if is_written_by_hand => named_devices(&model),
+            None if is_written_by_hand => named_devices(&model, console),
             None if input.platform.is_some() || hardware == Hardware::Unused => vec![Device::imaginary("none")],
             None => match cutset_tuner::discover() {
                 Err(error) if hardware == Hardware::Welcome => {
@@ -56,7 +59,7 @@ impl Project {
                 found => every_device(&found?),
             },
         };
-        if input.platform.is_some() || hardware == Hardware::Required {
+        if input.platform.is_some() || matches!(hardware, Hardware::Required | Hardware::ToRun) {
             check_mentions(&model, &devices, console)?;
         }
 
@@ -106,9 +109,24 @@ fn both<A, B>(a: Result<A, Diagnostics>, b: Result<B, Diagnostics>) -> Result<(A
 }
 
 /// A model with all its times written by hand needs no platform: its devices are those that the times name.
-fn named_devices(model: &Model) -> Vec<Device> {
+fn named_devices(model: &Model, console: &Console) -> Vec<Device> {
     let names: indexmap::IndexSet<_> =
         model.tasks.iter().flat_map(|task| &task.times).map(|time| &time.device).collect();
+    let stem = |name: &str| name.trim_end_matches(|c: char| c.is_ascii_digit()).to_owned();
+    for (task, time) in model.tasks.iter().flat_map(|task| task.times.iter().map(move |time| (task, time))) {
+        let earlier = names.iter().take_while(|name| ***name != time.device).map(|name| name.as_str());
+        let is_only_here =
+            model.tasks.iter().filter(|other| other.written_time(&time.device).is_some()).take(2).count() == 1;
+        let lacking = earlier.filter(|name| task.written_time(name).is_none() && stem(name) != stem(&time.device));
+        if let Some(help) = did_you_mean(&time.device, lacking).filter(|_| is_only_here) {
+            console.report(
+                &Diagnostic::warning(format!("only this task has a time on `{}`", time.device))
+                    .at(time.location.clone())
+                    .help(help)
+                    .into(),
+            );
+        }
+    }
     names.into_iter().map(|name| Device::imaginary(name)).collect()
 }
 

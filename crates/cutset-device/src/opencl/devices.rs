@@ -1,10 +1,11 @@
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::ptr;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use cutset_model::device::{Device, DeviceKind, Hardware, Limits};
+use cutset_model::device::{Address, Device, DeviceKind, Hardware, Limits};
 use opencl3::context::Context;
-use opencl3::device::{self as cl, CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, SubDevice};
+use opencl3::device::{self as cl, CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU};
 use opencl3::error_codes::{ClError, DLOPEN_RUNTIME_LOAD_FAILED};
 use opencl3::platform::{Platform, get_platforms};
 
@@ -12,7 +13,11 @@ use super::{During, Error, Guarded};
 
 const PARTITION_BY_COUNTS: isize = 0x1087;
 
-type Parts = Arc<Guarded<Vec<SubDevice>>>;
+/// By a device's position and its partition. They are never released: PoCL frees a sub-device at once, though its own
+/// threads may still be releasing events that refer to it.
+static SUB_DEVICES: Mutex<BTreeMap<Split, Vec<cl::Device>>> = Mutex::new(BTreeMap::new());
+
+type Split = (usize, Vec<u64>);
 
 /// An open device, with its context.
 #[derive(Clone)]
@@ -21,8 +26,6 @@ pub struct Handle {
     pub(super) device: cl::Device,
     pub(super) limits: Limits,
     pub(super) is_cpu: bool,
-    /// A `cl::Device` holds no reference to its sub-device.
-    _parts: Parts,
 }
 
 /// Every device of every platform. An [`cutset_model::device::Address`] indexes this list.
@@ -33,43 +36,48 @@ pub fn discover() -> Result<Vec<Hardware>, Error> {
 /// Opens present devices, in one context for each context name.
 pub fn open(devices: &[Device]) -> Result<Vec<Handle>, Error> {
     let found = all_devices()?;
-    let (mut partitions, mut opened) = (BTreeMap::<usize, Parts>::new(), Vec::new());
-    for device in devices {
+    let find = |device: &Device| {
         let gone = || Error::Driver(format!("device `{}` is not on this machine", device.name));
-        let address = device.address.as_ref().ok_or_else(gone)?;
+        let Address { index, partition, part } = device.address.as_ref().ok_or_else(gone)?;
         let (_, whole) = found
-            .get(address.index)
+            .get(*index)
             .filter(|(_, whole)| text(whole.name()) == Ok(device.hardware.product.clone()))
             .ok_or_else(gone)?;
-        let parts = match partitions.get(&address.index) {
-            Some(parts) => Arc::clone(parts),
-            None => Arc::new(Guarded::from(split(whole, &address.partition)?)),
+        let mut sub_devices = SUB_DEVICES.lock().unwrap_or_else(PoisonError::into_inner);
+        let parts = match sub_devices.entry((*index, partition.clone())) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(split(whole, partition)?),
         };
-        partitions.insert(address.index, parts.clone());
-        opened.push((parts.get(address.part).map_or(*whole, |part| cl::Device::new(part.id())), parts));
-    }
-    let mut contexts = BTreeMap::<String, Arc<Guarded<Context>>>::new();
-    let handle = |(device, (own, parts)): (&Device, &(cl::Device, Parts))| {
+        Ok(*parts.get(*part).unwrap_or(whole))
+    };
+    let (opened, mut contexts) = (
+        devices.iter().map(find).collect::<Result<Vec<_>, Error>>()?,
+        BTreeMap::<String, Arc<Guarded<Context>>>::new(),
+    );
+    let handle = |(device, own): (&Device, &cl::Device)| {
         if !contexts.contains_key(&device.context) {
             let members = devices.iter().zip(&opened).filter(|(other, _)| other.context == device.context);
-            let ids: Vec<_> = members.map(|(_, (member, _))| cl::Device::id(member)).collect();
+            let ids: Vec<_> = members.map(|(_, member)| member.id()).collect();
             let context = Context::from_devices(&ids, &[], None, ptr::null_mut()).during("creating a context")?;
             contexts.insert(device.context.clone(), Arc::new(Guarded::from(context)));
         }
         let (context, limits) = (contexts[&device.context].clone(), device.hardware.limits.clone());
-        Ok(Handle { context, device: *own, limits, is_cpu: device.is_cpu(), _parts: parts.clone() })
+        Ok(Handle { context, device: *own, limits, is_cpu: device.is_cpu() })
     };
     devices.iter().zip(&opened).map(handle).collect()
 }
 
 /// All parts come from one call, because PoCL starts each call again at core 0.
-fn split(whole: &cl::Device, partition: &[u64]) -> Result<Vec<SubDevice>, Error> {
+fn split(whole: &cl::Device, partition: &[u64]) -> Result<Vec<cl::Device>, Error> {
     if partition.is_empty() {
         return Ok(Vec::new());
     }
     let counts = partition.iter().map(|units| *units as isize);
     let properties: Vec<_> = [PARTITION_BY_COUNTS].into_iter().chain(counts).chain([0, 0]).collect();
-    whole.create_sub_devices(&properties).during(&format!("splitting the device into {partition:?} compute units"))
+    let parts = whole
+        .create_sub_devices(&properties)
+        .during(&format!("splitting the device into {partition:?} compute units"))?;
+    Ok(parts.leak().iter().map(|part| cl::Device::new(part.id())).collect())
 }
 
 fn all_devices() -> Result<Vec<(Platform, cl::Device)>, Error> {

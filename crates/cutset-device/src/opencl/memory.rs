@@ -73,9 +73,11 @@ impl Handle {
         Ok(Pinned { start: start.cast(), memory, queue })
     }
 
-    /// What the start of a window must be a multiple of.
-    pub fn alignment(&self) -> Result<usize, Error> {
-        Ok(self.device.mem_base_addr_align().during("asking for the alignment")? as usize / 8)
+    /// How much of `wanted` can go on each side of `bytes` in one allocation, with a window still able to start there.
+    pub fn margin(&self, bytes: usize, wanted: usize) -> Result<usize, Error> {
+        let alignment = (self.device.mem_base_addr_align().during("asking for the alignment")? as usize / 8).max(4);
+        let largest = self.device.max_mem_alloc_size().during("asking for the largest allocation")? as usize;
+        Ok(wanted.max(alignment).min(largest.saturating_sub(bytes) / 2) / alignment * alignment)
     }
 
     fn create(&self, flags: cl_mem_flags, bytes: usize) -> Result<Memory, Error> {

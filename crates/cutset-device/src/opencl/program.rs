@@ -42,7 +42,7 @@ impl Handle {
     }
 
     fn finish_build(&self, mut program: Program, options: &str) -> Result<Built, Error> {
-        // PoCL's older versions build for a sub-device only as one of all the context's devices.
+        // Some drivers create no kernel from a program that is built for only some of its context's devices.
         let outcome = program.build(self.context.devices(), options.trim());
         let log = program.get_build_log(self.device.id()).unwrap_or_default().trim().to_owned();
         match outcome {

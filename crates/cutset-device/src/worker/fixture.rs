@@ -21,17 +21,20 @@ impl Fenced {
     /// Each buffer has its own pattern, so that `y[i] = x[i]` past both ends still changes a fence. The words are
     /// floats in 1..2, so that a stray `+=` does too.
     pub fn new(queue: &Queue, name: &str, bytes: usize, seed: u32) -> Result<Self, Error> {
-        let width = FENCE_BYTES.next_multiple_of(queue.handle().alignment()?.max(1));
+        let width = queue.handle().margin(bytes, FENCE_BYTES)?;
         let word = |at: u32| 0x3f80_0000 | (at ^ seed << 16).wrapping_mul(0x9e37_79b1) >> 9;
         let fence: Vec<u8> = (0..width as u32 / 4).flat_map(|at| word(at).to_ne_bytes()).collect();
         let outer = queue.handle().allocate(bytes + 2 * width)?;
-        [0, width + bytes].into_iter().try_for_each(|start| queue.write(&outer, start, &fence))?;
+        [0, width + bytes]
+            .into_iter()
+            .filter(|_| width > 0)
+            .try_for_each(|start| queue.write(&outer, start, &fence))?;
         Ok(Self { name: name.to_owned(), inner: outer.window(width, bytes)?, outer, fence })
     }
 
     pub fn check_fences(&self, queue: &Queue) -> Result<(), Failure> {
         let (width, mut found) = (self.fence.len(), vec![0; self.fence.len()]);
-        for start in [0, width + self.inner.bytes] {
+        for start in [0, width + self.inner.bytes].into_iter().filter(|_| width > 0) {
             queue.read(&self.outer, start, &mut found)?;
             if found != self.fence {
                 let mut damaged = (0..width).filter(|at| found[*at] != self.fence[*at]);

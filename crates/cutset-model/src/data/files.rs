@@ -35,7 +35,7 @@ fn npy(mut bytes: &[u8], layout: &Layout) -> Read {
     let (has, needs) = (extents(header.shape(), stored.lanes), extents(&layout.shape, layout.element.lanes));
     let count = |extents: &[u64]| extents.iter().fold(1, |product: u64, extent| product.saturating_mul(*extent));
     if count(&has) != count(&needs) || (has.len() == needs.len() && has != needs) {
-        return Err(format!("its shape is {:?}, and the buffer is {layout}", header.shape()).into());
+        return Err(format!("it holds {stored}{:?}, and the buffer is {layout}", header.shape()).into());
     }
     if header.order() == npyz::Order::Fortran && has.len() > 1 {
         return Err("it is in Fortran order; save `numpy.ascontiguousarray` of it".into());
@@ -125,7 +125,7 @@ mod tests {
     fn a_transposed_or_short_array_is_refused() {
         let refusal =
             |shape, count| npy(&npy_file("|u1", shape, &[0; 6][..count]), &layout("u8", &[2, 3])).unwrap_err();
-        assert_eq!(refusal("(3, 2)", 6).to_string(), "its shape is [3, 2], and the buffer is u8[2, 3]");
+        assert_eq!(refusal("(3, 2)", 6).to_string(), "it holds u8[3, 2], and the buffer is u8[2, 3]");
         assert_eq!(refusal("(2, 3)", 5).to_string(), "it is cut short");
     }
 

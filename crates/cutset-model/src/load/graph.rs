@@ -1,5 +1,7 @@
 //! Joins tasks by the names of their buffers, and checks what only the whole graph shows.
 
+use std::collections::BTreeSet;
+
 use indexmap::IndexMap;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
@@ -63,7 +65,7 @@ pub(super) fn connect(
     let mut together: Vec<_> = groups.iter().filter_map(|group| task_group(reader, group, &drafts, &ids)).collect();
     for state in &buffers {
         let Some(BufferId(source)) = state.previous else { continue };
-        together.push(state.readers.iter().copied().chain(buffers[source].writer).collect());
+        together.extend(buffers[source].writer.map(|writer| state_loop(&buffers, &state.readers, writer)));
     }
 
     let id = |end: Option<(String, Span)>| end.and_then(|(name, _)| uses.get_index_of(&name)).map(BufferId);
@@ -213,6 +215,20 @@ fn state_source(reader: &Reader, node: &Node, state: &Uses, all: &AllUses, scope
         }
         _ => Some(BufferId(at)),
     }
+}
+
+/// A state's readers, its writer, and every task in between. The next frame waits for all of them, so they cannot
+/// be different stages.
+fn state_loop(buffers: &[Buffer], readers: &[TaskId], writer: TaskId) -> Vec<TaskId> {
+    let mut edges: Vec<_> = buffers
+        .iter()
+        .flat_map(|buffer| buffer.readers.iter().filter_map(|reader| Some((buffer.writer?, *reader))))
+        .collect();
+    edges.sort_unstable();
+    let (mut after, mut before) = (BTreeSet::from_iter(readers.iter().copied()), BTreeSet::from([writer]));
+    edges.iter().for_each(|(from, to)| after.extend(after.contains(from).then_some(*to)));
+    edges.iter().rev().for_each(|(from, to)| before.extend(before.contains(to).then_some(*from)));
+    after.intersection(&before).chain(readers).copied().chain([writer]).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 /// A misspelt name is no error by itself: it just makes one more input, and one more output.

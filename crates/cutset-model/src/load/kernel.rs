@@ -9,7 +9,7 @@ use super::arguments::{self, ArgumentDraft};
 use super::{buffers, definitions, source};
 use crate::data::Tolerance;
 use crate::device::DeviceKind;
-use crate::diagnostic::{Diagnostic, unknown};
+use crate::diagnostic::{Diagnostic, did_you_mean, unknown};
 use crate::document::{Entry, Node};
 use crate::expr::{Binary, Lowered, MAX_LIST_LENGTH, Scope, Term, Value, Variable};
 use crate::kernel::{Access, Kernel, Step};
@@ -84,6 +84,17 @@ impl<'a> Kernels<'a> {
             all(reader.items(table.get("options")).iter().map(|option| reader.string(option))).unwrap_or_default();
         let (options, include_folders) = source::split_options(&options, reader.file.folder());
         let sources = self.sources(&table, space_only, &include_folders);
+
+        let lacks = |entry: &str, text: &str| !text.contains(entry) && !text.contains("##");
+        for (step, (_, text)) in
+            steps.iter().flatten().flat_map(|step| sources.iter().flatten().map(move |source| (step, source)))
+        {
+            if lacks(&step.entry, text) {
+                let help = did_you_mean(&step.entry, text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_'));
+                let warning = Diagnostic::warning(format!("the source does not mention the function `{}`", step.entry));
+                reader.report::<()>(table.get("entry").map_or(&entry.key_span, |node| &node.span), warning.help(help));
+            }
+        }
 
         let whole = || {
             Some(Arc::new(Kernel {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::{Override, from_document};
 use crate::data::Element;
-use crate::diagnostic::{Diagnostic, Diagnostics, Location, SourceFile};
+use crate::diagnostic::{Diagnostic, Diagnostics, Location, SourceFile, did_you_mean, unknown};
 use crate::document::{Content, Entry, Node};
 use crate::expr::Value;
 use crate::model::Model;
@@ -34,6 +34,8 @@ pub(super) fn load(file: &Arc<SourceFile>, overrides: &[Override]) -> Result<(Mo
     })
 }
 
+const CONDITION_KEYS: [&str; 2] = ["Conditions", "Constraints"];
+
 type Pairs<'a> = Vec<(&'a str, Node)>;
 
 struct T1<'a> {
@@ -57,6 +59,16 @@ impl<'a> T1<'a> {
 
     fn space(&self) -> Result<Pairs<'a>, Diagnostics> {
         let space = self.require(self.root, "ConfigurationSpace")?;
+        // Dropping misspelt conditions would give a wrong count without a word.
+        for entry in
+            space.entries().iter().filter(|entry| CONDITION_KEYS.iter().all(|key| !entry.key.eq_ignore_ascii_case(key)))
+        {
+            if let Some(help) = did_you_mean(&entry.key, CONDITION_KEYS) {
+                return Err(
+                    self.locate(&entry.value, Diagnostic::error(format!("unknown key `{}`", entry.key)).help(help))
+                );
+            }
+        }
         let (mut parameters, mut defaults) = (Pairs::new(), Pairs::new());
         for parameter in self.require(space, "TuningParameters")?.one_or_many() {
             let node = self.require(parameter, "Name")?;
@@ -64,12 +76,26 @@ impl<'a> T1<'a> {
             if parameters.iter().any(|(earlier, _)| *earlier == name) {
                 return Err(self.error(node, &format!("there are two parameters `{name}`")));
             }
-            parameters.push((name, self.require(parameter, "Values")?.clone()));
-            let bare = |node: &Node| Some(literal(node, node.as_str().map(Value::from_bare).or(node.as_scalar())?));
-            defaults.extend(member(parameter, "Default").and_then(bare).map(|default| (name, default)));
+            let is_text = member(parameter, "Type").is_none() || is(member(parameter, "Type"), "string");
+            let typed = |node: &Node| {
+                node.as_str().filter(|_| !is_text).map_or(node.clone(), |text| literal(node, Value::from_bare(text)))
+            };
+            let values = self.require(parameter, "Values")?;
+            parameters.push((
+                name,
+                if values.as_scalar().is_some() {
+                    values.clone()
+                } else {
+                    array(values, values.one_or_many().iter().map(typed).collect())
+                },
+            ));
+            defaults.extend(
+                member(parameter, "Default")
+                    .filter(|default| default.as_scalar().is_some())
+                    .map(|default| (name, typed(default))),
+            );
         }
-        let conditions =
-            ["Conditions", "Constraints"].iter().filter_map(|key| member(space, key)).flat_map(Node::one_or_many);
+        let conditions = CONDITION_KEYS.iter().filter_map(|key| member(space, key)).flat_map(Node::one_or_many);
         let expression = |node| if Node::as_str(node).is_some() { Ok(node) } else { self.require(node, "Expression") };
         let constraints = conditions.map(|node| expression(node).cloned()).collect::<Result<_, _>>()?;
         let baseline =
@@ -99,12 +125,15 @@ impl<'a> T1<'a> {
     fn sizes(&self) -> Result<Pairs<'a>, Diagnostics> {
         let kernel = self.require(self.root, "KernelSpecification")?;
         let local_size = self.require(kernel, "LocalSize")?;
+        self.require(local_size, "X")?;
+        let counts_groups =
+            self.word(kernel, "GlobalSizeType", &["OpenCL", "CUDA", "Vulkan"])?.is_some_and(|api| api != "OpenCL");
         let (mut global, mut local) = (Vec::new(), Vec::new());
         for (at, axis) in ["X", "Y", "Z"].into_iter().enumerate() {
             let group = member(local_size, axis).map_or("1".into(), text);
             let problem = self.key("ProblemSize").and_then(|sizes| sizes.one_or_many().get(at)).map(text);
             let stated = self.key("GlobalSize").and_then(|sizes| member(sizes, axis)).map(text);
-            let counts_groups = ["CUDA", "Vulkan"].iter().any(|api| is(self.key("GlobalSizeType"), api));
+
             let items = match (problem, self.key(&format!("GridDiv{axis}")), stated) {
                 // Kernel Tuner's way, which it prefers to `GlobalSize`.
                 (Some(problem), Some(divisors), _) => {
@@ -136,20 +165,20 @@ impl<'a> T1<'a> {
         let element = element(&text(written))
             .ok_or_else(|| self.error(written, "this is not an OpenCL scalar or vector type"))?;
         let mut pairs = vec![("name", name.clone()), ("type", string(written, &element.to_string()))];
-        let memory = member(node, "MemoryType");
-        if is(memory, "Scalar") {
+        let memory = self.word(node, "MemoryType", &["Scalar", "Vector", "Local", "Symbol"])?;
+        if memory == Some("Scalar") {
             pairs.push(("value", member(node, "Value").map_or_else(|| self.require(node, "FillValue"), Ok)?.clone()));
             return Ok(table(node, pairs));
         }
         let size = member(node, "Length").map_or_else(|| self.require(node, "Size"), Ok)?;
         let size = size.as_str().map_or(size.clone(), |expression| string(size, &self.with_extremes(expression)));
-        if is(memory, "Local") {
+        if memory == Some("Local") {
             return Ok(table(node, [pairs, vec![("local", size)]].concat()));
         }
         let is_marked_output = member(node, "Output").and_then(Node::as_scalar).is_some_and(Value::is_true);
-        let access = match member(node, "AccessType") {
-            access if is(access, "ReadOnly") && !is_marked_output => "read",
-            access if is(access, "WriteOnly") => "write",
+        let access = match self.word(node, "AccessType", &["ReadOnly", "WriteOnly", "ReadWrite"])? {
+            Some("ReadOnly") if !is_marked_output => "read",
+            Some("WriteOnly") => "write",
             _ => "read_write",
         };
         pairs.extend([("shape", array(node, vec![size])), ("access", string(node, access))]);
@@ -178,14 +207,25 @@ impl<'a> T1<'a> {
 
     /// `None` is random data.
     fn contents(&self, node: &Node) -> Result<Option<(&'static str, Node)>, Diagnostics> {
-        let Some(kind) = member(node, "FillType") else { return Ok(None) };
-        Ok(match text(kind).to_lowercase().as_str() {
-            "constant" => Some(("generate", self.require(node, "FillValue")?.clone())),
-            "generator" => Some(("generate", self.require(node, "DataSource")?.clone())),
-            "binaryraw" => Some(("file", self.require(node, "DataSource")?.clone())),
-            "random" | "uninitialized" => None,
-            _ => return Err(self.error(kind, "cutset runs no scripts and reads no HDF; save the data as BinaryRaw")),
+        let kinds = ["Constant", "Generator", "BinaryRaw", "Random", "Uninitialized", "Script", "BinaryHDF"];
+        Ok(match self.word(node, "FillType", &kinds)? {
+            Some("Constant") => Some(("generate", self.require(node, "FillValue")?.clone())),
+            Some("Generator") => Some(("generate", self.require(node, "DataSource")?.clone())),
+            Some("BinaryRaw") => Some(("file", self.require(node, "DataSource")?.clone())),
+            Some("Script" | "BinaryHDF") => {
+                return Err(self.error(node, "cutset runs no scripts and reads no HDF; save the data as BinaryRaw"));
+            }
+            _ => None,
         })
+    }
+
+    /// Which of `choices` the key has, in any letter case.
+    fn word(&self, node: &Node, key: &str, choices: &[&'static str]) -> Result<Option<&'static str>, Diagnostics> {
+        let chosen = |given: &Node| {
+            let found = choices.iter().copied().find(|choice| is(Some(given), choice));
+            found.ok_or_else(|| self.locate(given, unknown(key, &text(given), choices.iter().copied())))
+        };
+        member(node, key).map(chosen).transpose()
     }
 
     /// In a buffer's size, Kernel Tuner reads `max(NAME)` as the largest of that parameter's values.
@@ -212,7 +252,11 @@ impl<'a> T1<'a> {
     }
 
     fn error(&self, node: &Node, message: &str) -> Diagnostics {
-        Diagnostic::error(message).at(Location { file: self.file.clone(), span: node.span.clone() }).into()
+        self.locate(node, Diagnostic::error(message))
+    }
+
+    fn locate(&self, node: &Node, diagnostic: Diagnostic) -> Diagnostics {
+        diagnostic.at(Location { file: self.file.clone(), span: node.span.clone() }).into()
     }
 }
 

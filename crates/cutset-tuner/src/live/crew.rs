@@ -187,10 +187,15 @@ impl Floor<'_> {
     fn measure(&self, worker: &mut Worker, home: usize, inbox: &Mutex<Receiver<Attempt>>, report: &Sender<Report>) {
         let (is_cpu, turn) = (worker.device.is_cpu(), &self.turns[home % self.turns.len()]);
         while let Some(mut attempt) = self.take(inbox, report) {
-            let loaded = if is_cpu { Ok(()) } else { attempt.load(worker, self.supply) };
+            // Loading a binary hardly touches a GPU, but uploading the buffers does.
+            let supplied = {
+                let _shared = turn.read();
+                worker.supply(self.supply).map_err(Setback::from)
+            };
+            let loaded = supplied.and_then(|()| if is_cpu { Ok(()) } else { attempt.load(worker, self.supply) });
             let shared = turn.read();
             self.site.crowd.fetch_add(1, Ordering::Relaxed);
-            let loaded = if is_cpu { attempt.load(worker, self.supply) } else { loaded };
+            let loaded = loaded.and_then(|()| if is_cpu { attempt.load(worker, self.supply) } else { Ok(()) });
             let verified = loaded.and_then(|()| attempt.verify(worker));
             self.site.crowd.fetch_sub(1, Ordering::Relaxed);
             drop(shared);

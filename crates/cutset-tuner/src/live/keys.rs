@@ -1,11 +1,11 @@
-//! What identifies a result. A change here orphans users' stores, so a test opens a store of each released version.
+//! What identifies a result. A change here orphans users' stores, so a test pins them.
 //!
 //! A study has two keys. Its *recipe* says how its inputs and its reference are made, so it needs no device. Its
 //! *content* has the data itself, so that an edit which changes no data, here or upstream, invalidates nothing.
 //! A trial's key is its configuration with the launch worked out from it. No key holds a list of candidates.
 
 use cutset_model::device::Device;
-use cutset_model::kernel::{Kernel, Role};
+use cutset_model::kernel::{Argument, Kernel, Role};
 use cutset_model::launch::Launch;
 use cutset_model::model::{Model, Task};
 use cutset_model::space::Settings;
@@ -31,11 +31,23 @@ pub(super) fn code(model: &Model, task: &Task, kernel: &Kernel) -> String {
     digest(&json!([sources, options, names, derived, arguments, steps, iterations, swaps, outputs]))
 }
 
-/// Tasks of one size share a tuning: they differ at most in their data and in the values of scalars.
+/// Tasks of one size share a tuning. An integer scalar may be a size, such as a loop's count, so it must be equal
+/// too, except between the instances of one repeated task.
 pub(super) fn sizes(model: &Model, task: &Task, kernel: &Kernel) -> String {
+    let is_scalar = |argument: &Argument| matches!(argument.role, Role::Scalar(_));
+    let first_instance = model
+        .tasks
+        .iter()
+        .find(|other| other.location.span == task.location.span)
+        .and_then(|first| first.kernel.as_deref());
+    let counts = first_instance
+        .unwrap_or(kernel)
+        .arguments
+        .iter()
+        .filter(|argument| is_scalar(argument) && !argument.element.scalar.is_float());
     let mut sized = kernel.clone();
-    sized.arguments.retain(|argument| !matches!(argument.role, Role::Scalar(_)));
-    digest(&json!([kernel.name, code(model, task, &sized)]))
+    sized.arguments.retain(|argument| !is_scalar(argument));
+    digest(&json!([kernel.name, code(model, task, &sized), counts.collect::<Vec<_>>()]))
 }
 
 pub(super) fn by_recipe(recipe: &str, device: &Device) -> String {
@@ -60,7 +72,7 @@ pub(super) fn trial(settings: &Settings, launch: &Launch, device: &Device) -> St
     macros.sort();
     let private: Vec<_> = launch.private.iter().map(|buffer| buffer.bytes).collect();
     let step = |step: &cutset_model::launch::StepLaunch| {
-        let arguments: Vec<_> = step.arguments.iter().map(|argument| &argument.passed).collect();
+        let arguments: Vec<_> = step.arguments.iter().map(|argument| (argument.element, &argument.passed)).collect();
         json!([step.entry, step.global, step.local, arguments])
     };
     let steps: Vec<_> = launch.steps.iter().map(step).collect();

@@ -16,7 +16,7 @@ use std::time::Duration;
 use crew::Crew;
 use cutset_device::process::Scratch;
 use cutset_device::worker::{Reply, Request};
-use cutset_model::device::{Attribute, Device};
+use cutset_model::device::{Attribute, Device, Hardware};
 use cutset_model::diagnostic::Diagnostic;
 use cutset_model::expr::{Value, Variable};
 use cutset_model::kernel::Kernel;
@@ -43,8 +43,8 @@ pub struct Tuner<'a> {
     store: &'a Store,
     progress: &'a dyn Progress,
     site: Arc<Site>,
-    /// By identity.
-    crews: IndexMap<String, Crew>,
+
+    crews: IndexMap<&'a Hardware, Crew>,
     truth: truth::Truth,
     /// Summed over all workers.
     pub spent: Spent,
@@ -72,16 +72,16 @@ impl<'a> Tuner<'a> {
         let scratch =
             Scratch::new().map_err(|error| Error::Machine(format!("cannot make a temporary folder: {error}")))?;
         let site = Arc::new(Site { options, scratch, crowd: 0.into() });
-        let mut kinds: IndexMap<String, Vec<&Device>> = IndexMap::new();
+        let mut kinds: IndexMap<&Hardware, Vec<&Device>> = IndexMap::new();
         devices
             .iter()
             .filter(|device| device.address.is_some())
-            .for_each(|device| kinds.entry(device.hardware.identity()).or_default().push(device));
+            .for_each(|device| kinds.entry(&device.hardware).or_default().push(device));
         // Different GPUs tune at once, so they divide the cores. A CPU has its turn alone.
         let at_once = kinds.values().filter(|alike| !alike[0].is_cpu()).count();
         let cores = |device: &Device| site.options.jobs / if device.is_cpu() { 1 } else { at_once };
         let crews =
-            kinds.into_iter().map(|(identity, alike)| (identity, Crew::new(&site, &alike, cores(alike[0])))).collect();
+            kinds.into_iter().map(|(hardware, alike)| (hardware, Crew::new(&site, &alike, cores(alike[0])))).collect();
         let (truth, spent, spent_on_references) = Default::default();
         Ok(Self { model, devices, indexes, store, progress, site, crews, truth, spent, spent_on_references })
     }
@@ -94,7 +94,13 @@ impl<'a> Tuner<'a> {
             let (task, kernel) = (&self.model[id], self.kernel(id));
             let spaces: Vec<_> = self.indexes[id.0].iter().map(Arc::as_ptr).collect();
             let key = format!("{} {spaces:?} {:?}", keys::sizes(self.model, task, kernel), self.targets(id));
-            groups.entry(if task.share_tuning { key } else { task.name.clone() }).or_default().push(id);
+            // An expected output is checked only by tuning the task that writes it.
+            let has_expectations =
+                task.ports.iter().filter_map(|port| port.to).any(|buffer| self.model[buffer].expected.is_some());
+            groups
+                .entry(if task.share_tuning && !has_expectations { key } else { task.name.clone() })
+                .or_default()
+                .push(id);
         }
         let mut results = Vec::new();
         for tasks in groups.values() {
@@ -214,8 +220,7 @@ impl<'a> Tuner<'a> {
             let key = keys::by_recipe(&recipe.key, job.ledger.device);
             self.store.find_study(&key)?.map_or(Ok(()), |study| job.resume(study))?;
             if !job.is_done()? {
-                self.crews[&job.ledger.device.hardware.identity()]
-                    .wake(job.budget().saturating_sub(job.trials.len() as u64))?;
+                self.crews[&job.ledger.device.hardware].wake(job.budget().saturating_sub(job.trials.len() as u64))?;
                 open.push((job, key, failures));
             }
         }
@@ -232,16 +237,10 @@ impl<'a> Tuner<'a> {
             }
         }
 
-        let mut by_crew: Vec<_> = self.crews.values_mut().map(|crew| (crew, Vec::new())).collect();
-        for job in waiting {
-            let identity = job.ledger.device.hardware.identity();
-            by_crew
-                .iter_mut()
-                .find(|(crew, _)| crew.measurers[0].device.hardware.identity() == identity)
-                .expect("a present device has a crew")
-                .1
-                .push(job);
-        }
+        let mut jobs_of = |hardware: &Hardware| {
+            waiting.extract_if(.., |job| job.ledger.device.hardware == *hardware).collect::<Vec<_>>()
+        };
+        let by_crew: Vec<_> = self.crews.iter_mut().map(|(hardware, crew)| (crew, jobs_of(hardware))).collect();
         let (progress, supply) = (self.progress, &supply);
         let work = move |(crew, jobs): (&mut Crew, Vec<&mut Job>)| {
             jobs.into_iter().try_for_each(|job| job.run(crew, supply, progress))
@@ -267,7 +266,7 @@ impl<'a> Tuner<'a> {
     }
 
     fn worker(&mut self, device: usize) -> &mut Worker {
-        &mut self.crews[&self.devices[device].hardware.identity()].measurers[0]
+        &mut self.crews[&self.devices[device].hardware].measurers[0]
     }
 }
 

@@ -121,15 +121,25 @@ impl Tuner<'_> {
         Ok(Some(Recipe { key: keys::digest(&json!([key, reference])), reference }))
     }
 
-    /// A first configuration that the user has since removed may have been removed for being wrong.
+    /// Whether a remembered choice is still the one to make. A configuration that the user has since excluded may
+    /// have been excluded for being wrong.
     fn stands(&self, task: TaskId, reference: &Reference) -> bool {
-        let Reference::FirstToRun { config } = reference else { return true };
-        let is_feasible =
-            |index: &Arc<Index>| index.space().locate_settings(config).is_some_and(|found| index.contains(&found));
-        let baseline = self.kernel(task).baseline.as_ref();
-        let could_run_baseline =
-            baseline.is_some_and(|values| !self.able_devices(task, self.kernel(task), values).is_empty());
-        self.indexes[task.0].iter().any(is_feasible) && !could_run_baseline
+        let kernel = self.kernel(task);
+        let can_run = |kernel: &Kernel, values: &[Value]| !self.able_devices(task, kernel, values).is_empty();
+        let values = |config: &Settings| config.values().copied().collect::<Vec<_>>();
+        match reference {
+            Reference::Kernel { config, .. } => {
+                kernel.reference.as_ref().is_some_and(|other| can_run(other, &values(config)))
+            }
+            Reference::Baseline { config } => can_run(kernel, &values(config)),
+            Reference::FirstToRun { config } => {
+                let is_listed = self.indexes[task.0][0].space().locate_settings(config).is_some();
+                is_listed
+                    && can_run(kernel, &values(config))
+                    && !kernel.baseline.as_ref().is_some_and(|baseline| can_run(kernel, baseline))
+            }
+            _ => false,
+        }
     }
 
     /// Tries the reference kernel; or the baseline, and then other configurations within the budget.
@@ -389,8 +399,7 @@ impl Tuner<'_> {
         let mut devices: Vec<_> = (0..self.devices.len()).filter(is_open).collect();
         devices.sort_by_key(|at| self.devices[*at].is_cpu());
         let mut seen = rustc_hash::FxHashSet::default();
-        devices
-            .retain(|at| seen.insert((self.devices[*at].hardware.identity(), Arc::as_ptr(&self.indexes[task.0][*at]))));
+        devices.retain(|at| seen.insert((&self.devices[*at].hardware, Arc::as_ptr(&self.indexes[task.0][*at]))));
         devices
     }
 

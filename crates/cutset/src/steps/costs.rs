@@ -29,7 +29,7 @@ pub fn cost_graph(project: &Project, tuned: &Tuned, mode: Mode) -> Result<CostGr
             h2d,
             d2h,
             output: buffer.is_output,
-            bytes: buffer.bytes.saturating_mul(copies_kept(project, mode, buffer)),
+            bytes: buffer.bytes.saturating_mul(least_copies(mode, buffer)),
         }
     };
     let tasks = model.task_ids().map(|id| task(project, tuned, id)).collect::<Result<_, _>>()?;
@@ -83,27 +83,7 @@ fn copy_time(project: &Project, tuned: &Tuned, buffer: &Buffer, at: usize, way: 
         .unwrap_or(0)
 }
 
-/// How many frames' worth of a buffer a device may have to hold. The placement is not known yet, so this errs high.
-fn copies_kept(project: &Project, mode: Mode, buffer: &Buffer) -> u64 {
-    let devices = &project.devices;
-    let shares_a_context = devices.iter().any(|a| devices.iter().any(|b| a.context == b.context && a.name != b.name));
-    match mode {
-        _ if buffer.is_constant || buffer.previous.is_some() => 1,
-        // A buffer that stays in a context waits there while the stages in between have their turns.
-        Mode::Throughput { one_stage_each, overlap } if shares_a_context || !one_stage_each => {
-            let stages = if one_stage_each {
-                devices.len()
-            } else {
-                buffer
-                    .readers
-                    .iter()
-                    .map(|reader| reader.0 + 1 - buffer.writer.unwrap_or(buffer.readers[0]).0)
-                    .max()
-                    .unwrap_or(1)
-            };
-            stages as u64 * if overlap { 3 } else { 1 }
-        }
-        Mode::Throughput { overlap: true, .. } => 2,
-        _ => 1,
-    }
+/// With overlap, one copy of a buffer is in transit while another is in use.
+pub fn least_copies(mode: Mode, buffer: &Buffer) -> u64 {
+    if mode.overlaps() && !buffer.is_constant && buffer.previous.is_none() { 2 } else { 1 }
 }

@@ -19,12 +19,10 @@ pub fn apply(graph: &mut CostGraph, flags: &MapFlags) -> Result<(), Failure> {
     for pair in &flags.pin {
         let (tasks, device) = assignment(graph, &names, pair)?;
         for task in tasks {
-            graph.tasks[task]
-                .time
-                .iter_mut()
-                .enumerate()
-                .filter(|(other, _)| *other != device)
-                .for_each(|(_, time)| *time = None);
+            let (name, own) = (&graph.devices[device].name, &mut graph.tasks[task]);
+            if let Some(other) = own.pin.replace(name.clone()).filter(|other| other != name) {
+                return Err(Kind::NoAnswer.because(format!("`{}` is pinned to both `{other}` and `{name}`", own.name)));
+            }
         }
     }
     for entry in &flags.forbid {

@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use cutset_mapper::{Answer, Baseline, Mode, NoPlacement, Placement, Request, Score, Stage};
 use cutset_model::cost_graph::{Cost, CostGraph};
 use cutset_model::diagnostic::{Diagnostic, Diagnostics};
@@ -11,6 +13,9 @@ use crate::failure::{Failure, Kind};
 
 /// A smaller gain from more stages is not worth a mention.
 const NOTABLE_GAIN: f64 = 1.01;
+
+/// For tidying answers, beyond the time limit.
+const GRACE: Duration = Duration::from_millis(200);
 
 pub struct Mapped {
     pub graph: CostGraph,
@@ -46,15 +51,14 @@ pub fn map(
     demands::apply(&mut graph, flags)?;
     let max_value = flags.max_period.as_ref().map(|text| demands::max_value(&graph, text, is_model)).transpose()?;
     let scales = if flags.transfer_scale.is_empty() { &[1.0] } else { &flags.transfer_scale[..] };
-    let graphs = scales.iter().map(|scale| scaled(&graph, *scale)).collect::<Result<Vec<_>, _>>()?;
+    let graphs = scales.iter().map(|scale| scaled(&graph, *scale, console)).collect::<Result<Vec<_>, _>>()?;
     let main = scales.iter().position(|scale| *scale == 1.0).unwrap_or(0);
     let (graph, max_devices) = (graphs[main].clone(), flags.max_devices.map(usize::from));
     let given = flags.placement.as_ref().map(|text| demands::placement(&graph, mode, text)).transpose()?;
     if let Some(path) = &flags.mapping_lp {
         let program = cutset_mapper::integer_program(&graph, mode, max_devices)
             .ok_or_else(|| "--mapping-lp: this graph's program is too large to write".to_owned())?;
-        cutset_report::write_atomically(path, &program.to_lp())
-            .map_err(|error| Failure::cannot_write(path.display(), &error))?;
+        super::write_lp(path, &program)?;
     }
 
     let solver = match flags.solver {
@@ -63,9 +67,12 @@ pub fn map(
         Solver::Ilp => cutset_mapper::Solver::IntegerProgram,
         Solver::Local => cutset_mapper::Solver::Local,
     };
-    let (request, mut solved) = (Request { mode, solver, max_devices, max_value: None, threads, stop }, Vec::new());
+    let (request, mut solved) = (
+        Request { mode, solver, max_devices, max_value: None, threads, stop, grace: GRACE / graphs.len() as u32 },
+        Vec::new(),
+    );
     for (at, graph) in graphs.iter().enumerate() {
-        let rivals = cutset_mapper::baselines(graph, mode);
+        let rivals = cutset_mapper::baselines(graph, mode, &request.stop);
         let (stop, max_value) =
             (request.stop.or_after_share(1.0 / (graphs.len() - at) as f64), max_value.filter(|_| at == main));
         let answer = cutset_mapper::solve(graph, &Request { stop, max_value, ..request.clone() }, &rivals);
@@ -85,11 +92,14 @@ pub fn map(
             placement,
             ..answer
         };
-        if max_devices.is_some_and(|most| answer.score.devices_used > most)
-            || max_value.is_some_and(|most| answer.score.value > most)
-        {
-            return Err(demands::illegal(cutset_mapper::Illegal("it is past --max-devices or --max-period".into())));
-        }
+        let Score { value, devices_used, .. } = answer.score;
+        let too_many = max_devices
+            .filter(|most| devices_used > *most)
+            .map(|_| format!("it uses {devices_used} devices, past --max-devices"));
+        let too_slow = max_value
+            .filter(|most| value > *most)
+            .map(|_| format!("it takes {}, past --max-period", format_cost(value, &graph.unit)));
+        too_many.or(too_slow).map_or(Ok(()), |reason| Err(demands::illegal(cutset_mapper::Illegal(reason))))?;
     }
     let point = |(scale, (answer, rivals)): (&f64, &(Answer, Vec<Baseline>))| report::SweepPoint {
         transfer_scale: *scale,
@@ -110,16 +120,26 @@ pub fn map(
     Ok(Mapped { graph, mode, placement: answer.placement, score: answer.score, stages, report })
 }
 
-fn scaled(graph: &CostGraph, scale: f64) -> Result<CostGraph, Failure> {
+fn scaled(graph: &CostGraph, scale: f64, console: &Console) -> Result<CostGraph, Failure> {
     let mut graph = graph.clone();
     let copies = graph.buffers.iter_mut().flat_map(|buffer| buffer.h2d.iter_mut().chain(&mut buffer.d2h));
-    copies.for_each(|cost| *cost = (*cost as f64 * scale).round() as Cost);
+    let mut is_coarse = false;
+    for cost in copies {
+        let exact = *cost as f64 * scale;
+        (*cost, is_coarse) = (exact.round() as Cost, is_coarse || (exact.round() - exact).abs() > 0.05 * exact);
+    }
+    if is_coarse {
+        console.warn(format!(
+            "at the scale {scale}, rounding to whole units changes some copies by over 5%; use a finer unit"
+        ));
+    }
     let mistakes = Diagnostics(graph.mistakes().into_iter().map(Diagnostic::error).collect());
     if mistakes.has_errors() { Err(mistakes.into()) } else { Ok(graph) }
 }
 
 fn no_placement(reason: &NoPlacement, max_value: Option<Cost>, unit: &str) -> Failure {
-    Kind::NoAnswer.because(match (reason, max_value) {
+    let kind = if matches!(reason, NoPlacement::TooLarge(_)) { Kind::BadInput } else { Kind::NoAnswer };
+    kind.because(match (reason, max_value) {
         (&NoPlacement::TooSlow { best, bound }, Some(most)) => {
             let [wanted, best, least] = [most, best, bound].map(|cost| format_cost(cost, unit));
             match bound > most {

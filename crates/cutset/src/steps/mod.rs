@@ -4,6 +4,20 @@ pub mod costs;
 pub mod demands;
 pub mod list;
 pub mod map;
+pub mod model_mapping;
 pub mod prune;
 pub mod run;
 pub mod tune;
+
+use std::path::Path;
+
+use crate::failure::Failure;
+
+/// It replaces only an earlier LP file, since a slip could otherwise cost the user a model.
+fn write_lp(path: &Path, program: &cutset_ilp::Program) -> Result<(), Failure> {
+    if path.exists() && path.extension().is_none_or(|extension| extension != "lp") {
+        return Err(format!("{} exists and is no .lp file, so it was left as it is", path.display()).into());
+    }
+    cutset_report::write_atomically(path, &program.to_lp())
+        .map_err(|error| Failure::cannot_write(path.display(), &error))
+}

@@ -53,8 +53,7 @@ pub fn prune(project: &Project, flags: &PruneFlags) -> Result<Pruning, Failure> 
             .map_or(Goal::Any, if flags.maximize.is_some() { Goal::Maximise } else { Goal::Minimise });
         let encoded =
             Feasibility::encode(index.space(), goal, MAX_LP_ENTRIES).map_err(|error| format!("--space-lp: {error}"))?;
-        cutset_report::write_atomically(path, &encoded.program.to_lp())
-            .map_err(|error| Failure::cannot_write(path.display(), &error))?;
+        super::write_lp(path, &encoded.program)?;
     }
     Ok(Pruning { spaces })
 }
@@ -116,6 +115,9 @@ impl Question {
                     return Err(
                         format!("--why: `{value}` is not the kind of value that `{}` has", parameter.name).into()
                     );
+                }
+                if given[at].is_some() {
+                    return Err(format!("--why gives `{}` twice", parameter.name).into());
                 }
                 given[at] =
                     Some(parameter.position(value).map_or(value, |position| parameter.values[position as usize]));

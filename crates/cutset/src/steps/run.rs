@@ -87,7 +87,15 @@ pub fn run(
 /// Everything on the fastest device that can run it all. If none can, the placement itself.
 fn reference_stages(project: &Project, tuned: &Tuned, mapped: &Mapped) -> Vec<Stage> {
     let alone = |device: usize| {
-        let time = |task: TaskId| tuned.study(task, device)?.best()?.measurement.time();
+        let own = &project.devices[device];
+        let time = |task: TaskId| {
+            tuned
+                .chosen(project, task, device)
+                .filter(|_| own.address.is_some() && project.model[task].may_use(&own.name))?;
+            project.model[task]
+                .written_time(&own.name)
+                .or_else(|| tuned.study(task, device)?.best()?.measurement.time())
+        };
         let total: u64 = project.model.task_ids().map(time).sum::<Option<_>>()?;
         let needs: u64 = project.model.buffers.iter().map(|buffer| buffer.bytes).sum();
         (needs <= project.devices[device].hardware.limits.global_memory).then_some((total, device))

@@ -105,6 +105,17 @@ fn on_devices(project: &Project, store: &Path, options: Options, console: &Conso
         console.warn(format!("`{}` is not present, so nothing is tuned on it", absent.name));
     }
 
+    for buffer in model.buffers.iter().filter(|buffer| buffer.expected.is_some()) {
+        if let Some((task, time)) =
+            buffer.writer.and_then(|writer| Some((&model[writer].name, model[writer].times.first()?)))
+        {
+            console.warn(format!(
+                "`{task}` is not tuned on `{}`, so `{}` is not compared with its expected output there",
+                time.device, buffer.name
+            ));
+        }
+    }
+
     let store = Store::open(store)?;
     let mut tuner = Tuner::new(model, devices, indexes, &store, options, console)?;
     let mut tuned = Tuned { results: tuner.tune(tasks)?, ..Tuned::default() };

@@ -1,0 +1,125 @@
+//! The kernels in `models/`, against plain Rust.
+
+use crate::support::{Folder, assert_all_correct, noise, repository};
+
+#[derive(Clone)]
+struct Matrix {
+    columns: usize,
+    values: Vec<f32>,
+}
+
+impl Matrix {
+    fn new(rows: usize, columns: usize, value: impl Fn(usize, usize) -> f32) -> Self {
+        Self { columns, values: (0..rows * columns).map(|at| value(at / columns, at % columns)).collect() }
+    }
+
+    fn random(rows: usize, columns: usize, seed: u64) -> Self {
+        Self { columns, values: noise(rows * columns, seed) }
+    }
+
+    fn rows(&self) -> usize {
+        self.values.len() / self.columns
+    }
+
+    fn at(&self, row: usize, column: usize) -> f32 {
+        self.values[row.min(self.rows() - 1) * self.columns + column.min(self.columns - 1)]
+    }
+
+    fn times(&self, other: &Self) -> Self {
+        Self::new(self.rows(), other.columns, |row, column| {
+            (0..self.columns).map(|k| self.at(row, k) * other.at(k, column)).sum()
+        })
+    }
+
+    fn plus(&self, other: &Self) -> Self {
+        Self::new(self.rows(), self.columns, |row, column| self.at(row, column) + other.at(row, column))
+    }
+
+    fn blurred(&self) -> Self {
+        let taps = |centre: usize| [(centre.saturating_sub(1), 0.25), (centre, 0.5), (centre + 1, 0.25)];
+        let blur =
+            |row, column| taps(row).iter().flat_map(|(y, a)| taps(column).map(|(x, b)| a * b * self.at(*y, x))).sum();
+        Self::new(self.rows(), self.columns, blur)
+    }
+}
+
+/// Makes `inputs` the model's data, and `outputs` what it must compute from them.
+fn expect(folder: &Folder, inputs: &[(&str, &Matrix)], outputs: &[(&str, &Matrix)]) {
+    let model = folder.read("model.toml");
+    let mut text = model.split("\n[buffers.").next().unwrap().to_owned();
+    for (key, (name, matrix)) in
+        inputs.iter().map(|input| ("file", input)).chain(outputs.iter().map(|output| ("expected", output)))
+    {
+        folder.write_numbers(name, &matrix.values);
+        text += &format!("\n[buffers.'{name}']\n{key} = '{name}'");
+    }
+    folder.write("model.toml", text);
+}
+
+#[test]
+fn the_synthetic_kernels_compute_what_they_should() {
+    let (folder, n) = (Folder::bundled("synthetic"), 32);
+    let [a, b, k1, k2] = [(n, 2 * n, 1), (2 * n, n, 2), (2 * n, n, 3), (n, n, 4)]
+        .map(|(rows, columns, seed)| Matrix::random(rows, columns, seed));
+    let (a1, b1) = (a.blurred(), b.plus(&k1));
+    let (outer, inner) = (b1.times(&a1), a1.times(&b1));
+    let (outer1, inner1) = (outer.blurred(), inner.plus(&k2));
+    let projected = a1.times(&outer1);
+    let outputs = [
+        ("A1", &a1),
+        ("B1", &b1),
+        ("OUTER", &outer),
+        ("INNER", &inner),
+        ("OUTER1", &outer1),
+        ("INNER1", &inner1),
+        ("PROJECTED", &projected),
+        ("OUT", &inner1.times(&projected)),
+    ];
+    expect(&folder, &[("A", &a), ("B", &b), ("K1", &k1), ("K2", &k2)], &outputs);
+    assert_all_correct(&folder.tune("--set n=32 --budget 3"), "expected");
+}
+
+#[test]
+fn the_synthetic_model_goes_from_pruning_to_verified_frames() {
+    let explored = Folder::bundled("synthetic")
+        .json("explore model.toml --platform configs/cpu-split.toml --set n=128 --budget 1 --frames 20");
+    assert_eq!(explored["prune"]["spaces"][4]["cartesian"], "1048576");
+    assert!(explored["tune"]["devices"][0]["copies"][0]["h2d_ns"].as_u64() > Some(0));
+    assert_eq!((&explored["map"]["status"], &explored["map"]["bound"]), (&"optimal".into(), &explored["map"]["value"]));
+    assert_eq!(
+        (&explored["run"]["verified"], &explored["run"]["predicted_period_ns"]),
+        (&true.into(), &explored["map"]["value"])
+    );
+}
+
+#[test]
+fn matmul_computes_a_product_and_is_the_readmes_model() {
+    let (folder, a, b) = (Folder::bundled("matmul"), Matrix::random(64, 64, 1), Matrix::random(64, 64, 2));
+    assert!(std::fs::read_to_string(repository().join("README.md")).unwrap().contains(&folder.read("model.toml")));
+    expect(&folder, &[("matmul.a", &a), ("matmul.b", &b)], &[("matmul.c", &a.times(&b))]);
+    assert_all_correct(&folder.tune("--set n=64 --budget 4"), "expected");
+}
+
+#[test]
+fn gemm_computes_a_product_of_unequal_sides() {
+    let (folder, a, b) = (Folder::bundled("gemm"), Matrix::random(32, 64, 1), Matrix::random(32, 128, 2));
+    expect(
+        &folder,
+        &[("gemm.a", &a), ("gemm.b", &b)],
+        &[("gemm.c", &Matrix::new(64, 32, |row, column| a.at(column, row)).times(&b))],
+    );
+    assert_all_correct(&folder.tune("--set m=64 --set n=128 --set k=32 --budget 8"), "expected");
+}
+
+#[test]
+fn every_bundled_file_is_valid() {
+    let folder = Folder::with(&[]);
+    let models =
+        std::fs::read_dir(repository().join("models")).unwrap().map(|model| model.unwrap().path().join("model.toml"));
+    for file in
+        models.chain(std::fs::read_dir(repository().join("configs")).unwrap().map(|platform| platform.unwrap().path()))
+    {
+        let checked = crate::support::Ran::from(folder.command("check").arg(&file).output().unwrap()).ending(0);
+        assert_eq!(checked.err, "", "{}", file.display());
+    }
+}

@@ -1,0 +1,95 @@
+//! Placements of every mode, run for real on the split CPU.
+
+use crate::support::{Folder, items};
+
+const KERNELS: &str = "
+__kernel void blend(__global const int *a, __global const int *b, __global int *sum, int frame) {
+    int i = get_global_id(0);
+    sum[i] = (3 * a[i] + b[(i + 1) % 64] + frame) % 1009;
+}
+__kernel void bump(__global int *x) { x[get_global_id(0)] += 1; }";
+
+/// It has a constant, a state, a buffer that skips stages, an intermediate that is an output, and updates in place
+/// of a buffer that is needed again and of one that is not.
+const MODEL: &str = "
+[kernels.blend]
+source = 'k.cl'
+global = [64]
+args = [{ name = 'a', type = 'i32', shape = [64], access = 'read' }, { name = 'b', type = 'i32', shape = [64], access = 'read' },
+        { name = 'sum', type = 'i32', shape = [64], access = 'write' }, { name = 'frame', type = 'i32', value = 'frame' }]
+[kernels.bump]
+source = 'k.cl'
+global = [64]
+args = [{ name = 'x', type = 'i32', shape = [64], access = 'read_write' }]
+[tasks]
+a = { kernel = 'blend', bind = { a = 'IN', b = 'K', sum = 'A' } }
+b = { kernel = 'bump', bind = { x = { from = 'A', to = 'B' } } }
+c = { kernel = 'bump', bind = { x = { from = 'B', to = 'C' } } }
+d = { kernel = 'blend', bind = { a = 'C', b = 'LAST', sum = 'D' } }
+e = { kernel = 'blend', bind = { a = 'D', b = 'A', sum = 'OUT' } }
+[buffers]
+K.constant = true
+LAST = { previous = 'D', generate = 5 }
+C.output = true
+";
+
+fn folder() -> Folder {
+    let shared = "[devices]\ncpu0 = { type = 'cpu', share = 0.5, context = 'one' }\ncpu1 = { type = 'cpu', share = 0.5, context = 'one' }";
+    Folder::with(&[("model.toml", MODEL), ("k.cl", KERNELS), ("shared.toml", shared)])
+}
+
+#[test]
+fn every_mode_gives_the_frames_of_a_one_device_run() {
+    let folder = folder();
+    let (forward, to_and_fro) =
+        ("--placement a=cpu0,b=cpu0,c=cpu1,d=cpu1,e=cpu1", "--placement a=cpu0,b=cpu1,c=cpu0,d=cpu1,e=cpu0");
+    let modes = ["--stages many", "--stages many --overlap", "--objective latency", "--objective makespan"]
+        .map(|mode| format!("{mode} {to_and_fro}"));
+    for flags in [forward.to_owned(), format!("--overlap {forward}")].into_iter().chain(modes) {
+        for platform in ["configs/cpu-split.toml", "shared.toml"] {
+            let ran = folder.json(&format!("run model.toml --platform {platform} --frames 300 {flags}"));
+            assert!(ran["verified"] == true && items(&ran["devices"]).len() == 2, "{platform} {flags}: {ran}");
+        }
+    }
+    assert_eq!(folder.json("run model.toml --platform cpu.toml --frames 1")["verified"], true);
+}
+
+#[test]
+fn a_state_holds_the_last_frames_value_and_starts_from_its_own() {
+    let folder = folder();
+    // It hangs unless it sees 5, then 6, and so on. Tuning sees only the first frame.
+    folder.write("k.cl", "__kernel void count(volatile __global int *last, __global int *next, int frame) { while (last[0] != 5 + frame) {} next[0] = last[0] + 1; }");
+    let model = "[kernels.count]\nsource = 'k.cl'\nglobal = [1]\nargs = [{ name = 'last', type = 'i32', shape = [1], access = 'read' },
+        { name = 'next', type = 'i32', shape = [1], access = 'write' }, { name = 'frame', type = 'i32', value = 'frame' }]
+        [buffers.'count.last']\nprevious = 'count.next'\ngenerate = 5";
+    folder.write("model.toml", model);
+    assert_eq!(folder.json("run model.toml --platform cpu.toml --frames 50")["verified"], true);
+    folder.edit("k.cl", "+ 1;", "+ (frame != 6);");
+    folder.run("run model.toml --platform cpu.toml --timeout 1").ending(1).saying("task `count` failed in frame 7");
+}
+
+#[test]
+fn a_wrong_frame_fails_the_run() {
+    let folder = folder();
+    folder.edit("model.toml", "[kernels.bump]", "derived = { SECOND = 'device.name == \"cpu1\"' }\n[kernels.bump]");
+    folder.edit("k.cl", "+ frame)", "+ frame)\n#ifdef SECOND\n + (frame == 11) * SECOND\n#endif\n");
+    // Each half runs something that the other does not, so whichever is the reference, one frame differs.
+    let ran = folder
+        .run("run model.toml --platform configs/cpu-split.toml --placement a=cpu0,b=cpu0,c=cpu0,d=cpu1,e=cpu1 --json");
+    ran.ending(1).saying("frame 11 differs from the one-device run in `");
+}
+
+#[test]
+fn devices_writes_a_platform_file_that_finds_them_again() {
+    let folder = folder();
+    folder.write("here.toml", folder.run("devices --toml").ending(0).out);
+    let names = |line| {
+        items(&folder.json(line)["devices"])
+            .iter()
+            .map(|device| device["hardware"]["product"].clone())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(names("devices --platform here.toml"), names("devices"));
+    folder.write("absent.toml", "devices.x.name = 'no such product'");
+    folder.run("devices --platform absent.toml").ending(3).saying("no device of this machine matches `x`");
+}

@@ -1,0 +1,180 @@
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+/// y = 2x + 1 over 256 floats. A test adds its parameters.
+pub const LINE_MODEL: &str = r#"
+[constants]
+n = 256
+[kernels.line]
+source = "line.cl"
+global = ["n"]
+local = ["WG"]
+args = [
+  { name = "x", type = "f32", shape = ["n"], access = "read" },
+  { name = "y", type = "f32", shape = ["n"], access = "write" },
+]
+"#;
+pub const LINE_KERNEL: &str = "__kernel void line(__global const float *x, __global float *y) {
+    y[get_global_id(0)] = 2.0f * x[get_global_id(0)] + 1.0f;
+}";
+
+/// A working directory. Its name has a space and an accent, as users' do.
+pub struct Folder(tempfile::TempDir);
+
+pub struct Ran {
+    pub status: i32,
+    pub out: String,
+    pub err: String,
+}
+
+impl Folder {
+    /// Its `cpu.toml` keeps a test off any GPU, where an endless kernel could not be stopped.
+    pub fn with(files: &[(&str, &str)]) -> Self {
+        let folder = Self(tempfile::Builder::new().prefix("café test").tempdir().unwrap());
+        std::fs::create_dir(folder.path("tmp")).unwrap();
+        folder.write("cpu.toml", "devices.cpu.type = 'cpu'");
+        files.iter().for_each(|(name, text)| folder.write(name, text));
+        folder
+    }
+
+    pub fn line(parameters: &str) -> Self {
+        Self::with(&[("model.toml", &format!("{LINE_MODEL}{parameters}")), ("line.cl", LINE_KERNEL)])
+    }
+
+    /// A copy of one of the bundled models.
+    pub fn bundled(name: &str) -> Self {
+        let folder = Self::with(&[]);
+        for file in std::fs::read_dir(repository().join("models").join(name))
+            .unwrap()
+            .map(Result::unwrap)
+            .filter(|file| file.path().is_file())
+        {
+            folder.write(file.file_name(), std::fs::read(file.path()).unwrap());
+        }
+        folder
+    }
+
+    pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: impl AsRef<Path>, contents: impl AsRef<[u8]>) {
+        std::fs::create_dir_all(self.path(&name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), contents).unwrap();
+    }
+
+    pub fn write_numbers<T: bytemuck::Pod>(&self, name: &str, numbers: &[T]) {
+        self.write(name, bytemuck::cast_slice(numbers));
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub fn edit(&self, name: &str, from: &str, to: &str) {
+        assert!(self.read(name).contains(from), "{name} has `{from}`");
+        self.write(name, self.read(name).replace(from, to));
+    }
+
+    /// `line` is split at spaces. `configs/` in it is the repository's.
+    pub fn command(&self, line: &str) -> Command {
+        let word = |word: &str| if word.starts_with("configs/") { repository().join(word) } else { word.into() };
+        let mut command = Command::new(env!("CARGO_BIN_EXE_cutset"));
+        command.args(line.split(' ').map(word)).current_dir(self.path("")).env("TMPDIR", self.path("tmp"));
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    pub fn run(&self, line: &str) -> Ran {
+        self.command(line).output().unwrap().into()
+    }
+
+    #[track_caller]
+    pub fn json(&self, line: &str) -> Value {
+        self.run(&format!("{line} --json")).ending(0).json()
+    }
+
+    /// The results of tuning `model.toml` on the CPU.
+    #[track_caller]
+    pub fn tune(&self, flags: &str) -> Value {
+        self.json(format!("tune model.toml --platform cpu.toml {flags}").trim())["results"].take()
+    }
+}
+
+impl From<Output> for Ran {
+    fn from(output: Output) -> Self {
+        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Self { status: output.status.code().unwrap_or(-1), out, err }
+    }
+}
+
+impl Ran {
+    #[track_caller]
+    pub fn ending(self, status: i32) -> Self {
+        assert_eq!(self.status, status, "{}\n{}", self.out, self.err);
+        self
+    }
+
+    #[track_caller]
+    pub fn saying(self, text: &str) -> Self {
+        assert!(self.out.contains(text) || self.err.contains(text), "`{text}` is not in:\n{}\n{}", self.out, self.err);
+        self
+    }
+
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.out).unwrap()
+    }
+}
+
+pub fn repository() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+pub fn items(array: &Value) -> &[Value] {
+    array.as_array().unwrap()
+}
+
+/// The outcomes of one result, by rising value of a parameter.
+pub fn outcomes<'a>(result: &'a Value, parameter: &str) -> Vec<&'a str> {
+    let mut trials: Vec<_> = items(&result["trials"]).iter().collect();
+    trials.sort_by_key(|trial| trial["config"][parameter].as_i64());
+    trials.iter().map(|trial| trial["outcome"].as_str().unwrap()).collect()
+}
+
+#[track_caller]
+pub fn assert_all_correct(results: &Value, reference: &str) {
+    for result in items(results) {
+        assert!(
+            !items(&result["trials"]).is_empty() && outcomes(result, "").iter().all(|outcome| *outcome == "ok"),
+            "{result:#}"
+        );
+        assert_eq!(result["reference"], reference);
+    }
+}
+
+/// Floats in -1..1 that no two seeds share.
+pub fn noise(count: usize, seed: u64) -> Vec<f32> {
+    use rand::{RngExt, SeedableRng};
+    let mut random = rand_pcg::Pcg64Mcg::seed_from_u64(seed);
+    (0..count).map(|_| random.random_range(-1.0..1.0)).collect()
+}
+
+#[track_caller]
+pub fn wait_until(what: &str, mut is_so: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !is_so() {
+        assert!(start.elapsed() < Duration::from_secs(120), "never happened: {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+/// The live processes that work in this folder: a command's workers inherit its directory.
+pub fn processes_in(folder: &Folder) -> usize {
+    let directory = folder.path("").canonicalize().unwrap();
+    let processes =
+        std::fs::read_dir("/proc").unwrap().filter_map(|process| process.ok()?.path().join("cwd").read_link().ok());
+    processes.filter(|cwd| *cwd == directory).count()
+}

@@ -23,6 +23,7 @@ use tempfile::TempDir;
 /// The hidden subcommand that a child is started with. Its role follows.
 pub const SUBCOMMAND: &str = "__worker";
 const FOLDER_VARIABLE: &str = "CUTSET_WORKER_FOLDER";
+const PARENT_VARIABLE: &str = "CUTSET_WORKER_PARENT";
 /// A message that has begun must go on within this time.
 const STALL: Duration = Duration::from_secs(60);
 const LAST_WORDS_BYTES: u64 = 2000;
@@ -70,6 +71,7 @@ impl Child {
         let process = Command::new(std::env::current_exe()?)
             .args([SUBCOMMAND, role])
             .env(FOLDER_VARIABLE, scratch.path())
+            .env(PARENT_VARIABLE, std::process::id().to_string())
             .env("POCL_CACHE_DIR", own_cache)
             .env("CUDA_CACHE_PATH", scratch.path().join("cuda"))
             .env("CUDA_CACHE_DISABLE", "0")
@@ -102,13 +104,7 @@ impl Child {
 
     /// How a lost child ended, with the last that it wrote to standard error.
     pub fn post_mortem(mut self) -> String {
-        // Its socket closes a moment before it can be waited for.
-        let ended = (0..100).find_map(|_| {
-            self.process.try_wait().ok().flatten().or_else(|| {
-                std::thread::sleep(Duration::from_millis(2));
-                None
-            })
-        });
+        let ended = soon(|| self.process.try_wait().ok().flatten());
         let mut last_words = Vec::new();
         let start = self.errors.metadata().map_or(0, |file| file.len().saturating_sub(LAST_WORDS_BYTES));
         _ = self.errors.seek(SeekFrom::Start(start)).and_then(|_| self.errors.read_to_end(&mut last_words));
@@ -153,13 +149,23 @@ impl<Request: DeserializeOwned + Send + 'static> Parent<Request> {
     }
 }
 
-/// A parent that was killed could not remove its scratch folder.
+/// A parent that was killed could not remove its scratch folder. One that lives still needs it.
 fn leave_orphaned() -> ! {
-    if let Some(folder) = std::env::var_os(FOLDER_VARIABLE) {
+    let is_orphan =
+        || std::env::var(PARENT_VARIABLE).is_ok_and(|parent| parent != std::os::unix::process::parent_id().to_string());
+    if let Some(folder) = std::env::var_os(FOLDER_VARIABLE).filter(|_| soon(|| is_orphan().then_some(())).is_some()) {
         _ = std::fs::remove_dir_all(folder);
     }
     // SAFETY: `_exit` takes no pointers. Unlike `exit`, it runs no handler that could wait for a hung kernel.
     unsafe { libc::_exit(1) }
+}
+
+/// A dying process's socket closes a moment before its death shows in any other way.
+fn soon<T>(mut look: impl FnMut() -> Option<T>) -> Option<T> {
+    (0..100).find_map(|attempt| {
+        std::thread::sleep(Duration::from_millis(attempt.min(2)));
+        look()
+    })
 }
 
 fn write_message(socket: &mut impl Write, message: &impl Serialize, blobs: &[&[u8]]) -> io::Result<()> {

@@ -8,7 +8,7 @@ use crate::data::{Element, Layout};
 use crate::device::DeviceKind;
 use crate::diagnostic::Location;
 use crate::expr::{Scope, Term, Value, Variable};
-use crate::space::{Parameter, Rule};
+use crate::space::{Parameter, Rule, Settings, named};
 
 #[derive(Debug, Clone)]
 pub struct Kernel {
@@ -90,6 +90,10 @@ impl Kernel {
         let of_steps = self.steps.iter().flat_map(|step| step.global.iter().chain(&step.local));
         let derived = self.derived.iter().map(|(_, term)| term);
         derived.chain(of_arguments).chain(of_steps).chain([&self.iterations]).any(|term| term.reads(variable))
+    }
+
+    pub fn settings(&self, values: &[Value]) -> Settings {
+        named(&self.parameters, values)
     }
 
     pub fn source_for(&self, kind: DeviceKind) -> Option<&Arc<str>> {

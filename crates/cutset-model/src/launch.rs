@@ -46,6 +46,8 @@ pub struct StepLaunch {
     pub entry: String,
     pub global: Vec<usize>,
     pub local: Vec<usize>,
+    /// Of the `__local` arrays in the source, as the model states it.
+    pub local_memory: u64,
     pub arguments: Vec<LaunchArgument>,
 }
 
@@ -151,10 +153,13 @@ impl Launch {
         let mut steps = Vec::new();
         for step in &kernel.steps {
             let (global, local) = (sizes(&step.global, "a global size")?, sizes(&step.local, "a local size")?);
+            let stated = step.local_memory.as_ref().and_then(|term| value(term, "`local_memory`").ok()?.as_float());
+            let local_memory = stated.map_or(0, |bytes| bytes.ceil() as u64);
             steps.push(StepLaunch {
                 entry: step.entry.clone(),
                 global,
                 local,
+                local_memory,
                 arguments: step.arguments.iter().map(argument).collect(),
             });
         }

@@ -70,7 +70,7 @@ impl Space {
     }
 
     pub fn named(&self, values: &[Value]) -> Settings {
-        self.parameters.iter().map(|parameter| parameter.name.clone()).zip(values.iter().copied()).collect()
+        named(&self.parameters, values)
     }
 
     /// `None` if a value is not among its parameter's.
@@ -150,6 +150,10 @@ impl From<&Faulty> for Diagnostic {
         .to_owned();
         Self::error(faulty.to_string()).at(faulty.rule.location().cloned()).help(help)
     }
+}
+
+pub(crate) fn named(parameters: &[Parameter], values: &[Value]) -> Settings {
+    parameters.iter().map(|parameter| parameter.name.clone()).zip(values.iter().copied()).collect()
 }
 
 /// A term that reads only parameters, at their `values`.

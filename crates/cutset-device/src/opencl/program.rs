@@ -3,7 +3,7 @@
 use std::ptr;
 
 use cutset_model::diagnostic::unknown;
-use cutset_model::launch::{self, Launch, Passed, StepLaunch, scalar_bytes};
+use cutset_model::launch::{self, Launch, LaunchArgument, Passed, StepLaunch, scalar_bytes};
 use opencl3::error_codes::{CL_INVALID_WORK_GROUP_SIZE, CL_INVALID_WORK_ITEM_SIZE, ClError};
 use opencl3::kernel::{Kernel, set_kernel_arg};
 use opencl3::program::Program;
@@ -152,8 +152,14 @@ fn set_bytes(kernel: &Kernel, position: usize, bytes: &[u8]) -> Result<(), ClErr
 
 /// The step's local memory. The driver's figure includes the `__local` arguments, since they are set.
 fn check_limits(kernel: &Kernel, handle: &Handle, step: &StepLaunch) -> Result<u64, Error> {
-    let (needs, has) =
-        (kernel.get_local_mem_size(handle.device.id()).during("asking for local memory")?, handle.limits.local_memory);
+    let array =
+        |argument: &LaunchArgument| if let Passed::LocalBytes(bytes) = argument.passed { bytes as u64 } else { 0 };
+    let needs = match kernel.get_local_mem_size(handle.device.id()).during("asking for local memory")? {
+        // PoCL 5 reports 0 for every kernel, which leaves the model's word.
+        0 => step.arguments.iter().map(array).fold(step.local_memory, u64::saturating_add),
+        reported => reported,
+    };
+    let has = handle.limits.local_memory;
     if needs > has.saturating_add(if handle.is_cpu { 0 } else { LOCAL_MEMORY_SLACK }) {
         return Err(Error::Infeasible(format!("`{}` needs {needs} bytes of local memory, has {has}", step.entry)));
     }

@@ -26,7 +26,8 @@ pub(super) fn launch_overhead(queue: &Queue) -> Result<Nanos, Error> {
     let arguments = vec![LaunchArgument { name: "unused".into(), element, passed: Passed::Bytes(vec![0; 4]) }];
     let program =
         Program { macros: Vec::new(), source: "__kernel void nothing(int unused) {}".into(), options: Vec::new() };
-    let steps = vec![StepLaunch { entry: "nothing".into(), global: vec![64], local: vec![1], arguments }];
+    let steps =
+        vec![StepLaunch { entry: "nothing".into(), global: vec![64], local: vec![1], local_memory: 0, arguments }];
     let launch = Launch {
         program,
         private: Vec::new(),

@@ -166,6 +166,7 @@ impl Hash for Value {
 }
 
 impl From<u64> for Value {
+    #[inline]
     fn from(int: u64) -> Self {
         Self::Int(int.into())
     }

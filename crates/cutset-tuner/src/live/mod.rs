@@ -5,6 +5,7 @@ mod expected;
 mod job;
 mod keys;
 mod ledger;
+mod reference;
 mod trial;
 mod truth;
 mod worker;
@@ -273,7 +274,7 @@ impl<'a> Tuner<'a> {
 /// A feasible configuration that cannot be worked out is a mistake in the model.
 fn launch(model: &Model, task: TaskId, kernel: &Kernel, values: &[Value], device: &Device) -> Result<Launch, Error> {
     Launch::new(model, &model[task], kernel, values, device).map_err(|cause| {
-        let message = format!("{cause}, at {}", describe(&truth::named(kernel, values)));
+        let message = format!("{cause}, at {}", describe(&kernel.settings(values)));
         Error::Input(Diagnostic::error(message).at(kernel.location.clone()).into())
     })
 }

@@ -1,7 +1,7 @@
 //! The data that each task is tuned on, and the outputs that its candidates must match.
 //!
-//! A task has one reference for all devices, so their results are compared with each other too. Its outputs are the
-//! inputs of the tasks downstream. Nothing runs until something has to be measured.
+//! The outputs of a task's reference are the inputs of the tasks downstream. Nothing runs until something has
+//! to be measured.
 
 use std::sync::Arc;
 
@@ -12,19 +12,16 @@ use cutset_model::expr::Value;
 use cutset_model::kernel::Kernel;
 use cutset_model::launch::Launch;
 use cutset_model::model::{BufferId, TaskId};
-use cutset_model::space::{Configuration, Settings, describe};
-use cutset_space::Index;
-use rand::SeedableRng;
+use cutset_model::space::{Configuration, describe};
 use rustc_hash::FxHashMap;
-use serde_json::json;
 
+use super::Tuner;
 use super::expected::{Expected, POISONS};
+use super::reference::Recipe;
 use super::trial::Attempt;
 use super::worker::{Setback, Supply, failed};
-use super::{Tuner, keys};
 use crate::Error;
 use crate::measurement::{Outcome, Trial};
-use crate::strategy::Candidates;
 use crate::study::Reference;
 
 /// For each input set.
@@ -33,28 +30,14 @@ type Contents = Vec<Arc<[u8]>>;
 #[derive(Default)]
 pub(super) struct Truth {
     /// `None` for a task that nothing can vouch for.
-    recipes: FxHashMap<TaskId, Option<Recipe>>,
+    pub recipes: FxHashMap<TaskId, Option<Recipe>>,
     values: FxHashMap<BufferId, Contents>,
     poisons: FxHashMap<BufferId, Contents>,
     /// The failures on the way to a reference, by task and device, and how many of them are new.
     pub failures: FxHashMap<(TaskId, usize), (Vec<Trial>, usize)>,
 }
 
-#[derive(Clone)]
-pub(super) struct Recipe {
-    pub key: String,
-    pub reference: Reference,
-}
-
 impl Tuner<'_> {
-    pub(super) fn recipe(&mut self, task: TaskId) -> Result<Option<Recipe>, Error> {
-        for earlier in self.upstream(task, |tuner, task| tuner.truth.recipes.contains_key(&task)) {
-            let recipe = self.choose_reference(earlier)?;
-            self.truth.recipes.insert(earlier, recipe);
-        }
-        Ok(self.truth.recipes[&task].clone())
-    }
-
     /// The inputs and the expected outputs of a task that has a recipe.
     pub(super) fn supply(&mut self, task: TaskId) -> Result<Arc<Supply>, Error> {
         self.produce(task)?;
@@ -62,7 +45,7 @@ impl Tuner<'_> {
     }
 
     /// `task` and the kernels that it depends on, in order, as far back as those that are `done`.
-    fn upstream(&self, task: TaskId, done: impl Fn(&Self, TaskId) -> bool) -> Vec<TaskId> {
+    pub(super) fn upstream(&self, task: TaskId, done: impl Fn(&Self, TaskId) -> bool) -> Vec<TaskId> {
         let (mut found, mut open) = (std::collections::BTreeSet::new(), vec![task]);
         while let Some(next) = open.pop() {
             if !done(self, next) && found.insert(next) {
@@ -72,149 +55,8 @@ impl Tuner<'_> {
         found.into_iter().collect()
     }
 
-    fn kernel_writing(&self, buffer: BufferId) -> Option<TaskId> {
+    pub(super) fn kernel_writing(&self, buffer: BufferId) -> Option<TaskId> {
         self.model[buffer].writer.filter(|writer| self.model[*writer].kernel.is_some())
-    }
-
-    fn choose_reference(&mut self, id: TaskId) -> Result<Option<Recipe>, Error> {
-        let (model, kernel) = (self.model, self.kernel(id));
-        let mut ingredients = vec![keys::code(model, &model[id], kernel), model.input_sets.to_string()];
-        for port in &model[id].ports {
-            match port.from.map(|buffer| (buffer, self.kernel_writing(buffer))) {
-                Some((buffer, Some(writer))) => {
-                    let Some(recipe) = &self.truth.recipes[&writer] else { return Ok(None) };
-                    ingredients.push(format!(
-                        "{} {:?}",
-                        recipe.key,
-                        model[writer].ports.iter().position(|port| port.to == Some(buffer))
-                    ));
-                }
-                Some((buffer, None)) => {
-                    ingredients.extend(self.values(buffer)?.iter().map(|bytes| keys::of_bytes(bytes)))
-                }
-                None => {}
-            }
-            for (buffer, data) in
-                port.to.iter().filter_map(|buffer| Some((&model[*buffer], model[*buffer].expected.as_ref()?)))
-            {
-                (0..model.input_sets).try_for_each(|set| {
-                    buffer.generate(data, set).map(|bytes| ingredients.push(keys::of_bytes(&bytes)))
-                })?;
-            }
-        }
-        let rival = kernel.reference.as_ref().map(|other| (keys::code(model, &model[id], other), &other.baseline));
-        let key = keys::digest(&json!([ingredients, kernel.baseline, rival]));
-
-        let mut outputs = model[id].ports.iter().filter_map(|port| port.to).map(|buffer| &model[buffer]);
-        let remembered = self.store.fact::<Reference>(&format!("reference {key}"))?;
-        let reference = match remembered.filter(|reference| self.stands(id, reference)) {
-            _ if outputs.clone().next().is_some() && outputs.all(|output| output.expected.is_some()) => {
-                Reference::Expected
-            }
-            Some(reference) => reference,
-            None => {
-                let Some(reference) = self.find_reference(id, &key)? else { return Ok(None) };
-                self.store.set_fact(&format!("reference {key}"), &reference)?;
-                reference
-            }
-        };
-        Ok(Some(Recipe { key: keys::digest(&json!([key, reference])), reference }))
-    }
-
-    /// Whether a remembered choice is still the one to make. A configuration that the user has since excluded may
-    /// have been excluded for being wrong.
-    fn stands(&self, task: TaskId, reference: &Reference) -> bool {
-        let kernel = self.kernel(task);
-        let can_run = |kernel: &Kernel, values: &[Value]| !self.able_devices(task, kernel, values).is_empty();
-        let values = |config: &Settings| config.values().copied().collect::<Vec<_>>();
-        match reference {
-            Reference::Kernel { config, .. } => {
-                kernel.reference.as_ref().is_some_and(|other| can_run(other, &values(config)))
-            }
-            Reference::Baseline { config } => can_run(kernel, &values(config)),
-            Reference::FirstToRun { config } => {
-                let is_listed = self.indexes[task.0][0].space().locate_settings(config).is_some();
-                is_listed
-                    && can_run(kernel, &values(config))
-                    && !kernel.baseline.as_ref().is_some_and(|baseline| can_run(kernel, baseline))
-            }
-            _ => false,
-        }
-    }
-
-    /// Tries the reference kernel; or the baseline, and then other configurations within the budget.
-    fn find_reference(&mut self, task: TaskId, key: &str) -> Result<Option<Reference>, Error> {
-        let kernel = self.kernel(task);
-        if let Some(other) = &kernel.reference {
-            let first = |device: &usize| {
-                let index = Index::new(&self.model.space(other, &self.devices[*device])).ok()?;
-                index.first().map(|first| index.space().values(&first))
-            };
-            let values =
-                other.baseline.clone().or_else(|| self.by_preference(task).iter().find_map(first)).unwrap_or_default();
-            let reference = Reference::Kernel { name: other.name.clone(), config: named(other, &values) };
-            return self.rerun(task, &reference).map(|()| Some(reference));
-        }
-        if let Some(values) = &kernel.baseline {
-            for device in self.able_devices(task, kernel, values) {
-                if self.try_as_reference(task, key, device, values)? {
-                    return Ok(Some(Reference::Baseline { config: named(kernel, values) }));
-                }
-            }
-        }
-        for device in self.by_preference(task) {
-            let candidates = Candidates { index: self.indexes[task.0][device].clone(), only: None };
-            let (budget, clock) = (
-                self.site.options.budget.of(&candidates),
-                self.site.options.time.map(|time| (std::time::Instant::now(), time)),
-            );
-            let (mut random, mut tried) = (rand_pcg::Pcg64Mcg::seed_from_u64(0), rustc_hash::FxHashSet::default());
-            tried.extend(
-                self.truth
-                    .failures
-                    .get(&(task, device))
-                    .iter()
-                    .flat_map(|(trials, _)| trials)
-                    .map(|trial| trial.configuration.clone()),
-            );
-            // The first values are the plainest, but if they fail, their neighbours are likely to fail too.
-            let mut order = candidates.iter().take(3).chain(std::iter::from_fn(|| candidates.sample(&mut random)));
-            while (tried.len() as u64) < budget
-                && (tried.is_empty() || clock.is_none_or(|(start, time)| start.elapsed() < time))
-            {
-                let next = order.find(|next| tried.insert(next.clone())).expect("the budget is within the space");
-                let values = candidates.index.space().values(&next);
-                if self.try_as_reference(task, key, device, &values)? {
-                    return Ok(Some(Reference::FirstToRun { config: named(kernel, &values) }));
-                }
-            }
-        }
-        Ok(None)
-    }
-
-    /// A failure is a trial like any other: it is stored, and not tried again.
-    fn try_as_reference(&mut self, task: TaskId, key: &str, device: usize, values: &[Value]) -> Result<bool, Error> {
-        let (ledger, key) =
-            (self.ledger(task, device), keys::by_recipe(&format!("unreferenced {key}"), &self.devices[device]));
-        let configuration = ledger.index.space().locate(values);
-        let known = self.store.find_study(&key)?.map(|study| ledger.trials(study)).transpose()?.unwrap_or_default();
-        let (trial, is_new) = match known.into_iter().find(|trial| Some(&trial.configuration) == configuration.as_ref())
-        {
-            Some(trial) => (trial, false),
-            None => {
-                let Err(measurement) = self.run_reference(task, ledger.kernel, values, device)? else {
-                    return Ok(true);
-                };
-                let Some(configuration) = configuration else { return Ok(false) };
-                let trial = Trial { configuration, measurement: *measurement };
-                ledger.save(ledger.open(&[&key])?, &trial)?;
-                (trial, true)
-            }
-        };
-        let (trials, new) = self.truth.failures.entry((task, device)).or_default();
-        trials.push(trial);
-        *new += usize::from(is_new);
-        Ok(false)
     }
 
     /// Makes sure that the outputs of `task`, which has a recipe, are known.
@@ -236,7 +78,7 @@ impl Tuner<'_> {
     }
 
     /// Runs a reference that has been decided on, on the first device where it works.
-    fn rerun(&mut self, task: TaskId, reference: &Reference) -> Result<(), Error> {
+    pub(super) fn rerun(&mut self, task: TaskId, reference: &Reference) -> Result<(), Error> {
         let own = self.kernel(task);
         let (kernel, config) = match reference {
             Reference::Kernel { config, .. } => (own.reference.as_deref().unwrap_or(own), config),
@@ -262,7 +104,7 @@ impl Tuner<'_> {
         )))
     }
 
-    fn run_reference(
+    pub(super) fn run_reference(
         &mut self,
         task: TaskId,
         kernel: &Kernel,
@@ -376,7 +218,7 @@ impl Tuner<'_> {
     }
 
     /// What a kernel wrote, which must be known by now, or else what the host provides.
-    fn values(&mut self, id: BufferId) -> Result<&Contents, Error> {
+    pub(super) fn values(&mut self, id: BufferId) -> Result<&Contents, Error> {
         if !self.truth.values.contains_key(&id) {
             let buffer = &self.model[id];
             let generate = |set| match buffer.data {
@@ -393,7 +235,7 @@ impl Tuner<'_> {
     }
 
     /// The devices that are present and open to the task, CPUs last.
-    fn by_preference(&self, task: TaskId) -> Vec<usize> {
+    pub(super) fn by_preference(&self, task: TaskId) -> Vec<usize> {
         let is_open =
             |at: &usize| self.devices[*at].address.is_some() && self.model[task].may_use(&self.devices[*at].name);
         let mut devices: Vec<_> = (0..self.devices.len()).filter(is_open).collect();
@@ -403,12 +245,8 @@ impl Tuner<'_> {
         devices
     }
 
-    fn able_devices(&self, task: TaskId, kernel: &Kernel, values: &[Value]) -> Vec<usize> {
+    pub(super) fn able_devices(&self, task: TaskId, kernel: &Kernel, values: &[Value]) -> Vec<usize> {
         let is_able = |at: &usize| self.model.space(kernel, &self.devices[*at]).is_feasible(values) == Ok(true);
         self.by_preference(task).into_iter().filter(is_able).collect()
     }
-}
-
-pub(super) fn named(kernel: &Kernel, values: &[Value]) -> Settings {
-    kernel.parameters.iter().map(|parameter| parameter.name.clone()).zip(values.iter().copied()).collect()
 }

@@ -43,6 +43,20 @@ fn faulty(values: &str, baseline: &str) -> Folder {
     ])
 }
 
+/// A kernel with 4 KiB of local memory that its model does not mention.
+fn with_local_array() -> Folder {
+    let folder = Folder::line("parameters = { WG = [16] }");
+    folder.edit("line.cl", "    y[", "    volatile __local float room[1024]; room[get_local_id(0)] = 0; y[");
+    folder
+}
+
+/// Every PoCL before version 4 does. Later ones are asked.
+fn reports_local_memory() -> bool {
+    let folder = with_local_array();
+    let is_early = folder.json("devices --platform cpu.toml")["devices"][0]["hardware"]["driver"].as_str() < Some("4");
+    is_early || folder.tune("")[0]["best"]["metrics"]["local_memory"] != 0.0
+}
+
 #[test]
 fn every_fault_has_its_outcome_and_its_log_and_is_not_tried_again() {
     let folder = faulty("'range(14)'", "baseline = { FAULT = 0 }");
@@ -63,7 +77,7 @@ fn every_fault_has_its_outcome_and_its_log_and_is_not_tried_again() {
             "out_of_bounds",
             "out_of_bounds",
             wrong,
-            "infeasible"
+            if reports_local_memory() { "infeasible" } else { "crashed" }
         ]
     );
     assert!(["crashed", "build_failed"].contains(&found[12]) && found[13] == "ok", "{found:?}");
@@ -182,11 +196,10 @@ fn results_are_compared_across_devices() {
 
 #[test]
 fn each_device_is_judged_by_its_own_limits() {
-    let folder = Folder::line("parameters = { WG = [16] }");
-    folder.edit("line.cl", "    y[", "    volatile __local float room[1024]; room[get_local_id(0)] = 0; y[");
+    let (folder, on_the_small_one) = (with_local_array(), if reports_local_memory() { "infeasible" } else { "ok" });
     folder.write("p.toml", "[devices]\nlarge = { type = 'cpu', share = 0.5 }\nsmall = { type = 'cpu', share = 0.5, limits.local_memory = '1 KiB' }");
     let results = &folder.json("tune model.toml --platform p.toml")["results"];
-    assert_eq!((outcomes(&results[0], "WG"), outcomes(&results[1], "WG")), (vec!["ok"], vec!["infeasible"]));
+    assert_eq!((outcomes(&results[0], "WG"), outcomes(&results[1], "WG")), (vec!["ok"], vec![on_the_small_one]));
 }
 
 #[test]
@@ -194,7 +207,14 @@ fn without_opencl_it_prunes_and_maps_and_says_what_to_install() {
     let folder = Folder::line("parameters = { WG = [16] }");
     folder.write("times.toml", "tasks.a.time = { cpu = '1 ms' }");
     let run = |line| {
-        crate::support::Ran::from(folder.command(line).env("OCL_ICD_VENDORS", folder.path("tmp")).output().unwrap())
+        crate::support::Ran::from(
+            folder
+                .command(line)
+                .env("OCL_ICD_VENDORS", folder.path("tmp"))
+                .env_remove("OCL_ICD_FILENAMES")
+                .output()
+                .unwrap(),
+        )
     };
     run("prune model.toml").ending(0).saying("1 of 1");
     run("map times.toml").ending(0).saying("optimal");

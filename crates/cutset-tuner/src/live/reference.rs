@@ -1,0 +1,175 @@
+//! Chooses what a task's candidates are compared with, and remembers the choice.
+//!
+//! A task has one reference for all devices, so their results are compared with each other too.
+
+use cutset_model::expr::Value;
+use cutset_model::kernel::Kernel;
+use cutset_model::model::TaskId;
+use cutset_model::space::Settings;
+use cutset_space::Index;
+use rand::SeedableRng;
+use serde_json::json;
+
+use super::{Tuner, keys};
+use crate::Error;
+use crate::measurement::Trial;
+use crate::strategy::Candidates;
+use crate::study::Reference;
+
+/// How a task's inputs and expected outputs are made, as a key that takes no device to work out.
+#[derive(Clone)]
+pub(super) struct Recipe {
+    pub key: String,
+    pub reference: Reference,
+}
+
+impl Tuner<'_> {
+    pub(super) fn recipe(&mut self, task: TaskId) -> Result<Option<Recipe>, Error> {
+        for earlier in self.upstream(task, |tuner, task| tuner.truth.recipes.contains_key(&task)) {
+            let recipe = self.choose_reference(earlier)?;
+            self.truth.recipes.insert(earlier, recipe);
+        }
+        Ok(self.truth.recipes[&task].clone())
+    }
+
+    fn choose_reference(&mut self, id: TaskId) -> Result<Option<Recipe>, Error> {
+        let (model, kernel) = (self.model, self.kernel(id));
+        let mut ingredients = vec![keys::code(model, &model[id], kernel), model.input_sets.to_string()];
+        for port in &model[id].ports {
+            match port.from.map(|buffer| (buffer, self.kernel_writing(buffer))) {
+                Some((buffer, Some(writer))) => {
+                    let Some(recipe) = &self.truth.recipes[&writer] else { return Ok(None) };
+                    ingredients.push(format!(
+                        "{} {:?}",
+                        recipe.key,
+                        model[writer].ports.iter().position(|port| port.to == Some(buffer))
+                    ));
+                }
+                Some((buffer, None)) => {
+                    ingredients.extend(self.values(buffer)?.iter().map(|bytes| keys::of_bytes(bytes)))
+                }
+                None => {}
+            }
+            for (buffer, data) in
+                port.to.iter().filter_map(|buffer| Some((&model[*buffer], model[*buffer].expected.as_ref()?)))
+            {
+                (0..model.input_sets).try_for_each(|set| {
+                    buffer.generate(data, set).map(|bytes| ingredients.push(keys::of_bytes(&bytes)))
+                })?;
+            }
+        }
+        let rival = kernel.reference.as_ref().map(|other| (keys::code(model, &model[id], other), &other.baseline));
+        let key = keys::digest(&json!([ingredients, kernel.baseline, rival]));
+
+        let mut outputs = model[id].ports.iter().filter_map(|port| port.to).map(|buffer| &model[buffer]);
+        let remembered = self.store.fact::<Reference>(&format!("reference {key}"))?;
+        let reference = match remembered.filter(|reference| self.stands(id, reference)) {
+            _ if outputs.clone().next().is_some() && outputs.all(|output| output.expected.is_some()) => {
+                Reference::Expected
+            }
+            Some(reference) => reference,
+            None => {
+                let Some(reference) = self.find_reference(id, &key)? else { return Ok(None) };
+                self.store.set_fact(&format!("reference {key}"), &reference)?;
+                reference
+            }
+        };
+        Ok(Some(Recipe { key: keys::digest(&json!([key, reference])), reference }))
+    }
+
+    /// Whether a remembered choice is still the one to make. A configuration that the user has since excluded may
+    /// have been excluded for being wrong.
+    fn stands(&self, task: TaskId, reference: &Reference) -> bool {
+        let kernel = self.kernel(task);
+        let can_run = |kernel: &Kernel, values: &[Value]| !self.able_devices(task, kernel, values).is_empty();
+        let values = |config: &Settings| config.values().copied().collect::<Vec<_>>();
+        match reference {
+            Reference::Kernel { config, .. } => {
+                kernel.reference.as_ref().is_some_and(|other| can_run(other, &values(config)))
+            }
+            Reference::Baseline { config } => can_run(kernel, &values(config)),
+            Reference::FirstToRun { config } => {
+                let is_listed = self.indexes[task.0][0].space().locate_settings(config).is_some();
+                is_listed
+                    && can_run(kernel, &values(config))
+                    && !kernel.baseline.as_ref().is_some_and(|baseline| can_run(kernel, baseline))
+            }
+            _ => false,
+        }
+    }
+
+    /// Tries the reference kernel; or the baseline, and then other configurations within the budget.
+    fn find_reference(&mut self, task: TaskId, key: &str) -> Result<Option<Reference>, Error> {
+        let kernel = self.kernel(task);
+        if let Some(other) = &kernel.reference {
+            let first = |device: &usize| {
+                let index = Index::new(&self.model.space(other, &self.devices[*device])).ok()?;
+                index.first().map(|first| index.space().values(&first))
+            };
+            let values =
+                other.baseline.clone().or_else(|| self.by_preference(task).iter().find_map(first)).unwrap_or_default();
+            let reference = Reference::Kernel { name: other.name.clone(), config: other.settings(&values) };
+            return self.rerun(task, &reference).map(|()| Some(reference));
+        }
+        if let Some(values) = &kernel.baseline {
+            for device in self.able_devices(task, kernel, values) {
+                if self.try_as_reference(task, key, device, values)? {
+                    return Ok(Some(Reference::Baseline { config: kernel.settings(values) }));
+                }
+            }
+        }
+        for device in self.by_preference(task) {
+            let candidates = Candidates { index: self.indexes[task.0][device].clone(), only: None };
+            let (budget, clock) = (
+                self.site.options.budget.of(&candidates),
+                self.site.options.time.map(|time| (std::time::Instant::now(), time)),
+            );
+            let (mut random, mut tried) = (rand_pcg::Pcg64Mcg::seed_from_u64(0), rustc_hash::FxHashSet::default());
+            tried.extend(
+                self.truth
+                    .failures
+                    .get(&(task, device))
+                    .iter()
+                    .flat_map(|(trials, _)| trials)
+                    .map(|trial| trial.configuration.clone()),
+            );
+            // The first values are the plainest, but if they fail, their neighbours are likely to fail too.
+            let mut order = candidates.iter().take(3).chain(std::iter::from_fn(|| candidates.sample(&mut random)));
+            while (tried.len() as u64) < budget
+                && (tried.is_empty() || clock.is_none_or(|(start, time)| start.elapsed() < time))
+            {
+                let next = order.find(|next| tried.insert(next.clone())).expect("the budget is within the space");
+                let values = candidates.index.space().values(&next);
+                if self.try_as_reference(task, key, device, &values)? {
+                    return Ok(Some(Reference::FirstToRun { config: kernel.settings(&values) }));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// A failure is a trial like any other: it is stored, and not tried again.
+    fn try_as_reference(&mut self, task: TaskId, key: &str, device: usize, values: &[Value]) -> Result<bool, Error> {
+        let (ledger, key) =
+            (self.ledger(task, device), keys::by_recipe(&format!("unreferenced {key}"), &self.devices[device]));
+        let configuration = ledger.index.space().locate(values);
+        let known = self.store.find_study(&key)?.map(|study| ledger.trials(study)).transpose()?.unwrap_or_default();
+        let (trial, is_new) = match known.into_iter().find(|trial| Some(&trial.configuration) == configuration.as_ref())
+        {
+            Some(trial) => (trial, false),
+            None => {
+                let Err(measurement) = self.run_reference(task, ledger.kernel, values, device)? else {
+                    return Ok(true);
+                };
+                let Some(configuration) = configuration else { return Ok(false) };
+                let trial = Trial { configuration, measurement: *measurement };
+                ledger.save(ledger.open(&[&key])?, &trial)?;
+                (trial, true)
+            }
+        };
+        let (trials, new) = self.truth.failures.entry((task, device)).or_default();
+        trials.push(trial);
+        *new += usize::from(is_new);
+        Ok(false)
+    }
+}

@@ -10,13 +10,10 @@ const WEIGHT_SCALE: f64 = (1u64 << 30) as f64;
 
 /// What a task adds to a device's load wherever the others go: its time, and its own inputs and outputs.
 pub(crate) fn own_costs(problem: &Problem, task: usize, device: usize) -> [Cost; 3] {
-    let buffers = |list: &[usize]| list.iter().map(|at| &problem.graph.buffers[*at]).collect::<Vec<_>>().into_iter();
-    let inputs =
-        buffers(&problem.reads[task]).filter(|buffer| buffer.producer.is_none() && buffer.consumers.len() == 1);
-    let outputs = buffers(&problem.writes[task]).filter(|buffer| buffer.output);
+    let outputs = problem.writes[task].iter().map(|at| &problem.graph.buffers[*at]).filter(|buffer| buffer.output);
     [
         problem.time(task, device),
-        inputs.map(|buffer| buffer.h2d[device]).sum(),
+        problem.own_inputs(task).map(|buffer| buffer.h2d[device]).sum(),
         outputs.map(|buffer| buffer.d2h[device]).sum(),
     ]
 }
@@ -25,7 +22,7 @@ pub(crate) fn own_costs(problem: &Problem, task: usize, device: usize) -> [Cost;
 pub(crate) struct Weighted {
     pub weights: Vec<u128>,
     /// For each task, the sum of the cheapest weighted costs from it on. There is one more entry, 0.
-    pub from: Vec<u128>,
+    from: Vec<u128>,
     /// The dearest task on its cheapest device.
     longest: Cost,
     divisor: u128,

@@ -73,8 +73,7 @@ impl<'a> Loads<'a> {
     }
 
     pub fn load(&self, device: usize) -> Cost {
-        let [run, up, down] = self.parts[device];
-        if self.problem.mode.overlaps() { run.max(up).max(down) } else { run + up + down }
+        self.problem.load(self.parts[device])
     }
 
     pub fn running(&self, device: usize) -> Cost {

@@ -119,6 +119,18 @@ impl Problem {
         self.graph.tasks[task].time[device].unwrap_or(0)
     }
 
+    /// A device's load, from its running, its copying in, and its copying out.
+    #[inline]
+    pub fn load(&self, [run, up, down]: [Cost; 3]) -> Cost {
+        if self.mode.overlaps() { run.max(up).max(down) } else { run + up + down }
+    }
+
+    /// The inputs from the host that no other task reads.
+    pub fn own_inputs(&self, task: usize) -> impl Iterator<Item = &CostBuffer> {
+        let buffers = self.reads[task].iter().map(|at| &self.graph.buffers[*at]);
+        buffers.filter(|buffer| buffer.producer.is_none() && buffer.consumers.len() == 1)
+    }
+
     pub fn capacity(&self, device: usize) -> u64 {
         self.graph.devices[device].memory.unwrap_or(u64::MAX)
     }

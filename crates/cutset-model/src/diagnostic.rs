@@ -174,6 +174,12 @@ pub fn did_you_mean<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -
     Some(format!("did you mean `{name}`?"))
 }
 
+/// `gpu0` and `gpu1` are near each other, but neither is a slip for the other.
+pub fn differ_only_in_number(a: &str, b: &str) -> bool {
+    let [a, b] = [a, b].map(|name| name.trim_end_matches(|c: char| c.is_ascii_digit()));
+    a == b
+}
+
 /// An error for a name that is not among `known`, with the near miss or else the choices.
 pub fn unknown<'a>(what: &str, wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Diagnostic {
     let known: Vec<_> = known.into_iter().collect();

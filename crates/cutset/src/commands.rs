@@ -1,6 +1,7 @@
 //! Each command, as a sequence of steps.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use cutset_model::cost_graph::CostGraph;
 use cutset_model::device::{Device, Limits};
@@ -14,7 +15,6 @@ use crate::arguments::{Command, Input, Only, PruneFlags, TuneFlags};
 use crate::console::Console;
 use crate::failure::Failure;
 use crate::project::{self, Hardware, Project};
-
 use crate::steps::tune::Tuned;
 use crate::steps::{list, map, model_mapping, prune, run, tune};
 
@@ -23,7 +23,7 @@ pub fn execute(command: &Command, console: &mut Console) -> Result<(), Failure> 
         Command::Explore { input, prune, tune, map, run } => {
             console.has_sections = true;
             map::mode(map)?;
-            let project = open(input, &Only::default(), hardware_for(tune), console)?;
+            let project = Project::open(&read_model(input)?, input, &Only::default(), hardware_for(tune), console)?;
             let pruning = prune::prune(&project, prune)?;
             console.show("prune", &pruning, || pruning.brief());
             prune::require_a_space(&project, &pruning)?;
@@ -42,7 +42,7 @@ pub fn execute(command: &Command, console: &mut Console) -> Result<(), Failure> 
             Ok(())
         }
         Command::Prune { input, only, prune, list } => {
-            let project = open(input, only, Hardware::Welcome, console)?;
+            let project = Project::open(&read_model(input)?, input, only, Hardware::Welcome, console)?;
             if *list {
                 return list::list(&project).and_then(|()| require_spaces(&project));
             }
@@ -53,7 +53,7 @@ pub fn execute(command: &Command, console: &mut Console) -> Result<(), Failure> 
             prune::require_a_space(&project, &pruning)
         }
         Command::Tune { input, only, tune } => {
-            let project = open(input, only, hardware_for(tune), console)?;
+            let project = Project::open(&read_model(input)?, input, only, hardware_for(tune), console)?;
             require_spaces(&project).and_then(|()| tune_and_show(&project, input, tune, console)).map(drop)
         }
         Command::Map { input, map, tune } => {
@@ -72,7 +72,7 @@ pub fn execute(command: &Command, console: &mut Console) -> Result<(), Failure> 
                 }
                 Some(graph) => map::map(graph, false, map, tune.jobs(), console)?,
                 None => {
-                    let (project, tuned) = tune_quietly(input, tune, Hardware::Required, console)?;
+                    let (project, tuned) = tune_quietly(&file, input, tune, Hardware::Required, console)?;
                     model_mapping::map(&project, &tuned, map, tune, console)?
                 }
             };
@@ -81,7 +81,7 @@ pub fn execute(command: &Command, console: &mut Console) -> Result<(), Failure> 
         }
         Command::Run { input, run, map, tune } => {
             map::mode(map)?;
-            let (project, tuned) = tune_quietly(input, tune, Hardware::ToRun, console)?;
+            let (project, tuned) = tune_quietly(&read_model(input)?, input, tune, Hardware::ToRun, console)?;
             let mapped = model_mapping::map(&project, &tuned, map, tune, console)?;
             run::obstacle(&project, &mapped).map_or(Ok(()), Err)?;
             run::run(&project, &tuned, &mapped, run, tune, console)
@@ -108,7 +108,7 @@ pub fn execute(command: &Command, console: &mut Console) -> Result<(), Failure> 
     }
 }
 
-fn open(input: &Input, only: &Only, hardware: Hardware, console: &Console) -> Result<Project, Failure> {
+fn read_model(input: &Input) -> Result<Arc<SourceFile>, Failure> {
     let file = SourceFile::read(&input.model)?;
     if CostGraph::from_file(&file).is_some() {
         return Err(format!(
@@ -117,7 +117,7 @@ fn open(input: &Input, only: &Only, hardware: Hardware, console: &Console) -> Re
         )
         .into());
     }
-    Project::open(&file, input, only, hardware, console)
+    Ok(file)
 }
 
 fn hardware_for(flags: &TuneFlags) -> Hardware {
@@ -143,6 +143,7 @@ fn tune_and_show(project: &Project, input: &Input, flags: &TuneFlags, console: &
 
 /// For a later step, which takes a finished tuning from the store as it is.
 fn tune_quietly(
+    file: &Arc<SourceFile>,
     input: &Input,
     flags: &TuneFlags,
     hardware: Hardware,
@@ -151,7 +152,7 @@ fn tune_quietly(
     if flags.replay.is_some() {
         return Err("a replay has no devices to map onto; --replay is for `tune`".to_owned().into());
     }
-    let project = open(input, &Only::default(), hardware, console)?;
+    let project = Project::open(file, input, &Only::default(), hardware, console)?;
     require_spaces(&project)?;
     let tuned = tune::tune(&project, &input.store, flags, true, console)?;
     tuned.require_winners(&project).map(|()| (project, tuned))

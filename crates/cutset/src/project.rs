@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use cutset_model::device::Device;
-use cutset_model::diagnostic::{Diagnostic, Diagnostics, SourceFile, did_you_mean, unknown};
+use cutset_model::diagnostic::{Diagnostic, Diagnostics, SourceFile, did_you_mean, differ_only_in_number, unknown};
 use cutset_model::model::{Model, TaskId, is_instance};
 use cutset_model::platform::{Platform, every_device};
 use cutset_space::Index;
@@ -64,11 +64,10 @@ impl Project {
         }
 
         let device_names: Vec<_> = devices.iter().map(|device| device.name.clone()).collect();
-        only.devices.iter().try_for_each(|name| select("device", name, &device_names).map(drop))?;
-        devices.retain(|device| only.devices.is_empty() || only.devices.contains(&device.name));
+        let kept = select_all("device", &only.devices, &device_names)?;
+        devices.retain(|device| kept.is_empty() || kept.iter().any(|at| device_names[*at] == device.name));
         let task_names: Vec<_> = model.tasks.iter().map(|task| task.name.clone()).collect();
-        let chosen =
-            only.tasks.iter().map(|name| select("task", name, &task_names)).collect::<Result<Vec<_>, _>>()?.concat();
+        let chosen = select_all("task", &only.tasks, &task_names)?;
         let tasks = model
             .task_ids()
             .filter(|id| model[*id].kernel.is_some() && (chosen.is_empty() || chosen.contains(&id.0)))
@@ -100,6 +99,10 @@ pub fn select(what: &str, wanted: &str, names: &[String]) -> Result<Vec<usize>, 
     }
 }
 
+fn select_all(what: &str, wanted: &[String], names: &[String]) -> Result<Vec<usize>, Failure> {
+    Ok(wanted.iter().map(|name| select(what, name, names)).collect::<Result<Vec<_>, _>>()?.concat())
+}
+
 /// Both values, or the mistakes of both.
 fn both<A, B>(a: Result<A, Diagnostics>, b: Result<B, Diagnostics>) -> Result<(A, B), Diagnostics> {
     match (a, b) {
@@ -112,12 +115,12 @@ fn both<A, B>(a: Result<A, Diagnostics>, b: Result<B, Diagnostics>) -> Result<(A
 fn named_devices(model: &Model, console: &Console) -> Vec<Device> {
     let names: indexmap::IndexSet<_> =
         model.tasks.iter().flat_map(|task| &task.times).map(|time| &time.device).collect();
-    let stem = |name: &str| name.trim_end_matches(|c: char| c.is_ascii_digit()).to_owned();
     for (task, time) in model.tasks.iter().flat_map(|task| task.times.iter().map(move |time| (task, time))) {
         let earlier = names.iter().take_while(|name| ***name != time.device).map(|name| name.as_str());
         let is_only_here =
             model.tasks.iter().filter(|other| other.written_time(&time.device).is_some()).take(2).count() == 1;
-        let lacking = earlier.filter(|name| task.written_time(name).is_none() && stem(name) != stem(&time.device));
+        let lacking =
+            earlier.filter(|name| task.written_time(name).is_none() && !differ_only_in_number(name, &time.device));
         if let Some(help) = did_you_mean(&time.device, lacking).filter(|_| is_only_here) {
             console.report(
                 &Diagnostic::warning(format!("only this task has a time on `{}`", time.device))

@@ -71,15 +71,8 @@ impl Family {
                     .collect();
             }
         }
-        let is_private = |at: &&usize| buffers[**at].producer.is_none() && buffers[**at].consumers.len() == 1;
-        let owned = |task: usize| {
-            problem.reads[task]
-                .iter()
-                .filter(is_private)
-                .chain(&problem.writes[task])
-                .map(|at| buffers[*at].bytes)
-                .sum::<u64>()
-        };
+        let written = |task: usize| problem.writes[task].iter().map(|at| &buffers[*at]);
+        let owned = |task: usize| problem.own_inputs(task).chain(written(task)).map(|buffer| buffer.bytes).sum::<u64>();
         let memory = totals(&|task| problem.graph.tasks[task].memory + owned(task));
 
         let shared_inputs =

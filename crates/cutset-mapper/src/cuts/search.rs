@@ -153,7 +153,7 @@ impl Search<'_, '_> {
                 .map(|at| &buffers[at])
                 .filter(|buffer| !buffer.output && buffer.producer.is_some_and(|task| !family.has(from, task)));
             parts[2] += made_here.map(|buffer| buffer.d2h[device]).sum::<Cost>();
-            if self.total(parts) > limit {
+            if self.problem.load(parts) > limit {
                 return None;
             }
         }
@@ -168,7 +168,7 @@ impl Search<'_, '_> {
             parts[1] += if is_near { 0 } else { buffer.h2d[device] };
             memory += buffer.bytes;
         }
-        (self.total(parts) <= limit && memory <= self.problem.capacity(device)).then_some(Stage {
+        (self.problem.load(parts) <= limit && memory <= self.problem.capacity(device)).then_some(Stage {
             from,
             to,
             device,
@@ -192,7 +192,7 @@ impl Search<'_, '_> {
                 };
             }
         }
-        self.total(parts)
+        self.problem.load(parts)
     }
 
     /// The last stage that does not beat the best period.
@@ -211,11 +211,6 @@ impl Search<'_, '_> {
 
     fn device_of(&self, task: usize) -> Option<usize> {
         self.path.iter().find(|stage| self.family.has(stage.to, task)).map(|stage| stage.device)
-    }
-
-    #[inline]
-    fn total(&self, [run, up, down]: [Cost; 3]) -> Cost {
-        if self.problem.mode.overlaps() { run.max(up).max(down) } else { run + up + down }
     }
 
     fn limit(&self) -> Cost {

@@ -9,7 +9,7 @@ use petgraph::graph::DiGraph;
 use super::buffers::Contents;
 use super::tasks::{self, TaskDraft};
 use crate::data::{Data, Layout, Tolerance};
-use crate::diagnostic::{Diagnostic, Span, did_you_mean, unknown};
+use crate::diagnostic::{Diagnostic, Span, did_you_mean, differ_only_in_number, unknown};
 use crate::document::{Entry, Node};
 use crate::expr::{Scope, Term};
 use crate::model::{Buffer, BufferId, Port, Task, TaskId, is_instance};
@@ -234,11 +234,10 @@ fn state_loop(buffers: &[Buffer], readers: &[TaskId], writer: TaskId) -> Vec<Tas
 /// A misspelt name is no error by itself: it just makes one more input, and one more output.
 fn warn_of_near_misses(reader: &Reader, uses: &AllUses, buffers: &[Buffer]) {
     let is_plain = |buffer: &&Buffer| buffer.name.len() >= 4 && !buffer.name.contains(['[', '.']);
-    let stem = |name: &str| name.trim_end_matches(|c: char| c.is_ascii_digit()).to_owned();
     let unread: Vec<_> = buffers.iter().filter(is_plain).filter(|buffer| buffer.readers.is_empty()).take(100).collect();
     for input in buffers.iter().filter(is_plain).filter(|buffer| buffer.is_streamed()) {
         let is_upstream = |output: &&&Buffer| {
-            output.writer < input.readers.first().copied() && stem(&output.name) != stem(&input.name)
+            output.writer < input.readers.first().copied() && !differ_only_in_number(&output.name, &input.name)
         };
         if let Some(help) =
             did_you_mean(&input.name, unread.iter().filter(is_upstream).map(|output| output.name.as_str()))

@@ -13,7 +13,7 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::sync::mpsc;
+use std::sync::{Mutex, PoisonError, mpsc};
 use std::time::Duration;
 
 use serde::Serialize;
@@ -122,8 +122,8 @@ impl Drop for Child {
 
 /// The child's end.
 pub struct Parent<Request> {
-    socket: UnixStream,
-    requests: mpsc::Receiver<(Request, Blobs)>,
+    socket: Mutex<UnixStream>,
+    requests: Mutex<mpsc::Receiver<(Request, Blobs)>>,
 }
 
 impl<Request: DeserializeOwned + Send + 'static> Parent<Request> {
@@ -137,15 +137,16 @@ impl<Request: DeserializeOwned + Send + 'static> Parent<Request> {
             while read_message(&mut incoming).is_ok_and(|request| sender.send(request).is_ok()) {}
             leave_orphaned()
         });
-        Ok(Self { socket, requests })
+        Ok(Self { socket: socket.into(), requests: requests.into() })
     }
 
     pub fn next(&self) -> (Request, Blobs) {
-        self.requests.recv().unwrap_or_else(|_| leave_orphaned())
+        self.requests.lock().unwrap_or_else(PoisonError::into_inner).recv().unwrap_or_else(|_| leave_orphaned())
     }
 
     pub fn reply(&self, message: &impl Serialize, blobs: &[&[u8]]) {
-        write_message(&mut &self.socket, message, blobs).unwrap_or_else(|_| leave_orphaned());
+        let mut socket = self.socket.lock().unwrap_or_else(PoisonError::into_inner);
+        write_message(&mut *socket, message, blobs).unwrap_or_else(|_| leave_orphaned());
     }
 }
 

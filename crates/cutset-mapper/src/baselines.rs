@@ -10,6 +10,7 @@ use crate::{Mode, Placement, makespan};
 
 /// About how many times the look-ahead may place a task. On a graph too large for that, it looks less far.
 const LOOK_AHEAD_EFFORT: usize = 3_000_000;
+const EQUAL_SPLIT: &str = "equal split";
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Baseline {
@@ -18,6 +19,13 @@ pub struct Baseline {
     pub device: Option<usize>,
     pub placement: Placement,
     pub value: Result<Cost, Illegal>,
+}
+
+impl Baseline {
+    /// Whether a person might choose it without knowing any cost.
+    pub fn is_plain(&self) -> bool {
+        self.device.is_some() || self.name == EQUAL_SPLIT
+    }
 }
 
 /// The slow look-ahead is left out once `stop` has fired.
@@ -41,7 +49,7 @@ fn placements(problem: &Problem, stop: &Stop) -> Vec<(String, Option<usize>, Pla
         .map(|(at, device)| (format!("all on {}", device.name), Some(at), vec![at; tasks]))
         .collect();
     if devices > 1 {
-        found.push(("equal split".into(), None, (0..tasks).map(|task| task * devices.min(tasks) / tasks).collect()));
+        found.push((EQUAL_SPLIT.into(), None, (0..tasks).map(|task| task * devices.min(tasks) / tasks).collect()));
         match problem.mode {
             Mode::Throughput { one_stage_each: true, .. } => {
                 found.push(("split by speed".into(), None, split_by_speed(problem)))

@@ -26,7 +26,7 @@ pub use baselines::{Baseline, baselines};
 pub use evaluate::{Illegal, Load, Score, evaluate};
 pub use programs::integer_program;
 pub use solve::{better_with_many_stages, complete, solve};
-pub use stages::{Stage, cut_sets, stages};
+pub use stages::{Stage, cut_sets, latency, stage_loads, stages};
 
 /// What to minimise. `docs/mapping.md` defines each.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
 
-use cutset_model::cost_graph::CostGraph;
+use cutset_model::cost_graph::{Cost, CostGraph};
 use cutset_model::order::topological;
 
-use crate::Placement;
+use crate::{Load, Placement};
 
 /// Tasks that one device runs in a row, in this order.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -32,8 +32,7 @@ pub fn stages(graph: &CostGraph, placement: &Placement) -> Vec<Stage> {
 
 /// For each boundary between two stages, the buffers that cross it.
 pub fn cut_sets(graph: &CostGraph, stages: &[Stage]) -> Vec<Vec<usize>> {
-    let mut stage_of = vec![0; graph.tasks.len()];
-    stages.iter().enumerate().for_each(|(at, stage)| stage.tasks.iter().for_each(|task| stage_of[*task] = at));
+    let stage_of = stage_of(graph, stages);
     let mut cuts = vec![Vec::new(); stages.len().saturating_sub(1)];
     for (at, buffer) in graph.buffers.iter().enumerate() {
         if let Some((producer, last)) = buffer.producer.zip(buffer.consumers.iter().map(|task| stage_of[*task]).max()) {
@@ -41,6 +40,45 @@ pub fn cut_sets(graph: &CostGraph, stages: &[Stage]) -> Vec<Vec<usize>> {
         }
     }
     cuts
+}
+
+/// Each device's load, divided between its stages. A copy in belongs to the first of them that needs it.
+pub fn stage_loads(graph: &CostGraph, stages: &[Stage]) -> Vec<Load> {
+    let run = |stage: &Stage| stage.tasks.iter().filter_map(|task| graph.tasks[*task].time[stage.device]).sum();
+    let mut loads: Vec<_> = stages.iter().map(|stage| Load { run: run(stage), ..Load::default() }).collect();
+    let stage_of = stage_of(graph, stages);
+    for buffer in &graph.buffers {
+        let source = buffer.producer.map(|producer| stage_of[producer]);
+        let mut readers: Vec<_> =
+            buffer.consumers.iter().map(|task| (stages[stage_of[*task]].device, stage_of[*task])).collect();
+        readers.sort_unstable();
+        readers.dedup_by_key(|(device, _)| *device);
+        readers.retain(|(device, _)| source.is_none_or(|source| !graph.share_context(stages[source].device, *device)));
+        readers.iter().for_each(|(device, stage)| loads[*stage].h2d += buffer.h2d[*device]);
+        if let Some(source) = source.filter(|_| buffer.output || !readers.is_empty()) {
+            loads[source].d2h += buffer.d2h[stages[source].device];
+        }
+    }
+    loads
+}
+
+/// Of one frame in an empty pipeline: a stage starts once those that feed it are done and its device is free.
+pub fn latency(graph: &CostGraph, stages: &[Stage]) -> Cost {
+    let (stage_of, mut feeders) = (stage_of(graph, stages), vec![Vec::new(); stages.len()]);
+    graph.edges().for_each(|(from, to)| feeders[stage_of[to]].push(stage_of[from]));
+    let (mut ends, mut free) = (vec![0; stages.len()], vec![0; graph.devices.len()]);
+    for (at, load) in stage_loads(graph, stages).iter().enumerate() {
+        let start = feeders[at].iter().map(|feeder| ends[*feeder]).fold(free[stages[at].device], Cost::max);
+        ends[at] = start + load.h2d + load.run + load.d2h;
+        free[stages[at].device] = ends[at];
+    }
+    ends.into_iter().max().unwrap_or(0)
+}
+
+fn stage_of(graph: &CostGraph, stages: &[Stage]) -> Vec<usize> {
+    let mut stage_of = vec![0; graph.tasks.len()];
+    stages.iter().enumerate().for_each(|(at, stage)| stage.tasks.iter().for_each(|task| stage_of[*task] = at));
+    stage_of
 }
 
 /// The devices in use, in the order of their stages if each has one.

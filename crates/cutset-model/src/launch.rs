@@ -115,8 +115,9 @@ impl Launch {
                 Role::Local(elements) => Passed::LocalBytes(size(elements)? as usize),
                 Role::Scalar(lanes) => {
                     let lanes: Vec<_> = lanes.iter().map(settle).collect();
-                    let first =
-                        scalar_bytes(element, &lanes, 0, 0).map_err(|cause| format!("argument `{name}`: {cause}"))?;
+                    let mut first = Vec::new();
+                    encode_scalar(element, &lanes, 0, 0, &mut first)
+                        .map_err(|cause| format!("argument `{name}`: {cause}"))?;
                     let is_fixed = lanes.iter().all(|lane| matches!(lane.shape(), Shape::Constant(_)));
                     if is_fixed { Passed::Bytes(first) } else { Passed::Varying(lanes) }
                 }
@@ -192,10 +193,21 @@ impl Launch {
     }
 }
 
-pub fn scalar_bytes(element: Element, lanes: &[Term], frame: u64, iteration: u64) -> Result<Vec<u8>, String> {
+/// Replaces `bytes` with a scalar's. A single term fills every lane.
+pub fn encode_scalar(
+    element: Element,
+    lanes: &[Term],
+    frame: u64,
+    iteration: u64,
+    bytes: &mut Vec<u8>,
+) -> Result<(), String> {
     let lookup = |variable| Some(if variable == Variable::Frame { frame } else { iteration }.into());
-    let values: Result<Vec<_>, _> = lanes.iter().map(|lane| lane.evaluate(&lookup)).collect();
-    element.encode(&values.map_err(|fault| fault.to_string())?)
+    bytes.clear();
+    lanes
+        .iter()
+        .cycle()
+        .take(element.stored_lanes())
+        .try_for_each(|lane| element.scalar.encode(lane.evaluate(&lookup).map_err(|fault| fault.to_string())?, bytes))
 }
 
 impl Program {

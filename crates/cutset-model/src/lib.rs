@@ -2,6 +2,7 @@
 //!
 //! This crate knows nothing of solvers or of OpenCL's API. Every other crate builds on it.
 
+pub mod atomic;
 pub mod circuit;
 pub mod cost_graph;
 pub mod data;
@@ -14,11 +15,14 @@ pub mod launch;
 mod load;
 pub mod model;
 pub mod order;
+pub mod plan;
 pub mod platform;
+pub mod quality;
 mod reader;
 mod rules;
 pub mod space;
 pub mod stop;
+pub mod timeline;
 pub mod units;
 
 pub use load::{Override, t1_to_toml};

@@ -9,6 +9,7 @@ use crate::data::{Data, Layout, Tolerance};
 use crate::diagnostic::{Diagnostic, Diagnostics, Location, SourceFile};
 use crate::expr::Value;
 use crate::kernel::Kernel;
+use crate::quality::Quality;
 use crate::units::Nanos;
 
 #[derive(Debug)]
@@ -20,6 +21,7 @@ pub struct Model {
     pub buffers: Vec<Buffer>,
     /// Groups that must share a device: the user's, and the readers and writer of each state.
     pub together: Vec<Vec<TaskId>>,
+    pub qualities: Vec<Quality>,
     /// How many sets of inputs a candidate's time is averaged over.
     pub input_sets: u64,
     /// The model's own default for `--budget`.
@@ -105,6 +107,20 @@ impl Model {
     /// Whether `buffer` keeps its value for the next frame.
     pub fn feeds_a_state(&self, buffer: BufferId) -> bool {
         self.buffers.iter().any(|state| state.previous == Some(buffer))
+    }
+
+    /// Whether an update in place may overwrite it, because nothing else needs it.
+    pub fn is_expendable(&self, id: BufferId) -> bool {
+        let buffer = &self[id];
+        let reads = buffer.readers.iter().flat_map(|reader| &self[*reader].ports).filter(|port| port.from == Some(id));
+        let is_kept = buffer.is_output || buffer.is_constant || buffer.previous.is_some();
+        reads.count() == 1 && !is_kept && !self.feeds_a_state(id)
+    }
+
+    /// The buffers that a task copies on its device before it updates them in place.
+    pub fn duplicated_by(&self, task: TaskId) -> impl Iterator<Item = &Buffer> {
+        let in_place = self[task].ports.iter().filter_map(|port| port.to.and(port.from));
+        in_place.filter(|from| !self.is_expendable(*from)).map(|from| &self[from])
     }
 
     /// Each device name that the model mentions, with the place.

@@ -13,13 +13,15 @@ use crate::units::{self, Nanos};
 /// Every method that returns `None` has reported why, unless an earlier report explains it.
 pub(crate) struct Reader {
     pub file: Arc<SourceFile>,
+    /// A model's `[formulas]`, which every formula for a buffer's contents can use.
+    pub formulas: Option<Node>,
     found: RefCell<Vec<Diagnostic>>,
     seen: RefCell<FxHashSet<(Span, String)>>,
 }
 
 impl Reader {
     pub fn new(file: &Arc<SourceFile>) -> Self {
-        Self { file: file.clone(), found: RefCell::default(), seen: RefCell::default() }
+        Self { file: file.clone(), formulas: None, found: RefCell::default(), seen: RefCell::default() }
     }
 
     /// The value and the warnings, or every diagnostic in the file's order if one is an error.

@@ -1,19 +1,8 @@
 //! Results that go to files and to other programs.
 
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
 
 use cutset_model::expr::Value;
-
-/// A reader sees the old file or the new one, never a part.
-pub fn write_atomically(path: &Path, text: &str) -> io::Result<()> {
-    let folder = std::path::absolute(path)?.parent().map(Path::to_owned).unwrap_or_default();
-    let mut file = tempfile::Builder::new().permissions(std::fs::Permissions::from_mode(0o666)).tempfile_in(folder)?;
-    file.write_all(text.as_bytes())?;
-    file.as_file().sync_all()?;
-    file.persist(path).map(drop).map_err(|failure| failure.error)
-}
 
 /// Configurations as CSV, written as they come.
 pub struct ConfigurationTable<W: Write>(csv::Writer<W>);

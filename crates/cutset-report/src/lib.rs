@@ -7,7 +7,9 @@ pub mod map;
 pub mod prune;
 pub mod run;
 mod text;
+mod trace;
 pub mod tune;
 
-pub use files::{ConfigurationTable, write_atomically};
+pub use files::ConfigurationTable;
 pub use text::{abridged, table};
+pub use trace::trace;

@@ -44,6 +44,19 @@ pub struct Mapping {
     pub with_many_stages: Option<Cost>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub sweep: Vec<SweepPoint>,
+    /// How many placements were run briefly, and the paces that the costs have from that.
+    pub rehearsals: usize,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub paces: Vec<Pace>,
+}
+
+/// How many times as long a device's work takes in the pipeline as it does alone.
+#[derive(Debug, Clone, Serialize)]
+pub struct Pace {
+    pub device: String,
+    pub h2d: f64,
+    pub run: f64,
+    pub d2h: f64,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -65,6 +78,8 @@ pub struct Load {
 #[derive(Debug, Clone, Serialize)]
 pub struct Rival {
     pub name: String,
+    #[serde(skip)]
+    pub is_single_device: bool,
     pub value: Option<Cost>,
     /// Why it has no value.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -117,6 +132,9 @@ impl fmt::Display for Mapping {
                 "\n  One stage for each device leaves throughput unused: --stages many reaches {} or better.",
                 self.cost(period)
             )?;
+        }
+        if let Some(rehearsal) = self.rehearsal() {
+            write!(f, "\n  {rehearsal}")?;
         }
         self.write_stages(f)?;
 
@@ -174,6 +192,23 @@ impl Mapping {
         self.bound = self.bound.min(bound);
         self.gap = 1.0 - ratio(self.bound, self.value);
         self.status = if self.bound == self.value { "optimal" } else { "feasible" };
+    }
+
+    /// Takes the single devices' values from a mapping whose costs are those of devices that work alone.
+    pub fn adopt_single_devices(&mut self, alone: &Self) {
+        let singles = self.comparison.iter_mut().zip(&alone.comparison).filter(|(rival, _)| rival.is_single_device);
+        singles.for_each(|(rival, own)| *rival = own.clone());
+        let best = self.comparison.iter().filter(|rival| rival.is_single_device).filter_map(|rival| rival.value).min();
+        self.best_single_device = alone.best_single_device.clone();
+        self.gain_over_best_single_device = best.map(|value| ratio(value, self.value));
+    }
+
+    pub fn rehearsal(&self) -> Option<String> {
+        let used = self.paces.iter().filter(|pace| self.stages.iter().any(|stage| stage.device == pace.device));
+        let paces = abridged(used.map(|pace| format!("{:.2}x on {}", pace.run, pace.device)), 8);
+        let rehearsals = counted(self.rehearsals, "rehearsal");
+        (self.rehearsals > 0)
+            .then(|| format!("The costs are corrected by {rehearsals}: kernels take {paces} of their time alone."))
     }
 
     fn write_stages(&self, f: &mut fmt::Formatter) -> fmt::Result {

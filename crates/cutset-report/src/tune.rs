@@ -76,7 +76,15 @@ pub struct Spent {
 pub struct DeviceCosts {
     pub device: String,
     pub launch_overhead_ns: Nanos,
+    pub h2d: Link,
+    pub d2h: Link,
     pub copies: Vec<CopyCost>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Link {
+    pub latency_ns: Nanos,
+    pub bytes_per_second: u64,
 }
 
 #[derive(Debug, Clone, Serialize)]

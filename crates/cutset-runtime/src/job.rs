@@ -4,7 +4,12 @@ use cutset_model::data::{Data, Layout, Tolerance};
 use cutset_model::device::Device;
 use cutset_model::launch::Launch;
 use cutset_model::model::{BufferId, Model, TaskId};
+use cutset_model::plan::{Flow, PlannedTask, Sizes, Stage};
+use cutset_model::space::describe;
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
+
+use crate::Error;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Job {
@@ -17,22 +22,9 @@ pub struct Job {
 
 /// Tasks that one device runs in a row. A stage reads only from earlier ones.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct JobStage {
+pub(crate) struct JobStage {
     pub device: usize,
     pub tasks: Vec<(TaskId, Launch)>,
-}
-
-/// What may happen at the same time.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Flow {
-    /// Each stage has its own frame. A device copies or computes.
-    Pipelined,
-    /// As `Pipelined`, and copies run beside kernels.
-    Overlapped,
-    /// One frame, and one stage at a time.
-    Sequential,
-    /// One frame. Each device takes its stages in order, and copies run beside kernels.
-    Scheduled,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -57,8 +49,10 @@ pub(crate) struct JobBuffer {
 }
 
 impl Job {
-    /// Every task of the model has a kernel and is in one stage. Devices without a stage are left out.
-    pub fn new(model: &Model, devices: &[Device], mut stages: Vec<JobStage>, flow: Flow) -> Self {
+    /// Fails if the stages were not made for this model. Devices without a stage are left out.
+    pub fn new(model: &Model, devices: &[Device], stages: &[Stage], flow: Flow) -> Result<Self, Error> {
+        let mut stages = resolve(model, devices, stages)
+            .map_err(|cause| Error::Input(format!("the plan does not fit the model: {cause}; export it again")))?;
         let mut used: Vec<_> = stages.iter().map(|stage| stage.device).collect();
         used.sort_unstable();
         used.dedup();
@@ -74,14 +68,6 @@ impl Job {
         let tolerances = accumulated_tolerances(model);
         let buffer = |id: BufferId| {
             let buffer = &model[id];
-            let reads = buffer
-                .readers
-                .iter()
-                .flat_map(|reader| &model[*reader].ports)
-                .filter(|port| port.from == Some(id))
-                .count();
-            let is_kept =
-                buffer.is_output || buffer.is_constant || buffer.previous.is_some() || model.feeds_a_state(id);
             JobBuffer {
                 name: buffer.name.clone(),
                 layout: buffer.kernel_layout().clone(),
@@ -89,17 +75,22 @@ impl Job {
                 is_streamed: buffer.is_streamed(),
                 is_output: buffer.is_output,
                 previous: buffer.previous,
-                is_expendable: reads == 1 && !is_kept,
+                is_expendable: model.is_expendable(id),
                 tolerance: tolerances[id.0],
             }
         };
-        Self {
+        Ok(Self {
             devices: used.iter().map(|at| devices[*at].clone()).collect(),
             stages,
             tasks,
             buffers: model.buffer_ids().map(buffer).collect(),
             flow,
-        }
+        })
+    }
+
+    /// Gives a buffer that no task writes other contents than the model's.
+    pub fn feed(&mut self, buffer: BufferId, data: Data) {
+        self.buffers[buffer.0].data = Some(data);
     }
 
     pub(crate) fn inputs(&self) -> impl Iterator<Item = BufferId> {
@@ -108,6 +99,10 @@ impl Job {
 
     pub(crate) fn outputs(&self) -> impl Iterator<Item = BufferId> {
         (0..self.buffers.len()).filter(|at| self.buffers[*at].is_output).map(BufferId)
+    }
+
+    pub(crate) fn failure(&self, task: TaskId, frame: u64, cause: &dyn std::fmt::Display) -> Error {
+        Error::Failed(format!("task `{}` failed in frame {frame}: {cause}", self.tasks[task.0].name))
     }
 
     /// Whether a frame's outputs depend on more than its inputs.
@@ -123,11 +118,57 @@ impl JobBuffer {
         self.layout.bytes() as usize
     }
 
-    pub fn generate(&self, frame: u64) -> Result<Vec<u8>, crate::Error> {
+    pub fn generate(&self, frame: u64) -> Result<Vec<u8>, Error> {
         let data = self.data.as_ref().expect("a buffer that no task writes has data");
         data.generate(&self.name, &self.layout, frame)
-            .map_err(|cause| crate::Error::Input(format!("buffer `{}`: {cause}", self.name)))
+            .map_err(|cause| Error::Input(format!("buffer `{}`: {cause}", self.name)))
     }
+}
+
+/// A plan is a file, which may be old or edited, so nothing in it is taken on trust.
+fn resolve(model: &Model, devices: &[Device], stages: &[Stage]) -> Result<Vec<JobStage>, String> {
+    let ids: FxHashMap<_, _> = model.task_ids().map(|id| (&model[id].name, id)).collect();
+    let (mut device_of, mut resolved) = (vec![None; model.tasks.len()], Vec::new());
+    for stage in stages.iter().filter(|stage| !stage.tasks.is_empty()) {
+        let device = devices.iter().position(|device| device.name == stage.device);
+        let device = device.ok_or_else(|| format!("there is no device `{}`", stage.device))?;
+        let mut tasks = Vec::new();
+        for planned in &stage.tasks {
+            let name = &planned.task;
+            let id = *ids.get(name).ok_or_else(|| format!("the model has no task `{name}`"))?;
+            let mut writers = model[id].ports.iter().filter_map(|port| model[port.from?].writer);
+            if let Some(writer) = writers.find(|writer| device_of[writer.0].is_none()) {
+                return Err(format!("`{name}` needs `{}`, which does not come before it", model[writer].name));
+            }
+            if device_of[id.0].replace(device).is_some() {
+                return Err(format!("`{name}` is in it twice"));
+            }
+            let launch =
+                launch(model, id, planned, &devices[device]).map_err(|cause| format!("task `{name}`: {cause}"))?;
+            tasks.push((id, launch));
+        }
+        resolved.push(JobStage { device, tasks });
+    }
+    if let Some(missing) = device_of.iter().position(Option::is_none) {
+        return Err(format!("it lacks the task `{}`", model.tasks[missing].name));
+    }
+    let mut pairs = model.together.iter().flat_map(|group| group.windows(2));
+    match pairs.find(|pair| device_of[pair[0].0] != device_of[pair[1].0]) {
+        Some(pair) => Err(format!("`{}` and `{}` must stay together", model[pair[0]].name, model[pair[1]].name)),
+        None => Ok(resolved),
+    }
+}
+
+fn launch(model: &Model, id: TaskId, planned: &PlannedTask, device: &Device) -> Result<Launch, String> {
+    let kernel = model[id].kernel.as_ref().ok_or("it has no kernel")?;
+    let values = kernel.parameters.iter().map(|parameter| planned.config.get(&parameter.name).copied());
+    let values = values.collect::<Option<Vec<_>>>().filter(|values| values.len() == planned.config.len());
+    let values = values.ok_or("its kernel has other parameters")?;
+    if model.space(kernel, device).is_feasible(&values) != Ok(true) {
+        return Err(format!("{} is infeasible on `{}`", describe(&planned.config), device.name));
+    }
+    let launch = Launch::new(model, &model[id], kernel, &values, device)?;
+    if Sizes::of(&launch) == planned.launches { Ok(launch) } else { Err("its launch sizes have changed".into()) }
 }
 
 /// Each task may differ from its reference by its tolerance, so along a path the relative tolerances of floats add up.

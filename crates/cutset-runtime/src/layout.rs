@@ -6,9 +6,10 @@
 //! from earlier actors to later ones, so the earliest unfinished frame can always move, and nothing deadlocks.
 
 use cutset_model::model::{BufferId, TaskId};
+use cutset_model::plan::Flow;
 use rustc_hash::FxHashMap;
 
-use crate::job::{Flow, Job};
+use crate::job::Job;
 
 #[derive(Debug, Default)]
 pub(crate) struct Layout {
@@ -24,7 +25,8 @@ pub(crate) struct Layout {
 
 #[derive(Debug, Default)]
 pub(crate) struct Actor {
-    pub device: Option<usize>,
+    /// `None` for the host.
+    pub stage: Option<usize>,
     pub operations: Vec<Operation>,
     /// It may start frame f once each of these actors has finished frame f - lag.
     pub waits: Vec<(usize, u64)>,
@@ -33,15 +35,18 @@ pub(crate) struct Actor {
 #[derive(Debug)]
 pub(crate) enum Operation {
     Upload {
+        buffer: BufferId,
         from: usize,
         to: usize,
     },
     Download {
+        buffer: BufferId,
         from: usize,
         to: usize,
     },
     /// For an update in place of a buffer that is still needed.
     Duplicate {
+        task: TaskId,
         from: Place,
         to: usize,
     },
@@ -94,6 +99,22 @@ impl Layout {
         self.actors.len() - 1
     }
 
+    /// How many frames can be pushed before one must be taken.
+    pub fn capacity(&self) -> u64 {
+        let mut reach = vec![u64::MAX; self.actors.len()];
+        reach[self.sink()] = 0;
+        loop {
+            let before = reach.clone();
+            for (at, actor) in self.actors.iter().enumerate().rev() {
+                reach[at] =
+                    actor.waits.iter().map(|(other, lag)| reach[*other].saturating_add(*lag)).fold(reach[at], u64::min);
+            }
+            if reach == before {
+                return reach[0];
+            }
+        }
+    }
+
     /// A ring must cover the frames between its first user and its last, or the pipeline would stall.
     fn size_rings(&mut self, flow: Flow, input_depth: usize) {
         let mut levels = vec![0; self.actors.len()];
@@ -106,7 +127,7 @@ impl Layout {
                 .max()
                 .unwrap_or(0);
         }
-        let is_pipelined = matches!(flow, Flow::Pipelined | Flow::Overlapped);
+        let is_pipelined = flow.is_pipelined();
         for (at, ring) in self.rings.iter_mut().enumerate() {
             let Some(writer) = ring.first_writer else { continue };
             let span = |(user, is_previous): &(usize, bool)| {
@@ -122,11 +143,10 @@ impl Layout {
                 .waits
                 .extend(others.map(|(user, is_previous)| (*user, (ring.depth - usize::from(*is_previous)) as u64)));
         }
-        if !is_pipelined {
-            let sink = self.sink();
-            self.actors[0].waits.push((sink, 1));
-            self.actors[1..].iter_mut().for_each(|actor| actor.waits.push((0, 0)));
-        }
+        // The host sets the pace, also of a stage that reads none of its inputs.
+        let sink = self.sink();
+        self.actors[0].waits.push((sink, if is_pipelined { (2 * sink + input_depth) as u64 } else { 1 }));
+        self.actors[1..].iter_mut().for_each(|actor| actor.waits.push((0, 0)));
         for actor in &mut self.actors {
             actor.waits.sort_unstable();
             actor.waits.dedup_by_key(|(other, _)| *other);
@@ -166,20 +186,20 @@ impl Planner<'_> {
         let mut last_on = vec![None; job.devices.len()];
         for (at, stage) in job.stages.iter().enumerate() {
             let (device, site) = (stage.device, self.site(stage.device));
-            let is_split = matches!(job.flow, Flow::Overlapped | Flow::Scheduled);
+            let is_split = job.flow.copies_beside_kernels();
             let ports = || stage.tasks.iter().flat_map(|(task, _)| &job.tasks[task.0].ports);
             let (mut actor, first) = (None, self.layout.actors.len());
 
             for buffer in ports().filter_map(|(from, _)| *from) {
                 if self.arrivals.contains_key(&(buffer, None)) && !self.arrivals.contains_key(&(buffer, site)) {
-                    let uploader = *actor.get_or_insert_with(|| self.add_actor(Some(device)));
+                    let uploader = *actor.get_or_insert_with(|| self.add_actor(Some(at)));
                     let (from, to) =
                         (self.read(uploader, buffer, None, device).ring, self.write(uploader, buffer, site, device));
-                    self.layout.actors[uploader].operations.push(Operation::Upload { from, to });
+                    self.layout.actors[uploader].operations.push(Operation::Upload { buffer, from, to });
                 }
             }
 
-            let runner = actor.filter(|_| !is_split).unwrap_or_else(|| self.add_actor(Some(device)));
+            let runner = actor.filter(|_| !is_split).unwrap_or_else(|| self.add_actor(Some(at)));
             stage
                 .tasks
                 .iter()
@@ -197,12 +217,12 @@ impl Planner<'_> {
             for buffer in ports().filter_map(|(_, to)| *to) {
                 if job.buffers[buffer.0].is_output || read_at[buffer.0].iter().any(|reader| self.site(*reader) != site)
                 {
-                    let downloader = *actor.get_or_insert_with(|| self.add_actor(Some(device)));
+                    let downloader = *actor.get_or_insert_with(|| self.add_actor(Some(at)));
                     let (from, to) = (
                         self.read(downloader, buffer, site, device).ring,
                         self.write(downloader, buffer, None, device),
                     );
-                    self.layout.actors[downloader].operations.push(Operation::Download { from, to });
+                    self.layout.actors[downloader].operations.push(Operation::Download { buffer, from, to });
                 }
             }
         }
@@ -223,7 +243,7 @@ impl Planner<'_> {
             let read = from.map(|from| self.read(actor, from, site, device));
             let written = to.map(|to| Place { ring: self.write(actor, to, site, device), is_previous: false });
             if let Some((from, to)) = read.zip(written).filter(|(from, to)| from.ring != to.ring || from.is_previous) {
-                self.layout.actors[actor].operations.push(Operation::Duplicate { from, to: to.ring });
+                self.layout.actors[actor].operations.push(Operation::Duplicate { task, from, to: to.ring });
             }
             ports.extend(written.or(read));
         }
@@ -277,8 +297,8 @@ impl Planner<'_> {
         self.job.devices.iter().position(|other| other.context == self.job.devices[device].context)
     }
 
-    fn add_actor(&mut self, device: Option<usize>) -> usize {
-        self.layout.actors.push(Actor { device, ..Actor::default() });
+    fn add_actor(&mut self, stage: Option<usize>) -> usize {
+        self.layout.actors.push(Actor { stage, ..Actor::default() });
         self.layout.actors.len() - 1
     }
 }

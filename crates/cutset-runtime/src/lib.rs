@@ -1,23 +1,30 @@
 //! Executes a placement as a pipeline over a stream of frames.
 //!
-//! It is given stages and launches, and does not know how they were chosen.
+//! It is given a plan's stages, and does not know how they were chosen.
 
+mod inputs;
 mod job;
 mod layout;
+mod outputs;
 mod pipeline;
 mod progress;
 mod remote;
+mod station;
+mod stream;
 mod trial;
+mod verifier;
 
-pub use job::{Flow, Job, JobStage};
-pub use pipeline::Pipeline;
-pub use remote::{ROLE, run_isolated, serve};
+pub use job::Job;
+pub use outputs::Destination;
+pub use pipeline::{Deadlines, Options, Pipeline};
+pub use remote::{ROLE, Runner, serve};
 use serde::{Deserialize, Serialize};
-pub use trial::{Measured, Trial};
+pub use stream::Measured;
+pub use trial::{Findings, Trial};
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error, Serialize, Deserialize)]
 pub enum Error {
-    /// The model, or a file that it names, is at fault.
+    /// The model, the plan, or a file that is named, is at fault.
     #[error("{0}")]
     Input(String),
     #[error("{0}")]
@@ -27,4 +34,10 @@ pub enum Error {
     Failed(String),
     #[error("interrupted")]
     Interrupted,
+}
+
+impl From<cutset_device::opencl::Error> for Error {
+    fn from(error: cutset_device::opencl::Error) -> Self {
+        Self::Machine(error.to_string())
+    }
 }

@@ -60,6 +60,11 @@ impl Progress {
         self.turns.iter().for_each(Condvar::notify_all);
     }
 
+    /// Whether it ended in a failure, after which a kernel may still be running.
+    pub fn has_failed(&self) -> bool {
+        matches!(self.state().ending, Some(Error::Failed(_)))
+    }
+
     fn may_start(&self, state: &State, actor: usize) -> bool {
         self.waits[actor].iter().all(|(other, lag)| state.finished[*other] + lag > state.finished[actor])
     }

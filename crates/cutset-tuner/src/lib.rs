@@ -20,7 +20,7 @@ use cutset_model::diagnostic::Diagnostics;
 use cutset_model::model::TaskId;
 use cutset_model::stop::Stop;
 use cutset_space::Index;
-pub use live::{Calibration, Tuner, discover};
+pub use live::{Calibration, Tuner, digest, discover};
 pub use measurement::{Measurement, Outcome, Spent, Trial};
 pub use replay::Recording;
 pub use search::Budget;

@@ -158,13 +158,13 @@ impl Store {
         })
     }
 
-    pub(crate) fn fact<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, StoreError> {
+    pub fn fact<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, StoreError> {
         self.with(|connection| {
             connection.query_row("SELECT value FROM facts WHERE key = ?", [key], |row| parse(row, 0)).optional()
         })
     }
 
-    pub(crate) fn set_fact(&self, key: &str, value: &impl Serialize) -> Result<(), StoreError> {
+    pub fn set_fact(&self, key: &str, value: &impl Serialize) -> Result<(), StoreError> {
         self.with(|connection| {
             connection.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", [key, &json(value)]).map(drop)
         })

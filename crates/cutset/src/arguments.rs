@@ -75,8 +75,22 @@ pub enum Command {
     Run {
         #[command(flatten)]
         input: Input,
+        /// Run this plan from `cutset export`, with no store
+        #[arg(long, value_name = "FILE", conflicts_with_all = ["MapFlags", "baselines", "sweeps"])]
+        plan: Option<PathBuf>,
         #[command(flatten)]
         run: RunFlags,
+        #[command(flatten)]
+        map: MapFlags,
+        #[command(flatten)]
+        tune: TuneFlags,
+    },
+    /// Write results as files
+    Export {
+        #[command(flatten)]
+        input: Input,
+        #[arg(long, value_name = "FILE")]
+        plan: PathBuf,
         #[command(flatten)]
         map: MapFlags,
         #[command(flatten)]
@@ -103,7 +117,7 @@ pub enum Command {
     },
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct Input {
     /// A TOML model or a T1 file; `map` and `check` also take a cost graph
     pub model: PathBuf,
@@ -219,6 +233,9 @@ pub struct MapFlags {
     /// Map again with the cost of every copy multiplied by each of these
     #[arg(long, value_name = "X,...", value_delimiter = ',', value_parser = scale)]
     pub transfer_scale: Vec<f64>,
+    /// Run up to this many of a model's placements briefly, and map again with the costs that they show
+    #[arg(long, value_name = "N", default_value_t = 3)]
+    pub rehearsals: u8,
     /// Write the mapping's integer program as an LP file
     #[arg(long, value_name = "FILE")]
     pub mapping_lp: Option<PathBuf>,
@@ -227,9 +244,33 @@ pub struct MapFlags {
 #[derive(Args)]
 #[command(next_help_heading = "Running")]
 pub struct RunFlags {
-    /// How many frames to stream
-    #[arg(long, value_name = "N", default_value_t = 200, value_parser = clap::value_parser!(u64).range(1..))]
-    pub frames: u64,
+    /// How many frames to stream [default: those of --input, or else 200]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=1 << 40))]
+    pub frames: Option<u64>,
+    /// Take an input's frames from a PNG, .npy or raw file, or from a folder of them; may be repeated
+    #[arg(long = "input", value_name = "BUFFER=PATH")]
+    pub inputs: Vec<Binding>,
+    /// Write an output as PNG, .npy or raw; {} in the path is the frame's number; may be repeated
+    #[arg(long = "output", value_name = "BUFFER=PATH", conflicts_with = "sweeps")]
+    pub outputs: Vec<Binding>,
+    /// The truth about an output, for the model's [quality]; may be repeated
+    #[arg(long = "expected", value_name = "BUFFER=PATH")]
+    pub truths: Vec<Binding>,
+    /// Also run each single device, an equal split, and the placement without tuning
+    #[arg(long)]
+    pub baselines: bool,
+    /// Write a timeline that Perfetto opens
+    #[arg(long, value_name = "FILE")]
+    pub timeline: Option<PathBuf>,
+    /// Tune, map and run at each value of a constant, and give the front of period and quality; may be repeated
+    #[arg(long = "sweep", value_name = "NAME=VALUE,...")]
+    pub sweeps: Vec<Binding>,
+}
+
+#[derive(Clone)]
+pub struct Binding {
+    pub name: String,
+    pub value: String,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -261,9 +302,32 @@ pub enum Solver {
 }
 
 impl TuneFlags {
+    pub fn deadlines(&self) -> cutset_runtime::Deadlines {
+        cutset_runtime::Deadlines { first_frame: self.build_timeout + self.timeout, later: self.timeout }
+    }
+
     pub fn jobs(&self) -> usize {
         self.jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from), usize::from)
     }
+}
+
+impl std::str::FromStr for Binding {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (name, value) = text.split_once('=').filter(|(_, value)| !value.is_empty()).ok_or("expected NAME=VALUE")?;
+        Ok(Self { name: name.trim().to_owned(), value: value.to_owned() })
+    }
+}
+
+/// At the commas that are outside brackets, so that an item can be an expression.
+pub fn split_list(text: &str) -> Vec<&str> {
+    let mut depth = 0;
+    let is_separator = move |character| {
+        depth += i32::from(matches!(character, '(' | '[')) - i32::from(matches!(character, ')' | ']'));
+        character == ',' && depth == 0
+    };
+    text.split(is_separator).map(str::trim).filter(|item| !item.is_empty()).collect()
 }
 
 /// A bare number is in seconds.

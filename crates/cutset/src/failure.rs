@@ -30,14 +30,8 @@ impl Failure {
         Kind::Interrupted.because("interrupted; the same command goes on from what is saved".to_owned())
     }
 
-    /// A missing folder is the user's slip. Anything else is the machine's.
     pub fn cannot_write(what: impl std::fmt::Display, error: &std::io::Error) -> Self {
-        use std::io::ErrorKind::{IsADirectory, NotADirectory, NotFound};
-        let kind = if matches!(error.kind(), NotFound | IsADirectory | NotADirectory) {
-            Kind::BadInput
-        } else {
-            Kind::Machine
-        };
+        let kind = if cutset_model::atomic::is_a_bad_path(error) { Kind::BadInput } else { Kind::Machine };
         kind.because(format!("cannot write {what}: {}", error.kind()))
     }
 }

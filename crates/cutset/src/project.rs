@@ -15,6 +15,7 @@ use crate::failure::Failure;
 
 pub struct Project {
     pub model: Model,
+    pub overrides: Vec<cutset_model::Override>,
     pub devices: Vec<Device>,
     /// For each task, for each device. A task without a kernel has none.
     pub indexes: Vec<Vec<Arc<Index>>>,
@@ -81,7 +82,7 @@ impl Project {
             built.by_ref().take(if task.kernel.is_some() { devices.len() } else { 0 }).collect()
         };
         let indexes = model.tasks.iter().map(of_task).collect::<Result<_, _>>()?;
-        Ok(Self { model, devices, indexes, tasks })
+        Ok(Self { model, overrides: input.overrides.clone(), devices, indexes, tasks })
     }
 }
 

@@ -5,7 +5,7 @@ use std::ptr;
 
 use cutset_model::units::Nanos;
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
-use opencl3::event::{CL_RUNNING, Event};
+use opencl3::event::{CL_COMPLETE, CL_RUNNING, Event};
 use opencl3::memory::{Buffer, CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE, ClMem};
 use opencl3::types::{CL_BLOCKING, cl_mem, cl_mem_flags};
 
@@ -168,13 +168,22 @@ impl Command {
         Ok(self.0.command_execution_status().during("asking for a command's state")?.0 <= CL_RUNNING)
     }
 
+    /// False also if it has failed.
+    pub fn has_succeeded(&self) -> bool {
+        self.0.command_execution_status().is_ok_and(|status| status.0 == CL_COMPLETE)
+    }
+
+    /// When it was put in the queue, started and ended, by the device's own clock.
+    pub fn moments(&self) -> Result<[Nanos; 3], Error> {
+        let read = || {
+            Ok([self.0.profiling_command_queued()?, self.0.profiling_command_start()?, self.0.profiling_command_end()?])
+        };
+        read().during("reading a command's time")
+    }
+
     /// By the device's own clock. The command must have ended.
     pub fn duration(&self) -> Result<Nanos, Error> {
-        let span = self
-            .0
-            .profiling_command_start()
-            .and_then(|start| Ok(self.0.profiling_command_end()?.saturating_sub(start)));
-        span.during("reading a command's time")
+        self.moments().map(|[_, start, end]| end.saturating_sub(start))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::ptr;
 
 use cutset_model::diagnostic::unknown;
-use cutset_model::launch::{self, Launch, LaunchArgument, Passed, StepLaunch, scalar_bytes};
+use cutset_model::launch::{self, Launch, LaunchArgument, Passed, StepLaunch, encode_scalar};
 use opencl3::error_codes::{CL_INVALID_WORK_GROUP_SIZE, CL_INVALID_WORK_ITEM_SIZE, ClError};
 use opencl3::kernel::{Kernel, set_kernel_arg};
 use opencl3::program::Program;
@@ -24,6 +24,8 @@ pub struct Built {
 pub struct Runnable {
     pub launch: Launch,
     kernels: Vec<Guarded<Kernel>>,
+    /// Room for one scalar argument, so that a launch allocates nothing.
+    scalar: Vec<u8>,
     /// The most that any step uses, as the driver reports it.
     pub local_memory: u64,
 }
@@ -79,7 +81,7 @@ impl Built {
             local_memory = local_memory.max(check_limits(&kernel, handle, step)?);
             kernels.push(kernel);
         }
-        Ok(Runnable { launch, kernels, local_memory })
+        Ok(Runnable { launch, kernels, scalar: Vec::new(), local_memory })
     }
 
     fn missing(&self, entry: &str) -> Error {
@@ -114,11 +116,11 @@ impl Runnable {
                         Passed::Slot(at) => unsafe {
                             kernel.set_arg(position as u32, &slot(self.launch.slot_in(iteration, *at)).id())
                         },
-                        Passed::Varying(lanes) => set_bytes(
-                            kernel,
-                            position,
-                            &scalar_bytes(argument.element, lanes, frame, iteration).map_err(failed)?,
-                        ),
+                        Passed::Varying(lanes) => {
+                            encode_scalar(argument.element, lanes, frame, iteration, &mut self.scalar)
+                                .map_err(failed)?;
+                            set_bytes(kernel, position, &self.scalar)
+                        }
                         Passed::Bytes(_) | Passed::LocalBytes(_) => Ok(()),
                     };
                     set.during("setting an argument")?;

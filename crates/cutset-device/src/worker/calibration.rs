@@ -19,6 +19,13 @@ pub(super) fn copies(queue: &Queue, bytes: usize) -> Result<[Nanos; 2], Error> {
     Ok([up, median(|| timed(|| queue.read(&memory, 0, &mut host)))?])
 }
 
+/// From one buffer of the device to another.
+pub(super) fn duplicate(queue: &Queue, bytes: usize) -> Result<Nanos, Error> {
+    let (from, to) = (queue.handle().allocate(bytes)?, queue.handle().allocate(bytes)?);
+    queue.fill(&from, &[0])?.wait()?;
+    median(|| queue.copy(&from, &to).and_then(|copy| copy.wait().and_then(|()| copy.duration())))
+}
+
 /// What one more launch in a queue takes beyond the time that its event reports.
 pub(super) fn launch_overhead(queue: &Queue) -> Result<Nanos, Error> {
     // NVIDIA's compiler fails on a kernel without arguments.

@@ -46,6 +46,9 @@ pub enum Request {
     TimeCopies {
         bytes: u64,
     },
+    TimeDuplicate {
+        bytes: u64,
+    },
     TimeOverhead,
 }
 

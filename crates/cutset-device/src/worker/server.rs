@@ -107,6 +107,9 @@ impl Bench {
                 Reply::Times((0..repeats).map(|_| self.sample(shelf, parent)).collect::<Result<_, _>>()?)
             }
             Request::TimeCopies { bytes } => Reply::Times(calibration::copies(&self.queue, bytes as usize)?.into()),
+            Request::TimeDuplicate { bytes } => {
+                Reply::Times(vec![calibration::duplicate(&self.queue, bytes as usize)?])
+            }
             Request::TimeOverhead => Reply::Times(vec![calibration::launch_overhead(&self.queue)?]),
         };
         Ok((reply, Vec::new()))

@@ -52,6 +52,13 @@ pub fn compare(element: Element, expected: &[u8], found: &[u8], allowance: f64) 
     let (mut largest, mut mismatch) = (0.0, None::<Mismatch>);
     let blocks = expected.chunks(BLOCK_BYTES).zip(found.chunks(BLOCK_BYTES)).enumerate();
     for (block, (wanted, got)) in blocks.filter(|(_, (wanted, got))| wanted != got) {
+        if let Some(difference) = (scalar == Scalar::F32).then(|| largest_difference(wanted, got))
+            && difference <= allowance
+            && element.lanes != 3
+        {
+            largest = difference.max(largest);
+            continue;
+        }
         for (offset, (wanted, got)) in wanted.chunks_exact(size).zip(got.chunks_exact(size)).enumerate() {
             let (wanted, got) = (scalar.decode(wanted), scalar.decode(got));
             let difference = match (wanted, got) {
@@ -69,6 +76,12 @@ pub fn compare(element: Element, expected: &[u8], found: &[u8], allowance: f64) 
         }
     }
     mismatch.map_or(Ok(largest), Err)
+}
+
+/// Of `f32`s, in a form that the compiler vectorises. The bits of a magnitude are ordered as it is, with NaN on top.
+fn largest_difference(wanted: &[u8], got: &[u8]) -> f64 {
+    let [wanted, got] = [wanted, got].map(|bytes| bytes.as_chunks().0.iter().map(|word| f32::from_ne_bytes(*word)));
+    f32::from_bits(wanted.zip(got).map(|(a, b)| (a - b).abs().to_bits()).max().unwrap_or(0)).into()
 }
 
 #[cfg(test)]

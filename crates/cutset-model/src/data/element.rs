@@ -102,7 +102,11 @@ impl Scalar {
         }
         macro_rules! float {
             ($convert:expr) => {
-                value.as_float().map($convert).filter(|x| x.is_finite()).map(|x| out.extend(x.to_ne_bytes()))
+                value.as_float().and_then(|wide| {
+                    Some($convert(wide))
+                        .filter(|x| x.is_finite() == wide.is_finite())
+                        .map(|x| out.extend(x.to_ne_bytes()))
+                })
             };
         }
         match self {
@@ -115,8 +119,8 @@ impl Scalar {
             Self::I64 => integer!(i64),
             Self::U64 => integer!(u64),
             Self::F16 => float!(f16::from_f64),
-            Self::F32 => float!(|x| x as f32),
-            Self::F64 => float!(|x| x),
+            Self::F32 => float!(|x: f64| x as f32),
+            Self::F64 => float!(|x: f64| x),
         }
         .ok_or_else(|| format!("{} does not fit in {self}", value.as_literal()))
     }

@@ -1,58 +1,106 @@
 //! Buffers from `.npy`, PNG and raw files.
 
 use std::error::Error;
-use std::io::Cursor;
+use std::fs::File;
+use std::io::{BufReader, Cursor, Read, Seek};
 use std::path::Path;
 
-use super::{Element, Layout};
+use super::{Element, Format, Layout, Scalar};
 use crate::expr::Value;
 
-type Read = Result<Vec<u8>, Box<dyn Error>>;
+type Outcome<T = Vec<u8>> = Result<T, Box<dyn Error>>;
 
-pub(super) fn read(path: &Path, layout: &Layout) -> Read {
-    let bytes = std::fs::read(path)?;
-    match path.extension().map(|extension| extension.to_ascii_lowercase()) {
-        Some(extension) if extension == "npy" => npy(&bytes, layout),
-        Some(extension) if extension == "png" => picture(&bytes, layout),
-        _ if bytes.len() as u64 == layout.bytes() => Ok(bytes),
-        _ => Err(format!("it has {} bytes, and raw {layout} takes {}", bytes.len(), layout.bytes()).into()),
+/// One of the `frames` that the file must hold.
+pub(super) fn read(path: &Path, layout: &Layout, frame: u64, frames: u64) -> Outcome {
+    let mut file = BufReader::new(File::open(path)?);
+    match Format::of(path) {
+        Format::Npy => npy(&mut file, layout, frame, frames),
+        Format::Png => picture(&std::fs::read(path)?, layout),
+        Format::Raw => match file.get_ref().metadata()?.len() {
+            bytes if bytes == layout.bytes().saturating_mul(frames) => part(&mut file, frame, layout.bytes()),
+            bytes => Err(wrong_size(bytes, layout)),
+        },
     }
 }
 
-fn npy(mut bytes: &[u8], layout: &Layout) -> Read {
-    let header = npyz::NpyHeader::from_reader(&mut bytes)?;
-    let npyz::DType::Plain(written) = header.dtype() else { return Err("it holds records, not numbers".into()) };
-    let bits = written.size_field() * 8;
-    let name = match written.type_char().to_str() {
-        "b" => "u8".to_owned(),
-        "c" => format!("f{}x2", bits / 2),
-        kind => format!("{kind}{bits}"),
-    };
-    let stored = Element::from_name(&name).ok_or_else(|| format!("its type `{written}` is not an OpenCL type"))?;
-    let extents = |shape: &[u64], lanes: usize| -> Vec<u64> {
-        shape.iter().copied().chain([lanes as u64]).filter(|extent| *extent != 1).collect()
-    };
-    let (has, needs) = (extents(header.shape(), stored.lanes), extents(&layout.shape, layout.element.lanes));
-    let count = |extents: &[u64]| extents.iter().fold(1, |product: u64, extent| product.saturating_mul(*extent));
-    if count(&has) != count(&needs) || (has.len() == needs.len() && has != needs) {
-        return Err(format!("it holds {stored}{:?}, and the buffer is {layout}", header.shape()).into());
+/// How many frames a file holds, one after another.
+pub(super) fn count(path: &Path, layout: &Layout) -> Outcome<u64> {
+    let mut file = BufReader::new(File::open(path)?);
+    match (Format::of(path), file.get_ref().metadata()?.len()) {
+        (Format::Npy, _) => Ok(Array::open(&mut file, layout)?.frames),
+        (Format::Png, _) => Ok(1),
+        (Format::Raw, bytes) if bytes > 0 && bytes.is_multiple_of(layout.bytes()) => Ok(bytes / layout.bytes()),
+        (Format::Raw, bytes) => Err(wrong_size(bytes, layout)),
     }
-    if header.order() == npyz::Order::Fortran && has.len() > 1 {
-        return Err("it is in Fortran order; save `numpy.ascontiguousarray` of it".into());
+}
+
+fn wrong_size(bytes: u64, layout: &Layout) -> Box<dyn Error> {
+    format!("it has {bytes} bytes, and raw {layout} takes {}", layout.bytes()).into()
+}
+
+fn part(file: &mut (impl Read + Seek), number: u64, bytes: u64) -> Outcome {
+    let mut part = Vec::new();
+    file.seek_relative(number.saturating_mul(bytes).try_into()?)?;
+    part.try_reserve_exact(bytes as usize)?;
+    if file.take(bytes).read_to_end(&mut part)? as u64 == bytes { Ok(part) } else { Err("it is cut short".into()) }
+}
+
+/// What a `.npy` file's header says, if that suits the buffer.
+struct Array {
+    scalar: Scalar,
+    is_big_endian: bool,
+    frames: u64,
+    misfit: String,
+}
+
+impl Array {
+    fn open(file: &mut impl Read, layout: &Layout) -> Outcome<Self> {
+        let header = npyz::NpyHeader::from_reader(file)?;
+        let npyz::DType::Plain(written) = header.dtype() else { return Err("it holds records, not numbers".into()) };
+        let bits = written.size_field() * 8;
+        let name = match written.type_char().to_str() {
+            "b" => "u8".to_owned(),
+            "c" => format!("f{}x2", bits / 2),
+            kind => format!("{kind}{bits}"),
+        };
+        let stored = Element::from_name(&name).ok_or_else(|| format!("its type `{written}` is not an OpenCL type"))?;
+        let extents = |shape: &[u64], lanes: usize| -> Vec<u64> {
+            shape.iter().copied().chain([lanes as u64]).filter(|extent| *extent != 1).collect()
+        };
+        let (has, needs) = (extents(header.shape(), stored.lanes), extents(&layout.shape, layout.element.lanes));
+        let count = |extents: &[u64]| extents.iter().fold(1, |product: u64, extent| product.saturating_mul(*extent));
+        let fits = |has: &[u64]| count(has) == count(&needs) && (has.len() != needs.len() || has == needs);
+        let misfit = format!("it holds {stored}{:?}, and the buffer is {layout}", header.shape());
+        let frames = match has[..] {
+            _ if fits(&has) => 1,
+            [frames, ref frame @ ..] if frames > 0 && frame == needs => frames,
+            _ => return Err(misfit.into()),
+        };
+        if header.order() == npyz::Order::Fortran && has.len() > 1 {
+            return Err("it is in Fortran order; save `numpy.ascontiguousarray` of it".into());
+        }
+        Ok(Self { scalar: stored.scalar, is_big_endian: written.endianness() == npyz::Endianness::Big, frames, misfit })
     }
-    let size = stored.scalar.bytes();
-    let mut numbers = bytes.get(..(count(&has) as usize).saturating_mul(size)).ok_or("it is cut short")?.to_vec();
-    if written.endianness() == npyz::Endianness::Big {
+}
+
+fn npy(file: &mut (impl Read + Seek), layout: &Layout, frame: u64, frames: u64) -> Outcome {
+    let array = Array::open(file, layout)?;
+    if array.frames != frames {
+        return Err(array.misfit.into());
+    }
+    let size = array.scalar.bytes();
+    let mut numbers = part(file, frame, layout.elements().saturating_mul((layout.element.lanes * size) as u64))?;
+    if array.is_big_endian {
         numbers.chunks_exact_mut(size).for_each(<[u8]>::reverse);
     }
-    if stored.scalar == layout.element.scalar && numbers.len() as u64 == layout.bytes() {
+    if array.scalar == layout.element.scalar && numbers.len() as u64 == layout.bytes() {
         return Ok(numbers);
     }
-    Ok(layout.collect(|at| Ok(stored.scalar.decode(&numbers[at * size..][..size])))?)
+    Ok(layout.collect(|at| Ok(array.scalar.decode(&numbers[at * size..][..size])))?)
 }
 
 /// The buffer's shape decides how many channels are wanted. Floats are scaled to 0..1.
-fn picture(bytes: &[u8], layout: &Layout) -> Read {
+fn picture(bytes: &[u8], layout: &Layout) -> Outcome {
     let mut decoder = png::Decoder::new(Cursor::new(bytes));
     decoder.set_transformations(png::Transformations::EXPAND);
     let mut reader = decoder.read_info()?;
@@ -84,7 +132,12 @@ fn picture(bytes: &[u8], layout: &Layout) -> Read {
             (_, 1 | 2) => sample(pixel, 0),
             _ => sample(pixel, channel),
         };
-        Ok(if layout.element.scalar.is_float() { Value::Float(level as f64 / brightest as f64) } else { level.into() })
+        Ok(match layout.element.scalar {
+            scalar if scalar.is_float() => Value::Float(level as f64 / brightest as f64),
+            // Colour can lose depth. One channel may be a measurement, which must fit as it is.
+            Scalar::U8 if is_wide && wanted > 1 => (level >> 8).into(),
+            _ => level.into(),
+        })
     })?)
 }
 
@@ -94,6 +147,10 @@ mod tests {
 
     fn layout(name: &str, shape: &[u64]) -> Layout {
         Layout { element: Element::from_name(name).unwrap(), shape: shape.to_vec() }
+    }
+
+    fn npy(file: &[u8], layout: &Layout) -> Outcome {
+        super::npy(&mut Cursor::new(file), layout, 0, 1)
     }
 
     fn npy_file(descr: &str, shape: &str, numbers: &[u8]) -> Vec<u8> {

@@ -5,8 +5,11 @@
 mod compare;
 mod element;
 mod files;
+mod formula;
+mod stream;
+mod writing;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub use compare::{Mismatch, Tolerance, compare};
 pub use element::{Element, Scalar};
@@ -14,7 +17,7 @@ use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use serde::{Deserialize, Serialize};
 
-use crate::expr::{Term, Value, Variable};
+use crate::expr::{Term, Value};
 
 /// A buffer's element type and extents, the slowest-moving first.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -60,10 +63,30 @@ impl std::fmt::Display for Layout {
 pub enum Data {
     /// Uniform from the first bound up to, but not including, the second.
     Random(Value, Value),
-    /// Reads [`Variable::Element`] and [`Variable::Frame`].
+    /// Reads the frame's number and a position in the buffer.
     Formula(Term),
     /// Frame k uses file k, starting again after the last.
     Files(Vec<PathBuf>),
+    /// One file that holds so many frames.
+    Stack(PathBuf, u64),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Npy,
+    Png,
+    /// Bytes as on the device.
+    Raw,
+}
+
+impl Format {
+    pub fn of(path: &Path) -> Self {
+        match path.extension().map(|extension| extension.to_ascii_lowercase()) {
+            Some(extension) if extension == "npy" => Self::Npy,
+            Some(extension) if extension == "png" => Self::Png,
+            _ => Self::Raw,
+        }
+    }
 }
 
 impl Data {
@@ -73,15 +96,13 @@ impl Data {
 
     /// The data of one frame, or of one input set. `name` seeds random data, so that two inputs differ.
     pub fn generate(&self, name: &str, layout: &Layout, frame: u64) -> Result<Vec<u8>, String> {
+        let read = |path: &Path, frame, frames| {
+            files::read(path, layout, frame, frames).map_err(|cause| format!("{}: {cause}", path.display()))
+        };
         match self {
-            Self::Files(paths) => {
-                let path = &paths[frame as usize % paths.len()];
-                files::read(path, layout).map_err(|cause| format!("{}: {cause}", path.display()))
-            }
-            Self::Formula(term) => layout.collect(|at| {
-                let lookup = |variable| Some(if variable == Variable::Frame { frame } else { at as u64 }.into());
-                term.evaluate(&lookup).map_err(|fault| format!("{fault} at i = {at}"))
-            }),
+            Self::Files(paths) => read(&paths[frame as usize % paths.len()], 0, 1),
+            Self::Stack(path, frames) => read(path, frame % frames, *frames),
+            Self::Formula(term) => formula::generate(term, layout, frame),
             Self::Random(low, high) => {
                 // Stored results assume that this data never changes, so the seed avoids std's hasher.
                 let seed =

@@ -32,8 +32,17 @@ pub enum Variable {
     Device(Attribute),
     Frame,
     Iteration,
-    /// An element's position in its buffer.
+    /// A number's position among all of its buffer's.
     Element,
+    /// An element's position along its buffer's last dimension.
+    Column,
+    /// The same along the dimensions before that, taken as one.
+    Row,
+    /// A number's position in its vector.
+    Lane,
+    /// A number of an output, and the truth about it.
+    Found,
+    Expected,
 }
 
 impl Term {

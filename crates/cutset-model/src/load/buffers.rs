@@ -1,5 +1,6 @@
 //! The keys that describe a buffer's contents. They may stand on a kernel's argument or in `[buffers.NAME]`.
 
+use super::definitions;
 use crate::data::{Data, Element, Tolerance};
 use crate::diagnostic::Span;
 use crate::document::Node;
@@ -23,33 +24,27 @@ impl Contents {
     pub const OUTPUT_KEYS: [&str; 5] = ["fill", "expected", "expected_value", "verify", "tolerance"];
 
     pub fn read(reader: &Reader, table: &Table, scope: &Scope) -> Self {
-        let of_element =
-            scope.with("i", Term::variable(Variable::Element)).with("frame", Term::variable(Variable::Frame));
-        let formula = |node: &Node| reader.term(node, &of_element).map(Data::Formula);
-        let located = |key, read: &dyn Fn(&Node) -> Option<Data>| {
-            table.get(key).and_then(|node| Some((read(node)?, node.span.clone())))
-        };
-        let only_one = |given: Vec<Option<(Data, Span)>>, keys: &str| {
-            let mut given = given.into_iter().flatten();
-            let first = given.next();
-            given.for_each(|(_, span)| _ = reader.error::<()>(&span, format!("give only one of {keys}")));
-            first
-        };
-        let from_files = |node: &Node| files(reader, node);
         let data = vec![
-            located("file", &from_files),
-            located("range", &|node| range(reader, node, scope)),
-            located("generate", &formula),
+            located(table, "file", |node| files(reader, node)),
+            located(table, "range", |node| range(reader, node, scope)),
+            located(table, "generate", |node| formula(reader, node, scope)),
         ];
-        let expected = vec![located("expected", &from_files), located("expected_value", &formula)];
         Self {
-            data: only_one(data, "`file`, `range` and `generate`"),
+            data: only_one(reader, data, "`file`, `range` and `generate`"),
             constant: table.get("constant").and_then(|node| Some((reader.flag(node)?, node.span.clone()))),
             fill: table.get("fill").and_then(|node| Some((reader.constant(node, scope)?, node.span.clone()))),
-            expected: only_one(expected, "`expected` and `expected_value`"),
+            expected: Self::expected(reader, table, scope),
             verify: table.flag("verify"),
             tolerance: table.get("tolerance").and_then(|node| tolerance(reader, node)),
         }
+    }
+
+    pub fn expected(reader: &Reader, table: &Table, scope: &Scope) -> Option<(Data, Span)> {
+        let given = vec![
+            located(table, "expected", |node| files(reader, node)),
+            located(table, "expected_value", |node| formula(reader, node, scope)),
+        ];
+        only_one(reader, given, "`expected` and `expected_value`")
     }
 
     pub fn input_side(&self) -> Self {
@@ -98,6 +93,37 @@ pub(super) fn tolerance(reader: &Reader, node: &Node) -> Option<Tolerance> {
 pub(super) fn most_files(buffers: &[Buffer]) -> u64 {
     let count = |buffer: &Buffer| if let Some(Data::Files(paths)) = &buffer.data { paths.len() as u64 } else { 1 };
     buffers.iter().filter(|buffer| buffer.is_streamed()).map(count).max().unwrap_or(1)
+}
+
+fn located(table: &Table, key: &'static str, read: impl Fn(&Node) -> Option<Data>) -> Option<(Data, Span)> {
+    table.get(key).and_then(|node| Some((read(node)?, node.span.clone())))
+}
+
+fn only_one(reader: &Reader, given: Vec<Option<(Data, Span)>>, keys: &str) -> Option<(Data, Span)> {
+    let mut given = given.into_iter().flatten();
+    let first = given.next();
+    given.for_each(|(_, span)| _ = reader.error::<()>(&span, format!("give only one of {keys}")));
+    first
+}
+
+/// It sees a position in the buffer, and the model's `[formulas]`.
+fn formula(reader: &Reader, node: &Node, constants: &Scope) -> Option<Data> {
+    let mut scope =
+        constants.with("i", Term::variable(Variable::Element)).with("frame", Term::variable(Variable::Frame));
+    for (name, variable) in [("x", Variable::Column), ("y", Variable::Row), ("lane", Variable::Lane)] {
+        if !constants.contains(name) {
+            scope = scope.with(name, Term::variable(variable));
+        }
+    }
+    for (entry, is_sound) in definitions::in_dependency_order(reader, reader.entries(reader.formulas.as_ref())) {
+        let is_new = !scope.contains(&entry.key)
+            || reader.error::<()>(&entry.key_span, format!("the name `{}` is already taken", entry.key)).is_some();
+        scope.define(
+            &entry.key,
+            (is_sound && is_new).then(|| definitions::meaning(reader, &entry.value, &scope)).flatten(),
+        );
+    }
+    reader.term(node, &scope).map(Data::Formula)
 }
 
 fn files(reader: &Reader, node: &Node) -> Option<Data> {

@@ -10,7 +10,7 @@ use crate::reader::{Reader, all};
 const MAX_DEFINITIONS: usize = 1000;
 
 /// `--set NAME=VALUE`.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Override {
     pub name: String,
     pub expression: String,

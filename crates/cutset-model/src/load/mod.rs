@@ -5,6 +5,7 @@ mod buffers;
 mod definitions;
 mod graph;
 mod kernel;
+mod quality;
 mod source;
 mod t1;
 mod tasks;
@@ -39,7 +40,8 @@ impl Model {
 }
 
 fn from_document(file: &Arc<SourceFile>, root: &Node, overrides: &[Override]) -> Result<Model, Diagnostics> {
-    let reader = Reader::new(file);
+    let mut reader = Reader::new(file);
+    reader.formulas = root.entries().iter().find(|entry| entry.key == "formulas").map(|entry| entry.value.clone());
     let model = read_model(&reader, root, overrides);
     reader.finish(model).map(|(model, warnings)| Model { warnings, ..model })
 }
@@ -49,6 +51,8 @@ fn read_model(reader: &Reader, root: &Node, overrides: &[Override]) -> Option<Mo
     reader.version(&table, FORMAT_VERSION)?;
     let name = table.string("name").map_or_else(|| default_name(&reader.file.path), str::to_owned);
     let constants = definitions::Constants::new(reader, table.get("constants"), overrides);
+    reader.entries(table.get("formulas"));
+    let qualities = table.get("quality");
     let mut kernels = kernel::Kernels::new(reader, table.get("kernels"));
     let drafts = tasks::read(reader, table.get("tasks"), &constants, &mut kernels);
 
@@ -69,6 +73,7 @@ fn read_model(reader: &Reader, root: &Node, overrides: &[Override]) -> Option<Mo
     Some(Model {
         name,
         file: reader.file.clone(),
+        qualities: quality::read(reader, qualities, &graph.buffers, &constants.scope)?,
         tasks: graph.tasks,
         buffers: graph.buffers,
         together: graph.together,

@@ -14,7 +14,7 @@ use serde_json::json;
 
 use super::worker::Supply;
 
-pub(super) fn digest(value: &impl Serialize) -> String {
+pub fn digest(value: &impl Serialize) -> String {
     of_bytes(&serde_json::to_vec(value).expect("keys have string keys"))
 }
 

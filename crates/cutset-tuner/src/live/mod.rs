@@ -1,5 +1,6 @@
 //! Tuning on real devices.
 
+mod calibration;
 mod crew;
 mod expected;
 mod job;
@@ -10,13 +11,14 @@ mod trial;
 mod truth;
 mod worker;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use calibration::Calibration;
 use crew::Crew;
 use cutset_device::process::Scratch;
-use cutset_device::worker::{Reply, Request};
+pub use keys::digest;
+
 use cutset_model::device::{Attribute, Device, Hardware};
 use cutset_model::diagnostic::Diagnostic;
 use cutset_model::expr::{Value, Variable};
@@ -24,7 +26,7 @@ use cutset_model::kernel::Kernel;
 use cutset_model::launch::Launch;
 use cutset_model::model::{Model, TaskId};
 use cutset_model::space::describe;
-use cutset_model::units::Nanos;
+
 use indexmap::IndexMap;
 use job::Job;
 use ledger::Ledger;
@@ -50,15 +52,6 @@ pub struct Tuner<'a> {
     /// Summed over all workers.
     pub spent: Spent,
     pub spent_on_references: Duration,
-}
-
-/// What a device costs beside its kernels.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Calibration {
-    /// By size: to the device, and from it.
-    pub copies: BTreeMap<u64, [Nanos; 2]>,
-    /// For each command in a queue.
-    pub launch_overhead: Nanos,
 }
 
 impl<'a> Tuner<'a> {
@@ -133,27 +126,6 @@ impl<'a> Tuner<'a> {
         }
         results.sort_by_key(|result| (result.task, result.device));
         Ok(results)
-    }
-
-    /// Measures what the store lacks, on a device that is present.
-    pub fn calibrate(&mut self, device: usize, sizes: &[u64]) -> Result<Calibration, Error> {
-        let mut measure = |what: String, request: Request| -> Result<Vec<Nanos>, Error> {
-            let key = format!("{what} on {}", self.devices[device].hardware.identity());
-            if let Some(known) = self.store.fact(&key)? {
-                return Ok(known);
-            }
-            let Reply::Times(times) = self.worker(device).set_up(&request, &[])? else {
-                return Err(Error::Machine(format!("cannot time {key}")));
-            };
-            self.store.set_fact(&key, &times)?;
-            Ok(times)
-        };
-        let launch_overhead = measure("launch overhead".into(), Request::TimeOverhead)?[0];
-        let copies = sizes.iter().map(|&bytes| {
-            measure(format!("copies of {bytes} bytes"), Request::TimeCopies { bytes })
-                .map(|times| (bytes, [times[0], times[1]]))
-        });
-        Ok(Calibration { copies: copies.collect::<Result<_, _>>()?, launch_overhead })
     }
 
     fn targets(&self, task: TaskId) -> Vec<usize> {

@@ -62,8 +62,13 @@ fn task(project: &Project, tuned: &Tuned, id: TaskId) -> Result<CostTask, Failur
             .transpose()?
             .map(|(time, launch)| {
                 private = launch.private.iter().map(|buffer| buffer.bytes).sum::<u64>().max(private);
-                time + launch.commands()
-                    * tuned.calibrations.get(&at).map_or(0, |calibration| calibration.launch_overhead)
+                let overheads = tuned.calibrations.get(&at).map(|costs| {
+                    let duplicates =
+                        project.model.duplicated_by(id).filter_map(|buffer| costs.duplicates.get(&buffer.bytes));
+                    launch.commands() * costs.launch_overhead
+                        + duplicates.map(|time| time + costs.launch_overhead).sum::<u64>()
+                });
+                time + overheads.unwrap_or(0)
             });
         time.push(own.written_time(&device.name).or(measured).filter(|_| own.may_use(&device.name)));
     }

@@ -51,7 +51,7 @@ pub fn max_value(graph: &CostGraph, text: &str, is_model: bool) -> Result<Cost, 
 }
 
 /// `--placement`: pairs, or a file with an object of them, bare or as `map --json` prints it.
-pub fn placement(graph: &CostGraph, mode: Mode, given: &str) -> Result<Placement, Failure> {
+pub fn placement(graph: &CostGraph, mode: Mode, given: &str, is_model: bool) -> Result<Placement, Failure> {
     #[derive(Deserialize)]
     #[serde(untagged, expecting = "expected an object from tasks to devices")]
     enum Written {
@@ -79,7 +79,8 @@ pub fn placement(graph: &CostGraph, mode: Mode, given: &str) -> Result<Placement
         .zip(&names)
         .map(|(device, name)| device.ok_or_else(|| missing(name, "device")))
         .collect::<Result<_, _>>()?;
-    match starts.filter(|_| mode == Mode::Makespan) {
+    // A model's times are measured, so starts that were made for other measurements need not fit them.
+    match starts.filter(|_| mode == Mode::Makespan && !is_model) {
         Some(starts) => {
             let start = |name| {
                 starts.get(name).copied().filter(|start| *start < 1 << 62).ok_or_else(|| missing(name, "usable start"))

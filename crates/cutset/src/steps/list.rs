@@ -16,7 +16,7 @@ pub fn list(project: &Project) -> Result<(), Failure> {
     write(project, Table::new(io::stdout().lock())).or_else(unless_closed)
 }
 
-fn write(Project { model, devices, indexes, tasks }: &Project, mut table: Table) -> io::Result<()> {
+fn write(Project { model, devices, indexes, tasks, .. }: &Project, mut table: Table) -> io::Result<()> {
     let labels = if tasks.len() * devices.len() > 1 { 2 } else { 0 };
     let parameters = tasks.iter().flat_map(|task| indexes[task.0][0].space().parameters.iter());
     let columns: indexmap::IndexSet<_> = parameters.map(|parameter| parameter.name.as_str()).collect();

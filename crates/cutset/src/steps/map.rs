@@ -54,7 +54,7 @@ pub fn map(
     let graphs = scales.iter().map(|scale| scaled(&graph, *scale, console)).collect::<Result<Vec<_>, _>>()?;
     let main = scales.iter().position(|scale| *scale == 1.0).unwrap_or(0);
     let (graph, max_devices) = (graphs[main].clone(), flags.max_devices.map(usize::from));
-    let given = flags.placement.as_ref().map(|text| demands::placement(&graph, mode, text)).transpose()?;
+    let given = flags.placement.as_ref().map(|text| demands::placement(&graph, mode, text, is_model)).transpose()?;
     if let Some(path) = &flags.mapping_lp {
         let program = cutset_mapper::integer_program(&graph, mode, max_devices)
             .ok_or_else(|| "--mapping-lp: this graph's program is too large to write".to_owned())?;
@@ -83,6 +83,7 @@ pub fn map(
     let mut comparison = comparison(&rivals);
     if let Some(placement) = given {
         comparison.push(report::Rival {
+            is_single_device: false,
             name: format!("the solver's ({})", status(&answer)),
             value: Some(answer.score.value),
             illegal: None,
@@ -203,11 +204,14 @@ fn describe(graph: &CostGraph, mode: Mode, answer: &Answer, stages: &[Stage], ri
         gain_over_best_single_device: single.map(|(value, _)| ratio(value, score.value)),
         with_many_stages: None,
         sweep: Vec::new(),
+        rehearsals: 0,
+        paces: Vec::new(),
     }
 }
 
 fn comparison(rivals: &[Baseline]) -> Vec<report::Rival> {
-    let rival = |Baseline { name, value, .. }: &Baseline| report::Rival {
+    let rival = |Baseline { name, value, device, .. }: &Baseline| report::Rival {
+        is_single_device: device.is_some(),
         name: name.clone(),
         value: value.clone().ok(),
         illegal: value.clone().err().map(|reason| reason.0),

@@ -2,11 +2,15 @@
 
 pub mod costs;
 pub mod demands;
+pub mod frames;
 pub mod list;
 pub mod map;
 pub mod model_mapping;
+pub mod plan;
 pub mod prune;
+pub mod rehearse;
 pub mod run;
+pub mod sweep;
 pub mod tune;
 
 use std::path::Path;
@@ -18,6 +22,9 @@ fn write_lp(path: &Path, program: &cutset_ilp::Program) -> Result<(), Failure> {
     if path.exists() && path.extension().is_none_or(|extension| extension != "lp") {
         return Err(format!("{} exists and is no .lp file, so it was left as it is", path.display()).into());
     }
-    cutset_report::write_atomically(path, &program.to_lp())
-        .map_err(|error| Failure::cannot_write(path.display(), &error))
+    write(path, program.to_lp())
+}
+
+pub fn write(path: &Path, text: String) -> Result<(), Failure> {
+    cutset_model::atomic::write(path, text).map_err(|error| Failure::cannot_write(path.display(), &error))
 }

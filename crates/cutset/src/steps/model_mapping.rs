@@ -4,7 +4,7 @@ use cutset_mapper::Mode;
 use cutset_model::cost_graph::CostGraph;
 use cutset_model::model::TaskId;
 
-use super::costs::{cost_graph, least_copies};
+use super::costs::least_copies;
 use super::map::{self, Mapped};
 use super::tune::Tuned;
 use crate::arguments::{MapFlags, Stages, TuneFlags};
@@ -15,13 +15,13 @@ use crate::project::Project;
 pub fn map(
     project: &Project,
     tuned: &Tuned,
+    plain: &CostGraph,
     flags: &MapFlags,
     tune: &TuneFlags,
     console: &Console,
 ) -> Result<Mapped, Failure> {
-    let plain = cost_graph(project, tuned, map::mode(flags)?)?;
     let solve = |graph: &CostGraph, flags: &MapFlags| map::map(graph.clone(), true, flags, tune.jobs(), console);
-    let mut mapped = solve(&plain, flags)?;
+    let mut mapped = solve(plain, flags)?;
     if !count_waiting_frames(project, &mut plain.clone(), &mapped) {
         let until_it_fits = |flags: &MapFlags| {
             let mut graph = plain.clone();

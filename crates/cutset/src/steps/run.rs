@@ -1,128 +1,174 @@
-use cutset_mapper::{Mode, Placement, Stage};
-use cutset_model::expr::Value;
-use cutset_model::model::TaskId;
-use cutset_report::run as report;
-use cutset_runtime::{Flow, Job, JobStage, Trial};
+use std::path::Path;
 
-use super::costs::launch;
-use super::map::Mapped;
-use super::tune::Tuned;
+use cutset_mapper::Mode;
+use cutset_model::device::Device;
+use cutset_model::model::Model;
+use cutset_model::plan::{Flow, Plan, Stage, Work};
+use cutset_report::map::ratio;
+use cutset_report::run::{self as report, Run};
+use cutset_runtime::{Findings, Job, Runner, Trial};
+use indexmap::IndexSet;
+
+use super::frames::Frames;
+use super::plan::{self, Choice};
+use super::rehearse::{Placed, Rehearsal};
 use crate::arguments::{RunFlags, TuneFlags};
 use crate::console::Console;
-use crate::failure::{Failure, Kind};
-use crate::project::Project;
+use crate::failure::Failure;
 
-/// Why this placement cannot be executed here, if it cannot.
-pub fn obstacle(project: &Project, mapped: &Mapped) -> Option<Failure> {
-    let without_kernel =
-        project.model.tasks.iter().find(|task| task.kernel.as_ref().is_none_or(|kernel| kernel.sources.is_empty()));
-    let absent =
-        mapped.stages.iter().map(|stage| &project.devices[stage.device]).find(|device| device.address.is_none());
-    let absent = absent
-        .map(|device| Kind::Machine.because(format!("the placement uses `{}`, which is not present", device.name)));
-    without_kernel.map(|task| format!("task `{}` has no kernel to run", task.name).into()).or(absent)
+/// A plan on the devices that it names.
+pub struct Ready<'a> {
+    pub model: &'a Model,
+    pub devices: &'a [Device],
+    pub plan: &'a Plan,
+    pub baselines: Vec<Baseline>,
 }
 
+/// A name, with the stages or with why they cannot run.
+type Baseline = (String, Result<Vec<Stage>, String>);
+
 pub fn run(
-    project: &Project,
-    tuned: &Tuned,
-    mapped: &Mapped,
+    placed: &mut Placed,
+    frames: &Frames,
     flags: &RunFlags,
     tune: &TuneFlags,
     console: &Console,
-) -> Result<report::Run, Failure> {
-    let flow = match mapped.mode {
-        Mode::Throughput { overlap: false, .. } => Flow::Pipelined,
-        Mode::Throughput { overlap: true, .. } => Flow::Overlapped,
-        Mode::Latency => Flow::Sequential,
-        Mode::Makespan => Flow::Scheduled,
-    };
-    let chosen = |task, device| tuned.chosen(project, task, device);
-    // The baseline where there is one, so that the two runs have as little in common as they can.
-    let plain = |task, device| {
-        let study = tuned.study(task, device);
-        let baseline = study.and_then(|study| {
-            Some((study, study.baseline_trial().filter(|trial| trial.measurement.time().is_some())?))
-        });
-        baseline.map(|(study, trial)| study.index.space().values(&trial.configuration)).or_else(|| chosen(task, device))
-    };
-    let reference = reference_stages(project, tuned, mapped);
-    let trial = Trial {
-        job: job(project, &mapped.stages, flow, &chosen)?,
-        reference: job(project, &reference, Flow::Sequential, &plain)?,
-        frames: flags.frames,
-        input_sets: project.model.input_sets,
-        deadlines: [tune.build_timeout + tune.timeout, tune.timeout],
-    };
-    let bar = console.bar("running".into(), flags.frames);
-    let measured = cutset_runtime::run_isolated(&trial, &console.stop(), |done| bar.set_position(done));
-    bar.finish_and_clear();
-    let measured = measured?;
+) -> Result<Run, Failure> {
+    plan::obstacle(&placed.project, &placed.mapped.placement.devices).map_or(Ok(()), Err)?;
+    let plan = placed.plan()?;
+    let baselines = if flags.baselines { baselines(placed, &plan, console)? } else { Vec::new() };
+    let ready = Ready { model: &placed.project.model, devices: &placed.project.devices, plan: &plan, baselines };
+    let ran = ready.run(&mut placed.runner, frames, tune, console)?;
+    // The machine has changed since the rehearsal, and this run knows it better.
+    if ran.miss.is_some() && frames.inputs.is_empty() && frames.destinations.is_empty() {
+        placed.remember(&Rehearsal {
+            period: ran.measured_period_ns,
+            stages: ran.stages.iter().map(|stage| stage.measured).collect(),
+        })?;
+    }
+    Ok(ran)
+}
 
-    let busy = |(device, measured_ns): (String, u64)| {
-        let load = mapped.score.loads[mapped.graph.device_named(&device).expect("the job has the graph's devices")];
-        report::Busy {
-            device,
-            predicted_ns: if matches!(flow, Flow::Overlapped | Flow::Scheduled) {
-                load.run
-            } else {
-                load.total(mapped.mode)
-            },
-            measured_ns,
+impl Ready<'_> {
+    pub fn run(
+        &self,
+        runner: &mut Runner,
+        frames: &Frames,
+        tune: &TuneFlags,
+        console: &Console,
+    ) -> Result<Run, Failure> {
+        let job = |stages: &[Stage], flow| {
+            let mut job = Job::new(self.model, self.devices, stages, flow)?;
+            frames.inputs.iter().for_each(|(buffer, data)| job.feed(*buffer, data.clone()));
+            Ok::<_, Failure>(job)
+        };
+        let (plan, others) = (self.plan, self.baselines.iter().filter_map(|(_, stages)| stages.as_ref().ok()));
+        let trial = Trial {
+            jobs: [&plan.stages]
+                .into_iter()
+                .chain(others)
+                .map(|stages| job(stages, plan.flow))
+                .collect::<Result<_, _>>()?,
+            reference: Some(job(&plan.reference, Flow::Sequential)?),
+            frames: frames.count,
+            deadlines: tune.deadlines(),
+            destinations: frames.destinations.clone(),
+            qualities: frames.qualities.clone(),
+        };
+        let mut ran = self.report(frames, execute(runner, &trial, "running", console)?);
+        ran.miss = ran.explain_miss().inspect(|miss| console.warn(miss));
+        for quality in frames.qualities.iter().filter(|quality| !ran.quality.contains_key(&quality.name)) {
+            console.warn(format!("the quality `{}` has no value, since no number of its output counts", quality.name));
         }
-    };
-    let reference_devices: indexmap::IndexSet<_> =
-        reference.iter().map(|stage| project.devices[stage.device].name.clone()).collect();
-    Ok(report::Run {
-        frames: flags.frames,
-        verified: measured.verified_frames == flags.frames,
-        verified_frames: measured.verified_frames,
-        reference_devices: reference_devices.into_iter().collect(),
-        predicted_period_ns: mapped.score.value,
-        measured_period_ns: measured.period,
-        devices: measured.busy.into_iter().map(busy).collect(),
-    })
+        Ok(ran)
+    }
+
+    fn report(&self, frames: &Frames, findings: Findings) -> Run {
+        let (plan, mut runs) = (self.plan, findings.runs.into_iter());
+        let measured = runs.next().expect("the plan is the first job");
+        let stage = |(stage, measured): (&Stage, &Work)| report::Stage {
+            device: stage.device.clone(),
+            tasks: stage.tasks.iter().map(|task| task.task.clone()).collect(),
+            predicted: stage.predicted,
+            measured: *measured,
+        };
+        let stages: Vec<_> =
+            plan.stages.iter().filter(|stage| !stage.tasks.is_empty()).zip(&measured.stages).map(stage).collect();
+        let busy = |device: &Device| {
+            let own = || stages.iter().filter(|stage| stage.device == device.name);
+            let load = |work: fn(&report::Stage) -> Work| own().map(work).sum::<Work>().load(plan.flow);
+            let (predicted_ns, measured_ns) = (load(|stage| stage.predicted), load(|stage| stage.measured));
+            own().next().map(|_| report::Busy { device: device.name.clone(), predicted_ns, measured_ns })
+        };
+        let baseline = |(name, stages): &Baseline| {
+            let period = stages.as_ref().ok().and_then(|_| runs.next()).map(|run| run.period);
+            let (gain, skipped) = (period.map(|period| ratio(period, measured.period)), stages.as_ref().err().cloned());
+            report::Baseline { name: name.clone(), measured_period_ns: period, gain, skipped }
+        };
+        let qualities = frames.qualities.iter().zip(findings.qualities);
+        Run {
+            frames: frames.count,
+            verified: findings.verified_frames == frames.count,
+            verified_frames: findings.verified_frames,
+            frames_differ: findings.frames_differ,
+            reference_devices: Vec::from_iter(
+                plan.reference.iter().map(|stage| stage.device.clone()).collect::<IndexSet<_>>(),
+            ),
+            predicted_period_ns: plan.predicted_period_ns,
+            measured_period_ns: measured.period,
+            isolated_period_ns: plan.isolated_period_ns,
+            predicted_latency_ns: plan.predicted_latency_ns,
+            measured_latency_ns: measured.latency,
+            loaded_latency_ns: measured.loaded_latency,
+            devices: self.devices.iter().filter_map(busy).collect(),
+            stages,
+            host_input_ns: measured.host[0],
+            host_output_ns: measured.host[1],
+            baselines: self.baselines.iter().map(baseline).collect(),
+            quality: qualities.filter_map(|(quality, value)| Some((quality.name.clone(), value?))).collect(),
+            timeline: measured.timeline,
+            ..Run::default()
+        }
+    }
 }
 
-/// Everything on the fastest device that can run it all. If none can, the placement itself.
-fn reference_stages(project: &Project, tuned: &Tuned, mapped: &Mapped) -> Vec<Stage> {
-    let alone = |device: usize| {
-        let own = &project.devices[device];
-        let time = |task: TaskId| {
-            tuned
-                .chosen(project, task, device)
-                .filter(|_| own.address.is_some() && project.model[task].may_use(&own.name))?;
-            project.model[task]
-                .written_time(&own.name)
-                .or_else(|| tuned.study(task, device)?.best()?.measurement.time())
-        };
-        let total: u64 = project.model.task_ids().map(time).sum::<Option<_>>()?;
-        let needs: u64 = project.model.buffers.iter().map(|buffer| buffer.bytes).sum();
-        (needs <= project.devices[device].hardware.limits.global_memory).then_some((total, device))
-    };
-    let fastest = (0..project.devices.len()).filter_map(alone).min();
-    let devices =
-        fastest.map_or_else(|| mapped.placement.devices.clone(), |(_, device)| vec![device; project.model.tasks.len()]);
-    cutset_mapper::stages(&mapped.graph, &Placement { devices, starts: Vec::new() })
+pub fn execute(runner: &mut Runner, trial: &Trial, label: &str, console: &Console) -> Result<Findings, Failure> {
+    let bar = console.bar(label.into(), trial.frames.saturating_mul(trial.jobs.len() as u64));
+    let findings = runner.run(trial, &console.stop(), &|done| bar.set_position(done));
+    bar.finish_and_clear();
+    Ok(findings?)
 }
 
-fn job(
-    project: &Project,
-    stages: &[Stage],
-    flow: Flow,
-    values: &dyn Fn(TaskId, usize) -> Option<Vec<Value>>,
-) -> Result<Job, Failure> {
-    let stage = |&Stage { device, ref tasks }: &Stage| {
-        let task = |task: TaskId| {
-            let infeasible = || {
-                Kind::NoAnswer.because(format!(
-                    "task `{}` has no feasible configuration on `{}`",
-                    project.model[task].name, project.devices[device].name
-                ))
-            };
-            Ok((task, launch(project, task, device, &values(task, device).ok_or_else(infeasible)?)?))
-        };
-        Ok(JobStage { device, tasks: tasks.iter().copied().map(TaskId).map(task).collect::<Result<_, Failure>>()? })
+pub fn write_timeline(ran: &Run, path: Option<&Path>) -> Result<(), Failure> {
+    path.map_or(Ok(()), |path| super::write(path, cutset_report::trace(&ran.timeline)))
+}
+
+/// Each single device, an equal split, and the placement itself without tuning.
+fn baselines(placed: &Placed, plan: &Plan, console: &Console) -> Result<Vec<Baseline>, Failure> {
+    let Placed { project, tuned, mapped, isolated, .. } = placed;
+    // The runtime needs no rule about stages, and neither does a baseline.
+    let mode = if let Mode::Throughput { overlap, .. } = mapped.mode {
+        Mode::Throughput { one_stage_each: false, overlap }
+    } else {
+        mapped.mode
     };
-    Ok(Job::new(&project.model, &project.devices, stages.iter().map(stage).collect::<Result<_, Failure>>()?, flow))
+    let mut found = Vec::new();
+    for rival in
+        cutset_mapper::baselines(isolated, mode, &console.stop()).into_iter().filter(cutset_mapper::Baseline::is_plain)
+    {
+        let obstacle =
+            plan::obstacle(project, &rival.placement.devices).map(|failure| failure.diagnostics.0[0].message.clone());
+        let stages = match rival.value.err().map(|illegal| illegal.0).or(obstacle) {
+            Some(reason) => Err(reason),
+            None => Ok(plan::stages(project, tuned, isolated, &rival.placement, Choice::Tuned)?),
+        };
+        found.push((rival.name, stages));
+    }
+    let untuned = plan::stages(project, tuned, &mapped.graph, &mapped.placement, Choice::Baseline)?;
+    let is_the_same = untuned == plan.stages;
+    found.push((
+        "untuned".into(),
+        if is_the_same { Err("no task has a baseline that tuning replaced".into()) } else { Ok(untuned) },
+    ));
+    Ok(found)
 }

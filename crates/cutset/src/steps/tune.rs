@@ -23,6 +23,8 @@ pub struct Tuned {
     pub results: Vec<cutset_tuner::Tuned>,
     /// By device, for those that are present.
     pub calibrations: BTreeMap<usize, Calibration>,
+    /// `None` if no device was used.
+    pub store: Option<Store>,
     spent: report::Spent,
     is_interrupted: bool,
 }
@@ -75,7 +77,7 @@ fn replay(project: &Project, path: &Path, options: &Options) -> Result<Tuned, Fa
 }
 
 fn on_devices(project: &Project, store: &Path, options: Options, console: &Console) -> Result<Tuned, Failure> {
-    let Project { model, devices, indexes, tasks } = project;
+    let Project { model, devices, indexes, tasks, .. } = project;
     let present: Vec<_> = (0..devices.len()).filter(|at| devices[*at].address.is_some()).collect();
     if let Some(task) = tasks.iter().find(|task| model[**task].times.is_empty()).filter(|_| present.is_empty()) {
         let help = "use a platform with a device that is present, or --replay".to_owned();
@@ -132,7 +134,9 @@ fn on_devices(project: &Project, store: &Path, options: Options, console: &Conso
             .map(|buffer| buffer.bytes)
             .filter(|bytes| *bytes <= devices[device].hardware.limits.max_buffer_size)
             .collect();
-        match (!sizes.is_empty() && !console.stop().is_due()).then(|| tuner.calibrate(device, &sizes)) {
+        let duplicated = model.task_ids().filter(|task| can_run(&task)).flat_map(|task| model.duplicated_by(task));
+        let duplicated: Vec<_> = duplicated.map(|buffer| buffer.bytes).filter(|bytes| sizes.contains(bytes)).collect();
+        match (!sizes.is_empty() && !console.stop().is_due()).then(|| tuner.calibrate(device, &sizes, &duplicated)) {
             None | Some(Err(Error::Interrupted)) => {}
             Some(calibration) => drop(tuned.calibrations.insert(device, calibration?)),
         }
@@ -145,7 +149,8 @@ fn on_devices(project: &Project, store: &Path, options: Options, console: &Conso
         verifying_ns: spent.verifying,
         timing_ns: spent.timing,
     };
-    Ok(tuned)
+    drop(tuner);
+    Ok(Tuned { store: Some(store), ..tuned })
 }
 
 impl Tuned {
@@ -230,9 +235,15 @@ impl Tuned {
                 trials: study.trials.iter().map(|each| trial(study, each)).collect(),
             }
         };
+        let link = |link: cutset_model::device::Link| report::Link {
+            latency_ns: link.latency,
+            bytes_per_second: link.bandwidth,
+        };
         let costs = |(device, calibration): (&usize, &Calibration)| report::DeviceCosts {
             device: project.devices[*device].name.clone(),
             launch_overhead_ns: calibration.launch_overhead,
+            h2d: link(calibration.links[0]),
+            d2h: link(calibration.links[1]),
             copies: calibration
                 .copies
                 .iter()

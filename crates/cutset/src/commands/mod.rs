@@ -1,5 +1,7 @@
 //! Each command, as a sequence of steps.
 
+mod running;
+
 use std::path::Path;
 use std::sync::Arc;
 
@@ -9,38 +11,20 @@ use cutset_model::diagnostic::{Diagnostic, Diagnostics, SourceFile};
 use cutset_model::model::Buffer;
 use cutset_model::platform::{self, Platform};
 use cutset_model::units::format_bytes;
+use running::Steps;
 use serde_json::json;
 
-use crate::arguments::{Command, Input, Only, PruneFlags, TuneFlags};
+use crate::arguments::{Command, Input, MapFlags, Only, PruneFlags, TuneFlags};
 use crate::console::Console;
 use crate::failure::Failure;
 use crate::project::{self, Hardware, Project};
+use crate::steps::rehearse::Placed;
 use crate::steps::tune::Tuned;
-use crate::steps::{list, map, model_mapping, prune, run, tune};
+use crate::steps::{list, map, prune, tune};
 
 pub fn execute(command: &Command, console: &mut Console) -> Result<(), Failure> {
     match command {
-        Command::Explore { input, prune, tune, map, run } => {
-            console.has_sections = true;
-            map::mode(map)?;
-            let project = Project::open(&read_model(input)?, input, &Only::default(), hardware_for(tune), console)?;
-            let pruning = prune::prune(&project, prune)?;
-            console.show("prune", &pruning, || pruning.brief());
-            prune::require_a_space(&project, &pruning)?;
-            let tuned = tune_and_show(&project, input, tune, console)?;
-            if tune.replay.is_some() {
-                console.warn("a replay has no devices, so nothing is mapped or run");
-                return Ok(());
-            }
-            let mapped = model_mapping::map(&project, &tuned, map, tune, console)?;
-            console.show("map", &mapped.report, || mapped.report.to_string());
-            match run::obstacle(&project, &mapped) {
-                Some(obstacle) => console.warn(format!("{}, so nothing is run", obstacle.diagnostics.0[0].message)),
-                None => run::run(&project, &tuned, &mapped, run, tune, console)
-                    .map(|ran| console.show("run", &ran, || ran.to_string()))?,
-            }
-            Ok(())
-        }
+        Command::Explore { input, prune, tune, map, run } => Steps::new(input, tune, map, run)?.explore(prune, console),
         Command::Prune { input, only, prune, list } => {
             let project = Project::open(&read_model(input)?, input, only, Hardware::Welcome, console)?;
             if *list {
@@ -71,21 +55,18 @@ pub fn execute(command: &Command, console: &mut Console) -> Result<(), Failure> 
                     );
                 }
                 Some(graph) => map::map(graph, false, map, tune.jobs(), console)?,
-                None => {
-                    let (project, tuned) = tune_quietly(&file, input, tune, Hardware::Required, console)?;
-                    model_mapping::map(&project, &tuned, map, tune, console)?
-                }
+                None => place(&file, input, map, tune, console)?.mapped,
             };
             console.show("map", &mapped.report, || mapped.report.to_string());
             Ok(())
         }
-        Command::Run { input, run, map, tune } => {
-            map::mode(map)?;
-            let (project, tuned) = tune_quietly(&read_model(input)?, input, tune, Hardware::ToRun, console)?;
-            let mapped = model_mapping::map(&project, &tuned, map, tune, console)?;
-            run::obstacle(&project, &mapped).map_or(Ok(()), Err)?;
-            run::run(&project, &tuned, &mapped, run, tune, console)
-                .map(|ran| console.show("run", &ran, || ran.to_string()))
+        Command::Run { input, plan, run, map, tune } => match (Steps::new(input, tune, map, run)?, plan) {
+            (steps, Some(plan)) => steps.run_plan(plan, console),
+            (steps, None) => steps.run(console),
+        },
+        Command::Export { input, plan, map, tune } => {
+            let placed = place(&read_model(input)?, input, map, tune, console)?;
+            crate::steps::write(plan, serde_json::to_string_pretty(&placed.plan()?).expect("a plan has string keys"))
         }
         Command::Check { input } => check(input, console),
         Command::Devices { toml: true, .. } => {
@@ -142,20 +123,25 @@ fn tune_and_show(project: &Project, input: &Input, flags: &TuneFlags, console: &
 }
 
 /// For a later step, which takes a finished tuning from the store as it is.
-fn tune_quietly(
-    file: &Arc<SourceFile>,
-    input: &Input,
-    flags: &TuneFlags,
-    hardware: Hardware,
-    console: &Console,
-) -> Result<(Project, Tuned), Failure> {
+fn tune_quietly(project: &Project, input: &Input, flags: &TuneFlags, console: &Console) -> Result<Tuned, Failure> {
     if flags.replay.is_some() {
         return Err("a replay has no devices to map onto; --replay is for `tune`".to_owned().into());
     }
-    let project = Project::open(file, input, &Only::default(), hardware, console)?;
-    require_spaces(&project)?;
-    let tuned = tune::tune(&project, &input.store, flags, true, console)?;
-    tuned.require_winners(&project).map(|()| (project, tuned))
+    require_spaces(project)?;
+    let tuned = tune::tune(project, &input.store, flags, true, console)?;
+    tuned.require_winners(project).map(|()| tuned)
+}
+
+fn place(
+    file: &Arc<SourceFile>,
+    input: &Input,
+    map: &MapFlags,
+    tune: &TuneFlags,
+    console: &Console,
+) -> Result<Placed, Failure> {
+    let project = Project::open(file, input, &Only::default(), hardware_for(tune), console)?;
+    let tuned = tune_quietly(&project, input, tune, console)?;
+    Placed::new(project, tuned, map, tune, console)
 }
 
 fn check(input: &Input, console: &mut Console) -> Result<(), Failure> {
@@ -189,8 +175,7 @@ fn convert(path: &Path, console: &mut Console) -> Result<(), Failure> {
     if target.symlink_metadata().is_ok() {
         return Err(format!("{} already exists, and was left as it is", target.display()).into());
     }
-    cutset_report::write_atomically(&target, &format!("version = 1\n{text}"))
-        .map_err(|error| Failure::cannot_write(target.display(), &error))?;
+    crate::steps::write(&target, format!("version = 1\n{text}"))?;
     unrunnable.iter().for_each(|reasons| console.report(&only_prunable(reasons)));
     console.show("init", &json!({ "model": target.to_string_lossy() }), || format!("Wrote {}", target.display()));
     Ok(())

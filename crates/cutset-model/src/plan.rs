@@ -1,0 +1,192 @@
+//! All the decisions about a model, as a file: enough to run it with no store. `docs/exports.md` defines the format.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Override;
+use crate::device::{Address, Device, Hardware};
+use crate::diagnostic::{Diagnostic, Diagnostics, SourceFile};
+use crate::launch::Launch;
+use crate::space::Settings;
+use crate::units::Nanos;
+
+pub const FORMAT_VERSION: u64 = 1;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    pub version: u64,
+    pub model: String,
+    /// The constants that `--set` replaced.
+    pub set: Vec<Override>,
+    pub flow: Flow,
+    pub predicted_period_ns: Nanos,
+    /// From the times that were measured one at a time, before any rehearsal.
+    pub isolated_period_ns: Nanos,
+    /// Of a frame that has the pipeline to itself.
+    pub predicted_latency_ns: Nanos,
+    pub devices: Vec<PlannedDevice>,
+    /// A stage reads only from earlier ones.
+    pub stages: Vec<Stage>,
+    /// The run that frames are verified against.
+    pub reference: Vec<Stage>,
+}
+
+/// What may happen at the same time.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Flow {
+    /// Each stage has its own frame. A device copies or computes.
+    Pipelined,
+    /// As `Pipelined`, and copies run beside kernels.
+    Overlapped,
+    /// One frame, and one stage at a time.
+    Sequential,
+    /// One frame. Each device takes its stages in order, and copies run beside kernels.
+    Scheduled,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PlannedDevice {
+    pub name: String,
+    pub context: String,
+    pub hardware: Hardware,
+    pub address: Option<Address>,
+}
+
+/// Tasks that one device runs in a row.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Stage {
+    pub device: String,
+    pub predicted: Work,
+    pub tasks: Vec<PlannedTask>,
+}
+
+/// What a stage takes in each frame.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Work {
+    pub h2d_ns: Nanos,
+    pub run_ns: Nanos,
+    pub d2h_ns: Nanos,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PlannedTask {
+    pub task: String,
+    pub config: Settings,
+    pub launches: Vec<Sizes>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Sizes {
+    pub entry: String,
+    pub global: Vec<usize>,
+    /// Empty if the driver chooses.
+    pub local: Vec<usize>,
+}
+
+impl Plan {
+    pub fn load(path: &Path) -> Result<Self, Diagnostics> {
+        #[derive(Deserialize)]
+        struct Outline {
+            version: u64,
+        }
+        let file = SourceFile::read(path)?;
+        let not_a_plan = |error| file.json_error(&error).help("`cutset export --plan` writes a plan".to_owned());
+        match serde_json::from_str::<Outline>(&file.text).map_err(not_a_plan)?.version {
+            FORMAT_VERSION => Ok(serde_json::from_str(&file.text).map_err(not_a_plan)?),
+            other => {
+                Err(format!("{} has format version {other}, and this cutset reads {FORMAT_VERSION}", path.display())
+                    .into())
+            }
+        }
+    }
+
+    /// The plan's devices among those `found` on this machine, which may list them in another order.
+    pub fn devices_among(&self, found: &[Hardware]) -> Result<Vec<Device>, Diagnostics> {
+        let device = |planned: &PlannedDevice| {
+            let product = &planned.hardware.product;
+            let mut alike: Vec<_> = self
+                .devices
+                .iter()
+                .filter(|other| other.hardware.product == *product)
+                .map(PlannedDevice::seat)
+                .collect();
+            alike.sort_unstable();
+            alike.dedup();
+            let mut matching = (0..found.len()).filter(|at| found[*at].product == *product);
+            let units = planned.address.as_ref().map_or(0, |address| address.partition.iter().sum());
+            let index = matching.nth(alike.partition_point(|seat| *seat < planned.seat()));
+            let Some(index) = index.filter(|at| found[*at].compute_units >= units) else {
+                let error =
+                    Diagnostic::error(format!("the plan's `{}` is {product}, which this machine lacks", planned.name));
+                return Err(error.help("give a platform file that has a device of that name".to_owned()).into());
+            };
+            let whole = Address { index, partition: Vec::new(), part: 0 };
+            let address = planned.address.clone().map_or(whole, |address| Address { index, ..address });
+            let (context, hardware) = (planned.context.clone(), planned.hardware.clone());
+            Ok(Device { context, hardware, address: Some(address), ..Device::imaginary(&planned.name) })
+        };
+        self.devices.iter().map(device).collect()
+    }
+}
+
+impl PlannedDevice {
+    /// Equal for the parts of one device.
+    fn seat(&self) -> Result<usize, &str> {
+        self.address.as_ref().map(|address| address.index).ok_or(&self.name)
+    }
+}
+
+impl From<&Device> for PlannedDevice {
+    fn from(device: &Device) -> Self {
+        let Device { name, context, hardware, address, .. } = device.clone();
+        Self { name, context, hardware, address }
+    }
+}
+
+impl Flow {
+    pub fn is_pipelined(self) -> bool {
+        matches!(self, Self::Pipelined | Self::Overlapped)
+    }
+
+    pub fn copies_beside_kernels(self) -> bool {
+        matches!(self, Self::Overlapped | Self::Scheduled)
+    }
+}
+
+impl Work {
+    /// How long it keeps a device from starting the same work on the next frame.
+    pub fn load(self, flow: Flow) -> Nanos {
+        match flow {
+            Flow::Overlapped => self.run_ns.max(self.h2d_ns).max(self.d2h_ns),
+            Flow::Scheduled => self.run_ns,
+            Flow::Pipelined | Flow::Sequential => self.total(),
+        }
+    }
+
+    pub fn total(self) -> Nanos {
+        self.h2d_ns.saturating_add(self.run_ns).saturating_add(self.d2h_ns)
+    }
+}
+
+impl std::iter::Sum for Work {
+    fn sum<I: Iterator<Item = Self>>(works: I) -> Self {
+        works.fold(Self::default(), |sum, work| Self {
+            h2d_ns: sum.h2d_ns.saturating_add(work.h2d_ns),
+            run_ns: sum.run_ns.saturating_add(work.run_ns),
+            d2h_ns: sum.d2h_ns.saturating_add(work.d2h_ns),
+        })
+    }
+}
+
+impl Sizes {
+    pub fn of(launch: &Launch) -> Vec<Self> {
+        let sizes = |step: &crate::launch::StepLaunch| Self {
+            entry: step.entry.clone(),
+            global: step.global.clone(),
+            local: step.local.clone(),
+        };
+        launch.steps.iter().map(sizes).collect()
+    }
+}

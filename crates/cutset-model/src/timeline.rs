@@ -1,0 +1,36 @@
+//! What the devices did during some frames of a run.
+
+use serde::{Deserialize, Serialize};
+
+use crate::units::Nanos;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Span {
+    pub device: String,
+    /// From 0. A stage's spans of one activity never overlap.
+    pub stage: usize,
+    pub activity: Activity,
+    /// The task, or the buffer that is copied.
+    pub name: String,
+    pub frame: u64,
+    pub start_ns: Nanos,
+    pub end_ns: Nanos,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Activity {
+    Upload,
+    Run,
+    Download,
+}
+
+impl Activity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Upload => "copies in",
+            Self::Run => "kernels",
+            Self::Download => "copies out",
+        }
+    }
+}

@@ -1,0 +1,228 @@
+//! What one actor's thread does with each frame.
+
+use std::collections::hash_map::Entry;
+use std::sync::PoisonError;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use cutset_device::opencl::{self, Built, Command, Handle, Memory, Queue, Runnable};
+use cutset_model::launch::Program;
+use cutset_model::model::TaskId;
+use cutset_model::plan::Work;
+use cutset_model::units::Nanos;
+use rustc_hash::FxHashMap;
+
+use crate::Error;
+use crate::layout::{Operation, Place};
+use crate::pipeline::Shared;
+
+pub(crate) struct Station {
+    actor: usize,
+    device: usize,
+    queue: Queue,
+    /// For each of its `Run` operations, with the places in `private` of the task's own buffers.
+    tasks: Vec<(Runnable, Vec<usize>)>,
+    private: Vec<Memory>,
+}
+
+/// The commands that an actor has queued and not yet seen end.
+#[derive(Default)]
+pub(crate) struct Flight {
+    pub frame: u64,
+    commands: Vec<Command>,
+    /// For each command, its operation and its task.
+    owners: Vec<(usize, TaskId)>,
+    /// When the first was queued.
+    began: Nanos,
+}
+
+pub(crate) struct Meter {
+    /// Summed over the timed frames.
+    pub work: Work,
+    /// An operation, a frame, and the start and end.
+    pub spans: Vec<(usize, u64, [Nanos; 2])>,
+}
+
+impl Station {
+    pub fn new<'a>(
+        shared: &'a Shared,
+        actor: usize,
+        device: usize,
+        handle: &Handle,
+        programs: &mut FxHashMap<(usize, &'a Program), Built>,
+    ) -> Result<Self, Error> {
+        let (queue, mut tasks, mut private, mut scratch) =
+            (handle.queue()?, Vec::new(), Vec::<Memory>::new(), Vec::new());
+        for operation in &shared.layout.actors[actor].operations {
+            let Operation::Run { task, launch: (stage, position), ports } = operation else { continue };
+            let launch = &shared.job.stages[*stage].tasks[*position].1;
+            let failed =
+                |cause| Error::Failed(format!("task `{}` does not build: {cause}", shared.job.tasks[task.0].name));
+            let built = match programs.entry((device, &launch.program)) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(new) => new.insert(handle.build(&launch.program).map_err(failed)?),
+            };
+            // Tasks in a row share their scratch buffers, which then stay in the cache as they did in tuning. The
+            // spare of a swap is not scratch: what a kernel leaves unwritten there must stay zero.
+            let mut own = Vec::new();
+            for (buffer, slot) in launch.private.iter().zip(ports.len()..) {
+                let (bytes, is_scratch) = (buffer.bytes as usize, launch.swaps.iter().all(|swap| swap.spare != slot));
+                let free = scratch.iter().copied().find(|at: &usize| private[*at].bytes == bytes && !own.contains(at));
+                own.push(free.filter(|_| is_scratch).unwrap_or(private.len()));
+                if own.contains(&private.len()) {
+                    scratch.extend(is_scratch.then_some(private.len()));
+                    private.push(zeroed(&queue, bytes)?);
+                }
+            }
+            tasks.push((built.prepare(handle, launch.clone()).map_err(failed)?, own));
+        }
+        Ok(Self { actor, device, queue, tasks, private })
+    }
+
+    /// Works until the pipeline ends, and says why it did.
+    pub fn work(&mut self, shared: &Shared) -> Error {
+        let holds_the_device = !self.tasks.is_empty() || !shared.job.flow.copies_beside_kernels();
+        loop {
+            let frame = match shared.progress.wait(self.actor, Duration::from_secs(3600)) {
+                Ok(Some(frame)) => frame,
+                Ok(None) => continue,
+                Err(ending) => return ending,
+            };
+            let turn = holds_the_device.then(|| shared.turns[self.device].lock());
+            if self.actor == 1 {
+                shared.entry(frame).store(shared.now(), Ordering::Relaxed);
+            }
+            if let Err(failure) = self.do_frame(shared, frame) {
+                return failure;
+            }
+            drop(turn);
+            shared.progress.finish_frame(self.actor);
+        }
+    }
+
+    fn do_frame(&mut self, shared: &Shared, frame: u64) -> Result<(), Error> {
+        let (current, name) =
+            (|ring| shared.memory(Place { ring, is_previous: false }, frame), &shared.job.devices[self.device].name);
+        let copy_failed = |cause| Error::Failed(format!("a copy on `{name}` failed in frame {frame}: {cause}"));
+        let mut next_task = 0;
+        for (at, operation) in shared.layout.actors[self.actor].operations.iter().enumerate() {
+            match operation {
+                Operation::Upload { from, to, .. } => {
+                    let (staged, start) =
+                        (shared.staging(*from, frame).read().unwrap_or_else(PoisonError::into_inner), shared.now());
+                    self.queue.write(current(*to), 0, &staged).map_err(copy_failed)?;
+                    self.note_copy(shared, (at, frame, [start, shared.now()]), |work| &mut work.h2d_ns);
+                }
+                Operation::Duplicate { task, from, to } => {
+                    launch(shared, self.actor, frame, (at, *task), |commands| {
+                        self.queue.copy(shared.memory(*from, frame), current(*to)).map(|copy| commands.push(copy))
+                    })?;
+                }
+                Operation::Run { task, ports, .. } => {
+                    if let Some(herald) = &shared.options.herald {
+                        self.land(shared)?;
+                        herald(*task, frame);
+                    }
+                    let (runnable, own) = &mut self.tasks[next_task];
+                    let slot = |slot: usize| {
+                        ports.get(slot).map_or_else(
+                            || &self.private[own[slot - ports.len()]],
+                            |place| shared.memory(*place, frame),
+                        )
+                    };
+                    launch(shared, self.actor, frame, (at, *task), |commands| {
+                        runnable.enqueue(&self.queue, slot, frame, commands)
+                    })?;
+                    next_task += 1;
+                }
+                Operation::Download { from, to, .. } => {
+                    self.land(shared)?;
+                    let (mut staged, start) =
+                        (shared.staging(*to, frame).write().unwrap_or_else(PoisonError::into_inner), shared.now());
+                    self.queue.read(current(*from), 0, &mut staged).map_err(copy_failed)?;
+                    self.note_copy(shared, (at, frame, [start, shared.now()]), |work| &mut work.d2h_ns);
+                }
+            }
+        }
+        self.land(shared)
+    }
+
+    /// Waits for the last command alone, since waking for each would take a core from a CPU device.
+    fn land(&self, shared: &Shared) -> Result<(), Error> {
+        let flight = shared.flights[self.actor].read().unwrap_or_else(PoisonError::into_inner);
+        let (Some(last), frame) = (flight.commands.last(), flight.frame) else { return Ok(()) };
+        let blame = |cause| shared.job.failure(flight.owner(flight.first_unfinished().unwrap_or(0)), frame, &cause);
+        last.wait().map_err(blame)?;
+        let mut meter = shared.meters[self.actor].lock().unwrap_or_else(PoisonError::into_inner);
+        if shared.options.timed.contains(&frame) {
+            meter.work.run_ns += shared.now() - flight.began;
+        }
+        if shared.options.traced.contains(&frame) {
+            flight.trace(&mut meter, shared.now()).map_err(blame)?;
+        }
+        drop(flight);
+        let mut flight = shared.flights[self.actor].write().unwrap_or_else(PoisonError::into_inner);
+        flight.commands.clear();
+        flight.owners.clear();
+        Ok(())
+    }
+
+    fn note_copy(&self, shared: &Shared, span: (usize, u64, [Nanos; 2]), total: fn(&mut Work) -> &mut Nanos) {
+        let (mut meter, (_, frame, [start, end])) =
+            (shared.meters[self.actor].lock().unwrap_or_else(PoisonError::into_inner), span);
+        *total(&mut meter.work) += if shared.options.timed.contains(&frame) { end - start } else { 0 };
+        meter.spans.extend(shared.options.traced.contains(&frame).then_some(span));
+    }
+}
+
+/// Has `enqueue` add to an actor's flight.
+fn launch(
+    shared: &Shared,
+    actor: usize,
+    frame: u64,
+    owner: (usize, TaskId),
+    enqueue: impl FnOnce(&mut Vec<Command>) -> Result<(), opencl::Error>,
+) -> Result<(), Error> {
+    let flight = &mut *shared.flights[actor].write().unwrap_or_else(PoisonError::into_inner);
+    if flight.commands.is_empty() {
+        (flight.frame, flight.began) = (frame, shared.now());
+    }
+    let queued = enqueue(&mut flight.commands);
+    flight.owners.resize(flight.commands.len(), owner);
+    queued.map_err(|cause| shared.job.failure(owner.1, frame, &cause))
+}
+
+impl Flight {
+    pub fn first_unfinished(&self) -> Option<usize> {
+        self.commands.iter().position(|command| !command.has_succeeded())
+    }
+
+    pub fn owner(&self, command: usize) -> TaskId {
+        self.owners[command].1
+    }
+
+    /// A device has its own clock, which is set against the host's by when the first command was queued.
+    fn trace(&self, meter: &mut Meter, now: Nanos) -> Result<(), opencl::Error> {
+        let (origin, mut first) = (self.commands[0].moments()?[0], 0);
+        let on_host = |moment: Nanos| (self.began + moment.saturating_sub(origin)).min(now);
+        for owned in self.owners.chunk_by(|a, b| a == b) {
+            let (start, end) =
+                (self.commands[first].moments()?[1], self.commands[first + owned.len() - 1].moments()?[2]);
+            meter.spans.push((owned[0].0, self.frame, [on_host(start), on_host(end.max(start))]));
+            first += owned.len();
+        }
+        Ok(())
+    }
+}
+
+impl Meter {
+    pub fn with_room(spans: usize) -> Self {
+        Self { work: Work::default(), spans: Vec::with_capacity(spans) }
+    }
+}
+
+/// So that what a kernel leaves unwritten is the same on every device.
+pub(crate) fn zeroed(queue: &Queue, bytes: usize) -> Result<Memory, opencl::Error> {
+    let memory = queue.handle().allocate(bytes)?;
+    queue.fill(&memory, &[0])?.wait().map(|()| memory)
+}

@@ -1,0 +1,103 @@
+//! Sends frames through a pipeline: one at a time, or at full speed under the clock.
+
+use std::time::{Duration, Instant};
+
+use cutset_model::plan::Work;
+use cutset_model::timeline::Span;
+use cutset_model::units::Nanos;
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+use crate::inputs::Inputs;
+use crate::job::Job;
+use crate::pipeline::{Options, Pipeline};
+
+/// These go through alone, to show the latency.
+const MAX_LONE_FRAMES: u64 = 5;
+const FRAMES_PER_LONE_ONE: u64 = 10;
+const MAX_TRACED_FRAMES: usize = 40;
+const MAX_TRACED_TASKS: usize = 10_000;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Measured {
+    pub period: Nanos,
+    /// The median, of frames that had the pipeline to themselves.
+    pub latency: Nanos,
+    /// The mean at full speed, when frames wait before the bottleneck.
+    pub loaded_latency: Nanos,
+    pub stages: Vec<Work>,
+    /// What the host takes in each frame to provide the inputs, and to deal with the outputs.
+    pub host: [Nanos; 2],
+    pub timeline: Vec<Span>,
+}
+
+/// `read` is given the frame, the output's number and its bytes.
+pub(crate) fn one_by_one(
+    job: &Job,
+    inputs: &Inputs,
+    frames: u64,
+    options: Options,
+    mut read: impl FnMut(u64, usize, &[u8]) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let pipeline = Pipeline::start(job.clone(), options)?;
+    (0..frames).try_for_each(|frame| {
+        pipeline.push(|input, target| inputs.fill(input, frame, target))?;
+        pipeline.take(|output, bytes| read(frame, output, bytes)).map(drop)
+    })
+}
+
+pub(crate) fn at_full_speed(
+    job: &Job,
+    inputs: &Inputs,
+    frames: u64,
+    options: Options,
+    mut read: impl FnMut(u64, usize, &[u8]) -> Result<(), Error>,
+    on_frame: &mut dyn FnMut(),
+) -> Result<Measured, Error> {
+    // The first frame goes alone too, since drivers compile then, and stages that ran ahead would flatter the period.
+    let lone = 1 + (frames / FRAMES_PER_LONE_ONE).clamp(1, MAX_LONE_FRAMES).min(frames - 1);
+    let timed = lone.min(frames - 1)..frames;
+    let traced = timed.start..timed.start + (MAX_TRACED_TASKS / job.tasks.len()).clamp(2, MAX_TRACED_FRAMES) as u64;
+    let options = Options { input_depth: inputs.cycle as usize, timed: timed.clone(), traced, ..options };
+    let (pipeline, mut filling, mut reading) = (Pipeline::start(job.clone(), options)?, Duration::ZERO, Duration::ZERO);
+    let clocked = |total: &mut Duration, frame: u64, action: &mut dyn FnMut() -> Result<(), Error>| {
+        let start = Instant::now();
+        action().map(|()| *total += if timed.contains(&frame) { start.elapsed() } else { Duration::ZERO })
+    };
+    let mut push = |frame| {
+        pipeline.push(|input, target| clocked(&mut filling, frame, &mut || inputs.refill(input, frame, target)))
+    };
+    let mut take = |frame| {
+        pipeline
+            .take(|output, bytes| clocked(&mut reading, frame, &mut || read(frame, output, bytes)))
+            .inspect(|_| on_frame())
+    };
+
+    let mut latencies = (0..lone).map(|frame| push(frame).and_then(|()| take(frame))).collect::<Result<Vec<_>, _>>()?;
+    let (mut first_out, mut waited) = (Instant::now(), 0);
+    std::thread::scope(|scope| {
+        scope.spawn(|| (lone..frames).try_for_each(&mut push));
+        for frame in lone..frames {
+            waited += take(frame)?;
+            // The first of these fills the pipeline.
+            if frame == lone {
+                first_out = Instant::now();
+            }
+        }
+        Ok::<_, Error>(())
+    })?;
+    let elapsed = first_out.elapsed().as_nanos() as Nanos;
+
+    latencies.drain(..usize::from(lone > 1));
+    latencies.sort_unstable();
+    let latency = latencies[latencies.len() / 2];
+    let loaded_latency = waited.checked_div(frames - lone).unwrap_or(latency);
+    Ok(Measured {
+        period: elapsed.checked_div((frames - lone).saturating_sub(1)).unwrap_or(latency),
+        latency,
+        loaded_latency,
+        stages: pipeline.work(),
+        host: [filling, reading].map(|total| total.as_nanos() as Nanos / (timed.end - timed.start)),
+        timeline: pipeline.timeline(),
+    })
+}

@@ -1,0 +1,59 @@
+//! What a device costs beside its kernels.
+
+use std::collections::BTreeMap;
+
+use cutset_device::worker::{Reply, Request};
+use cutset_model::device::Link;
+use cutset_model::units::Nanos;
+
+use super::Tuner;
+use crate::Error;
+
+/// A copy of the first size is all latency, and one of the second is nearly all bandwidth.
+const LINK_SIZES: [u64; 2] = [4, 16 << 20];
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Calibration {
+    /// To the device, and from it.
+    pub links: [Link; 2],
+    /// The same by size, since caches bend the line.
+    pub copies: BTreeMap<u64, [Nanos; 2]>,
+    /// By size: from one of the device's buffers to another.
+    pub duplicates: BTreeMap<u64, Nanos>,
+    /// For each command in a queue.
+    pub launch_overhead: Nanos,
+}
+
+impl Tuner<'_> {
+    /// Measures what the store lacks, on a device that is present.
+    pub fn calibrate(&mut self, device: usize, copied: &[u64], duplicated: &[u64]) -> Result<Calibration, Error> {
+        let hardware = &self.devices[device].hardware;
+        let mut measure = |what: String, request: Request| -> Result<Vec<Nanos>, Error> {
+            let key = format!("{what} on {}", hardware.identity());
+            if let Some(known) = self.store.fact(&key)? {
+                return Ok(known);
+            }
+            let Reply::Times(times) = self.worker(device).set_up(&request, &[])? else {
+                return Err(Error::Machine(format!("cannot time {key}")));
+            };
+            self.store.set_fact(&key, &times)?;
+            Ok(times)
+        };
+        let launch_overhead = measure("launch overhead".into(), Request::TimeOverhead)?[0];
+        let duplicate = |&bytes| {
+            Ok((bytes, measure(format!("a duplicate of {bytes} bytes"), Request::TimeDuplicate { bytes })?[0]))
+        };
+        let duplicates = duplicated.iter().map(duplicate).collect::<Result<_, Error>>()?;
+        let mut copy = |bytes| {
+            measure(format!("copies of {bytes} bytes"), Request::TimeCopies { bytes }).map(|times| [times[0], times[1]])
+        };
+        let large = LINK_SIZES[1].min(hardware.limits.max_buffer_size).max(LINK_SIZES[0]);
+        let (short, long) = (copy(LINK_SIZES[0])?, copy(large)?);
+        let links = [0, 1].map(|way| Link {
+            latency: short[way],
+            bandwidth: (large * 1_000_000_000 / long[way].saturating_sub(short[way]).max(1)).max(1),
+        });
+        let copies = copied.iter().map(|&bytes| Ok((bytes, copy(bytes)?))).collect::<Result<_, Error>>()?;
+        Ok(Calibration { links, copies, duplicates, launch_overhead })
+    }
+}

@@ -1,0 +1,113 @@
+//! `explore` and `run`: the commands that go as far as a running pipeline.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use cutset_model::Override;
+use cutset_model::diagnostic::SourceFile;
+use cutset_model::model::Model;
+use cutset_model::plan::Plan;
+use cutset_model::platform::Platform;
+use cutset_report::run::{Run, SweepPoint};
+use cutset_runtime::Runner;
+
+use super::{hardware_for, read_model, tune_and_show, tune_quietly};
+use crate::arguments::{Input, MapFlags, Only, PruneFlags, RunFlags, TuneFlags};
+use crate::console::Console;
+use crate::failure::{Failure, Kind};
+use crate::project::{self, Hardware, Project};
+use crate::steps::frames::Frames;
+use crate::steps::rehearse::Placed;
+use crate::steps::run::Ready;
+use crate::steps::{map, plan, prune, run, sweep};
+
+pub struct Steps<'a> {
+    file: Arc<SourceFile>,
+    input: &'a Input,
+    tune: &'a TuneFlags,
+    map: &'a MapFlags,
+    run: &'a RunFlags,
+    /// The steps are shown for the first.
+    points: Vec<Vec<Override>>,
+}
+
+impl<'a> Steps<'a> {
+    /// Finds the mistakes in the flags before anything takes time.
+    pub fn new(input: &'a Input, tune: &'a TuneFlags, map: &'a MapFlags, run: &'a RunFlags) -> Result<Self, Failure> {
+        map::mode(map)?;
+        let steps = Self { file: read_model(input)?, input, tune, map, run, points: sweep::points(&run.sweeps)? };
+        for point in steps.points.iter().filter(|point| !point.is_empty()) {
+            Frames::new(&Model::from_file(&steps.file, &sweep::input_at(input, point).overrides)?, run)?;
+        }
+        Ok(steps)
+    }
+
+    pub fn explore(&self, flags: &PruneFlags, console: &mut Console) -> Result<(), Failure> {
+        console.has_sections = true;
+        let input = sweep::input_at(self.input, &self.points[0]);
+        let project = Project::open(&self.file, &input, &Only::default(), hardware_for(self.tune), console)?;
+        let (frames, pruning) = (Frames::new(&project.model, self.run)?, prune::prune(&project, flags)?);
+        console.show("prune", &pruning, || pruning.brief());
+        prune::require_a_space(&project, &pruning)?;
+        let tuned = tune_and_show(&project, &input, self.tune, console)?;
+        if self.tune.replay.is_some() {
+            console.warn("a replay has no devices, so nothing is mapped or run");
+            return Ok(());
+        }
+        let mut placed = Placed::new(project, tuned, self.map, self.tune, console)?;
+        console.show("map", &placed.mapped.report, || placed.mapped.report.to_string());
+        match plan::obstacle(&placed.project, &placed.mapped.placement.devices) {
+            Some(obstacle) => console.warn(format!("{}, so nothing is run", obstacle.diagnostics.0[0].message)),
+            None => drop(self.run_and_show(&mut placed, &frames, console)?),
+        }
+        Ok(())
+    }
+
+    pub fn run(&self, console: &mut Console) -> Result<(), Failure> {
+        let (mut placed, frames) = self.place(&self.points[0], console)?;
+        self.run_and_show(&mut placed, &frames, console).map(drop)
+    }
+
+    /// With `--platform`, the plan's devices are that file's of the same names.
+    pub fn run_plan(&self, path: &Path, console: &mut Console) -> Result<(), Failure> {
+        let plan = Plan::load(path)?;
+        let model = Model::from_file(&self.file, &[&plan.set[..], &self.input.overrides].concat())?;
+        let frames = Frames::new(&model, self.run)?;
+        let devices = match &self.input.platform {
+            Some(path) => project::resolve(&Platform::load(path)?)?,
+            None => plan.devices_among(&cutset_tuner::discover()?).map_err(|lack| Kind::Machine.because(lack))?,
+        };
+        let ready = Ready { model: &model, devices: &devices, plan: &plan, baselines: Vec::new() };
+        self.show(&ready.run(&mut Runner::default(), &frames, self.tune, console)?, console)
+    }
+
+    fn place(&self, point: &[Override], console: &Console) -> Result<(Placed, Frames), Failure> {
+        let input = sweep::input_at(self.input, point);
+        let project = Project::open(&self.file, &input, &Only::default(), Hardware::ToRun, console)?;
+        let frames = Frames::new(&project.model, self.run)?;
+        let tuned = tune_quietly(&project, &input, self.tune, console)?;
+        Ok((Placed::new(project, tuned, self.map, self.tune, console)?, frames))
+    }
+
+    fn run_and_show(&self, first: &mut Placed, frames: &Frames, console: &mut Console) -> Result<Run, Failure> {
+        let mut ran = run::run(first, frames, self.run, self.tune, console)?;
+        let mut ending = Ok(());
+        if !self.run.sweeps.is_empty() {
+            ran.sweep.push(sweep::summary(&self.points[0], first.mapped.report.status, &ran));
+            // The points that are done are shown, also if a later one fails.
+            ending = self.points[1..].iter().try_for_each(|point| {
+                let (mut placed, frames) = self.place(point, console)?;
+                let other = run::run(&mut placed, &frames, self.run, self.tune, console)?;
+                ran.sweep.push(sweep::summary(point, placed.mapped.report.status, &other));
+                Ok(())
+            });
+            SweepPoint::mark_front(&mut ran.sweep);
+        }
+        self.show(&ran, console).and(ending).map(|()| ran)
+    }
+
+    fn show(&self, ran: &Run, console: &mut Console) -> Result<(), Failure> {
+        console.show("run", ran, || ran.to_string());
+        run::write_timeline(ran, self.run.timeline.as_deref())
+    }
+}

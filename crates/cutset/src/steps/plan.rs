@@ -1,0 +1,134 @@
+//! From a placement to a plan: the same decisions, with nothing left that needs the store.
+
+use cutset_mapper::{Mode, Placement};
+use cutset_model::cost_graph::CostGraph;
+use cutset_model::diagnostic::Diagnostic;
+use cutset_model::expr::Value;
+use cutset_model::model::TaskId;
+use cutset_model::plan::{FORMAT_VERSION, Flow, Plan, PlannedTask, Sizes, Stage, Work};
+
+use super::costs::launch;
+use super::map::Mapped;
+use super::tune::Tuned;
+use crate::failure::{Failure, Kind};
+use crate::project::Project;
+
+/// Which configuration each task gets.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Choice {
+    Tuned,
+    /// The baseline, where it ran correctly.
+    Baseline,
+}
+
+/// `isolated` is the cost graph before any rehearsal.
+pub fn plan(project: &Project, tuned: &Tuned, mapped: &Mapped, isolated: &CostGraph) -> Result<Plan, Failure> {
+    require_kernels(project)?;
+    let (devices, mode) = (&mapped.placement.devices, mapped.mode);
+    let stages = self::stages(project, tuned, &mapped.graph, &mapped.placement, Choice::Tuned)?;
+    // The baseline where there is one, so that the two runs have as little in common as they can.
+    let reference = Placement { devices: reference_devices(project, tuned, devices), starts: Vec::new() };
+    let reference = self::stages(project, tuned, isolated, &reference, Choice::Baseline)?;
+    let is_used = |name: &String| stages.iter().chain(&reference).any(|stage| stage.device == *name);
+    Ok(Plan {
+        version: FORMAT_VERSION,
+        model: project.model.name.clone(),
+        set: project.overrides.clone(),
+        flow: flow(mode),
+        predicted_period_ns: mapped.score.value,
+        isolated_period_ns: if mapped.graph.tasks == isolated.tasks { None } else { value(isolated, mode, devices) }
+            .unwrap_or(mapped.score.value),
+        predicted_latency_ns: if flow(mode).is_pipelined() {
+            cutset_mapper::latency(isolated, &mapped.stages)
+        } else {
+            mapped.score.value
+        },
+        devices: project.devices.iter().filter(|device| is_used(&device.name)).map(Into::into).collect(),
+        stages,
+        reference,
+    })
+}
+
+pub fn require_kernels(project: &Project) -> Result<(), Failure> {
+    let lacking =
+        project.model.tasks.iter().find(|task| task.kernel.as_ref().is_none_or(|kernel| kernel.sources.is_empty()));
+    lacking.map_or(Ok(()), |task| Err(Diagnostic::error(format!("task `{}` has no kernel to run", task.name)).into()))
+}
+
+/// Why tasks cannot be executed here on these devices, if they cannot.
+pub fn obstacle(project: &Project, devices: &[usize]) -> Option<Failure> {
+    let absent = devices.iter().map(|at| &project.devices[*at]).find(|device| device.address.is_none());
+    let absent = absent
+        .map(|device| Kind::Machine.because(format!("the placement uses `{}`, which is not present", device.name)));
+    require_kernels(project).err().or(absent)
+}
+
+pub fn flow(mode: Mode) -> Flow {
+    match mode {
+        Mode::Throughput { overlap: false, .. } => Flow::Pipelined,
+        Mode::Throughput { overlap: true, .. } => Flow::Overlapped,
+        Mode::Latency => Flow::Sequential,
+        Mode::Makespan => Flow::Scheduled,
+    }
+}
+
+/// Of these devices for the tasks. Under the makespan, with a schedule made for this graph's times.
+pub fn value(graph: &CostGraph, mode: Mode, devices: &[usize]) -> Option<u64> {
+    let placement = cutset_mapper::complete(graph, mode, devices.to_vec()).ok()?;
+    cutset_mapper::evaluate(graph, mode, &placement).ok().map(|score| score.value)
+}
+
+pub fn stages(
+    project: &Project,
+    tuned: &Tuned,
+    graph: &CostGraph,
+    placement: &Placement,
+    choice: Choice,
+) -> Result<Vec<Stage>, Failure> {
+    let stages = cutset_mapper::stages(graph, placement);
+    let stage = |(stage, load): (&cutset_mapper::Stage, cutset_mapper::Load)| {
+        let device = &project.devices[stage.device].name;
+        let task = |id: TaskId| {
+            let task = project.model[id].name.clone();
+            let infeasible =
+                || Kind::NoAnswer.because(format!("task `{task}` has no feasible configuration on `{device}`"));
+            let values = values(project, tuned, id, stage.device, choice).ok_or_else(infeasible)?;
+            let launches = Sizes::of(&launch(project, id, stage.device, &values)?);
+            Ok(PlannedTask { task, config: project.indexes[id.0][stage.device].space().named(&values), launches })
+        };
+        Ok(Stage {
+            device: device.clone(),
+            predicted: Work { h2d_ns: load.h2d, run_ns: load.run, d2h_ns: load.d2h },
+            tasks: stage.tasks.iter().copied().map(TaskId).map(task).collect::<Result<_, Failure>>()?,
+        })
+    };
+    stages.iter().zip(cutset_mapper::stage_loads(graph, &stages)).map(stage).collect()
+}
+
+fn values(project: &Project, tuned: &Tuned, task: TaskId, device: usize, choice: Choice) -> Option<Vec<Value>> {
+    let baseline = tuned.study(task, device).filter(|_| choice == Choice::Baseline).and_then(|study| {
+        let trial = study.baseline_trial().filter(|trial| trial.measurement.time().is_some())?;
+        Some(study.index.space().values(&trial.configuration))
+    });
+    baseline.or_else(|| tuned.chosen(project, task, device))
+}
+
+/// Everything on the fastest device that can run it all, and that is present or in use. If none can, the placement.
+fn reference_devices(project: &Project, tuned: &Tuned, placement: &[usize]) -> Vec<usize> {
+    let is_elsewhere = placement.iter().all(|at| project.devices[*at].address.is_none());
+    let alone = |device: usize| {
+        let own = &project.devices[device];
+        let is_there = placement.contains(&device) || (own.address.is_some() && !is_elsewhere);
+        let time = |task: TaskId| {
+            tuned.chosen(project, task, device).filter(|_| is_there && project.model[task].may_use(&own.name))?;
+            project.model[task]
+                .written_time(&own.name)
+                .or_else(|| tuned.study(task, device)?.best()?.measurement.time())
+        };
+        let total: u64 = project.model.task_ids().map(time).sum::<Option<_>>()?;
+        let needs: u64 = project.model.buffers.iter().map(|buffer| buffer.bytes).sum();
+        (needs <= own.hardware.limits.global_memory).then_some((total, device))
+    };
+    let fastest = (0..project.devices.len()).filter_map(alone).min();
+    fastest.map_or_else(|| placement.to_vec(), |(_, device)| vec![device; placement.len()])
+}

@@ -215,7 +215,7 @@ impl fmt::Display for Run {
                 format_time(busy.predicted_ns),
                 format_time(busy.measured_ns),
                 percent(ratio(busy.predicted_ns, predicted)),
-                percent(ratio(busy.measured_ns, measured)),
+                percent(ratio(busy.measured_ns, measured).min(1.0)),
             ]
         };
         let header = ["device", ">predicted load", ">measured load", ">predicted busy", ">measured busy"];

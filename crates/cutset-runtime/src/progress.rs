@@ -17,6 +17,8 @@ pub(crate) struct Progress {
 struct State {
     /// For each actor, the frames that it has finished.
     finished: Vec<u64>,
+    /// For each actor. Waking one that is awake would cost a system call in every frame.
+    is_asleep: Vec<bool>,
     /// The first failure, or the end of the pipeline.
     ending: Option<Error>,
 }
@@ -31,7 +33,7 @@ impl Progress {
             .enumerate()
             .for_each(|(at, actor)| actor.waits.iter().for_each(|(other, _)| followers[*other].push(at)));
         let (state, waits) = (
-            State { finished: vec![0; count], ending: None }.into(),
+            State { finished: vec![0; count], is_asleep: vec![false; count], ending: None }.into(),
             layout.actors.iter().map(|actor| actor.waits.clone()).collect(),
         );
         Self { state, waits, followers, turns: (0..count).map(|_| Condvar::new()).collect() }
@@ -39,7 +41,10 @@ impl Progress {
 
     /// The actor's next frame, once it may start it. `None` if that takes longer than `patience`.
     pub fn wait(&self, actor: usize, patience: Duration) -> Result<Option<u64>, Error> {
-        let is_blocked = |state: &mut State| state.ending.is_none() && !self.may_start(state, actor);
+        let is_blocked = |state: &mut State| {
+            state.is_asleep[actor] = state.ending.is_none() && !self.may_start(state, actor);
+            state.is_asleep[actor]
+        };
         let (state, wait) = self.turns[actor]
             .wait_timeout_while(self.state(), patience, is_blocked)
             .unwrap_or_else(PoisonError::into_inner);
@@ -51,7 +56,7 @@ impl Progress {
         state.finished[actor] += 1;
         self.followers[actor]
             .iter()
-            .filter(|other| self.may_start(&state, **other))
+            .filter(|other| state.is_asleep[**other] && self.may_start(&state, **other))
             .for_each(|other| self.turns[*other].notify_all());
     }
 

@@ -15,7 +15,8 @@ use crate::pipeline::{Options, Pipeline};
 /// These go through alone, to show the latency.
 const MAX_LONE_FRAMES: u64 = 5;
 const FRAMES_PER_LONE_ONE: u64 = 10;
-const MAX_TRACED_FRAMES: usize = 40;
+/// Asking a driver for its times slows a frame down a little.
+const MAX_TRACED_FRAMES: usize = 16;
 const MAX_TRACED_TASKS: usize = 10_000;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -4,7 +4,6 @@
 //! memory bus and the host's cores with other devices. A rehearsal gives each device's *pace*: how much longer its
 //! copies in, its kernels and its copies out take there.
 
-use cutset_mapper::Mode;
 use cutset_model::cost_graph::{Cost, CostGraph};
 use cutset_model::plan::Work;
 use cutset_model::units::Nanos;
@@ -173,11 +172,9 @@ impl Paces {
         for (pace, totals) in paces.iter_mut().zip(totals) {
             *pace = totals.map(|(measured, predicted)| if predicted == 0 { 1.0 } else { ratio(measured, predicted) });
         }
-        // With one frame at a time, every hand-over between threads is on the critical path too.
+        // What the loads leave unexplained is the hand-over between threads. It is spread over all of the work.
         let bare = plan::value(&paced(isolated, &paces), mapped.mode, &mapped.placement.devices);
-        let hand_over = bare
-            .filter(|_| !matches!(mapped.mode, Mode::Throughput { .. }))
-            .map_or(1.0, |bare| ratio(rehearsal.period, bare));
+        let hand_over = bare.map_or(1.0, |bare| ratio(rehearsal.period, bare));
         let known = if mapped.score.devices_used == 1 { &mut self.alone } else { &mut self.together };
         for stage in &mapped.stages {
             known[stage.device] = Some(paces[stage.device].map(|pace| pace * hand_over));

@@ -112,6 +112,45 @@ fn gemm_computes_a_product_of_unequal_sides() {
 }
 
 #[test]
+fn the_nine_concurrent_kernels_compute_what_they_should_and_run_at_once() {
+    let (folder, side) = (Folder::bundled("concurrent"), 32);
+    let (a, b, sparse) = (Matrix::random(side, side, 1), Matrix::random(side, side, 2), Matrix::random(side, 4, 3));
+    let (n, total) = (side * side, |terms: Vec<f32>| Matrix { columns: 1, values: vec![terms.iter().sum()] });
+    let sorted = Matrix::new(1, n, |_, at| at as f32 / 512.0 - 1.0);
+    let place = |row: usize, k: usize| (7 * row + 11 * k) % side;
+    let as_integers = |rows, columns, value: &dyn Fn(usize, usize) -> usize| {
+        Matrix::new(rows, columns, |row, column| f32::from_bits(value(row, column) as u32))
+    };
+    let places = as_integers(side, 4, &place);
+    let mut inputs =
+        vec![("binary_search.sorted", &sorted), ("sparse_product.values", &sparse), ("sparse_product.places", &places)];
+    let firsts = "vector_addition.a dot_product.a stencil_1d.in reduction.a binary_search.keys matrix_addition.a transpose.in matrix_product.a";
+    let seconds = "vector_addition.b dot_product.b matrix_addition.b matrix_product.b sparse_product.b";
+    inputs.extend(firsts.split(' ').map(|name| (name, &a)).chain(seconds.split(' ').map(|name| (name, &b))));
+    let outputs = [
+        ("vector_addition.sum", &a.plus(&b)),
+        ("dot_product.total", &total(a.values.iter().zip(&b.values).map(|(a, b)| a * b).collect())),
+        ("stencil_1d.out", &Matrix::new(1, n, |_, at| a.values[at.saturating_sub(3)..n.min(at + 4)].iter().sum())),
+        ("reduction.total", &total(a.values.clone())),
+        ("binary_search.ranks", &as_integers(1, n, &|_, at| sorted.values.partition_point(|x| *x < a.values[at]))),
+        ("matrix_addition.sum", &a.plus(&b)),
+        ("transpose.out", &Matrix::new(side, side, |row, column| a.at(column, row))),
+        ("matrix_product.c", &a.times(&b)),
+        (
+            "sparse_product.c",
+            &Matrix::new(side, side, |row, column| {
+                (0..4).map(|k| sparse.at(row, k) * b.at(place(row, k), column)).sum()
+            }),
+        ),
+    ];
+    expect(&folder, &inputs, &outputs);
+    let flags = "--platform configs/cpu-split.toml --set side=32 --budget 1 --objective makespan --frames 20";
+    let explored = folder.json(&format!("explore model.toml {flags}"));
+    assert_all_correct(&explored["tune"]["results"], "expected");
+    assert_eq!((&explored["run"]["verified"], explored["map"]["start"].as_object().unwrap().len()), (&true.into(), 9));
+}
+
+#[test]
 fn every_bundled_file_is_valid() {
     let folder = Folder::with(&[]);
     let models =

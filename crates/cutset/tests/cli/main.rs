@@ -6,5 +6,7 @@ mod faults;
 mod mapping;
 mod pipelines;
 mod pruning;
+mod stereo;
 mod store;
+mod streaming;
 mod support;

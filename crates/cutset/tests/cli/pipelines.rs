@@ -47,7 +47,7 @@ fn every_mode_gives_the_frames_of_a_one_device_run() {
         .map(|mode| format!("{mode} {to_and_fro}"));
     for flags in [forward.to_owned(), format!("--overlap {forward}")].into_iter().chain(modes) {
         for platform in ["configs/cpu-split.toml", "shared.toml"] {
-            let ran = folder.json(&format!("run model.toml --platform {platform} --frames 300 {flags}"));
+            let ran = folder.json(&format!("run model.toml --platform {platform} --frames 300 --rehearsals 0 {flags}"));
             assert!(ran["verified"] == true && items(&ran["devices"]).len() == 2, "{platform} {flags}: {ran}");
         }
     }
@@ -65,7 +65,10 @@ fn a_state_holds_the_last_frames_value_and_starts_from_its_own() {
     folder.write("model.toml", model);
     assert_eq!(folder.json("run model.toml --platform cpu.toml --frames 50")["verified"], true);
     folder.edit("k.cl", "+ 1;", "+ (frame != 6);");
-    folder.run("run model.toml --platform cpu.toml --timeout 1").ending(1).saying("task `count` failed in frame 7");
+    folder
+        .run("run model.toml --platform cpu.toml --timeout 1 --rehearsals 0")
+        .ending(1)
+        .saying("task `count` failed in frame 7");
 }
 
 #[test]
@@ -77,6 +80,68 @@ fn a_wrong_frame_fails_the_run() {
     let ran = folder
         .run("run model.toml --platform configs/cpu-split.toml --placement a=cpu0,b=cpu0,c=cpu0,d=cpu1,e=cpu1 --json");
     ran.ending(1).saying("frame 11 differs from the one-device run in `");
+}
+
+#[test]
+fn a_crash_names_its_task_and_frame() {
+    let folder = folder();
+    folder.edit(
+        "k.cl",
+        "    sum[i] =",
+        "    if (frame == 23 && b[0] == 1000 + a[0] * 0) sum[1L << 44] = 1;\n    sum[i] =",
+    );
+    folder.edit("model.toml", "K.constant = true", "K = { constant = true, generate = 1000 }");
+    let flags = "--platform configs/cpu-split.toml --placement a=cpu0,b=cpu0,c=cpu1,d=cpu1,e=cpu1";
+    let ran = folder.run(&format!("run model.toml {flags}")).ending(1).saying("the rehearsal failed");
+    ran.saying("error: task `a` failed in frame 23: the worker process ended with signal");
+}
+
+#[test]
+fn a_rehearsal_corrects_the_costs_once_and_for_every_command() {
+    let folder = folder();
+    let flags = "model.toml --platform configs/cpu-split.toml --placement a=cpu0,b=cpu0,c=cpu1,d=cpu1,e=cpu1";
+    let (bare, rehearsed) = (folder.json(&format!("map {flags} --rehearsals 0")), folder.json(&format!("map {flags}")));
+    assert_eq!((&bare["rehearsals"], &rehearsed["rehearsals"]), (&0.into(), &1.into()));
+    let paced = bare["time"]["d"].as_f64().unwrap() * rehearsed["paces"][1]["run"].as_f64().unwrap();
+    assert_eq!(rehearsed["time"]["d"], paced.round() as u64);
+    let ran = folder.json(&format!("run {flags} --frames 5"));
+    assert_eq!((&ran["predicted_period_ns"], &ran["isolated_period_ns"]), (&rehearsed["value"], &bare["value"]));
+    for (stage, load) in items(&ran["stages"]).iter().zip(items(&rehearsed["loads"])) {
+        assert!(
+            ["h2d", "run", "d2h"].iter().all(|part| stage["predicted"][format!("{part}_ns")] == load[part]),
+            "{stage} {load}"
+        );
+    }
+}
+
+#[test]
+fn a_missed_prediction_names_the_stage() {
+    let folder = folder();
+    // A time written by hand that no device can keep.
+    folder.edit("model.toml", "e = { kernel", "e = { time = { cpu0 = '9 s', cpu1 = '9 s' }, kernel");
+    let ran =
+        folder.run("run model.toml --platform configs/cpu-split.toml --placement a=cpu0,b=cpu0,c=cpu0,d=cpu0,e=cpu1");
+    ran.ending(0).saying("in stage 2 on cpu1 (e) the kernels take").saying("not 9.00 s");
+}
+
+#[test]
+fn baselines_run_and_the_timeline_shows_every_task_in_order() {
+    let folder = folder();
+    let flags = "--platform configs/cpu-split.toml --placement a=cpu0,b=cpu0,c=cpu1,d=cpu1,e=cpu1 --rehearsals 0";
+    let ran = folder.json(&format!("run model.toml {flags} --frames 40 --baselines --timeline trace.json"));
+    let baselines = items(&ran["baselines"]).iter().map(|one| (one["name"].as_str().unwrap(), one["gain"].is_f64()));
+    let expected = [("all on cpu0", true), ("all on cpu1", true), ("equal split", true), ("untuned", false)];
+    assert_eq!(baselines.collect::<Vec<_>>(), expected);
+    assert!(ran["frames_differ"] == true && ran["measured_latency_ns"].as_u64() > Some(0));
+
+    let trace: serde_json::Value = serde_json::from_str(&folder.read("trace.json")).unwrap();
+    let span = |name: &str| {
+        let is_it = |event: &&serde_json::Value| event["name"] == name && event["args"]["frame"] == 8;
+        let event = items(&trace["traceEvents"]).iter().find(is_it).unwrap();
+        (event["pid"].as_u64().unwrap(), event["ts"].as_f64().unwrap())
+    };
+    let spans = ["IN", "a", "b", "c", "d", "e", "OUT"].map(span);
+    assert!(spans.is_sorted_by(|a, b| a.1 < b.1) && spans.map(|span| span.0) == [1, 1, 1, 2, 2, 2, 2], "{spans:?}");
 }
 
 #[test]

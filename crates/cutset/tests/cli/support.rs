@@ -70,6 +70,10 @@ impl Folder {
         self.write(name, bytemuck::cast_slice(numbers));
     }
 
+    pub fn read_numbers<T: bytemuck::Pod>(&self, name: &str) -> Vec<T> {
+        bytemuck::pod_collect_to_vec(&std::fs::read(self.path(name)).unwrap())
+    }
+
     pub fn read(&self, name: &str) -> String {
         std::fs::read_to_string(self.path(name)).unwrap()
     }

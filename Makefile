@@ -7,7 +7,8 @@ CUTSET := $(or $(CARGO_TARGET_DIR),target)/release/cutset
 run: build
 	"$(CUTSET)" explore models/synthetic/model.toml --platform configs/cpu-split.toml
 
-test: setup
+test:
+	@sh .ci/setup --with-browser
 	cargo test $(CARGO_FLAGS)
 
 build: setup

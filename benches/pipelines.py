@@ -26,7 +26,8 @@ def ms(nanoseconds: float) -> str:
 
 def explore(model: str, label: str, platform: Path, store: Path, *flags: object) -> Any:
     path = ROOT / "models" / model / "model.toml"
-    found = cutset("explore", path, "--platform", platform, "--store", store, "--budget", BUDGET, *flags).result
+    files = ("--platform", platform, "--store", store, "--report", store.with_suffix(".html"))
+    found = cutset("explore", path, *files, "--budget", BUDGET, *flags).result
     run, devices = found["run"], " > ".join(stage["device"] for stage in found["map"]["stages"])
     predicted, measured = run["predicted_period_ns"], run["measured_period_ns"]
     assert run["verified"]
@@ -59,6 +60,10 @@ def main(machine: str, scratch: Path) -> None:
         for result in tuned:
             if "shared_with" not in result:
                 gains.setdefault(f"{model}: {result['task']}", {})[result["device"]] = result["gain_over_baseline"]
+    if machine == "gpu":
+        scratch.joinpath("gpu.toml").write_text("devices.gpu.type = 'gpu'")
+        explore("gemm", "GPU", scratch / "gpu.toml", store)
+        explore("gemm", "GPU, overlap", scratch / "gpu.toml", store, "--overlap")
     devices = list(next(iter(gains.values())))
     print()
     header("Tuning's gain", *devices)

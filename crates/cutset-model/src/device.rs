@@ -141,6 +141,11 @@ impl Device {
         }
     }
 
+    /// Whether it is absent, but a store knows it from where it was present.
+    pub fn is_recalled(&self) -> bool {
+        self.address.is_none() && !self.hardware.platform.is_empty()
+    }
+
     pub fn is_cpu(&self) -> bool {
         self.hardware.kind == DeviceKind::Cpu
     }

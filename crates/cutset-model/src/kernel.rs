@@ -8,6 +8,7 @@ use crate::data::{Element, Layout};
 use crate::device::DeviceKind;
 use crate::diagnostic::Location;
 use crate::expr::{Scope, Term, Value, Variable};
+use crate::metric::Metric;
 use crate::space::{Parameter, Rule, Settings, named};
 
 #[derive(Debug, Clone)]
@@ -29,6 +30,7 @@ pub struct Kernel {
     /// Pairs of arguments: what one iteration writes to the second, the next reads from the first.
     pub swaps: Vec<(usize, usize)>,
     pub reference: Option<Arc<Kernel>>,
+    pub metrics: Vec<Metric>,
     /// The names that its constraints can use, for expressions on the command line.
     pub scope: Scope,
 }

@@ -1,5 +1,6 @@
 //! All the decisions about a model, as a file: enough to run it with no store. `docs/exports.md` defines the format.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -104,37 +105,47 @@ impl Plan {
 
     /// The plan's devices among those `found` on this machine, which may list them in another order.
     pub fn devices_among(&self, found: &[Hardware]) -> Result<Vec<Device>, Diagnostics> {
-        let device = |planned: &PlannedDevice| {
+        let addresses = self.addresses(found);
+        let device = |(planned, own): (&PlannedDevice, &Address)| {
             let product = &planned.hardware.product;
-            let mut alike: Vec<_> = self
-                .devices
-                .iter()
-                .filter(|other| other.hardware.product == *product)
-                .map(PlannedDevice::seat)
-                .collect();
-            alike.sort_unstable();
-            alike.dedup();
+            let alike = self.devices.iter().zip(&addresses).filter(|(other, _)| other.hardware.product == *product);
+            let before: BTreeSet<_> =
+                alike.map(|(_, address)| address.index).filter(|index| *index < own.index).collect();
             let mut matching = (0..found.len()).filter(|at| found[*at].product == *product);
-            let units = planned.address.as_ref().map_or(0, |address| address.partition.iter().sum());
-            let index = matching.nth(alike.partition_point(|seat| *seat < planned.seat()));
-            let Some(index) = index.filter(|at| found[*at].compute_units >= units) else {
+            let Some(index) =
+                matching.nth(before.len()).filter(|at| found[*at].compute_units >= own.partition.iter().sum())
+            else {
                 let error =
                     Diagnostic::error(format!("the plan's `{}` is {product}, which this machine lacks", planned.name));
                 return Err(error.help("give a platform file that has a device of that name".to_owned()).into());
             };
-            let whole = Address { index, partition: Vec::new(), part: 0 };
-            let address = planned.address.clone().map_or(whole, |address| Address { index, ..address });
+            let address = Address { index, ..own.clone() };
             let (context, hardware) = (planned.context.clone(), planned.hardware.clone());
             Ok(Device { context, hardware, address: Some(address), ..Device::imaginary(&planned.name) })
         };
-        self.devices.iter().map(device).collect()
+        self.devices.iter().zip(&addresses).map(device).collect()
     }
-}
 
-impl PlannedDevice {
-    /// Equal for the parts of one device.
-    fn seat(&self) -> Result<usize, &str> {
-        self.address.as_ref().map(|address| address.index).ok_or(&self.name)
+    /// A device that was absent when the plan was made has no address. If it is smaller than the product that is
+    /// found, it is a part of that, beside the others that are.
+    fn addresses(&self, found: &[Hardware]) -> Vec<Address> {
+        let is_a_part = |planned: &PlannedDevice| {
+            let (own, is_absent) = (&planned.hardware, planned.address.is_none());
+            is_absent
+                && found.iter().any(|whole| whole.product == own.product && whole.compute_units > own.compute_units)
+        };
+        let address = |(at, planned): (usize, &PlannedDevice)| {
+            let is_sibling = |other: &PlannedDevice| {
+                is_a_part(planned) && is_a_part(other) && other.hardware.product == planned.hardware.product
+            };
+            let parts: Vec<_> = (0..self.devices.len()).filter(|other| is_sibling(&self.devices[*other])).collect();
+            planned.address.clone().unwrap_or_else(|| Address {
+                index: usize::MAX - self.devices.len() + parts.first().unwrap_or(&at),
+                partition: parts.iter().map(|part| self.devices[*part].hardware.compute_units).collect(),
+                part: parts.partition_point(|part| *part < at),
+            })
+        };
+        self.devices.iter().enumerate().map(address).collect()
     }
 }
 

@@ -25,6 +25,7 @@ struct Request {
     kind: Option<DeviceKind>,
     product: Option<&'static str>,
     platform: Option<&'static str>,
+    driver: Option<&'static str>,
     index: usize,
     compute_units: Option<u64>,
     share: Option<f64>,
@@ -84,9 +85,15 @@ impl Platform {
         self.requests.iter().any(|request| request.is_present)
     }
 
-    /// Matches each entry with one of the devices `found` on this machine.
-    pub fn resolve(&self, found: &[Hardware]) -> Result<Vec<Device>, PlatformError> {
-        let mut devices = self.requests.iter().map(|request| request.device(found)).collect::<Result<Vec<_>, _>>()?;
+    /// Whether it names a product that is not present, which a store may know.
+    pub fn needs_a_store(&self) -> bool {
+        self.requests.iter().any(|request| !request.is_present && request.product.is_some())
+    }
+
+    /// Matches each entry with one of the devices `found` on this machine, or if it is absent with one that is `stored`.
+    pub fn resolve(&self, found: &[Hardware], stored: &[Hardware]) -> Result<Vec<Device>, PlatformError> {
+        let mut devices =
+            self.requests.iter().map(|request| request.device(found, stored)).collect::<Result<Vec<_>, _>>()?;
         for (index, whole) in found.iter().enumerate() {
             let users = (0..devices.len())
                 .filter(|at| devices[*at].address.as_ref().is_some_and(|address| address.index == index));
@@ -186,28 +193,54 @@ pub fn to_toml(found: &[Hardware]) -> String {
     text
 }
 
+/// A platform file of a store's devices, as absent ones.
+pub fn to_absent_toml(stored: &[Hardware]) -> String {
+    let entry = |Device { name, hardware, .. }: &Device| {
+        let [product, driver] = [&hardware.product, &hardware.driver].map(|text| toml_string(text));
+        let (name, units) = (toml_key(name), hardware.compute_units);
+        format!("\n[devices.{name}]\npresent = false\nname = {product}\ndriver = {driver}\ncompute_units = {units}\n")
+    };
+    format!("version = {FORMAT_VERSION}\n{}", every_device(stored).iter().map(entry).collect::<String>())
+}
+
 fn mentions(text: &str, part: &str) -> bool {
     text.to_lowercase().contains(&part.to_lowercase())
 }
 
 impl Request {
-    fn device(&self, found: &[Hardware]) -> Result<Device, PlatformError> {
+    fn device(&self, found: &[Hardware], stored: &[Hardware]) -> Result<Device, PlatformError> {
         let mut device = Device {
             context: self.context.unwrap_or(&self.name).to_owned(),
             links: self.links,
             ..Device::imaginary(&self.name)
         };
         if !self.is_present {
+            let is_it = |hardware: &&Hardware| {
+                self.product.is_some()
+                    && self.matches(hardware)
+                    && self.compute_units.is_none_or(|units| units == hardware.compute_units)
+            };
+            match stored.iter().filter(is_it).collect::<Vec<_>>()[..] {
+                [] => {}
+                [only] => return Ok(Device { hardware: only.clone(), ..device }),
+                ref several => {
+                    let listed: Vec<_> = several.iter().map(|hardware| hardware.identity()).collect();
+                    let error = self.error(format!(
+                        "`{}` matches several of the store's devices: {}",
+                        self.name,
+                        listed.join("; ")
+                    ));
+                    return Err(PlatformError::Invalid(
+                        error.help("add `driver` or `compute_units`".to_owned()).into(),
+                    ));
+                }
+            }
             device.hardware.kind = self.kind.unwrap_or(DeviceKind::Accelerator);
             device.hardware.product = self.product.unwrap_or(&self.name).to_owned();
             device.hardware.compute_units = self.compute_units.unwrap_or(1);
             return Ok(device);
         }
-        let mut matching = found.iter().enumerate().filter(|(_, hardware)| {
-            self.kind.is_none_or(|kind| kind == hardware.kind)
-                && self.product.is_none_or(|part| mentions(&hardware.product, part))
-                && self.platform.is_none_or(|part| mentions(&hardware.platform, part))
-        });
+        let mut matching = found.iter().enumerate().filter(|(_, hardware)| self.matches(hardware));
         let Some((index, hardware)) = matching.nth(self.index) else {
             let listed: Vec<_> =
                 found.iter().map(|hardware| format!("{} ({})", hardware.product, hardware.kind)).collect();
@@ -219,6 +252,13 @@ impl Request {
             address: Some(Address { index, partition: Vec::new(), part: 0 }),
             ..device
         })
+    }
+
+    fn matches(&self, hardware: &Hardware) -> bool {
+        let texts =
+            [(self.product, &hardware.product), (self.platform, &hardware.platform), (self.driver, &hardware.driver)];
+        self.kind.is_none_or(|kind| kind == hardware.kind)
+            && texts.iter().all(|(part, text)| part.is_none_or(|part| mentions(text, part)))
     }
 
     fn error(&self, message: String) -> Diagnostic {
@@ -279,6 +319,7 @@ fn request(reader: &Reader, entry: &Entry) -> Option<Request> {
         kind: table.get("type").and_then(|node| reader.choice(node, "device type", &DeviceKind::NAMED)),
         product: table.string("name"),
         platform: table.string("platform"),
+        driver: table.string("driver"),
         index: table.get("index").and_then(|node| reader.whole(node, 0)).unwrap_or(0) as usize,
         compute_units: table.get("compute_units").and_then(|node| reader.whole(node, 1)),
         share: table.get("share").and_then(share),
@@ -308,7 +349,7 @@ mod tests {
     }
 
     fn resolve(text: &str) -> Result<Vec<Device>, PlatformError> {
-        Platform::from_file(&SourceFile::new(Path::new("p.toml"), text)).unwrap().resolve(&machine())
+        Platform::from_file(&SourceFile::new(Path::new("p.toml"), text)).unwrap().resolve(&machine(), &[])
     }
 
     #[test]

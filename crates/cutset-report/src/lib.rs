@@ -3,11 +3,15 @@
 //! This crate knows results, never devices or solvers. Programs rely on the JSON, so fields may only be added.
 
 mod files;
+pub mod graph;
+pub mod header;
+pub mod html;
 pub mod map;
 pub mod prune;
 pub mod run;
 mod text;
 mod trace;
+pub mod trials;
 pub mod tune;
 
 pub use files::ConfigurationTable;

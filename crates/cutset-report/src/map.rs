@@ -98,11 +98,7 @@ pub struct SweepPoint {
 
 impl fmt::Display for Mapping {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let what = match self.objective {
-            "throughput" => "Period",
-            "latency" => "Latency",
-            _ => "Makespan",
-        };
+        let what = self.quantity();
         write!(f, "  {what} {}: ", self.cost(self.value))?;
         match self.status {
             "optimal" => {
@@ -167,12 +163,15 @@ impl fmt::Display for Mapping {
         )?;
         if !self.sweep.is_empty() {
             let point = |point: &SweepPoint| {
-                let mut shares: IndexMap<&str, usize> = IndexMap::new();
-                point.placement.values().for_each(|device| *shares.entry(device).or_default() += 1);
-                let shares = abridged(shares.iter().map(|(device, tasks)| format!("{tasks} on {device}")), 8);
                 let rivals =
                     abridged(point.comparison.iter().map(|rival| format!("{} {}", rival.name, self.rival(rival))), 8);
-                [format!("x{}", point.transfer_scale), self.cost(point.value), point.status.into(), shares, rivals]
+                [
+                    format!("x{}", point.transfer_scale),
+                    self.cost(point.value),
+                    point.status.into(),
+                    point.shares(),
+                    rivals,
+                ]
             };
             write!(
                 f,
@@ -187,11 +186,36 @@ impl fmt::Display for Mapping {
     }
 }
 
+impl SweepPoint {
+    pub(crate) fn shares(&self) -> String {
+        let mut shares: IndexMap<&str, usize> = IndexMap::new();
+        self.placement.values().for_each(|device| *shares.entry(device).or_default() += 1);
+        abridged(shares.iter().map(|(device, tasks)| format!("{tasks} on {device}")), 8)
+    }
+}
+
 impl Mapping {
+    pub(crate) fn quantity(&self) -> &'static str {
+        match self.objective {
+            "throughput" => "Period",
+            "latency" => "Latency",
+            _ => "Makespan",
+        }
+    }
+
+    /// False for one task on one device.
+    pub(crate) fn has_a_choice(&self) -> bool {
+        self.placement.len() > 1 || self.loads.len() > 1
+    }
+
+    pub(crate) fn is_optimal(&self) -> bool {
+        self.bound == self.value
+    }
+
     pub fn weaken_bound(&mut self, bound: Cost) {
         self.bound = self.bound.min(bound);
         self.gap = 1.0 - ratio(self.bound, self.value);
-        self.status = if self.bound == self.value { "optimal" } else { "feasible" };
+        self.status = if self.is_optimal() { "optimal" } else { "feasible" };
     }
 
     /// Takes the single devices' values from a mapping whose costs are those of devices that work alone.

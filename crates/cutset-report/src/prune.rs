@@ -98,12 +98,13 @@ impl Pruning {
             .into_iter()
             .map(|(tasks, devices, findings)| (tasks, devices, findings.answers()))
             .filter(|(.., text)| !text.is_empty());
-        let answers: String = asked.map(|(tasks, devices, text)| format!("\n\n{tasks} on {devices}:{text}")).collect();
+        let answers: String =
+            asked.map(|(tasks, devices, text)| format!("\n\n{tasks} on {devices}:\n  {}", text.join("\n  "))).collect();
         table(["task", "device", ">all", ">feasible"], self.grouped().into_iter().map(row)) + &answers
     }
 
     /// Spaces with equal findings, together: their tasks, their devices, and the findings.
-    fn grouped(&self) -> Vec<(String, String, &Findings)> {
+    pub(crate) fn grouped(&self) -> Vec<(String, String, &Findings)> {
         let mut by_task: Vec<(&str, Vec<&str>, &Findings)> = Vec::new();
         for space in &self.spaces {
             let mut same_task = by_task.iter_mut().rev().take_while(|(task, ..)| *task == space.task);
@@ -135,7 +136,7 @@ impl fmt::Display for Pruning {
                 "{}{tasks} on {devices}: {feasible} of {all} configurations are feasible",
                 if at > 0 { "\n\n" } else { "" }
             )?;
-            let matters = |rule: &&Rule| rule.quote.from != "OpenCL" || rule.removed.as_deref() != Some("0");
+
             let row = |rule: &Rule| {
                 [
                     rule.removed.as_deref().map_or("(in the next)".into(), grouped),
@@ -143,20 +144,29 @@ impl fmt::Display for Pruning {
                     rule.quote.from.clone(),
                 ]
             };
-            if findings.rules.iter().any(|rule| matters(&rule)) {
-                write!(f, "\n{}", table([">removes", "rule", "from"], findings.rules.iter().filter(matters).map(row)))?;
+            if findings.notable_rules().next().is_some() {
+                write!(f, "\n{}", table([">removes", "rule", "from"], findings.notable_rules().map(row)))?;
             }
-            for (parameter, values) in findings.impossible.iter().filter(|_| findings.conflict.is_none()) {
-                write!(f, "\n  {parameter} is never {}", abridged(values, 8))?;
-            }
-            f.write_str(&findings.answers())?;
+            findings.notes().try_for_each(|note| write!(f, "\n  {note}"))?;
         }
         Ok(())
     }
 }
 
 impl Findings {
-    fn answers(&self) -> String {
+    /// OpenCL's own rules are left out where they remove nothing.
+    pub(crate) fn notable_rules(&self) -> impl Iterator<Item = &Rule> {
+        self.rules.iter().filter(|rule| rule.quote.from != "OpenCL" || rule.removed.as_deref() != Some("0"))
+    }
+
+    pub(crate) fn notes(&self) -> impl Iterator<Item = String> {
+        let impossible = self.impossible.iter().filter(|_| self.conflict.is_none());
+        impossible
+            .map(|(parameter, values)| format!("{parameter} is never {}", abridged(values, 8)))
+            .chain(self.answers())
+    }
+
+    fn answers(&self) -> Vec<String> {
         let mut lines: Vec<String> = self.hints.iter().map(|hint| format!("hint: {hint}")).collect();
         if let Some(Conflict { rules, method }) = &self.conflict {
             lines.push(format!(
@@ -179,6 +189,6 @@ impl Findings {
                 }),
             );
         }
-        lines.iter().map(|line| format!("\n  {line}")).collect()
+        lines
     }
 }

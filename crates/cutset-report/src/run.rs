@@ -24,6 +24,8 @@ pub struct Run {
     pub verified_frames: u64,
     /// Whether the frames differ from each other, without which a stale one could not show.
     pub frames_differ: bool,
+    /// Whether the times are from a second pass, because verifying held the first up.
+    pub timed_apart: bool,
     /// The devices of the reference run. There are several only if no one can run every task.
     pub reference_devices: Vec<String>,
     pub predicted_period_ns: Nanos,
@@ -72,6 +74,7 @@ pub struct Stage {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Baseline {
     pub name: String,
+    pub is_single_device: bool,
     pub measured_period_ns: Option<Nanos>,
     /// How many times as fast the placement is.
     pub gain: Option<f64>,
@@ -141,10 +144,11 @@ impl Run {
         } else {
             " They are all alike, so a stale one would not show."
         };
+        let apart = if self.timed_apart { " That held the pipeline up, so it was timed in a second pass." } else { "" };
         match self.verified_frames {
             0 => format!("{frames} ran. None was verified, since the model verifies no output."),
-            _ if self.verified => format!("{frames} verified against {reference}.{alike}"),
-            first => format!("{frames} ran, and the first {first} were verified against {reference}.{alike}"),
+            _ if self.verified => format!("{frames} verified against {reference}.{apart}{alike}"),
+            first => format!("{frames} ran, and the first {first} were verified against {reference}.{apart}{alike}"),
         }
     }
 }
@@ -182,7 +186,7 @@ pub(crate) fn change(measured: Nanos, predicted: Nanos) -> String {
     format!("{:+.1}%", 100.0 * (ratio(measured, predicted) - 1.0))
 }
 
-fn qualities(quality: &IndexMap<String, f64>) -> String {
+pub(crate) fn qualities(quality: &IndexMap<String, f64>) -> String {
     abridged(quality.iter().map(|(name, value)| format!("{name} {}", three_figures(*value))), usize::MAX)
 }
 

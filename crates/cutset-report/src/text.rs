@@ -1,10 +1,14 @@
 use comfy_table::{CellAlignment, Table, presets};
 
 /// Rows under a header. A column whose name starts with `>` is aligned right.
-pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+pub fn table(
+    header: impl IntoIterator<Item: ToString>,
+    rows: impl IntoIterator<Item: IntoIterator<Item = String>>,
+) -> String {
+    let header: Vec<_> = header.into_iter().map(|name| name.to_string()).collect();
     let mut table = Table::new();
-    table.load_style(presets::NOTHING).set_header(header.map(|name| name.trim_start_matches('>')));
-    table.add_rows(rows.into_iter().map(|row| row.map(|cell| cell.replace(char::is_control, " "))));
+    table.load_style(presets::NOTHING).set_header(header.iter().map(|name| name.trim_start_matches('>')));
+    table.add_rows(rows.into_iter().map(|row| row.into_iter().map(|cell| cell.replace(char::is_control, " "))));
     for (column, name) in table.column_iter_mut().zip(header) {
         column.set_padding((2, 0)).set_cell_alignment(if name.starts_with('>') {
             CellAlignment::Right
@@ -29,6 +33,12 @@ pub fn abridged(items: impl IntoIterator<Item = impl ToString>, most: usize) -> 
         0 => shown,
         more => format!("{shown} and {more} more"),
     }
+}
+
+/// For a label with room for so many characters. XML has no place for control characters.
+pub(crate) fn clipped(text: &str, most: usize) -> String {
+    let characters = text.chars().map(|character| if character.is_control() { ' ' } else { character });
+    if text.chars().count() <= most { characters.collect() } else { characters.take(most - 1).chain(['…']).collect() }
 }
 
 pub(crate) fn percent(share: f64) -> String {

@@ -1,8 +1,9 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use cutset_model::metric;
 use cutset_model::space::{Settings, describe};
-use cutset_model::units::{Nanos, format_bytes, format_time};
+use cutset_model::units::{Nanos, format_bytes, format_time, three_figures};
 use indexmap::IndexMap;
 use serde::Serialize;
 
@@ -32,12 +33,24 @@ pub struct Tuned {
     /// What the outputs were compared with, as a word and as a sentence.
     pub reference: &'static str,
     pub verification: String,
+    /// The front's axes.
+    pub objectives: Vec<Objective>,
+    /// In the first objective.
     pub best: Option<Point>,
+    /// From the front, by the user's rule.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub picked: Option<Point>,
     pub baseline: Option<Point>,
     pub gain_over_baseline: Option<f64>,
     pub front: Vec<Point>,
     /// In the order tried.
     pub trials: Vec<Trial>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Objective {
+    pub name: String,
+    pub maximize: bool,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -50,7 +63,7 @@ pub struct Point {
     pub metrics: IndexMap<String, f64>,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Default, Serialize)]
 pub struct Trial {
     pub config: Settings,
     pub outcome: String,
@@ -58,6 +71,8 @@ pub struct Trial {
     pub time_ns: Option<Nanos>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub samples_ns: Vec<Nanos>,
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub metrics: IndexMap<String, f64>,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub log: String,
 }
@@ -94,9 +109,20 @@ pub struct CopyCost {
     pub d2h_ns: Nanos,
 }
 
+pub fn format_metric(name: &str, value: f64) -> String {
+    match name {
+        metric::TIME => format_time(value as Nanos),
+        metric::LOCAL_MEMORY => format_bytes(value as u64),
+        metric::ENERGY if value < 1.0 => format!("{} mJ", three_figures(1e3 * value)),
+        metric::ENERGY => format!("{} J", three_figures(value)),
+        _ if value != 0.0 && !(1e-3..1e7).contains(&value.abs()) => format!("{value:.2e}"),
+        _ => three_figures(value),
+    }
+}
+
 impl fmt::Display for Tuning {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let own: Vec<_> = self.results.iter().filter(|result| result.shared_with.is_none()).collect();
+        let own: Vec<_> = self.own_results().collect();
         let header = ["task", "device", ">best", ">spread", ">runs", ">vs baseline", ">trials", "configuration"];
         write!(f, "{}", table(header, own.iter().map(|result| self.row(result))))?;
 
@@ -128,16 +154,27 @@ impl fmt::Display for Tuning {
 }
 
 impl Tuning {
-    fn row(&self, result: &Tuned) -> [String; 8] {
+    /// One for each search. The other results share one of these.
+    pub fn own_results(&self) -> impl Iterator<Item = &Tuned> {
+        self.results.iter().filter(|result| result.shared_with.is_none())
+    }
+
+    /// The tasks, and the devices, that have this result.
+    pub(crate) fn sharers(&self, result: &Tuned) -> [String; 2] {
         let sharing = self.results.iter().filter(|other| {
             other.shared_with.as_ref().is_some_and(|[task, device]| *task == result.task && *device == result.device)
         });
         let (tasks, devices): (indexmap::IndexSet<_>, indexmap::IndexSet<_>) =
             [result].into_iter().chain(sharing).map(|one| (&one.task, &one.device)).unzip();
+        [abridged(tasks, 2), abridged(devices, 2)]
+    }
+
+    fn row(&self, result: &Tuned) -> [String; 8] {
+        let [tasks, devices] = self.sharers(result);
         let best = |show: &dyn Fn(&Point) -> String| result.best.as_ref().map_or(String::new(), show);
         [
-            abridged(tasks, 2),
-            abridged(devices, 2),
+            tasks,
+            devices,
             result.best.as_ref().map_or("none".into(), |best| format_time(best.time_ns)),
             best(&|best| format!("± {}", format_time(best.spread_ns))),
             best(&|best| best.samples.to_string()),
@@ -149,6 +186,14 @@ impl Tuning {
 }
 
 impl Tuned {
+    pub(crate) fn chosen_gain(&self) -> Option<f64> {
+        Some(crate::map::ratio(self.baseline.as_ref()?.time_ns, self.chosen()?.time_ns))
+    }
+
+    pub(crate) fn chosen(&self) -> Option<&Point> {
+        self.picked.as_ref().or(self.best.as_ref())
+    }
+
     fn write_notes(&self, f: &mut fmt::Formatter, with_logs: bool, with_front: bool) -> fmt::Result {
         let name = format!("{} on {}", self.task, self.device);
         if self.best.as_ref().is_some_and(|best| best.near_timer_resolution)
@@ -159,16 +204,20 @@ impl Tuned {
                 "\n  {name}: times are near the timer's resolution, so the ranking is rough; use a larger problem"
             )?;
         }
-        if with_front && self.front.len() > 1 {
-            let memory = |point: &Point| {
-                point.metrics.get("local_memory").map_or(String::new(), |bytes| format_bytes(*bytes as u64))
+        if (with_front && self.front.len() > 1) || self.picked.is_some() {
+            let names = self.objectives.iter().map(|objective| format!(">{}", objective.name.replace('_', " ")));
+            let row = |point: &Point| {
+                let is_picked = self.picked.as_ref().is_some_and(|picked| picked.config == point.config);
+                let values = self.objectives.iter().map(|own| format_metric(&own.name, point.metrics[&own.name]));
+                values
+                    .chain([describe(&point.config), if is_picked { "picked".into() } else { String::new() }])
+                    .collect::<Vec<_>>()
             };
-            let rows =
-                self.front.iter().map(|point| [format_time(point.time_ns), memory(point), describe(&point.config)]);
+            let header: Vec<_> = names.chain(["configuration".into(), String::new()]).collect();
             write!(
                 f,
                 "\n  {name}, Pareto front:\n  {}",
-                table([">time", ">local memory", "configuration"], rows).replace('\n', "\n  ")
+                table(header, self.front.iter().map(row)).replace('\n', "\n  ")
             )?;
         }
         let mut failures: BTreeMap<&str, Vec<&Trial>> = BTreeMap::new();

@@ -11,6 +11,9 @@ use crate::pipeline::{Deadlines, Options};
 use crate::stream::{Measured, at_full_speed, one_by_one};
 use crate::verifier::Verifier;
 
+/// Verifying that takes more than this share of a period may be what sets it.
+const MAX_VERIFYING_SHARE: f64 = 0.7;
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Trial {
     /// Each is run at full speed. The outputs and the qualities are the first one's.
@@ -27,6 +30,8 @@ pub struct Trial {
 pub struct Findings {
     /// For each job.
     pub runs: Vec<Measured>,
+    /// Whether the first was timed in a second pass, because verifying its frames held it up.
+    pub timed_apart: bool,
     /// The first so many frames of each matched the reference. It is 0 if the model verifies no output.
     pub verified_frames: u64,
     pub frames_differ: bool,
@@ -45,19 +50,25 @@ impl Trial {
         let outputs: Vec<_> = self.jobs[0].outputs().collect();
         let mut writers = self.destinations.iter().map(Destination::open).collect::<Result<Vec<_>, _>>()?;
         let verifier = self.reference.as_ref().map(|job| Verifier::new(job, &inputs, self.frames, options.clone()));
-        let (mut verifier, mut runs) = (verifier.transpose()?, Vec::new());
+        let (mut verifier, mut runs, mut timed_apart) = (verifier.transpose()?, Vec::new(), false);
         for job in &self.jobs {
             let read = |frame, output: usize, bytes: &[u8]| {
                 verifier.as_mut().map_or(Ok(()), |verifier| verifier.check(frame, output, bytes))?;
                 let mut own = writers.iter_mut().zip(&self.destinations).filter(|(_, to)| to.buffer == outputs[output]);
                 own.try_for_each(|(writer, _)| writer.write(frame, bytes))
             };
-            runs.push(at_full_speed(job, &inputs, self.frames, options.clone(), read, on_frame)?);
+            let mut measured = at_full_speed(job, &inputs, self.frames, options.clone(), read, on_frame)?;
+            // Writing the outputs is a part of the job, but verifying them is not.
+            if writers.is_empty() && measured.host[1] as f64 > MAX_VERIFYING_SHARE * measured.period as f64 {
+                measured = at_full_speed(job, &inputs, self.frames, options.clone(), |_, _, _| Ok(()), &mut || ())?;
+                timed_apart |= runs.is_empty();
+            }
+            runs.push(measured);
             writers.drain(..).try_for_each(Writer::finish)?;
         }
         let (verified_frames, frames_differ) =
             verifier.map_or((0, false), |verifier| (verifier.frames, verifier.frames_differ));
-        Ok(Findings { runs, verified_frames, frames_differ, qualities: self.measure_qualities(&inputs)? })
+        Ok(Findings { runs, timed_apart, verified_frames, frames_differ, qualities: self.measure_qualities(&inputs)? })
     }
 
     /// Runs every job again, a task at a time, so that the last one heard of is the one that crashes the process.

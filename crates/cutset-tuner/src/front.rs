@@ -1,59 +1,98 @@
-//! The Pareto front of time and local memory.
+//! Pareto fronts, over costs of which lower is better.
 
-use cutset_model::units::Nanos;
+use std::cmp::Ordering;
 
-use crate::measurement::Trial;
+use crate::goals::Pick;
 
-/// The positions of the trials that no other beats, the fastest first.
+/// The positions of the points that no other beats, by rising first cost. A point that is `None` cannot compete.
 ///
-/// A slower trial belongs only if it uses less local memory than every faster one. Times within the noise are ties,
-/// so a trial also gives way to one that ties with it and uses less. The fastest always stays.
-pub(crate) fn front(trials: &[Trial], resolution: Nanos) -> Vec<usize> {
-    let memory = |at: usize| trials[at].measurement.metrics.get("local_memory").map_or(0, |bytes| *bytes as u64);
-    let point = |(at, trial): (usize, &Trial)| Some((trial.measurement.competing_time()?, memory(at), at));
-    let mut ranked: Vec<_> = trials.iter().enumerate().filter_map(point).collect();
-    ranked.sort_unstable();
-    let mut front: Vec<(Nanos, u64, usize)> = Vec::new();
-    for (time, memory, at) in ranked {
-        if front.last().is_some_and(|(_, least, _)| *least <= memory) {
-            continue;
+/// Differences within the smaller of two points' `noise` are ties. So a point also gives way to one that ties with it
+/// where it is not clearly better. The best in the first cost always stays.
+pub(crate) fn front(points: &[Option<Vec<f64>>], noise: impl Fn(usize) -> Vec<f64>) -> Vec<usize> {
+    let mut ranked: Vec<_> =
+        points.iter().enumerate().filter_map(|(at, costs)| Some((costs.as_deref()?, at))).collect();
+    ranked.sort_by(|a, b| a.partial_cmp(b).unwrap_or(Ordering::Equal));
+    let mut exact: Vec<(&[f64], usize)> = Vec::new();
+    for (costs, at) in ranked {
+        if !exact.iter().rev().any(|(other, _)| other.iter().zip(costs).all(|(theirs, own)| theirs <= own)) {
+            exact.push((costs, at));
         }
-        let noise =
-            |other: usize| trials[at].measurement.spread().min(trials[other].measurement.spread()).max(resolution);
-        while front.len() > 1 && front.last().is_some_and(|(faster, _, other)| time - faster < noise(*other)) {
-            front.pop();
-        }
-        front.push((time, memory, at));
     }
-    front.into_iter().map(|(.., at)| at).collect()
+    let (noises, mut stays): (Vec<_>, _) = (exact.iter().map(|(_, at)| noise(*at)).collect(), vec![true; exact.len()]);
+    for own in (1..exact.len()).rev() {
+        let is_no_worse = |other: usize| {
+            let margins = noises[own].iter().zip(&noises[other]).map(|(a, b)| a.min(*b));
+            exact[other]
+                .0
+                .iter()
+                .zip(exact[own].0)
+                .zip(margins)
+                .all(|((theirs, own), margin)| theirs <= own || theirs - own < margin)
+        };
+        stays[own] = !(0..exact.len()).any(|other| other != own && stays[other] && is_no_worse(other));
+    }
+    exact.into_iter().zip(stays).filter(|(_, stays)| *stays).map(|((_, at), _)| at).collect()
+}
+
+/// The position in `front` of the point that the rule picks. `None` if its limits leave none.
+pub(crate) fn pick(front: &[Vec<f64>], rule: &Pick) -> Option<usize> {
+    let limit = |(objective, share): &(usize, f64)| {
+        let best = front.iter().map(|costs| costs[*objective]).fold(f64::INFINITY, f64::min);
+        (*objective, best + share * best.abs())
+    };
+    let limits: Vec<_> = rule.within.iter().map(limit).collect();
+    let allowed =
+        (0..front.len()).filter(|at| limits.iter().all(|(objective, limit)| front[*at][*objective] <= *limit));
+    allowed.min_by(|a, b| front[*a][rule.by].total_cmp(&front[*b][rule.by]))
 }
 
 #[cfg(test)]
 mod tests {
-    use cutset_model::space::Configuration;
+    use rand::{RngExt, SeedableRng};
 
     use super::*;
-    use crate::{Measurement, Outcome};
 
-    fn trial(outcome: Outcome, time: Nanos, memory: f64) -> Trial {
-        let metrics = [("local_memory".to_owned(), memory)].into();
-        Trial {
-            configuration: Configuration(vec![]),
-            measurement: Measurement { outcome, samples: vec![time], metrics, ..Default::default() },
+    #[test]
+    fn without_noise_the_front_is_what_brute_force_gives() {
+        let mut random = rand_pcg::Pcg64Mcg::seed_from_u64(1);
+        for objectives in (1..=4).cycle().take(400) {
+            let mut point = |_| {
+                random.random_bool(0.9).then(|| (0..objectives).map(|_| random.random_range(-3..4).into()).collect())
+            };
+            let points: Vec<Option<Vec<f64>>> = (0..30).map(&mut point).collect();
+            let beats = |a: usize, b: usize| {
+                points[a]
+                    .as_ref()
+                    .zip(points[b].as_ref())
+                    .is_some_and(|(x, y)| x.iter().zip(y).all(|(x, y)| x <= y) && (x != y || a < b))
+            };
+            let expected: Vec<_> =
+                (0..30).filter(|own| points[*own].is_some() && !(0..30).any(|other| beats(other, *own))).collect();
+            let mut found = front(&points, |_| vec![0.0; objectives]);
+            found.sort_unstable();
+            assert_eq!(found, expected);
         }
     }
 
     #[test]
-    fn failures_zeros_and_dominated_trials_stay_out() {
-        let ok = |time, memory| trial(Outcome::Ok, time, memory);
-        let trials =
-            [ok(30, 0.0), trial(Outcome::WrongOutput, 1, 0.0), ok(0, 0.0), ok(10, 64.0), ok(20, 64.0), ok(20, 32.0)];
-        assert_eq!(front(&trials, 1), [3, 5, 0]);
+    fn differences_within_the_noise_are_ties() {
+        let points = [[100.0, 64.0], [101.0, 48.0], [200.0, 32.0], [205.0, 16.0], [300.0, 15.9]]
+            .map(|costs| Some(costs.to_vec()));
+        assert_eq!(front(&points, |_| vec![1.0, 0.0]), [0, 1, 2, 3, 4]);
+        assert_eq!(front(&points, |_| vec![10.0, 0.5]), [0, 1, 3]);
     }
 
     #[test]
-    fn times_within_the_timers_resolution_are_ties() {
-        let trials = [(100, 64.0), (200, 32.0), (205, 16.0)].map(|(time, memory)| trial(Outcome::Ok, time, memory));
-        assert_eq!((front(&trials, 1), front(&trials, 10)), (vec![0, 1, 2], vec![0, 2]));
+    fn a_pick_is_the_least_of_one_cost_within_a_share_of_anothers_best() {
+        let within = |front: &[[f64; 2]], share| {
+            pick(
+                &front.iter().map(|costs| costs.to_vec()).collect::<Vec<_>>(),
+                &Pick { by: 1, within: vec![(0, share)] },
+            )
+        };
+        let (minimised, maximised) =
+            ([[100.0, 9.0], [110.0, 7.0], [111.0, 1.0]], [[-100.0, 9.0], [-90.0, 7.0], [-89.0, 1.0]]);
+        assert_eq!([0.0, 0.1, 0.2].map(|share| within(&minimised, share)), [Some(0), Some(1), Some(2)]);
+        assert_eq!(within(&maximised, 0.1), Some(1));
     }
 }

@@ -3,9 +3,12 @@
 //! A search asks one trait for its measurements, so a device and a recording drive the same code. This crate knows
 //! nothing of mapping.
 
+mod candidates;
 mod front;
+mod goals;
 mod live;
 mod measurement;
+mod recording;
 mod replay;
 mod search;
 mod store;
@@ -16,13 +19,15 @@ mod timing;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use candidates::{MAX_SHARDS, Shard};
 use cutset_model::diagnostic::Diagnostics;
 use cutset_model::model::TaskId;
 use cutset_model::stop::Stop;
 use cutset_space::Index;
+pub use goals::{Goals, Wishes};
 pub use live::{Calibration, Tuner, digest, discover};
 pub use measurement::{Measurement, Outcome, Spent, Trial};
-pub use replay::Recording;
+pub use recording::Recording;
 pub use search::Budget;
 pub use store::{Store, StoreError};
 pub use strategy::StrategyKind;
@@ -35,6 +40,12 @@ pub struct Options {
     /// For each task and device.
     pub time: Option<Duration>,
     pub seed: u64,
+    pub wishes: Wishes,
+    pub shard: Shard,
+    /// Whether a search starts from the store's other results for its kernel.
+    pub recalls: bool,
+    /// It starts from these too.
+    pub precedents: Arc<[Recording]>,
     pub build_timeout: Duration,
     pub launch_timeout: Duration,
     /// The most builds at once.

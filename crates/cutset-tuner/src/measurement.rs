@@ -3,6 +3,7 @@
 use std::fmt;
 use std::ops::AddAssign;
 
+use cutset_model::metric;
 use cutset_model::space::Configuration;
 use cutset_model::units::Nanos;
 use indexmap::IndexMap;
@@ -23,8 +24,11 @@ pub struct Measurement {
     pub samples: Vec<Nanos>,
     /// Taken in turns with the other finalists. They replace `samples`.
     pub final_samples: Vec<Nanos>,
-    /// All but the time: `local_memory` in bytes, and `error` against the reference.
+    /// All but the time, by the names of [`cutset_model::metric`] or of a recording.
     pub metrics: IndexMap<String, f64>,
+    /// The uncertainty of those metrics that have one and no samples.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub noise: IndexMap<String, f64>,
     /// The build log, and what went wrong.
     pub log: String,
     /// The build's and the launch's deadline, if one of them ended it. A longer one tries it again.
@@ -77,7 +81,7 @@ impl Measurement {
 
     /// The standard deviation of the samples, estimated so that outliers do not count.
     pub fn spread(&self) -> Nanos {
-        timing::spread(self.counted_samples())
+        self.noise.get(metric::TIME).map_or_else(|| timing::spread(self.counted_samples()), |noise| *noise as Nanos)
     }
 }
 

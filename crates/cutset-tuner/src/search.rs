@@ -5,16 +5,27 @@ use std::str::FromStr;
 use cutset_model::space::Configuration;
 use cutset_model::stop::Stop;
 use cutset_model::units::Nanos;
-use cutset_space::BigUint;
+use cutset_space::{BigUint, Index};
 
+use crate::candidates::Candidates;
+use crate::goals::Goals;
 use crate::measurement::{Measurement, Trial};
-use crate::strategy::{Candidates, History, StrategyKind};
+use crate::strategy::{History, Precedent, StrategyKind};
 use crate::{Error, Options};
+
+pub(crate) struct Search<'a> {
+    pub candidates: &'a Candidates,
+    pub budget: u64,
+    /// It goes first, if it is a candidate.
+    pub baseline: Option<&'a Configuration>,
+    pub goals: &'a Goals,
+    pub precedents: Vec<Precedent>,
+}
 
 /// Where measurements come from: a device, or a recording.
 pub(crate) trait Bench {
-    /// How many configurations it can usefully have at once.
-    fn capacity(&self) -> usize;
+    /// How many configurations it can work on at once, and how many more are worth queueing for that.
+    fn capacity(&self) -> [usize; 2];
 
     fn submit(&mut self, configuration: Configuration) -> Result<(), Error>;
 
@@ -36,17 +47,14 @@ pub enum Budget {
 impl Budget {
     pub const DEFAULT: Self = Self::Count(100);
 
-    pub(crate) fn of(self, candidates: &Candidates) -> u64 {
+    /// For a space of `count` configurations.
+    pub(crate) fn of(self, count: &BigUint) -> u64 {
+        const PARTS: u64 = 1_000_000_000_000;
         let wanted = match self {
-            Self::Count(count) => count,
-            Self::Share(share) => {
-                const PARTS: u64 = 1_000_000_000_000;
-                let rounded_up: BigUint =
-                    (candidates.count() * (share * PARTS as f64).round() as u64 + (PARTS - 1)) / PARTS;
-                u64::try_from(rounded_up).unwrap_or(u64::MAX).max(1)
-            }
+            Self::Count(wanted) => wanted.into(),
+            Self::Share(share) => (count * ((share * PARTS as f64).round() as u64).max(1) + (PARTS - 1)) / PARTS,
         };
-        wanted.min(candidates.capped_count())
+        u64::try_from(count.min(&wanted)).unwrap_or(u64::MAX)
     }
 }
 
@@ -67,54 +75,71 @@ impl FromStr for Budget {
     }
 }
 
-/// Adds to `trials` until they fill the budget, and shows each new one to `record` as it arrives.
-pub(crate) fn search(
-    candidates: &Candidates,
-    baseline: Option<&Configuration>,
-    options: &Options,
-    bench: &mut dyn Bench,
-    trials: &mut Vec<Trial>,
-    record: &mut dyn FnMut(&Trial) -> Result<(), Error>,
-) -> Result<(), Error> {
-    let budget = options.budget.of(candidates);
-    // With budget for all, there is nothing to choose. A random order still makes an early stop fair.
-    let is_complete = budget == candidates.capped_count() && options.time.is_none();
-    let kind = if is_complete && options.strategy != StrategyKind::Exhaustive {
-        StrategyKind::Random
-    } else {
-        options.strategy
+pub(crate) fn recorded_precedents(options: &Options, index: &Index) -> Result<Vec<Precedent>, Error> {
+    let timed = |(configuration, measurement): (Configuration, &Measurement)| {
+        (configuration, measurement.competing_time().map(|time| time as f64))
     };
-    let mut strategy = kind.start(candidates, options.seed);
-    let mut taken = trials.iter().map(|trial| trial.configuration.clone()).collect::<rustc_hash::FxHashSet<_>>();
-    let mut baseline = baseline.filter(|baseline| candidates.contains(baseline) && !taken.contains(baseline)).cloned();
-    let mut best = trials.iter().filter_map(|trial| trial.measurement.competing_time()).min();
-    let (clock, mut pending) =
-        (options.time.map_or_else(Stop::default, |time| Stop::default().or_after(time)), Vec::new());
-    loop {
-        // However short the time, one candidate is seen through.
-        let is_late = clock.is_due() && !trials.is_empty();
-        while pending.len() < bench.capacity() && (taken.len() as u64) < budget && !is_late && !options.stop.is_due() {
-            let Some(next) =
-                baseline.take().or_else(|| strategy.propose(&History { trials, pending: &pending, taken: &taken }))
-            else {
-                break;
-            };
-            assert!(taken.insert(next.clone()), "a strategy proposes nothing twice");
-            pending.push(next.clone());
-            bench.submit(next)?;
-        }
-        if pending.is_empty() {
-            return if options.stop.is_due() { Err(Error::Interrupted) } else { Ok(()) };
-        }
-        if is_late {
-            bench.wind_down();
-        }
-        let (configuration, measurement) = bench.next(best)?;
-        pending.retain(|waiting| *waiting != configuration);
-        if let Some(measurement) = measurement {
-            best = best.into_iter().chain(measurement.competing_time()).min();
-            trials.push(Trial { configuration, measurement });
-            record(&trials[trials.len() - 1])?;
+    options.precedents.iter().map(|recording| Ok(recording.rows_in(index)?.into_iter().map(timed).collect())).collect()
+}
+
+impl Search<'_> {
+    /// Adds to `trials` until they fill the budget, and shows each new one to `record` as it arrives.
+    pub fn run(
+        &self,
+        options: &Options,
+        bench: &mut dyn Bench,
+        trials: &mut Vec<Trial>,
+        record: &mut dyn FnMut(&Trial) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let &Self { candidates, budget, baseline, .. } = self;
+        // With budget for all, there is nothing to choose. A random order still makes an early stop fair.
+        let is_complete = budget >= candidates.count() && options.time.is_none();
+        let kind = if is_complete && options.strategy != StrategyKind::Exhaustive {
+            StrategyKind::Random
+        } else {
+            options.strategy
+        };
+        let mut strategy = kind.start(candidates, &self.precedents, options.seed);
+        // A guided choice is better for every result that it waits for, so none is made before a worker is free.
+        let ([workers, queue], is_guided) =
+            (bench.capacity(), matches!(kind, StrategyKind::Surrogate | StrategyKind::Evolution));
+        let room = workers + if is_guided { 0 } else { queue };
+        let costs_of = |trial: &Trial| self.goals.aimed_costs(candidates.index.space(), trial);
+        let mut costs: Vec<_> = trials.iter().map(costs_of).collect();
+        let mut taken = trials.iter().map(|trial| trial.configuration.clone()).collect::<rustc_hash::FxHashSet<_>>();
+        let mut baseline =
+            baseline.filter(|baseline| candidates.contains(baseline) && !taken.contains(baseline)).cloned();
+        let mut best = trials.iter().filter_map(|trial| trial.measurement.competing_time()).min();
+        let (clock, mut pending) =
+            (options.time.map_or_else(Stop::default, |time| Stop::default().or_after(time)), Vec::new());
+        loop {
+            // However short the time, one candidate is seen through.
+            let is_late = clock.is_due() && !trials.is_empty();
+            while pending.len() < room && (taken.len() as u64) < budget && !is_late && !options.stop.is_due() {
+                let Some(next) = baseline
+                    .take()
+                    .or_else(|| strategy.propose(&History { trials, costs: &costs, pending: &pending, taken: &taken }))
+                else {
+                    break;
+                };
+                assert!(taken.insert(next.clone()), "a strategy proposes nothing twice");
+                pending.push(next.clone());
+                bench.submit(next)?;
+            }
+            if pending.is_empty() {
+                return if options.stop.is_due() { Err(Error::Interrupted) } else { Ok(()) };
+            }
+            if is_late {
+                bench.wind_down();
+            }
+            let (configuration, measurement) = bench.next(best)?;
+            pending.retain(|waiting| *waiting != configuration);
+            if let Some(measurement) = measurement {
+                best = best.into_iter().chain(measurement.competing_time()).min();
+                trials.push(Trial { configuration, measurement });
+                costs.push(costs_of(&trials[trials.len() - 1]));
+                record(&trials[trials.len() - 1])?;
+            }
         }
     }
 }

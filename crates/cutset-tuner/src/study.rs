@@ -6,6 +6,8 @@ use cutset_model::units::Nanos;
 use cutset_space::Index;
 use serde::{Deserialize, Serialize};
 
+use crate::front;
+use crate::goals::Goals;
 use crate::measurement::Trial;
 
 /// A time within this many ticks of the timer says little.
@@ -20,6 +22,10 @@ pub struct Study {
     pub baseline: Option<Configuration>,
     pub reference: Reference,
     pub timer_resolution: Nanos,
+    pub goals: Goals,
+    /// Positions in `trials`.
+    front: Vec<usize>,
+    chosen: Option<usize>,
 }
 
 /// What candidates' outputs are compared with.
@@ -45,13 +51,37 @@ pub enum Reference {
 }
 
 impl Study {
-    /// The fastest correct trial.
-    pub fn best(&self) -> Option<&Trial> {
-        self.front().into_iter().next()
+    pub(crate) fn new(
+        index: &Arc<Index>,
+        trials: Vec<Trial>,
+        baseline: Option<Configuration>,
+        reference: Reference,
+        timer_resolution: Nanos,
+        goals: Goals,
+    ) -> Self {
+        let costs: Vec<_> = trials.iter().map(|trial| goals.costs(index.space(), trial)).collect();
+        let front = front::front(&costs, |at| goals.noise(index.space(), &trials[at], timer_resolution));
+        let on_front: Vec<_> = front.iter().filter_map(|at| costs[*at].clone()).collect();
+        let chosen = goals
+            .pick
+            .as_ref()
+            .map_or(Some(0), |rule| front::pick(&on_front, rule))
+            .and_then(|at| front.get(at).copied());
+        Self { index: index.clone(), trials, baseline, reference, timer_resolution, goals, front, chosen }
     }
 
-    pub fn front(&self) -> Vec<&Trial> {
-        crate::front::front(&self.trials, self.timer_resolution).into_iter().map(|at| &self.trials[at]).collect()
+    /// The best correct trial in the first objective.
+    pub fn best(&self) -> Option<&Trial> {
+        self.front().next()
+    }
+
+    /// What is mapped and run: the user's pick from the front, or without a rule the best.
+    pub fn chosen(&self) -> Option<&Trial> {
+        self.chosen.map(|at| &self.trials[at])
+    }
+
+    pub fn front(&self) -> impl Iterator<Item = &Trial> {
+        self.front.iter().map(|at| &self.trials[*at])
     }
 
     pub fn baseline_trial(&self) -> Option<&Trial> {

@@ -46,6 +46,10 @@ impl Console {
         self.stop.get_or_init(listen).clone()
     }
 
+    pub fn is_json(&self) -> bool {
+        self.json.is_some()
+    }
+
     /// One step's result.
     pub fn show(&mut self, step: &str, result: &impl Serialize, text: impl FnOnce() -> String) {
         let value = || serde_json::to_value(result).expect("results have string keys");

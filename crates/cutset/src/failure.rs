@@ -76,7 +76,7 @@ impl From<SpaceError> for Failure {
 
 impl From<StoreError> for Failure {
     fn from(error: StoreError) -> Self {
-        if matches!(error, StoreError::Refused { .. }) { Kind::BadInput } else { Kind::Machine }
+        if matches!(error, StoreError::Unusable { .. }) { Kind::Machine } else { Kind::BadInput }
             .because(error.to_string())
     }
 }

@@ -49,7 +49,7 @@ impl Project {
         let will_run = hardware == Hardware::ToRun && model.tasks.iter().all(|task| task.kernel.is_some());
         let is_written_by_hand = !will_run && model.tasks.iter().all(|task| !task.times.is_empty());
         let mut devices = match platform {
-            Some(platform) => resolve(&platform)?,
+            Some(platform) => resolve(&platform, Some(&input.store))?,
             None if is_written_by_hand => named_devices(&model, console),
             None if input.platform.is_some() || hardware == Hardware::Unused => vec![Device::imaginary("none")],
             None => match cutset_tuner::discover() {
@@ -86,8 +86,11 @@ impl Project {
     }
 }
 
-pub fn resolve(platform: &Platform) -> Result<Vec<Device>, Failure> {
-    Ok(platform.resolve(&if platform.needs_hardware() { cutset_tuner::discover()? } else { Vec::new() })?)
+pub fn resolve(platform: &Platform, store: Option<&Path>) -> Result<Vec<Device>, Failure> {
+    let found = if platform.needs_hardware() { cutset_tuner::discover()? } else { Vec::new() };
+    let store = store.filter(|path| platform.needs_a_store() && path.exists());
+    let stored = store.map(|path| cutset_tuner::Store::open(path)?.devices()).transpose()?;
+    Ok(platform.resolve(&found, &stored.unwrap_or_default())?)
 }
 
 /// The positions of the names that `wanted` stands for. `step` stands for every `step[...]`.

@@ -28,6 +28,13 @@ pub struct Handle {
     pub(super) is_cpu: bool,
 }
 
+impl Handle {
+    /// The same card has it in every API.
+    pub fn uuid(&self) -> Option<[u8; 16]> {
+        self.device.uuid_khr().ok()
+    }
+}
+
 /// Every device of every platform. An [`cutset_model::device::Address`] indexes this list.
 pub fn discover() -> Result<Vec<Hardware>, Error> {
     all_devices()?.iter().map(|(platform, device)| describe(platform, device).during("describing a device")).collect()

@@ -1,6 +1,7 @@
 //! The process that builds, verifies and times candidates, and what is said to it.
 
 mod calibration;
+mod energy;
 mod fixture;
 mod server;
 
@@ -43,6 +44,9 @@ pub enum Request {
         shelf: usize,
         repeats: usize,
     },
+    Energy {
+        shelf: usize,
+    },
     TimeCopies {
         bytes: u64,
     },
@@ -81,6 +85,8 @@ pub enum Reply {
     },
     /// Each sample is the mean over the input sets. For copies there are two: to the device, and from it.
     Times(Vec<Nanos>),
+    /// Of one run, with its standard error.
+    Joules([f64; 2]),
 }
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error, Serialize, Deserialize)]
@@ -91,6 +97,9 @@ pub enum Failure {
     WrongOutput(String),
     #[error("{0}")]
     OutOfBounds(String),
+    /// The device's energy cannot be read.
+    #[error("{0}")]
+    NoMeter(String),
 }
 
 impl Failure {

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use cutset_model::launch::{Launch, Program};
 use cutset_model::units::Nanos;
 
+use super::energy::Meter;
 use super::fixture::{Fenced, Fixture};
 use super::{Failure, Reply, Request, calibration};
 use crate::opencl::{self, Built, Error, Queue, Runnable};
@@ -15,6 +16,9 @@ const KEPT_PROGRAMS: usize = 32;
 const SCRATCH_POISON: u8 = 0xff;
 /// A launch's deadline is late by at most this.
 const HEARTBEAT: Duration = Duration::from_millis(20);
+/// To measure energy, runs are queued in batches of about this length, so that the device is hardly ever idle.
+const BATCH_TIME: Nanos = 20_000_000;
+const MAX_BATCH_COMMANDS: u64 = 2000;
 
 /// Answers the parent until it goes away.
 pub fn serve() -> std::io::Result<()> {
@@ -31,6 +35,7 @@ pub fn serve() -> std::io::Result<()> {
                         fixture: Fixture::default(),
                         programs: VecDeque::new(),
                         shelves: BTreeMap::new(),
+                        meter: None,
                     });
                     (Reply::Done, Vec::new())
                 })
@@ -49,6 +54,7 @@ struct Bench {
     /// The latest last.
     programs: VecDeque<(Program, Rc<Built>)>,
     shelves: BTreeMap<usize, Candidate>,
+    meter: Option<Meter>,
 }
 
 struct Candidate {
@@ -106,6 +112,7 @@ impl Bench {
             Request::Time { shelf, repeats } => {
                 Reply::Times((0..repeats).map(|_| self.sample(shelf, parent)).collect::<Result<_, _>>()?)
             }
+            Request::Energy { shelf } => Reply::Joules(self.energy(shelf, parent)?),
             Request::TimeCopies { bytes } => Reply::Times(calibration::copies(&self.queue, bytes as usize)?.into()),
             Request::TimeDuplicate { bytes } => {
                 Reply::Times(vec![calibration::duplicate(&self.queue, bytes as usize)?])
@@ -146,7 +153,7 @@ impl Bench {
         for buffer in &self.shelves[&shelf].private {
             self.queue.fill(&buffer.inner, &[poison.unwrap_or(SCRATCH_POISON)])?;
         }
-        self.execute(shelf, set, parent)?;
+        self.execute(shelf, set, 1, parent)?;
         self.shelves[&shelf].private.iter().try_for_each(|buffer| buffer.check_fences(&self.queue))
     }
 
@@ -154,13 +161,29 @@ impl Bench {
         let (sets, mut total) = (self.fixture.sets(), 0);
         for set in 0..sets {
             self.fixture.restore_in_place(&self.queue, set)?;
-            total += self.execute(shelf, set, parent)?;
+            total += self.execute(shelf, set, 1, parent)?;
         }
         Ok(total / sets as u64)
     }
 
+    fn energy(&mut self, shelf: usize, parent: &Parent<Request>) -> Result<[f64; 2], Failure> {
+        let unknown = || Failure::NoMeter("its driver does not say which card it is".into());
+        let meter = self.meter.take().map_or_else(|| Meter::of(self.queue.handle().uuid().ok_or_else(unknown)?), Ok)?;
+        let (once, commands) = (self.sample(shelf, parent)?.max(1), self.shelves[&shelf].runnable.launch.commands());
+        let repeats = (BATCH_TIME / once).min(MAX_BATCH_COMMANDS / commands).max(1);
+        let joules = meter.measure(|| {
+            for set in 0..self.fixture.sets() {
+                self.fixture.restore_in_place(&self.queue, set)?;
+                self.execute(shelf, set, repeats, parent)?;
+            }
+            Ok(repeats * self.fixture.sets() as u64)
+        });
+        self.meter = Some(meter);
+        joules
+    }
+
     /// The sum of the commands' times. It keeps the parent told of which deadline applies.
-    fn execute(&mut self, shelf: usize, set: usize, parent: &Parent<Request>) -> Result<Nanos, Error> {
+    fn execute(&mut self, shelf: usize, set: usize, repeats: u64, parent: &Parent<Request>) -> Result<Nanos, Error> {
         let Candidate { runnable, private, has_run } =
             self.shelves.get_mut(&shelf).expect("the parent loads before it runs");
         let slots: Vec<_> = self.fixture.buffers(set).chain(private.iter()).map(|buffer| &buffer.inner).collect();
@@ -170,7 +193,12 @@ impl Bench {
         // Speaking up while a kernel runs would take a core from it.
         parent.reply(if cold == 0 { &Reply::Running } else { &Reply::Preparing }, &[]);
         let (mut commands, mut spoke) = (Vec::new(), Instant::now());
-        runnable.enqueue(&self.queue, |slot| slots[slot], set as u64, &mut commands)?;
+        for repeat in 0..repeats {
+            if repeat > 0 {
+                self.fixture.restore_in_place(&self.queue, set)?;
+            }
+            runnable.enqueue(&self.queue, |slot| slots[slot], set as u64, &mut commands)?;
+        }
         self.queue.flush()?;
         for (at, command) in commands.iter().enumerate() {
             if at < cold {

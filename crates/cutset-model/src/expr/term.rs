@@ -43,6 +43,8 @@ pub enum Variable {
     /// A number of an output, and the truth about it.
     Found,
     Expected,
+    /// By position in [`crate::metric::MEASURED`].
+    Metric(usize),
 }
 
 impl Term {

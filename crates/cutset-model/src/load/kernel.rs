@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::arguments::{self, ArgumentDraft};
-use super::{buffers, definitions, source};
+use super::{buffers, definitions, metrics, source};
 use crate::data::Tolerance;
 use crate::device::DeviceKind;
 use crate::diagnostic::{Diagnostic, did_you_mean, unknown};
@@ -70,6 +70,8 @@ impl<'a> Kernels<'a> {
         let constraints = constraints(reader, table.get("constraints"), &scope);
         let baseline = table.get("baseline").and_then(|node| baseline(reader, node, parameters.as_deref()?));
 
+        let metrics = metrics::read(reader, table.get("metrics"), &scope);
+
         let arguments = arguments::read(reader, table.get("args"), constants, &scope);
         let steps = steps(reader, &table, &entry.key, &arguments, &scope, space_only);
         let iterations = table.get("iterations").map_or(Some(Term::constant(1)), |node| reader.term(node, &scope));
@@ -111,6 +113,7 @@ impl<'a> Kernels<'a> {
                 iterations: iterations?,
                 swaps: swaps?,
                 reference,
+                metrics: metrics?,
                 scope,
             }))
         };

@@ -5,6 +5,7 @@ mod buffers;
 mod definitions;
 mod graph;
 mod kernel;
+mod metrics;
 mod quality;
 mod source;
 mod t1;
@@ -14,6 +15,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use definitions::Override;
+pub(crate) use source::expand as expand_source;
 pub use t1::t1_to_toml;
 
 use crate::diagnostic::{Diagnostics, SourceFile};

@@ -9,7 +9,7 @@ use crate::diagnostic::read_limited;
 
 const MAX_EXPANDED_BYTES: usize = 16 << 20;
 
-pub(super) fn expand(path: &Path, include_folders: &[PathBuf]) -> Result<String, String> {
+pub(crate) fn expand(path: &Path, include_folders: &[PathBuf]) -> Result<String, String> {
     let mut expansion = Expansion { include_folders, open: Vec::new(), seen: Vec::new(), text: String::new() };
     expansion.append(path, &path.file_name().unwrap_or_default().to_string_lossy())?;
     Ok(expansion.text)

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use cutset_device::worker::{Reply, Request};
-use cutset_model::device::Link;
+use cutset_model::device::{Device, Link};
+use cutset_model::diagnostic::Diagnostic;
 use cutset_model::units::Nanos;
 
 use super::Tuner;
@@ -25,13 +26,20 @@ pub struct Calibration {
 }
 
 impl Tuner<'_> {
-    /// Measures what the store lacks, on a device that is present.
+    /// Measures what the store lacks. For a device that is not present, that is an error.
     pub fn calibrate(&mut self, device: usize, copied: &[u64], duplicated: &[u64]) -> Result<Calibration, Error> {
-        let hardware = &self.devices[device].hardware;
+        let Device { name, hardware, address, .. } = &self.devices[device];
         let mut measure = |what: String, request: Request| -> Result<Vec<Nanos>, Error> {
             let key = format!("{what} on {}", hardware.identity());
             if let Some(known) = self.store.fact(&key)? {
                 return Ok(known);
+            } else if address.is_none() {
+                let help = "run `cutset tune` with this model where it is, and merge that store".to_owned();
+                return Err(Error::Input(
+                    Diagnostic::error(format!("the store has no time for {what} on `{name}`, which is not present"))
+                        .help(help)
+                        .into(),
+                ));
             }
             let Reply::Times(times) = self.worker(device).set_up(&request, &[])? else {
                 return Err(Error::Machine(format!("cannot time {key}")));

@@ -64,6 +64,7 @@ impl Crew {
         supply: &Arc<Supply>,
         compile: Compiler,
         candidates: u64,
+        wants_energy: bool,
         search: impl FnOnce(&mut dyn Bench) -> T,
     ) -> T {
         let (most, is_cpu) = (candidates.max(1) as usize, self.builders.is_empty());
@@ -75,23 +76,24 @@ impl Crew {
         let floor = Floor {
             site: &self.site,
             supply,
+            wants_energy,
             best: AtomicU64::new(0),
             is_closing: AtomicBool::new(false),
             turns: (0..self.cards).map(|_| RwLock::new(())).collect(),
         };
         self.homes.clear();
         std::thread::scope(|scope| {
-            let (floor, mut capacity) = (&floor, 0);
+            let (floor, mut capacity) = (&floor, [0, 0]);
             for builder in self.builders.iter_mut().take(most) {
                 let (hand_over, report, submitted) = (hand_over.clone(), report.clone(), &submitted);
                 scope.spawn(move || floor.build(builder, submitted, &hand_over, &report));
-                capacity += 2;
+                capacity = capacity.map(|count| count + 1);
             }
             drop(hand_over);
             for (home, measurer) in self.measurers.iter_mut().take(most.min(room)).enumerate() {
                 let (report, inbox) = (report.clone(), if is_cpu { &submitted } else { &built });
                 scope.spawn(move || floor.measure(measurer, home, inbox, &report));
-                capacity += 1;
+                capacity[0] += 1;
             }
             drop(report);
             search(&mut Dispatch { floor, compile, submit, results, capacity, homes: &mut self.homes })
@@ -161,6 +163,7 @@ type Report = (Configuration, usize, Result<Option<Measurement>, Error>);
 struct Floor<'a> {
     site: &'a Site,
     supply: &'a Arc<Supply>,
+    wants_energy: bool,
     /// The best time so far, or 0.
     best: AtomicU64,
     is_closing: AtomicBool,
@@ -201,7 +204,8 @@ impl Floor<'_> {
             drop(shared);
             let ending = verified.and_then(|()| {
                 let _alone = turn.write();
-                attempt.time(worker, Some(self.best.load(Ordering::Relaxed)).filter(|best| *best > 0))
+                attempt.time(worker, Some(self.best.load(Ordering::Relaxed)).filter(|best| *best > 0))?;
+                if self.wants_energy { attempt.meter(worker) } else { Ok(()) }
             });
             _ = report.send((attempt.configuration.clone(), home, attempt.conclude(ending).map(Some)));
         }
@@ -224,12 +228,12 @@ struct Dispatch<'a> {
     compile: Compiler<'a>,
     submit: Sender<Attempt>,
     results: Receiver<Report>,
-    capacity: usize,
+    capacity: [usize; 2],
     homes: &'a mut FxHashMap<Configuration, usize>,
 }
 
 impl Bench for Dispatch<'_> {
-    fn capacity(&self) -> usize {
+    fn capacity(&self) -> [usize; 2] {
         self.capacity
     }
 

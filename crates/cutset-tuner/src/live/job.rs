@@ -7,10 +7,12 @@ use cutset_model::space::Configuration;
 use super::crew::Crew;
 use super::ledger::Ledger;
 use super::worker::Supply;
+use crate::candidates::Candidates;
+use crate::goals::Goals;
 use crate::measurement::{Spent, Trial};
-use crate::search::search;
+use crate::search::{Search, recorded_precedents};
 use crate::store::StudyId;
-use crate::strategy::Candidates;
+use crate::study::Reference;
 use crate::{Error, Progress, timing};
 
 /// If the finalists turn out slower than they seemed, another trial leads, and must be compared in its turn.
@@ -21,6 +23,8 @@ pub(super) struct Job<'a> {
     /// The devices that share the result. The ledger's is the first.
     pub devices: Vec<usize>,
     pub baseline: Option<Configuration>,
+    pub goals: Goals,
+    pub reference: Reference,
     pub study: Option<StudyId>,
     pub trials: Vec<Trial>,
     pub measured: usize,
@@ -29,11 +33,12 @@ pub(super) struct Job<'a> {
 
 impl Job<'_> {
     pub fn candidates(&self) -> Candidates {
-        Candidates { index: self.ledger.index.clone(), only: None }
+        Candidates::new(self.ledger.index, self.ledger.site.options.shard)
     }
 
     pub fn budget(&self) -> u64 {
-        self.ledger.site.options.budget.of(&self.candidates())
+        let options = &self.ledger.site.options;
+        options.shard.share_of(options.budget.of(self.ledger.index.count()))
     }
 
     pub fn resume(&mut self, study: StudyId) -> Result<(), Error> {
@@ -52,7 +57,10 @@ impl Job<'_> {
     pub fn run(&mut self, crew: &mut Crew, supply: &Arc<Supply>, progress: &dyn Progress) -> Result<(), Error> {
         let (study, budget, candidates) =
             (self.study.expect("a job is resumed before it runs"), self.budget(), self.candidates());
-        let Self { ledger, baseline, trials, measured, spent, .. } = self;
+        let Self { ledger, baseline, goals, trials, measured, spent, .. } = self;
+        let mut precedents = recorded_precedents(&ledger.site.options, ledger.index)?;
+        precedents.extend(if ledger.site.options.recalls { ledger.precedents(study, trials)? } else { Vec::new() });
+        let search = Search { candidates: &candidates, budget, baseline: baseline.as_ref(), goals, precedents };
         let (compile, device) = (|configuration: &Configuration| ledger.launch(configuration), &ledger.device.name);
         progress.started(&ledger.model[ledger.task].name, device, trials.len() as u64, budget);
         let mut record = |trial: &Trial| {
@@ -63,8 +71,8 @@ impl Job<'_> {
             Ok(())
         };
         let left = budget.saturating_sub(trials.len() as u64);
-        let searched = crew.run(supply, &compile, left, |bench| {
-            search(&candidates, baseline.as_ref(), &ledger.site.options, bench, trials, &mut record)
+        let searched = crew.run(supply, &compile, left, ledger.wants_energy, |bench| {
+            search.run(&ledger.site.options, bench, trials, &mut record)
         });
         let result = searched.and_then(|()| self.compare_finalists(crew, supply, study));
         progress.finished(&self.ledger.device.name);

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use cutset_model::device::Device;
 use cutset_model::kernel::Kernel;
 use cutset_model::launch::Launch;
+use cutset_model::metric::ENERGY;
 use cutset_model::model::{Model, TaskId};
 use cutset_model::space::Configuration;
 use cutset_space::Index;
@@ -14,6 +15,9 @@ use super::worker::{Site, deadlines};
 use crate::Error;
 use crate::measurement::{Outcome, Trial};
 use crate::store::{Store, StoredTrial, StudyId};
+use crate::strategy::Precedent;
+
+const MAX_PRECEDENTS: u32 = 8;
 
 pub(super) struct Ledger<'a> {
     pub model: &'a Model,
@@ -23,6 +27,7 @@ pub(super) struct Ledger<'a> {
     pub index: &'a Arc<Index>,
     pub store: &'a Store,
     pub site: Arc<Site>,
+    pub wants_energy: bool,
 }
 
 impl Ledger<'_> {
@@ -41,7 +46,11 @@ impl Ledger<'_> {
             let had_less_time = measurement
                 .deadlines
                 .is_some_and(|had| had.iter().zip(deadlines(options)).any(|(had, has)| *had < has));
-            let is_due = had_less_time || (options.retry_failed && measurement.outcome != Outcome::Ok);
+            let lacks_energy =
+                self.wants_energy && measurement.outcome == Outcome::Ok && !measurement.metrics.contains_key(ENERGY);
+            let is_due = lacks_energy
+                || (self.device.address.is_some()
+                    && (had_less_time || (options.retry_failed && measurement.outcome != Outcome::Ok)));
             if let Some(configuration) =
                 self.index.space().locate_settings(&settings).filter(|found| !is_due && self.index.contains(found))
                 && key == keys::trial(&settings, &self.launch(&configuration)?, self.device)
@@ -50,6 +59,22 @@ impl Ledger<'_> {
             }
         }
         Ok(trials)
+    }
+
+    /// The kernel's other studies, and those trials of its `own` that are not among the `current` ones.
+    pub fn precedents(&self, own: StudyId, current: &[Trial]) -> Result<Vec<Precedent>, Error> {
+        let current: rustc_hash::FxHashSet<_> = current.iter().map(|trial| &trial.configuration).collect();
+        let of = |study| {
+            let trials =
+                self.store.trials(study)?.into_iter().filter_map(|StoredTrial { settings, measurement, .. }| {
+                    Some((
+                        self.index.space().locate_settings(&settings)?,
+                        measurement.competing_time().map(|time| time as f64),
+                    ))
+                });
+            Ok(trials.filter(|(configuration, _)| study != own || !current.contains(configuration)).collect())
+        };
+        self.store.studies_of(&self.kernel.name, MAX_PRECEDENTS)?.into_iter().map(of).collect()
     }
 
     pub fn save(&self, study: StudyId, trial: &Trial) -> Result<(), Error> {

@@ -1,5 +1,6 @@
 //! Tuning on real devices.
 
+mod absent;
 mod calibration;
 mod crew;
 mod expected;
@@ -24,6 +25,7 @@ use cutset_model::diagnostic::Diagnostic;
 use cutset_model::expr::{Value, Variable};
 use cutset_model::kernel::Kernel;
 use cutset_model::launch::Launch;
+use cutset_model::metric::{ENERGY, MEASURED};
 use cutset_model::model::{Model, TaskId};
 use cutset_model::space::describe;
 
@@ -33,6 +35,7 @@ use ledger::Ledger;
 pub use worker::discover;
 use worker::{Site, Worker};
 
+use crate::goals::Goals;
 use crate::measurement::Spent;
 use crate::store::Store;
 use crate::study::{Reference, Study};
@@ -80,8 +83,8 @@ impl<'a> Tuner<'a> {
         Ok(Self { model, devices, indexes, store, progress, site, crews, truth, spent, spent_on_references })
     }
 
-    /// A result for each of these tasks, which have kernels, on each present device that is open to it and has no time written by hand.
-    /// After an interruption, what is known so far.
+    /// A result for each of these tasks, which have kernels, on each device that is present or recalled, is open to it,
+    /// and has no time written by hand. After an interruption, what is known so far.
     pub fn tune(&mut self, tasks: &[TaskId]) -> Result<Vec<Tuned>, Error> {
         let mut groups: IndexMap<String, Vec<TaskId>> = IndexMap::new();
         for &id in tasks {
@@ -97,13 +100,18 @@ impl<'a> Tuner<'a> {
                 .push(id);
         }
         let mut results = Vec::new();
-        for tasks in groups.values() {
-            let mut jobs = self.jobs(tasks[0]);
-            let mut reference = Reference::None;
-            let ending = self.run_jobs(tasks[0], &mut jobs, &mut reference);
-            for Job { ledger, devices, baseline, trials, measured, spent, .. } in jobs {
-                let (index, timer_resolution) = (ledger.index.clone(), ledger.device.hardware.timer_resolution);
-                let study = Arc::new(Study { index, trials, baseline, reference: reference.clone(), timer_resolution });
+        // A mistake in the wishes shows before anything is tuned.
+        let all_jobs = groups.values().map(|tasks| self.jobs(tasks[0])).collect::<Result<Vec<_>, _>>()?;
+        for (tasks, jobs) in groups.values().zip(all_jobs) {
+            let (mut jobs, mut absent): (Vec<_>, Vec<_>) =
+                jobs.into_iter().partition(|job| job.ledger.device.address.is_some());
+            absent.iter_mut().try_for_each(|job| self.recall(job))?;
+            let ending = self.run_jobs(tasks[0], &mut jobs);
+            for Job { ledger, devices, baseline, goals, reference, trials, measured, spent, .. } in
+                jobs.into_iter().chain(absent)
+            {
+                let resolution = ledger.device.hardware.timer_resolution;
+                let study = Arc::new(Study::new(ledger.index, trials, baseline, reference, resolution, goals));
                 let first = (tasks[0], devices[0]);
                 results.extend(tasks.iter().flat_map(|task| devices.iter().map(move |device| (*task, *device))).map(
                     |(task, device)| {
@@ -131,19 +139,27 @@ impl<'a> Tuner<'a> {
     fn targets(&self, task: TaskId) -> Vec<usize> {
         let (task, devices) = (&self.model[task], self.devices.iter().enumerate());
         let is_target = |device: &Device| {
-            device.address.is_some() && task.may_use(&device.name) && task.written_time(&device.name).is_none()
+            (device.address.is_some() || device.is_recalled())
+                && task.may_use(&device.name)
+                && task.written_time(&device.name).is_none()
         };
         devices.filter(|(_, device)| is_target(device)).map(|(at, _)| at).collect()
     }
 
     /// Identical devices share one job.
-    fn jobs(&self, task: TaskId) -> Vec<Job<'a>> {
+    fn jobs(&self, task: TaskId) -> Result<Vec<Job<'a>>, Error> {
         let (kernel, mut jobs) = (self.kernel(task), Vec::<Job>::new());
         let tells_twins_apart = kernel.launch_reads(Variable::Device(Attribute::Name));
         for device in self.targets(task) {
-            let ledger = self.ledger(task, device);
+            let goals = Goals::new(&self.site.options.wishes, kernel, &self.devices[device], &MEASURED)?;
+            let ledger = Ledger { wants_energy: goals.needs(ENERGY), ..self.ledger(task, device) };
+            if ledger.wants_energy && !ledger.device.hardware.vendor.contains("NVIDIA") {
+                return Err(worker::no_meter(ledger.device, "only NVIDIA's GPUs have a counter that cutset reads"));
+            }
             let is_twin = |job: &&mut Job| {
-                job.ledger.device.hardware == ledger.device.hardware && Arc::ptr_eq(job.ledger.index, ledger.index)
+                job.ledger.device.hardware == ledger.device.hardware
+                    && job.ledger.device.is_recalled() == ledger.device.is_recalled()
+                    && Arc::ptr_eq(job.ledger.index, ledger.index)
             };
             if let Some(twin) = jobs.iter_mut().find(is_twin).filter(|_| !tells_twins_apart) {
                 twin.devices.push(device);
@@ -160,16 +176,18 @@ impl<'a> Tuner<'a> {
                 ledger,
                 devices: vec![device],
                 baseline,
+                goals,
+                reference: Reference::None,
                 study: None,
                 trials: Vec::new(),
                 measured: 0,
                 spent: Spent::default(),
             });
         }
-        jobs
+        Ok(jobs)
     }
 
-    fn run_jobs(&mut self, task: TaskId, jobs: &mut [Job<'a>], reference: &mut Reference) -> Result<(), Error> {
+    fn run_jobs(&mut self, task: TaskId, jobs: &mut [Job<'a>]) -> Result<(), Error> {
         if jobs.iter().all(|job| job.ledger.index.is_empty()) {
             return Ok(());
         }
@@ -180,7 +198,7 @@ impl<'a> Tuner<'a> {
             .zip(&failures)
             .for_each(|(job, (trials, new))| (job.trials, job.measured) = (trials.clone(), *new));
         let Some(recipe) = recipe? else { return Ok(()) };
-        *reference = recipe.reference;
+        let reference = &recipe.reference;
         if self.kernel(task).baseline.is_some() && matches!(reference, Reference::FirstToRun { .. }) {
             self.progress.warn(&format!(
                 "the baseline of `{}` runs on no device, so it is not the reference",
@@ -191,6 +209,8 @@ impl<'a> Tuner<'a> {
         let mut open = Vec::new();
         for (job, (failures, _)) in jobs.iter_mut().zip(&mut failures) {
             let key = keys::by_recipe(&recipe.key, job.ledger.device);
+            job.reference = reference.clone();
+            self.leave_note(job, &key, reference)?;
             self.store.find_study(&key)?.map_or(Ok(()), |study| job.resume(study))?;
             if !job.is_done()? {
                 self.crews[&job.ledger.device.hardware].wake(job.budget().saturating_sub(job.trials.len() as u64))?;
@@ -235,7 +255,16 @@ impl<'a> Tuner<'a> {
 
     fn ledger(&self, task: TaskId, device: usize) -> Ledger<'a> {
         let (model, store, kernel, site) = (self.model, self.store, self.kernel(task), self.site.clone());
-        Ledger { model, task, kernel, device: &self.devices[device], index: &self.indexes[task.0][device], store, site }
+        Ledger {
+            model,
+            task,
+            kernel,
+            device: &self.devices[device],
+            index: &self.indexes[task.0][device],
+            store,
+            site,
+            wants_energy: false,
+        }
     }
 
     fn worker(&mut self, device: usize) -> &mut Worker {

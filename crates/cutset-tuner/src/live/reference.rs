@@ -12,8 +12,8 @@ use serde_json::json;
 
 use super::{Tuner, keys};
 use crate::Error;
+use crate::candidates::{Candidates, Shard};
 use crate::measurement::Trial;
-use crate::strategy::Candidates;
 use crate::study::Reference;
 
 /// How a task's inputs and expected outputs are made, as a key that takes no device to work out.
@@ -32,16 +32,20 @@ impl Tuner<'_> {
         Ok(self.truth.recipes[&task].clone())
     }
 
-    fn choose_reference(&mut self, id: TaskId) -> Result<Option<Recipe>, Error> {
+    /// A key for the task's code and data. `of_writer` gives one for a task upstream, if there is one.
+    pub(super) fn ingredients(
+        &mut self,
+        id: TaskId,
+        of_writer: fn(&Self, TaskId) -> Option<String>,
+    ) -> Result<Option<String>, Error> {
         let (model, kernel) = (self.model, self.kernel(id));
         let mut ingredients = vec![keys::code(model, &model[id], kernel), model.input_sets.to_string()];
         for port in &model[id].ports {
             match port.from.map(|buffer| (buffer, self.kernel_writing(buffer))) {
                 Some((buffer, Some(writer))) => {
-                    let Some(recipe) = &self.truth.recipes[&writer] else { return Ok(None) };
+                    let Some(key) = of_writer(self, writer) else { return Ok(None) };
                     ingredients.push(format!(
-                        "{} {:?}",
-                        recipe.key,
+                        "{key} {:?}",
                         model[writer].ports.iter().position(|port| port.to == Some(buffer))
                     ));
                 }
@@ -59,7 +63,15 @@ impl Tuner<'_> {
             }
         }
         let rival = kernel.reference.as_ref().map(|other| (keys::code(model, &model[id], other), &other.baseline));
-        let key = keys::digest(&json!([ingredients, kernel.baseline, rival]));
+        Ok(Some(keys::digest(&json!([ingredients, kernel.baseline, rival]))))
+    }
+
+    fn choose_reference(&mut self, id: TaskId) -> Result<Option<Recipe>, Error> {
+        let (model, key) = (
+            self.model,
+            self.ingredients(id, |tuner, writer| Some(tuner.truth.recipes[&writer].as_ref()?.key.clone()))?,
+        );
+        let Some(key) = key else { return Ok(None) };
 
         let mut outputs = model[id].ports.iter().filter_map(|port| port.to).map(|buffer| &model[buffer]);
         let remembered = self.store.fact::<Reference>(&format!("reference {key}"))?;
@@ -119,9 +131,9 @@ impl Tuner<'_> {
             }
         }
         for device in self.by_preference(task) {
-            let candidates = Candidates { index: self.indexes[task.0][device].clone(), only: None };
+            let candidates = Candidates::new(&self.indexes[task.0][device], Shard::WHOLE);
             let (budget, clock) = (
-                self.site.options.budget.of(&candidates),
+                self.site.options.budget.of(candidates.index.count()),
                 self.site.options.time.map(|time| (std::time::Instant::now(), time)),
             );
             let (mut random, mut tried) = (rand_pcg::Pcg64Mcg::seed_from_u64(0), rustc_hash::FxHashSet::default());

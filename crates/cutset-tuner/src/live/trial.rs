@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use cutset_device::worker::{Reply, Request};
 use cutset_model::launch::Launch;
+use cutset_model::metric;
 use cutset_model::space::Configuration;
 use cutset_model::units::Nanos;
 
@@ -50,7 +51,7 @@ impl Attempt {
         })?
         .0
         {
-            Reply::Verified { error } => _ = self.measurement.metrics.insert("error".into(), error),
+            Reply::Verified { error } => _ = self.measurement.metrics.insert(metric::ERROR.into(), error),
             other => return Err(nonsense(&other)),
         }
         Ok(())
@@ -75,6 +76,15 @@ impl Attempt {
         }
     }
 
+    pub fn meter(&mut self, worker: &mut Worker) -> Result<(), Setback> {
+        let reply =
+            clocked(&mut self.measurement.spent.timing, || worker.call(&Request::Energy { shelf: self.shelf }, &[]))?.0;
+        let Reply::Joules([joules, noise]) = reply else { return Err(nonsense(&reply)) };
+        self.measurement.metrics.insert(metric::ENERGY.into(), joules);
+        self.measurement.noise.insert(metric::ENERGY.into(), noise);
+        Ok(())
+    }
+
     /// The measurement, given how its steps ended.
     pub fn conclude(self, ending: Result<(), Setback>) -> Result<Measurement, Error> {
         let failure = match ending {
@@ -92,7 +102,7 @@ impl Attempt {
         if self.measurement.log.is_empty() {
             self.measurement.log = shortened(log);
         }
-        self.measurement.metrics.insert("local_memory".into(), local_memory as f64);
+        self.measurement.metrics.insert(metric::LOCAL_MEMORY.into(), local_memory as f64);
         Ok(())
     }
 }

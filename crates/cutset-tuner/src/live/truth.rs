@@ -31,6 +31,8 @@ type Contents = Vec<Arc<[u8]>>;
 pub(super) struct Truth {
     /// `None` for a task that nothing can vouch for.
     pub recipes: FxHashMap<TaskId, Option<Recipe>>,
+    /// A recipe's key, without the references.
+    pub outlines: FxHashMap<TaskId, String>,
     values: FxHashMap<BufferId, Contents>,
     poisons: FxHashMap<BufferId, Contents>,
     /// The failures on the way to a reference, by task and device, and how many of them are new.

@@ -132,7 +132,7 @@ impl Worker {
                 Ok(Some((Reply::Running, _))) => (is_running, waited) = (true, Duration::ZERO),
                 Ok(Some((Reply::Failed(failure), _))) => {
                     self.child = failure.is_harmless().then_some(child);
-                    return Err(blame(failure));
+                    return Err(blame(failure, &self.device));
                 }
                 Ok(Some(answer)) => {
                     self.child = Some(child);
@@ -165,8 +165,9 @@ pub(super) fn deadlines(options: &Options) -> [Nanos; 2] {
     [options.build_timeout, options.launch_timeout].map(|time| time.as_nanos() as Nanos)
 }
 
-fn blame(failure: Failure) -> Setback {
+fn blame(failure: Failure, device: &Device) -> Setback {
     let outcome = match failure {
+        Failure::NoMeter(cause) => return no_meter(device, &cause).into(),
         Failure::OpenCl(opencl::Error::Signature(message)) => return Setback::Signature(message),
         Failure::OpenCl(opencl::Error::Build(_)) => Outcome::BuildFailed,
         Failure::OpenCl(opencl::Error::Infeasible(_)) => Outcome::Infeasible,
@@ -175,6 +176,10 @@ fn blame(failure: Failure) -> Setback {
         Failure::OutOfBounds(_) => Outcome::OutOfBounds,
     };
     failed(outcome, failure.to_string())
+}
+
+pub(super) fn no_meter(device: &Device, cause: &str) -> Error {
+    Error::Machine(format!("`{}` has no metric `energy`: {cause}. Leave the metric out, or the device", device.name))
 }
 
 pub(super) fn failed(outcome: Outcome, log: String) -> Setback {

@@ -1,24 +1,26 @@
 //! Ways to choose the next configuration.
 
+mod evolution;
+mod ranks;
 mod simple;
+mod surrogate;
 
 use std::str::FromStr;
-use std::sync::Arc;
 
 use cutset_model::space::Configuration;
-use cutset_space::{BigUint, Index};
 use rand::SeedableRng;
-use rand::seq::IndexedRandom;
-use rand_pcg::Pcg64Mcg as Random;
 use rustc_hash::FxHashSet;
 
+use crate::candidates::{Candidates, Random};
 use crate::measurement::Trial;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum StrategyKind {
-    Exhaustive,
     #[default]
+    Surrogate,
+    Evolution,
     Random,
+    Exhaustive,
 }
 
 pub(crate) trait Strategy {
@@ -28,20 +30,37 @@ pub(crate) trait Strategy {
 
 pub(crate) struct History<'a> {
     pub trials: &'a [Trial],
+    /// For each trial, its objectives, where lower is better. `None` for a failure.
+    pub costs: &'a [Option<Vec<f64>>],
     /// Proposed, but not yet measured.
     pub pending: &'a [Configuration],
     /// All of the above.
     pub taken: &'a FxHashSet<Configuration>,
 }
 
-impl StrategyKind {
-    pub const NAMED: [(&'static str, Self); 2] = [("exhaustive", Self::Exhaustive), ("random", Self::Random)];
+/// The times of the same kernel on another device, or at another size. `None` for a failure.
+pub(crate) type Precedent = Vec<(Configuration, Option<f64>)>;
 
-    pub(crate) fn start<'a>(self, candidates: &'a Candidates, seed: u64) -> Box<dyn Strategy + 'a> {
+impl StrategyKind {
+    const NAMED: [(&'static str, Self); 4] = [
+        ("surrogate", Self::Surrogate),
+        ("evolution", Self::Evolution),
+        ("random", Self::Random),
+        ("exhaustive", Self::Exhaustive),
+    ];
+
+    pub(crate) fn start<'a>(
+        self,
+        candidates: &'a Candidates,
+        precedents: &[Precedent],
+        seed: u64,
+    ) -> Box<dyn Strategy + 'a> {
         let random = Random::seed_from_u64(seed);
         match self {
-            Self::Exhaustive => Box::new(simple::Exhaustive(candidates.iter())),
+            Self::Surrogate => Box::new(surrogate::Surrogate::new(candidates, precedents, random)),
+            Self::Evolution => Box::new(evolution::Evolution::new(candidates, random)),
             Self::Random => Box::new(simple::Uniform::new(candidates, random)),
+            Self::Exhaustive => Box::new(simple::Exhaustive(candidates.iter())),
         }
     }
 }
@@ -55,39 +74,5 @@ impl FromStr for StrategyKind {
     }
 }
 
-/// What a search may try: a feasible space, or the part of it that a recording covers.
-pub(crate) struct Candidates {
-    pub index: Arc<Index>,
-    /// Sorted.
-    pub only: Option<Vec<Configuration>>,
-}
-
-impl Candidates {
-    pub fn count(&self) -> BigUint {
-        self.only.as_ref().map_or_else(|| self.index.count().clone(), |only| only.len().into())
-    }
-
-    pub fn capped_count(&self) -> u64 {
-        self.only.as_ref().map_or_else(|| self.index.capped_count(), |only| only.len() as u64)
-    }
-
-    pub fn contains(&self, configuration: &Configuration) -> bool {
-        self.only
-            .as_ref()
-            .map_or_else(|| self.index.contains(configuration), |only| only.binary_search(configuration).is_ok())
-    }
-
-    pub fn iter(&self) -> Box<dyn Iterator<Item = Configuration> + '_> {
-        match &self.only {
-            Some(only) => Box::new(only.iter().cloned()),
-            None => Box::new(self.index.iter()),
-        }
-    }
-
-    pub fn sample(&self, random: &mut Random) -> Option<Configuration> {
-        match &self.only {
-            Some(only) => only.choose(random).cloned(),
-            None => self.index.sample(random),
-        }
-    }
-}
+#[cfg(test)]
+mod tests;

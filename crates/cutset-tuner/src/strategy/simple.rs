@@ -3,7 +3,8 @@
 use cutset_model::space::Configuration;
 use rand::seq::SliceRandom;
 
-use super::{Candidates, History, Random, Strategy};
+use super::{History, Strategy};
+use crate::candidates::{Candidates, Random};
 
 pub(super) struct Exhaustive<'a>(pub Box<dyn Iterator<Item = Configuration> + 'a>);
 
@@ -30,8 +31,7 @@ impl<'a> Uniform<'a> {
 impl Strategy for Uniform<'_> {
     fn propose(&mut self, history: &History) -> Option<Configuration> {
         let is_new = |next: &Configuration| !history.taken.contains(next);
-        if 2 * (history.trials.len() + history.pending.len()) as u64 <= self.candidates.capped_count().saturating_sub(1)
-        {
+        if 2 * (history.trials.len() + history.pending.len()) as u64 <= self.candidates.count().saturating_sub(1) {
             return std::iter::from_fn(|| self.candidates.sample(&mut self.random)).find(is_new);
         }
         let rest = self.rest.get_or_insert_with(|| {

@@ -8,10 +8,12 @@ use cutset_model::diagnostic::SourceFile;
 use cutset_model::model::Model;
 use cutset_model::plan::Plan;
 use cutset_model::platform::Platform;
+use cutset_report::html::Report;
 use cutset_report::run::{Run, SweepPoint};
 use cutset_runtime::Runner;
+use cutset_tuner::Shard;
 
-use super::{hardware_for, read_model, tune_and_show, tune_quietly};
+use super::{hardware_for, read_model, show_tuning, tune_quietly};
 use crate::arguments::{Input, MapFlags, Only, PruneFlags, RunFlags, TuneFlags};
 use crate::console::Console;
 use crate::failure::{Failure, Kind};
@@ -19,7 +21,8 @@ use crate::project::{self, Hardware, Project};
 use crate::steps::frames::Frames;
 use crate::steps::rehearse::Placed;
 use crate::steps::run::Ready;
-use crate::steps::{map, plan, prune, run, sweep};
+use crate::steps::tune::Purpose;
+use crate::steps::{self, map, plan, prune, run, sweep, tune};
 
 pub struct Steps<'a> {
     file: Arc<SourceFile>,
@@ -35,6 +38,7 @@ impl<'a> Steps<'a> {
     /// Finds the mistakes in the flags before anything takes time.
     pub fn new(input: &'a Input, tune: &'a TuneFlags, map: &'a MapFlags, run: &'a RunFlags) -> Result<Self, Failure> {
         map::mode(map)?;
+        steps::check_targets(input, tune, run.timeline.as_deref().into_iter().collect())?;
         let steps = Self { file: read_model(input)?, input, tune, map, run, points: sweep::points(&run.sweeps)? };
         for point in steps.points.iter().filter(|point| !point.is_empty()) {
             Frames::new(&Model::from_file(&steps.file, &sweep::input_at(input, point).overrides)?, run)?;
@@ -42,30 +46,36 @@ impl<'a> Steps<'a> {
         Ok(steps)
     }
 
-    pub fn explore(&self, flags: &PruneFlags, console: &mut Console) -> Result<(), Failure> {
-        console.has_sections = true;
+    pub fn explore(&self, flags: &PruneFlags, report: &mut Report, console: &mut Console) -> Result<(), Failure> {
         let input = sweep::input_at(self.input, &self.points[0]);
         let project = Project::open(&self.file, &input, &Only::default(), hardware_for(self.tune), console)?;
-        let (frames, pruning) = (Frames::new(&project.model, self.run)?, prune::prune(&project, flags)?);
-        console.show("prune", &pruning, || pruning.brief());
-        prune::require_a_space(&project, &pruning)?;
-        let tuned = tune_and_show(&project, &input, self.tune, console)?;
+        report.name.clone_from(&project.model.name);
+        let (frames, pruning) =
+            (Frames::new(&project.model, self.run)?, report.pruning.insert(prune::prune(&project, flags)?));
+        console.show("prune", pruning, || pruning.brief());
+        prune::require_a_space(&project, pruning)?;
+        let tuned = tune::tune(&project, &input.store, self.tune, Purpose::Tuning(Shard::WHOLE), console)?;
+        show_tuning(report.tuning.insert(tuned.report(&project, self.tune)), console);
+        tuned.require_winners(&project)?;
         if self.tune.replay.is_some() {
             console.warn("a replay has no devices, so nothing is mapped or run");
             return Ok(());
         }
         let mut placed = Placed::new(project, tuned, self.map, self.tune, console)?;
         console.show("map", &placed.mapped.report, || placed.mapped.report.to_string());
-        match plan::obstacle(&placed.project, &placed.mapped.placement.devices) {
-            Some(obstacle) => console.warn(format!("{}, so nothing is run", obstacle.diagnostics.0[0].message)),
-            None => drop(self.run_and_show(&mut placed, &frames, console)?),
+        report.mapping = Some((placed.mapped.graph.clone(), placed.mapped.report.clone()));
+        if let Some(obstacle) = plan::obstacle(&placed.project, &placed.mapped.placement.devices) {
+            console.warn(format!("{}, so nothing is run", obstacle.diagnostics.0[0].message));
+            return Ok(());
         }
-        Ok(())
+        let ran = report.run.insert(run::run(&mut placed, &frames, self.run, self.tune, console)?);
+        self.sweep_and_show(&placed, ran, console)
     }
 
     pub fn run(&self, console: &mut Console) -> Result<(), Failure> {
         let (mut placed, frames) = self.place(&self.points[0], console)?;
-        self.run_and_show(&mut placed, &frames, console).map(drop)
+        let mut ran = run::run(&mut placed, &frames, self.run, self.tune, console)?;
+        self.sweep_and_show(&placed, &mut ran, console)
     }
 
     /// With `--platform`, the plan's devices are that file's of the same names.
@@ -74,7 +84,7 @@ impl<'a> Steps<'a> {
         let model = Model::from_file(&self.file, &[&plan.set[..], &self.input.overrides].concat())?;
         let frames = Frames::new(&model, self.run)?;
         let devices = match &self.input.platform {
-            Some(path) => project::resolve(&Platform::load(path)?)?,
+            Some(path) => project::resolve(&Platform::load(path)?, None)?,
             None => plan.devices_among(&cutset_tuner::discover()?).map_err(|lack| Kind::Machine.because(lack))?,
         };
         let ready = Ready { model: &model, devices: &devices, plan: &plan, baselines: Vec::new() };
@@ -85,15 +95,14 @@ impl<'a> Steps<'a> {
         let input = sweep::input_at(self.input, point);
         let project = Project::open(&self.file, &input, &Only::default(), Hardware::ToRun, console)?;
         let frames = Frames::new(&project.model, self.run)?;
-        let tuned = tune_quietly(&project, &input, self.tune, console)?;
+        let tuned = tune_quietly(&project, &input, self.tune, true, console)?;
         Ok((Placed::new(project, tuned, self.map, self.tune, console)?, frames))
     }
 
-    fn run_and_show(&self, first: &mut Placed, frames: &Frames, console: &mut Console) -> Result<Run, Failure> {
-        let mut ran = run::run(first, frames, self.run, self.tune, console)?;
+    fn sweep_and_show(&self, first: &Placed, ran: &mut Run, console: &mut Console) -> Result<(), Failure> {
         let mut ending = Ok(());
         if !self.run.sweeps.is_empty() {
-            ran.sweep.push(sweep::summary(&self.points[0], first.mapped.report.status, &ran));
+            ran.sweep.push(sweep::summary(&self.points[0], first.mapped.report.status, ran));
             // The points that are done are shown, also if a later one fails.
             ending = self.points[1..].iter().try_for_each(|point| {
                 let (mut placed, frames) = self.place(point, console)?;
@@ -103,7 +112,7 @@ impl<'a> Steps<'a> {
             });
             SweepPoint::mark_front(&mut ran.sweep);
         }
-        self.show(&ran, console).and(ending).map(|()| ran)
+        self.show(ran, console).and(run::remember(first, ran)).and(ending)
     }
 
     fn show(&self, ran: &Run, console: &mut Console) -> Result<(), Failure> {

@@ -56,7 +56,7 @@ fn task(project: &Project, tuned: &Tuned, id: TaskId) -> Result<CostTask, Failur
     for (at, device) in project.devices.iter().enumerate() {
         let measured = tuned
             .study(id, at)
-            .and_then(|study| Some((study.best()?.measurement.time()?, tuned.chosen(project, id, at)?)));
+            .and_then(|study| Some((study.chosen()?.measurement.time()?, tuned.chosen(project, id, at)?)));
         let measured = measured
             .map(|(time, values)| launch(project, id, at, &values).map(|launch| (time, launch)))
             .transpose()?

@@ -8,6 +8,7 @@ use cutset_model::model::{Buffer, BufferId, Model};
 use cutset_model::quality::Quality;
 use cutset_runtime::Destination;
 
+use super::identity;
 use crate::arguments::{Binding, RunFlags};
 use crate::failure::Failure;
 
@@ -117,8 +118,6 @@ fn spare_the_sources<'a>(
     sources: impl Iterator<Item = &'a Data>,
     model: &'a Path,
 ) -> Result<(), Failure> {
-    let identity =
-        |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.to_owned());
     let read = sources.filter(|_| !destinations.is_empty()).flat_map(Data::paths).map(PathBuf::as_path).chain([model]);
     let mut taken: std::collections::HashSet<_> = read.map(identity).collect();
     match destinations.iter().flat_map(Destination::paths).find(|path| !taken.insert(identity(path))) {

@@ -123,7 +123,7 @@ fn reference_devices(project: &Project, tuned: &Tuned, placement: &[usize]) -> V
             tuned.chosen(project, task, device).filter(|_| is_there && project.model[task].may_use(&own.name))?;
             project.model[task]
                 .written_time(&own.name)
-                .or_else(|| tuned.study(task, device)?.best()?.measurement.time())
+                .or_else(|| tuned.study(task, device)?.chosen()?.measurement.time())
         };
         let total: u64 = project.model.task_ids().map(time).sum::<Option<_>>()?;
         let needs: u64 = project.model.buffers.iter().map(|buffer| buffer.bytes).sum();

@@ -10,6 +10,7 @@ use cutset_model::units::Nanos;
 use cutset_report::map::{Pace, ratio};
 use cutset_report::run::MIN_TIMED_FRAMES;
 use cutset_runtime::{Job, Runner, Trial};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::map::Mapped;
@@ -21,6 +22,7 @@ use crate::console::Console;
 use crate::failure::{Failure, Kind};
 use crate::project::Project;
 
+pub const REHEARSAL: &str = "rehearsal";
 const TIME_TO_REHEARSE: Nanos = 1_000_000_000;
 const MAX_FRAMES: u64 = 200;
 
@@ -75,16 +77,20 @@ impl Placed {
         plan::plan(&self.project, &self.tuned, &self.mapped, &self.isolated)
     }
 
-    /// It replaces what the store has for this placement.
-    pub fn remember(&self, rehearsal: &Rehearsal) -> Result<(), Failure> {
-        Ok(self.tuned.store.as_ref().map_or(Ok(()), |store| store.set_fact(&self.key(), rehearsal))?)
+    /// It replaces what the store has of this kind for this placement at these costs.
+    pub fn remember(&self, kind: &str, fact: &impl Serialize) -> Result<(), Failure> {
+        Ok(self.tuned.store.as_ref().map_or(Ok(()), |store| store.set_fact(&self.key(kind), fact))?)
     }
 
-    fn key(&self) -> String {
+    pub fn recall<T: DeserializeOwned>(&self, kind: &str) -> Result<Option<T>, Failure> {
+        Ok(self.tuned.store.as_ref().map_or(Ok(None), |store| store.fact(&self.key(kind)))?)
+    }
+
+    fn key(&self, kind: &str) -> String {
         let (mapped, hardware) = (&self.mapped, self.project.devices.iter().map(|device| device.hardware.identity()));
         let stages: Vec<_> = mapped.stages.iter().map(|stage| (stage.device, &stage.tasks)).collect();
         let all = (&self.isolated, hardware.collect::<Vec<_>>(), plan::flow(mapped.mode), stages);
-        format!("rehearsal {}", cutset_tuner::digest(&all))
+        format!("{kind} {}", cutset_tuner::digest(&all))
     }
 
     /// The user has then said what things cost.
@@ -97,7 +103,7 @@ impl Placed {
 
     fn rehearse(&mut self, tune: &TuneFlags, console: &Console) -> Result<Option<Rehearsal>, Failure> {
         let Self { project, tuned, mapped, .. } = &*self;
-        let known = tuned.store.as_ref().map(|store| store.fact(&self.key())).transpose()?.flatten();
+        let known = self.recall(REHEARSAL)?;
         if known.is_some() || plan::obstacle(project, &mapped.placement.devices).is_some() {
             return Ok(known);
         }
@@ -113,7 +119,7 @@ impl Placed {
             Ok(mut findings) => {
                 let measured = findings.runs.swap_remove(0);
                 let rehearsal = Rehearsal { period: measured.period, stages: measured.stages };
-                self.remember(&rehearsal).map(|()| Some(rehearsal))
+                self.remember(REHEARSAL, &rehearsal).map(|()| Some(rehearsal))
             }
             Err(failure) if failure.kind == Kind::Interrupted => Err(failure),
             Err(failure) => {

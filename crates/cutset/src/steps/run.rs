@@ -11,10 +11,13 @@ use indexmap::IndexSet;
 
 use super::frames::Frames;
 use super::plan::{self, Choice};
-use super::rehearse::{Placed, Rehearsal};
+use super::rehearse::{Placed, REHEARSAL, Rehearsal};
 use crate::arguments::{RunFlags, TuneFlags};
 use crate::console::Console;
 use crate::failure::Failure;
+
+const UNTUNED: &str = "untuned";
+const LAST_RUN: &str = "last run";
 
 /// A plan on the devices that it names.
 pub struct Ready<'a> {
@@ -41,10 +44,13 @@ pub fn run(
     let ran = ready.run(&mut placed.runner, frames, tune, console)?;
     // The machine has changed since the rehearsal, and this run knows it better.
     if ran.miss.is_some() && frames.inputs.is_empty() && frames.destinations.is_empty() {
-        placed.remember(&Rehearsal {
-            period: ran.measured_period_ns,
-            stages: ran.stages.iter().map(|stage| stage.measured).collect(),
-        })?;
+        placed.remember(
+            REHEARSAL,
+            &Rehearsal {
+                period: ran.measured_period_ns,
+                stages: ran.stages.iter().map(|stage| stage.measured).collect(),
+            },
+        )?;
     }
     Ok(ran)
 }
@@ -103,7 +109,10 @@ impl Ready<'_> {
         let baseline = |(name, stages): &Baseline| {
             let period = stages.as_ref().ok().and_then(|_| runs.next()).map(|run| run.period);
             let (gain, skipped) = (period.map(|period| ratio(period, measured.period)), stages.as_ref().err().cloned());
-            report::Baseline { name: name.clone(), measured_period_ns: period, gain, skipped }
+            let is_single_device = stages
+                .as_ref()
+                .is_ok_and(|stages| name != UNTUNED && stages.iter().all(|stage| stage.device == stages[0].device));
+            report::Baseline { name: name.clone(), is_single_device, measured_period_ns: period, gain, skipped }
         };
         let qualities = frames.qualities.iter().zip(findings.qualities);
         Run {
@@ -111,6 +120,7 @@ impl Ready<'_> {
             verified: findings.verified_frames == frames.count,
             verified_frames: findings.verified_frames,
             frames_differ: findings.frames_differ,
+            timed_apart: findings.timed_apart,
             reference_devices: Vec::from_iter(
                 plan.reference.iter().map(|stage| stage.device.clone()).collect::<IndexSet<_>>(),
             ),
@@ -139,8 +149,17 @@ pub fn execute(runner: &mut Runner, trial: &Trial, label: &str, console: &Consol
     Ok(findings?)
 }
 
+/// For a later report.
+pub fn remember(placed: &Placed, ran: &Run) -> Result<(), Failure> {
+    placed.remember(LAST_RUN, &(ran, &ran.timeline))
+}
+
+pub fn recall(placed: &Placed) -> Result<Option<Run>, Failure> {
+    Ok(placed.recall(LAST_RUN)?.map(|(ran, timeline)| Run { timeline, ..ran }))
+}
+
 pub fn write_timeline(ran: &Run, path: Option<&Path>) -> Result<(), Failure> {
-    path.map_or(Ok(()), |path| super::write(path, cutset_report::trace(&ran.timeline)))
+    path.map_or(Ok(()), |path| super::write(path, &cutset_report::trace(&ran.timeline)))
 }
 
 /// Each single device, an equal split, and the placement itself without tuning.
@@ -167,7 +186,7 @@ fn baselines(placed: &Placed, plan: &Plan, console: &Console) -> Result<Vec<Base
     let untuned = plan::stages(project, tuned, &mapped.graph, &mapped.placement, Choice::Baseline)?;
     let is_the_same = untuned == plan.stages;
     found.push((
-        "untuned".into(),
+        UNTUNED.into(),
         if is_the_same { Err("no task has a baseline that tuning replaced".into()) } else { Ok(untuned) },
     ));
     Ok(found)

@@ -14,10 +14,10 @@ pub fn points(sweeps: &[Binding]) -> Result<Vec<Vec<Override>>, Failure> {
     for Binding { name, value } in sweeps {
         let values = split_list(value);
         if values.is_empty() || points[0].iter().any(|earlier| earlier.name == *name) {
-            return Err(format!("--sweep: name `{name}` once, with its values, as in {name}=1,2,4").into());
+            return Err(format!("name the constant `{name}` once, with its values, as in {name}=1,2,4").into());
         }
         if points.len() * values.len() > MAX_POINTS {
-            return Err(format!("--sweep: the limit is {MAX_POINTS} points").into());
+            return Err(format!("the limit is {MAX_POINTS} combinations of values").into());
         }
         let with = |point: &Vec<Override>, value: &str| {
             [&point[..], &[Override { name: name.clone(), expression: value.into() }]].concat()

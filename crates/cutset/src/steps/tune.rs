@@ -9,10 +9,10 @@ use cutset_model::model::TaskId;
 use cutset_model::units::Nanos;
 use cutset_report::tune as report;
 use cutset_tuner::{
-    Budget, Calibration, Error, Options, Recording, Reference, Store, StrategyKind, Study, Trial, Tuner,
+    Budget, Calibration, Error, Options, Recording, Reference, Shard, Store, StrategyKind, Study, Trial, Tuner, Wishes,
 };
 
-use crate::arguments::TuneFlags;
+use crate::arguments::{TuneFlags, split_list};
 use crate::console::Console;
 use crate::failure::{Failure, Kind};
 use crate::project::Project;
@@ -29,12 +29,19 @@ pub struct Tuned {
     is_interrupted: bool,
 }
 
-/// With `for_later_step`, a finished tuning in the store is enough, unless the flags ask for more.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// The budget is filled, with this shard of the work.
+    Tuning(Shard),
+    /// A finished tuning in the store is enough, unless the flags ask for more.
+    LaterStep,
+}
+
 pub fn tune(
     project: &Project,
     store: &Path,
     flags: &TuneFlags,
-    for_later_step: bool,
+    purpose: Purpose,
     console: &Console,
 ) -> Result<Tuned, Failure> {
     let (model, began) = (&project.model, Instant::now());
@@ -48,19 +55,38 @@ pub fn tune(
         build_timeout: flags.build_timeout,
         launch_timeout: flags.timeout,
         jobs: flags.jobs(),
-        accept_finished: for_later_step && flags.budget.is_none() && everything.is_none() && !flags.retry_failed,
+        wishes: Wishes {
+            metrics: flags.metrics.iter().flat_map(|list| split_list(list)).map(str::to_owned).collect(),
+            pick: flags.pick.clone(),
+            within: flags.within.clone(),
+        },
+        shard: if let Purpose::Tuning(shard) = purpose { shard } else { Shard::WHOLE },
+        recalls: !flags.cold,
+        precedents: flags.warm_start.iter().map(|path| recording(path, console)).collect::<Result<_, _>>()?,
+        accept_finished: purpose == Purpose::LaterStep
+            && flags.budget.is_none()
+            && everything.is_none()
+            && !flags.retry_failed,
         retry_failed: flags.retry_failed,
         stop: console.stop(),
     };
     let mut tuned = match &flags.replay {
-        Some(path) => replay(project, path, &options)?,
+        Some(path) => replay(project, &recording(path, console)?, &options)?,
         None => on_devices(project, store, options, console)?,
     };
     (tuned.spent.wall_ns, tuned.is_interrupted) = (began.elapsed().as_nanos() as Nanos, console.stop().is_due());
     Ok(tuned)
 }
 
-fn replay(project: &Project, path: &Path, options: &Options) -> Result<Tuned, Failure> {
+fn recording(path: &Path, console: &Console) -> Result<Recording, Failure> {
+    let recording = Recording::load(path)?;
+    if recording.is_cut_short {
+        console.warn(format!("{} is cut short; the entries before the cut are used", recording.name));
+    }
+    Ok(recording)
+}
+
+fn replay(project: &Project, recording: &Recording, options: &Options) -> Result<Tuned, Failure> {
     let (&[task], 1) = (&project.tasks[..], project.devices.len()) else {
         return Err(
             "a recording is of one task on one device; choose them with `cutset tune --task NAME --device NAME`"
@@ -69,7 +95,7 @@ fn replay(project: &Project, path: &Path, options: &Options) -> Result<Tuned, Fa
         );
     };
     let kernel = project.model[task].kernel.as_ref().expect("the project's tasks have kernels");
-    let study = Arc::new(Recording::load(path)?.tune(kernel, &project.indexes[task.0][0], options)?);
+    let study = Arc::new(recording.tune(kernel, &project.devices[0], &project.indexes[task.0][0], options)?);
     Ok(Tuned {
         results: vec![cutset_tuner::Tuned { task, device: 0, measured: study.trials.len(), study, shared_with: None }],
         ..Tuned::default()
@@ -78,9 +104,11 @@ fn replay(project: &Project, path: &Path, options: &Options) -> Result<Tuned, Fa
 
 fn on_devices(project: &Project, store: &Path, options: Options, console: &Console) -> Result<Tuned, Failure> {
     let Project { model, devices, indexes, tasks, .. } = project;
-    let present: Vec<_> = (0..devices.len()).filter(|at| devices[*at].address.is_some()).collect();
+    let present: Vec<_> =
+        (0..devices.len()).filter(|at| devices[*at].address.is_some() || devices[*at].is_recalled()).collect();
     if let Some(task) = tasks.iter().find(|task| model[**task].times.is_empty()).filter(|_| present.is_empty()) {
-        let help = "use a platform with a device that is present, or --replay".to_owned();
+        let help =
+            "use a platform with a device that is present or that --store has results for, or --replay".to_owned();
         return Err(Diagnostic::error(format!(
             "no device of this platform is present, so `{}` cannot be tuned",
             model[*task].name
@@ -102,7 +130,9 @@ fn on_devices(project: &Project, store: &Path, options: Options, console: &Conso
         .into());
     }
     for absent in devices.iter().filter(|device| {
-        device.address.is_none() && tasks.iter().all(|task| model[*task].written_time(&device.name).is_none())
+        device.address.is_none()
+            && !device.is_recalled()
+            && tasks.iter().all(|task| model[*task].written_time(&device.name).is_none())
     }) {
         console.warn(format!("`{}` is not present, so nothing is tuned on it", absent.name));
     }
@@ -174,15 +204,17 @@ impl Tuned {
         };
         let configuration = match own.written_time(&project.devices[device].name) {
             Some(_) => baseline().or_else(|| index.first())?,
-            None => self.study(task, device)?.best()?.configuration.clone(),
+            None => self.study(task, device)?.chosen()?.configuration.clone(),
         };
         Some(index.space().values(&configuration))
     }
 
+    pub fn require_an_end(&self) -> Result<(), Failure> {
+        if self.is_interrupted { Err(Failure::interrupted()) } else { Ok(()) }
+    }
+
     pub fn require_winners(&self, project: &Project) -> Result<(), Failure> {
-        if self.is_interrupted {
-            return Err(Failure::interrupted());
-        }
+        self.require_an_end()?;
         let has_none = |task: &&TaskId| {
             project.model[**task].times.is_empty()
                 && (0..project.devices.len()).all(|device| self.chosen(project, **task, device).is_none())
@@ -200,6 +232,12 @@ impl Tuned {
             ),
             Some(_) if trials.clone().any(|trial| trial.measurement.time() == Some(0)) => {
                 Some("it ran too fast for the device's timer; use a larger problem".to_owned())
+            }
+            Some(_) if trials.clone().any(|trial| trial.measurement.time().is_some()) => {
+                return Err(Kind::NoAnswer.because(format!(
+                    "no configuration of task `{}` has a value for each of --metrics and is inside every --within",
+                    project.model[*task].name
+                )));
             }
             Some(_) => cause.map(|cause| format!("the first ended in {cause}")),
         };
@@ -229,9 +267,16 @@ impl Tuned {
                     .as_ref()
                     .zip(best.as_ref())
                     .map(|(baseline, best)| baseline.time_ns as f64 / best.time_ns as f64),
+                objectives: study
+                    .goals
+                    .objectives
+                    .iter()
+                    .map(|metric| report::Objective { name: metric.name.clone(), maximize: metric.is_maximised })
+                    .collect(),
+                picked: study.chosen().filter(|_| flags.pick.is_some()).and_then(|trial| point(study, trial)),
                 best,
                 baseline,
-                front: study.front().into_iter().filter_map(|trial| point(study, trial)).collect(),
+                front: study.front().filter_map(|trial| point(study, trial)).collect(),
                 trials: study.trials.iter().map(|each| trial(study, each)).collect(),
             }
         };
@@ -270,7 +315,7 @@ fn point(study: &Study, trial: &Trial) -> Option<report::Point> {
         spread_ns: measurement.spread(),
         samples: measurement.counted_samples().len(),
         near_timer_resolution: study.is_near_resolution(trial),
-        metrics: [("time".to_owned(), time_ns as f64)].into_iter().chain(measurement.metrics.clone()).collect(),
+        metrics: study.goals.metrics(study.index.space(), trial),
     })
 }
 
@@ -282,6 +327,7 @@ fn trial(study: &Study, trial: &Trial) -> report::Trial {
         outcome,
         time_ns: measurement.time(),
         samples_ns,
+        metrics: study.goals.metrics(study.index.space(), trial),
         log: measurement.log.clone(),
     }
 }

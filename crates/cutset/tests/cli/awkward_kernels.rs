@@ -195,5 +195,6 @@ fn an_opencl_t1_file_is_tuned_and_so_is_its_conversion() {
     folder.run("init model.json").ending(0);
     let converted = &folder.tune("")[0];
     assert_eq!((converted["measured"].as_u64(), items(&converted["trials"]).len()), (Some(0), 3));
+    folder.edit("model.toml", "version = 1", "version = 1 # mine");
     folder.run("init model.json").ending(2).saying("already exists");
 }

@@ -2,10 +2,15 @@
 
 mod awkward_kernels;
 mod bundled_models;
+mod cluster;
+mod exports;
 mod faults;
+mod first_steps;
 mod mapping;
 mod pipelines;
 mod pruning;
+mod report;
+mod search;
 mod stereo;
 mod store;
 mod streaming;

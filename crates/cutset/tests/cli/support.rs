@@ -92,6 +92,17 @@ impl Folder {
         command
     }
 
+    /// With `cutset` on the path, after the folder's own `bin`.
+    pub fn shell(&self, script: &str) -> Ran {
+        let own = [self.path("bin"), Path::new(env!("CARGO_BIN_EXE_cutset")).parent().unwrap().to_owned()];
+        let path =
+            std::env::join_paths(own.into_iter().chain(std::env::split_paths(&std::env::var_os("PATH").unwrap())))
+                .unwrap();
+        let mut command = Command::new("sh");
+        command.args(["-ec", script]).current_dir(self.path("")).env("PATH", path).env("TMPDIR", self.path("tmp"));
+        command.stdin(Stdio::null()).output().unwrap().into()
+    }
+
     pub fn run(&self, line: &str) -> Ran {
         self.command(line).output().unwrap().into()
     }

@@ -1,125 +1,19 @@
-//! The commands and their flags. `explore` takes every step's flags, so no two steps use one name.
+//! The flags of each step. `explore` takes them all, so no two steps use one name.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, ValueEnum};
 use cutset_model::Override;
-use cutset_tuner::{Budget, StrategyKind};
+use cutset_tuner::{Budget, MAX_SHARDS, StrategyKind};
 
-/// Prunes, tunes, maps and runs OpenCL kernels and pipelines.
-#[derive(Parser)]
-#[command(name = "cutset", version)]
-#[command(
-    after_help = "Exit status: 0 done, 1 no answer exists, 2 bad input, 3 the machine lacks something, 130 interrupted."
-)]
-pub struct Arguments {
-    #[command(subcommand)]
-    pub command: Command,
-    /// Print one JSON object instead of text
-    #[arg(long, global = true)]
-    pub json: bool,
-}
+use super::values::{Binding, duration, margin, scale};
 
-#[derive(Subcommand)]
-pub enum Command {
-    /// Prune, tune, map and run
-    #[command(after_help = "Example: cutset explore model.toml --platform cpu-split.toml")]
-    Explore {
-        #[command(flatten)]
-        input: Input,
-        #[command(flatten)]
-        prune: PruneFlags,
-        #[command(flatten)]
-        tune: TuneFlags,
-        #[command(flatten)]
-        map: MapFlags,
-        #[command(flatten)]
-        run: RunFlags,
-    },
-    /// Count the configurations that can run, and explain the rest
-    #[command(after_help = "Example: cutset prune model.toml --why WG_X=32,WG_Y=64")]
-    Prune {
-        #[command(flatten)]
-        input: Input,
-        #[command(flatten)]
-        only: Only,
-        #[command(flatten)]
-        prune: PruneFlags,
-        /// Print the feasible configurations as CSV, and nothing else
-        #[arg(long, conflicts_with_all = ["json", "maximize", "minimize", "why", "space_lp"])]
-        list: bool,
-    },
-    /// Find each task's best configurations on each device
-    #[command(after_help = "Example: cutset tune model.toml --budget 200 --set n=1024")]
-    Tune {
-        #[command(flatten)]
-        input: Input,
-        #[command(flatten)]
-        only: Only,
-        #[command(flatten)]
-        tune: TuneFlags,
-    },
-    /// Find the best placement of a model's tasks, or of a cost graph's
-    #[command(after_help = "Example: cutset map costs.json --objective latency --transfer-scale 0.1,1,10")]
-    Map {
-        #[command(flatten)]
-        input: Input,
-        #[command(flatten)]
-        map: MapFlags,
-        #[command(flatten)]
-        tune: TuneFlags,
-    },
-    /// Execute the placement, verify it, and compare it with the prediction
-    #[command(after_help = "Example: cutset run model.toml --frames 1000 --pin blur=gpu")]
-    Run {
-        #[command(flatten)]
-        input: Input,
-        /// Run this plan from `cutset export`, with no store
-        #[arg(long, value_name = "FILE", conflicts_with_all = ["MapFlags", "baselines", "sweeps"])]
-        plan: Option<PathBuf>,
-        #[command(flatten)]
-        run: RunFlags,
-        #[command(flatten)]
-        map: MapFlags,
-        #[command(flatten)]
-        tune: TuneFlags,
-    },
-    /// Write results as files
-    Export {
-        #[command(flatten)]
-        input: Input,
-        #[arg(long, value_name = "FILE")]
-        plan: PathBuf,
-        #[command(flatten)]
-        map: MapFlags,
-        #[command(flatten)]
-        tune: TuneFlags,
-    },
-    /// Report every mistake in a model, a platform or a cost graph
-    Check {
-        #[command(flatten)]
-        input: Input,
-    },
-    /// List the OpenCL devices
-    Devices {
-        /// Print them as a platform file
-        #[arg(long, conflicts_with_all = ["json", "platform"])]
-        toml: bool,
-        /// List what this platform file makes of them
-        #[arg(long, value_name = "FILE")]
-        platform: Option<PathBuf>,
-    },
-    /// Convert a T1 file to a TOML model, beside it
-    Init {
-        /// A T1 file, as Kernel Tuner, KTT and BAT have them
-        file: PathBuf,
-    },
-}
+pub const DEFAULT_STORE: &str = ".cutset/results.db";
 
 #[derive(Args, Clone)]
 pub struct Input {
-    /// A TOML model or a T1 file; `map` and `check` also take a cost graph
+    /// A TOML model or a T1 file; `map`, `report`, `export` and `check` also take a cost graph
     pub model: PathBuf,
     /// A platform file, or `none` for one imaginary device without limits [default: every device found]
     #[arg(long, value_name = "FILE|none")]
@@ -128,7 +22,7 @@ pub struct Input {
     #[arg(long = "set", value_name = "NAME=VALUE")]
     pub overrides: Vec<Override>,
     /// The results database
-    #[arg(long, value_name = "FILE", default_value = ".cutset/results.db")]
+    #[arg(long, value_name = "FILE", default_value = DEFAULT_STORE)]
     pub store: PathBuf,
 }
 
@@ -168,13 +62,29 @@ pub struct TuneFlags {
     /// Start no more trials for a task and device after this long
     #[arg(long, value_name = "SECONDS", value_parser = duration)]
     pub tune_time: Option<Duration>,
-    /// How to choose configurations: random, or exhaustive, which tries all unless --budget is given [default: random]
+    /// How to choose configurations: surrogate, evolution, random, or exhaustive, which tries all unless --budget is given [default: surrogate]
     #[arg(long, value_name = "NAME")]
     pub strategy: Option<StrategyKind>,
     /// Seeds the strategy
     #[arg(long, value_name = "S", default_value_t = 0)]
     pub seed: u64,
-    /// Take times from a CSV recording; it needs no device and writes no store
+    /// What to search for: time, energy, local_memory, error, a model's own, or [max:]NAME=EXPRESSION
+    /// [default: time, with local memory as the front's second axis]
+    #[arg(long, value_name = "METRIC,...")]
+    pub metrics: Vec<String>,
+    /// Map and run with the configuration of the front that is best in this metric
+    #[arg(long, value_name = "METRIC")]
+    pub pick: Option<String>,
+    /// Pick only among those that are this close to the best in a metric, as in time=10%; may be repeated
+    #[arg(long, value_name = "METRIC=PERCENT", requires = "pick", value_parser = margin)]
+    pub within: Vec<(String, f64)>,
+    /// Start from a recording of the same kernel on another device or at another size; may be repeated
+    #[arg(long, value_name = "FILE")]
+    pub warm_start: Vec<PathBuf>,
+    /// Do not start from what the store knows of the same kernel on other devices and at other sizes
+    #[arg(long)]
+    pub cold: bool,
+    /// Take times from a recording: CSV, T4, or a Kernel Tuner cache; it needs no device and writes no store
     #[arg(long, value_name = "FILE")]
     pub replay: Option<PathBuf>,
     /// The deadline of one launch, from when it starts to run
@@ -241,7 +151,7 @@ pub struct MapFlags {
     pub mapping_lp: Option<PathBuf>,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "Running")]
 pub struct RunFlags {
     /// How many frames to stream [default: those of --input, or else 200]
@@ -267,10 +177,57 @@ pub struct RunFlags {
     pub sweeps: Vec<Binding>,
 }
 
-#[derive(Clone)]
-pub struct Binding {
-    pub name: String,
-    pub value: String,
+#[derive(Args)]
+pub struct ReportFlags {
+    /// Where the HTML report goes
+    #[arg(long, value_name = "FILE", default_value = "cutset-report.html")]
+    pub report: PathBuf,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Files (- is standard output)")]
+#[command(group = clap::ArgGroup::new("files").required(true).multiple(true))]
+pub struct ExportFlags {
+    /// Configurations, launch sizes and placement, for `run --plan` and the library
+    #[arg(long, value_name = "FILE", group = "files")]
+    pub plan: Option<PathBuf>,
+    /// A C header of each task's configuration and launch sizes on each device
+    #[arg(long, value_name = "FILE", group = "files")]
+    pub header: Option<PathBuf>,
+    /// The same configurations as -D options
+    #[arg(long, value_name = "FILE", group = "files")]
+    pub options: Option<PathBuf>,
+    /// One task's trials on one device, as T4 results
+    #[arg(long, value_name = "FILE", group = "files")]
+    pub t4: Option<PathBuf>,
+    /// Every trial
+    #[arg(long, value_name = "FILE", group = "files")]
+    pub csv: Option<PathBuf>,
+    /// The cost graph, which `map` takes
+    #[arg(long, value_name = "FILE", group = "files")]
+    pub costs: Option<PathBuf>,
+    /// The placed task graph, for Graphviz
+    #[arg(long, value_name = "FILE", group = "files")]
+    pub dot: Option<PathBuf>,
+    /// The placed task graph, drawn
+    #[arg(long, value_name = "FILE", group = "files")]
+    pub svg: Option<PathBuf>,
+    /// Tune at each value of a constant, for --header and --options; may be repeated
+    #[arg(long, value_name = "NAME=VALUE,...", conflicts_with_all = ["plan", "t4", "csv", "costs", "dot", "svg"])]
+    pub sizes: Vec<Binding>,
+}
+
+#[derive(Args)]
+pub struct SubmitFlags {
+    /// How many jobs share each space and each budget
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=MAX_SHARDS))]
+    pub shards: u64,
+    /// Print the script instead of running it
+    #[arg(long)]
+    pub print: bool,
+    /// For sbatch
+    #[arg(last = true, value_name = "SBATCH_OPTIONS")]
+    pub sbatch: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -309,42 +266,4 @@ impl TuneFlags {
     pub fn jobs(&self) -> usize {
         self.jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from), usize::from)
     }
-}
-
-impl std::str::FromStr for Binding {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let (name, value) = text.split_once('=').filter(|(_, value)| !value.is_empty()).ok_or("expected NAME=VALUE")?;
-        Ok(Self { name: name.trim().to_owned(), value: value.to_owned() })
-    }
-}
-
-/// At the commas that are outside brackets, so that an item can be an expression.
-pub fn split_list(text: &str) -> Vec<&str> {
-    let mut depth = 0;
-    let is_separator = move |character| {
-        depth += i32::from(matches!(character, '(' | '[')) - i32::from(matches!(character, ')' | ']'));
-        character == ',' && depth == 0
-    };
-    text.split(is_separator).map(str::trim).filter(|item| !item.is_empty()).collect()
-}
-
-/// A bare number is in seconds.
-fn duration(text: &str) -> Result<Duration, String> {
-    let nanos =
-        cutset_model::units::parse_time(text).or_else(|_| cutset_model::units::parse_time(&format!("{text} s")));
-    nanos
-        .ok()
-        .filter(|nanos| *nanos > 0)
-        .map(Duration::from_nanos)
-        .ok_or_else(|| "expected seconds above 0, or a time such as 500ms".into())
-}
-
-fn scale(text: &str) -> Result<f64, String> {
-    text.trim()
-        .parse()
-        .ok()
-        .filter(|scale| (0.0..=1e9).contains(scale))
-        .ok_or_else(|| "expected a factor from 0 up".into())
 }

@@ -2,11 +2,15 @@
 //!
 //! It uses SQLite's rollback journal, since a write-ahead log does not work on the network file systems of clusters.
 
+mod merge;
+
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use cutset_model::device::Hardware;
 use cutset_model::space::Settings;
+pub(crate) use merge::LATEST_STUDY;
 use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -46,6 +50,8 @@ pub enum StoreError {
     Refused { path: PathBuf, reason: String },
     #[error("cannot use the store {}: {cause}. The results saved so far are safe", path.display())]
     Unusable { path: PathBuf, cause: String },
+    #[error("there is no store {}", .0.display())]
+    Missing(PathBuf),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -97,6 +103,11 @@ impl Store {
         objection.map_or(Ok(store), |reason| Err(StoreError::Refused { path: path.to_owned(), reason }))
     }
 
+    /// For a store that is only read from, where a new one would hide a slip in the name.
+    pub fn open_existing(path: &Path) -> Result<Self, StoreError> {
+        if path.exists() { Self::open(path) } else { Err(StoreError::Missing(path.to_owned())) }
+    }
+
     pub(crate) fn find_study(&self, key: &str) -> Result<Option<StudyId>, StoreError> {
         self.with(|connection| study_with(connection, key))
     }
@@ -105,19 +116,29 @@ impl Store {
     pub(crate) fn open_study(&self, keys: &[&str], kernel: &str, device: &str) -> Result<StudyId, StoreError> {
         self.with(|connection| {
             let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            let id = match keys.iter().find_map(|key| study_with(&transaction, key).transpose()) {
-                Some(found) => found?.0,
-                None => transaction.query_row(
-                    "INSERT INTO studies (kernel, device) VALUES (?, ?) RETURNING id",
-                    [kernel, device],
-                    |row| row.get(0),
-                )?,
-            };
-            for key in keys {
-                transaction.execute("INSERT OR IGNORE INTO study_keys VALUES (?, ?)", params![key, id])?;
-            }
-            transaction.commit().map(|()| StudyId(id))
+            let id = open_study(&transaction, keys, kernel, device)?;
+            transaction.commit().map(|()| id)
         })
+    }
+
+    /// The latest studies of kernels of this name, the newest first.
+    pub(crate) fn studies_of(&self, kernel: &str, most: u32) -> Result<Vec<StudyId>, StoreError> {
+        self.with(|connection| {
+            let mut query = connection.prepare("SELECT id FROM studies WHERE kernel = ? ORDER BY id DESC LIMIT ?")?;
+            query.query_map(params![kernel, most], |row| row.get(0).map(StudyId))?.collect()
+        })
+    }
+
+    /// Those that something was tuned on.
+    pub fn devices(&self) -> Result<Vec<Hardware>, StoreError> {
+        self.with(|connection| {
+            let mut query = connection.prepare("SELECT value FROM facts WHERE key LIKE 'device %' ORDER BY key")?;
+            query.query_map([], |row| parse(row, 0))?.collect()
+        })
+    }
+
+    pub(crate) fn remember_device(&self, hardware: &Hardware) -> Result<(), StoreError> {
+        self.set_fact(&format!("device {}", hardware.identity()), hardware)
     }
 
     /// In the order in which they were first saved.
@@ -182,6 +203,21 @@ impl Store {
             }
         })
     }
+}
+
+fn open_study(connection: &Connection, keys: &[&str], kernel: &str, device: &str) -> rusqlite::Result<StudyId> {
+    let id = match keys.iter().find_map(|key| study_with(connection, key).transpose()) {
+        Some(found) => found?.0,
+        None => connection.query_row(
+            "INSERT INTO studies (kernel, device) VALUES (?, ?) RETURNING id",
+            [kernel, device],
+            |row| row.get(0),
+        )?,
+    };
+    keys.iter().try_for_each(|key| {
+        connection.execute("INSERT OR IGNORE INTO study_keys VALUES (?, ?)", params![key, id]).map(drop)
+    })?;
+    Ok(StudyId(id))
 }
 
 fn study_with(connection: &Connection, key: &str) -> rusqlite::Result<Option<StudyId>> {

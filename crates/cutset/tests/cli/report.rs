@@ -1,0 +1,107 @@
+//! The HTML report, as headless Chromium shows it.
+
+use serde_json::{Value, json};
+
+use crate::support::{Folder, items};
+
+const MARKUP: &str = "</script><img src=x onerror=document.title='taken'>";
+
+/// The value of `expression`, in the page once its own script has run.
+fn in_browser(folder: &Folder, expression: &str) -> Value {
+    let probe = format!(
+        "<script>const all = (selector) => [...document.querySelectorAll(selector)], texts = (selector) => all(selector).map((one) => one.textContent);
+         const answer = encodeURIComponent(JSON.stringify({expression})); document.body.replaceChildren(`ANSWER ${{answer}} `)</script>"
+    );
+    folder.write("probe.html", folder.read("cutset-report.html").replace("</body>", &format!("{probe}</body>")));
+    // Chromium refuses to start its sandbox as root.
+    let browse = r#"chromium --headless --disable-gpu --no-first-run --disable-background-networking --disable-component-update \
+        $([ "$(id -u)" != 0 ] || echo --no-sandbox) --user-data-dir=profile --dump-dom probe.html"#;
+    let page = folder.shell(&format!("unset TMPDIR; {browse}")).ending(0).out;
+    let encoded =
+        page.split(">ANSWER ").nth(1).and_then(|rest| rest.split(' ').next()).unwrap_or_else(|| panic!("{page}"));
+    let mut parts = encoded.split('%');
+    let plain = parts.next().unwrap().bytes();
+    let decoded =
+        parts.flat_map(|part| [u8::from_str_radix(&part[..2], 16).unwrap()].into_iter().chain(part[2..].bytes()));
+    serde_json::from_slice(&plain.chain(decoded).collect::<Vec<_>>()).unwrap()
+}
+
+#[test]
+fn the_report_has_every_section_and_names_and_logs_stay_text() {
+    let tasks = format!(
+        "[tasks]\n\"{MARKUP}\" = {{ kernel = 'line', bind.y = 'M', pin = 'cpu0' }}\nb = {{ kernel = 'line', bind.x = 'M', pin = 'cpu1' }}"
+    );
+    let folder = Folder::line(&format!("parameters.WG = [4, 8, 16, 48]\n{tasks}"));
+    folder.edit("line.cl", "__kernel", &format!("#if WG == 16\n#error \"{MARKUP}\"\n#endif\n__kernel"));
+    let explored = folder.json("explore model.toml --platform configs/cpu-split.toml --frames 40 --sweep n=256,512");
+    assert_eq!(explored["report"]["file"], "cutset-report.html");
+    let probe = "{ title: document.title, images: all('img').length, sections: texts('h2'), tiles: texts('.value'), summary: texts('.study b')[0],
+        log: texts('.log pre')[0], cuts: all('.graph .cut').length, spans: all('#timeline rect').length, links: all('[src], link').length }";
+    let page = in_browser(&folder, probe);
+    assert_eq!(page["sections"], json!(["Placement", "Loads", "Timeline", "Pruning", "Tuning", "Sweeps"]));
+    assert!(
+        page["title"].as_str().unwrap().ends_with("cutset report") && page["images"] == 0 && page["links"] == 0,
+        "{page}"
+    );
+    assert!(page["summary"] == MARKUP && page["log"].as_str().unwrap().contains(MARKUP), "{page}");
+    assert!(page["tiles"][2] == "Optimal" && page["cuts"] == 1 && page["spans"].as_u64() > Some(5), "{page}");
+
+    // The same run is shown again, and nothing runs for it.
+    std::fs::remove_file(folder.path("cutset-report.html")).unwrap();
+    folder.json("report model.toml --platform configs/cpu-split.toml --set n=256");
+    assert_eq!(in_browser(&folder, probe)["tiles"][0], page["tiles"][0]);
+}
+
+#[test]
+fn fifty_thousand_trials_are_sorted_filtered_and_paged() {
+    let row = |at: u32| {
+        if at % 100 == 7 {
+            format!("{},{},,compile\n", at / 250, at % 250)
+        } else {
+            format!("{},{},{},ok\n", at / 250, at % 250, 60_000 - at)
+        }
+    };
+    let recording = format!("A,B,time_ms,status\n{}", (0..50_000).map(row).collect::<String>());
+    let folder = Folder::with(&[
+        ("model.toml", "kernels.k = { space_only = true, parameters = { A = 'range(200)', B = 'range(250)' } }"),
+        ("r.csv", &recording),
+    ]);
+    folder.json("report model.toml --replay r.csv --strategy exhaustive");
+    let probe = "(() => {
+        const state = () => [texts('.trials tbody tr:first-child td').slice(1, 5), texts('.controls span')[0]], states = [state()];
+        for (const selector of ['.trials th:nth-child(3) button', '.controls button:last-child']) all(selector)[0].click(), states.push(state());
+        Object.assign(all('select')[0], { value: 'build_failed' }).onchange();
+        return { states: [...states, state()], matters: texts('.panels td code'), elements: all('*').length };
+    })()";
+    let page = in_browser(&folder, probe);
+    let expected = json!([
+        [["ok", "10 s", "199", "249"], "1–15 of 50000"],
+        [["ok", "60 s", "0", "0"], "1–15 of 50000"],
+        [["ok", "60 s", "0", "16"], "16–30 of 50000"],
+        [["build_failed", "", "0", "7"], "1–15 of 500"]
+    ]);
+    assert_eq!((&page["states"], &page["matters"]), (&expected, &json!(["A", "B"])));
+    assert!(page["elements"].as_u64() < Some(1000), "{page}");
+}
+
+#[test]
+fn a_graph_of_500_tasks_is_drawn_without_overlap() {
+    let tasks: Vec<_> = (0..500).map(|at| json!({ "name": format!("t{at}"), "time": [9, 10, 12] })).collect();
+    let buffer = |at: usize| json!({ "name": format!("b{at}"), "producer": at, "consumers": [at + 1 + at % 3], "h2d": [1, 1, 1], "d2h": [1, 1, 1] });
+    let graph = json!({ "devices": [{ "name": "a" }, { "name": "b" }, { "name": "c" }], "tasks": tasks, "buffers": (0..497).map(buffer).collect::<Vec<_>>() });
+    let folder = Folder::with(&[("costs.json", &graph.to_string())]);
+    folder.json("report costs.json --time-limit 1");
+    let places = in_browser(
+        &folder,
+        "all('.graph g rect').map((node) => [node.getBBox().x, node.getBBox().y].map((along) => Math.floor(along / 8)))",
+    );
+    assert_eq!(items(&places).iter().map(Value::to_string).collect::<std::collections::HashSet<_>>().len(), 500);
+}
+
+#[test]
+fn an_exploration_without_an_answer_still_has_a_report_with_the_logs() {
+    let folder = Folder::line("parameters.WG = [8]");
+    folder.edit("line.cl", "1.0f", "undeclared_name");
+    folder.run("explore model.toml --platform cpu.toml").ending(1);
+    assert!(folder.read("cutset-report.html").matches("undeclared_name").count() >= 2);
+}

@@ -58,7 +58,7 @@ impl Runner {
         on_frames: &dyn Fn(u64),
     ) -> Result<Result<Option<Findings>, Crash>, Error> {
         let cannot_start = |error| Error::Machine(format!("cannot start a worker process: {error}"));
-        let start = || Scratch::new().and_then(|scratch| Ok((Child::spawn(ROLE, &scratch)?, scratch)));
+        let start = || Scratch::new().and_then(|scratch| Ok((Child::spawn_pinned(ROLE, &scratch)?, scratch)));
         let (mut worker, mut last) = (self.worker.take().map_or_else(start, Ok).map_err(cannot_start)?, None);
         worker.0.send(request, &[]).map_err(cannot_start)?;
         while !stop.is_due() {

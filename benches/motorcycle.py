@@ -7,13 +7,15 @@ import tempfile
 from pathlib import Path
 
 import numpy
+from skimage.data import stereo_motorcycle
+from skimage.io import imsave
+
 from common import ROOT, cutset
-from skimage import data, io
 
 with tempfile.TemporaryDirectory() as name:
-    folder, (left, right, truth) = Path(name), data.stereo_motorcycle()
-    io.imsave(folder / "left.png", left)
-    io.imsave(folder / "right.png", right)
+    folder, (left, right, truth) = Path(name), stereo_motorcycle()
+    imsave(folder / "left.png", left)
+    imsave(folder / "right.png", right)
     numpy.save(folder / "truth.npy", truth)
     flags = {
         "--set": [f"height={truth.shape[0]}", f"width={truth.shape[1]}", "disparities=64"],

@@ -83,7 +83,9 @@ def fronts(space: Path, recording: Path, seeds: int) -> None:
 
     true = front("--strategy", "exhaustive")
     reference = (REFERENCE_MARGIN * max(time for time, _ in true), REFERENCE_MARGIN * max(joules for _, joules in true))
-    print(f"The true front has {len(true)} points. The reference is {reference[0] / 1e6:.1f} ms, {reference[1]:.2f} J.\n")
+    print(
+        f"The true front has {len(true)} points. The reference is {reference[0] / 1e6:.1f} ms, {reference[1]:.2f} J.\n"
+    )
     header("Strategy", *(f"{budget} trials" for budget in BUDGETS))
     for strategy in ("surrogate", "evolution", "random"):
         flags = [[("--strategy", strategy, "--budget", n, "--seed", seed) for n in BUDGETS] for seed in range(seeds)]

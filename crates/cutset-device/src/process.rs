@@ -65,19 +65,24 @@ impl Scratch {
 
 impl Child {
     pub fn spawn(role: &str, scratch: &Scratch) -> io::Result<Self> {
-    Self::start(role, scratch, None)
-}
+        Self::start(role, scratch, None)
+    }
 
-/// For a child that has the machine to itself. Linux may leave two of PoCL's threads on one core for seconds, which
-/// doubles a time, so each gets its own. PoCL counts from core 0, which suits only a process that may use all.
-pub fn spawn_pinned(role: &str, scratch: &Scratch) -> io::Result<Self> {
-    // SAFETY: the call takes no pointers.
-    let online = unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) };
-    let has_every_core = std::thread::available_parallelism().is_ok_and(|cores| cores.get() as libc::c_long == online);
-    Self::start(role, scratch, (has_every_core && std::env::var_os(PIN_VARIABLE).is_none()).then_some((PIN_VARIABLE, "1")))
-}
+    /// For a child that has the machine to itself. Linux may leave two of PoCL's threads on one core for seconds, which
+    /// doubles a time, so each gets its own. PoCL counts from core 0, which suits only a process that may use all.
+    pub fn spawn_pinned(role: &str, scratch: &Scratch) -> io::Result<Self> {
+        // SAFETY: the call takes no pointers.
+        let online = unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) };
+        let has_every_core =
+            std::thread::available_parallelism().is_ok_and(|cores| cores.get() as libc::c_long == online);
+        Self::start(
+            role,
+            scratch,
+            (has_every_core && std::env::var_os(PIN_VARIABLE).is_none()).then_some((PIN_VARIABLE, "1")),
+        )
+    }
 
-fn start(role: &str, scratch: &Scratch, setting: Option<(&str, &str)>) -> io::Result<Self> {
+    fn start(role: &str, scratch: &Scratch, setting: Option<(&str, &str)>) -> io::Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
         let errors = tempfile::tempfile_in(scratch.path())?;
         // PoCL's cache has raced between processes. NVIDIA's is shared, so that a binary is assembled only once.
@@ -89,7 +94,8 @@ fn start(role: &str, scratch: &Scratch, setting: Option<(&str, &str)>) -> io::Re
             .env("POCL_CACHE_DIR", own_cache)
             .env("CUDA_CACHE_PATH", scratch.path().join("cuda"))
             .env("CUDA_CACHE_DISABLE", "0")
-            .envs(setting).stdin(OwnedFd::from(theirs))
+            .envs(setting)
+            .stdin(OwnedFd::from(theirs))
             .stdout(Stdio::null())
             .stderr(errors.try_clone()?)
             // Ctrl-C goes to the whole foreground group, and would look like a candidate's crash.

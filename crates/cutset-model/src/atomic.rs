@@ -48,3 +48,12 @@ pub fn is_a_bad_path(error: &io::Error) -> bool {
     use io::ErrorKind::{AlreadyExists, InvalidFilename, InvalidInput, IsADirectory, NotADirectory, NotFound};
     matches!(error.kind(), NotFound | IsADirectory | NotADirectory | AlreadyExists | InvalidInput | InvalidFilename)
 }
+
+/// The error's own text would name the temporary file.
+pub fn reason(error: &io::Error) -> String {
+    match error.kind() {
+        io::ErrorKind::NotFound => "its folder does not exist".into(),
+        io::ErrorKind::InvalidInput => "it is not a plain file".into(),
+        other => other.to_string(),
+    }
+}

@@ -16,6 +16,7 @@ pub mod launch;
 mod load;
 pub mod metric;
 pub mod model;
+mod opencl_c;
 pub mod order;
 pub mod plan;
 pub mod platform;

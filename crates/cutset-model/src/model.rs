@@ -1,6 +1,7 @@
 //! An application: tasks, and the buffers that join them.
 
 use std::ops::Index;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -16,6 +17,7 @@ use crate::units::Nanos;
 pub struct Model {
     pub name: String,
     pub file: Arc<SourceFile>,
+    pub(crate) source_files: Vec<PathBuf>,
     /// Every task comes after those that it reads from.
     pub tasks: Vec<Task>,
     pub buffers: Vec<Buffer>,
@@ -102,6 +104,13 @@ impl Model {
 
     pub fn buffer_ids(&self) -> impl Iterator<Item = BufferId> + use<> {
         (0..self.buffers.len()).map(BufferId)
+    }
+
+    /// Its kernels' sources with their includes, and its data.
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        let of_buffers = self.buffers.iter().flat_map(|buffer| buffer.data.iter().chain(&buffer.expected));
+        let data = of_buffers.chain(self.qualities.iter().flat_map(|quality| &quality.truth));
+        self.source_files.iter().chain(data.flat_map(Data::paths))
     }
 
     /// Whether `buffer` keeps its value for the next frame.

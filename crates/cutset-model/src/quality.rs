@@ -21,9 +21,7 @@ impl Quality {
     /// The sum of the errors in one frame, and how many numbers counted.
     pub fn of_frame(&self, layout: &Layout, found: &[u8], frame: u64) -> Result<(f64, u64), String> {
         let Some(truth) = &self.truth else { return Ok((0.0, 0)) };
-        let exact = Self::truth_layout(truth, layout);
-        let expected = truth.generate(&self.name, &exact, frame)?;
-        let (own, other) = (layout.element.scalar, exact.element.scalar);
+        let (own, (other, expected)) = (layout.element.scalar, Self::truth(truth, layout, frame)?);
         let pairs = found.chunks_exact(own.bytes()).zip(expected.chunks_exact(other.bytes())).enumerate();
         let (mut sum, mut count) = (0.0, 0);
         for (at, (found, expected)) in pairs.filter(|(at, _)| at % layout.element.stored_lanes() < layout.element.lanes)
@@ -42,8 +40,12 @@ impl Quality {
     }
 
     /// The truth may be finer than the output. A picture or a raw file says nothing of its own type.
-    pub fn truth_layout(truth: &Data, output: &Layout) -> Layout {
+    pub fn truth(truth: &Data, output: &Layout, frame: u64) -> Result<(Scalar, Vec<u8>), String> {
         let scalar = if truth.has_own_type() { Scalar::F64 } else { output.element.scalar };
-        Layout { element: Element { scalar, ..output.element }, shape: output.shape.clone() }
+        let exact = Layout { element: Element { scalar, ..output.element }, shape: output.shape.clone() };
+        let numbers = truth
+            .generate("", &exact, frame)
+            .map_err(|cause| cause.replace(&exact.to_string(), &output.to_string()))?;
+        Ok((scalar, numbers))
     }
 }

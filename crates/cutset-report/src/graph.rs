@@ -1,10 +1,10 @@
 //! The task graph with its placement, as DOT and as SVG.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use cutset_model::cost_graph::CostGraph;
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 use maud::{Markup, PreEscaped, html};
 
 use crate::map::Mapping;
@@ -15,15 +15,16 @@ const COLOURS: [&str; 8] = ["#3b82d6", "#e8862a", "#2fa37a", "#c765b4", "#d9534f
 const STYLE: &str = "
 .graph text { font: 12px system-ui, sans-serif; fill: var(--ink, #1d232b) }
 .graph .quiet { font-size: 11px; fill: var(--quiet, #5d6774) }
-.graph .edge { fill: none; stroke: var(--quiet, #5d6774); opacity: .45 }
-.graph .crossing { stroke: var(--cut, #c2410c); opacity: .7 }
-.graph .cut { stroke: var(--cut, #c2410c); stroke-width: 1.5; stroke-dasharray: 6 4 }
+.graph .edge { fill: none; opacity: .6 }
+.graph .cut { stroke: var(--ink, #1d232b); stroke-width: 1.5; stroke-dasharray: 6 4 }
 .graph .backing { fill: var(--card, #fff) }";
 
 /// With more nodes than this, they lose their labels.
 const MAX_LABELLED: usize = 90;
 /// So many instances of a task in one stage, or more, are drawn as one node.
 const MIN_FOLDED: usize = 4;
+const BARE_HEIGHT: f64 = 560.0;
+const MAX_SQUEEZE: f64 = 0.25;
 const MIN_COLUMN: f64 = 150.0;
 const GUTTER: f64 = 110.0;
 const TOP: f64 = 50.0;
@@ -71,8 +72,14 @@ pub(crate) fn drawing(graph: &CostGraph, mapping: &Mapping) -> Markup {
     let (mut nodes, node_of) = fold(graph, mapping, &columns);
     let edges: BTreeSet<_> =
         graph.edges().map(|(from, to)| (node_of[from], node_of[to])).filter(|(from, to)| from != to).collect();
-    let size = if nodes.len() <= MAX_LABELLED { Size::LABELLED } else { Size::BARE };
+    let mut size = if nodes.len() <= MAX_LABELLED { Size::LABELLED } else { Size::BARE };
     let spans = arrange(&mut nodes, &edges, columns.len(), &size);
+    if !size.has_labels {
+        // A deep graph is squeezed, so that it can be seen whole.
+        let squeeze = (BARE_HEIGHT / nodes.iter().map(|node| node.y - TOP).fold(1.0, f64::max)).clamp(MAX_SQUEEZE, 1.0);
+        nodes.iter_mut().for_each(|node| node.y = TOP + ((node.y - TOP) * squeeze * 10.0).round() / 10.0);
+        (size.height, size.gaps[1]) = (size.height * squeeze, size.gaps[1] * squeeze + 0.2);
+    }
     let cut_lines = mapping
         .cut_sets
         .iter()
@@ -92,7 +99,7 @@ pub(crate) fn drawing(graph: &CostGraph, mapping: &Mapping) -> Markup {
                 text.quiet x=((left + right) / 2.0) y="31" text-anchor="middle" { (counted(tasks.len(), "task")) }
             }
             @for (from, to) in &edges {
-                path.edge.crossing[nodes[*from].column != nodes[*to].column] d=(route(&nodes[*from], &nodes[*to], &size)) {}
+                path.edge stroke=(colour(nodes[*from].device)) d=(route(&nodes[*from], &nodes[*to], &size)) {}
             }
             @for (cut, [_, right]) in mapping.cut_sets.iter().zip(&spans[..spans.len() - 1]) {
                 @let x = right + GUTTER / 2.0;
@@ -199,7 +206,13 @@ fn arrange(nodes: &mut [Node], edges: &BTreeSet<(usize, usize)>, columns: usize,
         depths[to] = depths[to].max(depths[from] + 1);
         above[to].push(from);
     }
-    let mut layers: Vec<IndexMap<usize, Vec<usize>>> = vec![IndexMap::new(); columns];
+    // One that follows nothing goes just above the first that follows it.
+    let mut latest = vec![None::<usize>; nodes.len()];
+    for (to, from) in above.iter().enumerate().flat_map(|(to, froms)| froms.iter().map(move |from| (to, *from))) {
+        latest[from] = latest[from].into_iter().chain([depths[to] - 1]).min();
+    }
+    (0..nodes.len()).filter(|at| above[*at].is_empty()).for_each(|at| depths[at] = latest[at].unwrap_or(0));
+    let mut layers: Vec<BTreeMap<usize, Vec<usize>>> = vec![BTreeMap::new(); columns];
     nodes.iter().enumerate().for_each(|(at, node)| layers[node.column].entry(depths[at]).or_default().push(at));
     let (pitch, mut spans) = (size.width + size.gaps[0], Vec::<[f64; 2]>::new());
     for layers in layers {

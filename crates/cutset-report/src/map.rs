@@ -141,7 +141,8 @@ impl fmt::Display for Mapping {
                 self.cost(load.run),
                 self.cost(load.h2d),
                 self.cost(load.d2h),
-                percent(ratio(load.load, self.value)),
+                // In a schedule, copies occupy no device.
+                percent(ratio(if self.start.is_empty() { load.load } else { load.run }, self.value)),
             ]
         };
         write!(

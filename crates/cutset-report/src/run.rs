@@ -78,9 +78,9 @@ pub struct Baseline {
     pub measured_period_ns: Option<Nanos>,
     /// How many times as fast the placement is.
     pub gain: Option<f64>,
-    /// Why it was not run.
+    /// Why it was not run, or what its figure leaves out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub skipped: Option<String>,
+    pub note: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -118,22 +118,31 @@ impl Run {
                 (measured as i64 - predicted as i64) * if is_slower { 1 } else { -1 }
             };
             let (stage, number, (activity, times)) = parts.max_by_key(|(.., (_, times))| excess(*times))?;
-            let is_minor =
-                4 * excess([bottleneck.predicted_ns, bottleneck.measured_ns]) < excess([predicted, measured]);
-            format!(
-                "{}in stage {number} on {} ({}) the {} take {}, not {}",
-                if is_minor { "most of that is in the hand-over between stages, and " } else { "" },
-                stage.device,
-                abridged(&stage.tasks, 3),
-                activity.name(),
-                format_time(times[1]),
-                format_time(times[0])
-            )
+            let is_minor = is_slower
+                && 4 * excess([bottleneck.predicted_ns, bottleneck.measured_ns]) < excess([predicted, measured]);
+            let [predicted, measured] = times.map(format_time);
+            let tasks = abridged(&stage.tasks, 3);
+            match is_minor {
+                true => format!(
+                    "stage {number} on {} ({tasks}) waits, most of all for the hand-over between stages",
+                    stage.device
+                ),
+                false => format!(
+                    "in stage {number} on {} ({tasks}) the {} take {measured}, not {predicted}",
+                    stage.device,
+                    activity.name()
+                ),
+            }
         };
         Some(format!("the period is {} from its prediction: {cause}", change(measured, predicted)))
     }
 
-    pub fn verification(&self) -> String {
+    pub(crate) fn caveat(&self) -> Option<String> {
+        (self.frames < MIN_TIMED_FRAMES)
+            .then(|| format!("That is rough: a period needs {MIN_TIMED_FRAMES} frames or more."))
+    }
+
+    pub(crate) fn verification(&self) -> String {
         let frames = counted(self.frames as usize, "frame");
         let reference = match &self.reference_devices[..] {
             [only] => format!("a run on {only} alone"),
@@ -202,9 +211,7 @@ impl fmt::Display for Run {
             "  Period {period} measured, {forecast} predicted ({}): {rate:.1} frames/s.",
             change(measured, predicted)
         )?;
-        if self.frames < MIN_TIMED_FRAMES {
-            writeln!(f, "  That is rough: a period needs {MIN_TIMED_FRAMES} frames or more.")?;
-        }
+        self.caveat().map_or(Ok(()), |caveat| writeln!(f, "  {caveat}"))?;
         writeln!(
             f,
             "  Latency {latency} measured, {latency_forecast} predicted, for a frame alone; {loaded} at full speed."
@@ -229,7 +236,7 @@ impl fmt::Display for Run {
                 baseline.name.clone(),
                 baseline.measured_period_ns.map_or("-".into(), format_time),
                 baseline.gain.map_or(String::new(), |gain| format!("{gain:.2}x")),
-                baseline.skipped.clone().unwrap_or_default(),
+                baseline.note.clone().unwrap_or_default(),
             ]
         };
         if !self.baselines.is_empty() {

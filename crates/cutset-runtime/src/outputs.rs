@@ -24,11 +24,18 @@ pub(crate) struct Writer<'a> {
     destination: &'a Destination,
     /// The one file, which appears once it has every frame.
     stack: Option<Replacement>,
+    has_clipped: bool,
 }
 
 impl Destination {
     pub fn new(buffer: BufferId, layout: &Layout, path: &str, frames: u64) -> Result<Self, String> {
-        let format = Format::of(Path::new(path));
+        let format = Format::refuse_other_pictures(Path::new(path)).map(|()| Format::of(Path::new(path)))?;
+        if path.ends_with('/') || Path::new(path).is_dir() {
+            return Err(format!(
+                "{path} is a folder; name its files, as in {}",
+                Path::new(path).join("{}.npy").display()
+            ));
+        }
         if format == Format::Png && frames > 1 && !path.contains(NUMBER) {
             return Err(format!("a PNG holds one frame, not {frames}; put {NUMBER} in its name, or give --frames 1"));
         }
@@ -37,8 +44,7 @@ impl Destination {
 
     /// Numbers are padded, so that the names sort.
     pub fn path(&self, frame: u64) -> PathBuf {
-        let width = (self.frames - 1).to_string().len();
-        self.path.replace(NUMBER, &format!("{frame:0width$}")).into()
+        self.path.replace(NUMBER, &format!("{frame:06}")).into()
     }
 
     pub fn paths(&self) -> impl Iterator<Item = PathBuf> {
@@ -52,7 +58,7 @@ impl Destination {
             let begun = make_folder(&path).and_then(|()| stack.insert(Replacement::of(&path)?).append(&header));
             begun.map_err(|cause| unwritable(&path, &cause))?;
         }
-        Ok(Writer { destination: self, stack })
+        Ok(Writer { destination: self, stack, has_clipped: false })
     }
 }
 
@@ -60,6 +66,7 @@ impl Writer<'_> {
     pub fn write(&mut self, frame: u64, bytes: &[u8]) -> Result<(), Error> {
         let (path, layout) = (self.destination.path(frame), &self.destination.layout);
         let format = Format::of(&path);
+        self.has_clipped = self.has_clipped || format.clips(layout, bytes);
         let contents = format.frame(layout, bytes).map_err(|cause| unfit(&path, &cause))?;
         match &mut self.stack {
             Some(stack) => stack.append(&contents),
@@ -71,8 +78,14 @@ impl Writer<'_> {
         .map_err(|cause| unwritable(&path, &cause))
     }
 
-    pub fn finish(self) -> Result<(), Error> {
-        self.stack.map_or(Ok(()), Replacement::commit).map_err(|cause| unwritable(&self.destination.path(0), &cause))
+    /// With a warning, if the files do not hold all that the buffer did.
+    pub fn finish(self) -> Result<Option<String>, Error> {
+        self.stack
+            .map_or(Ok(()), Replacement::commit)
+            .map_err(|cause| unwritable(&self.destination.path(0), &cause))?;
+        Ok(self
+            .has_clipped
+            .then(|| format!("{} lacks the values outside 0 to 1; .npy would keep them", self.destination.path)))
     }
 }
 
@@ -85,6 +98,6 @@ fn unfit(path: &Path, cause: &dyn std::fmt::Display) -> Error {
 }
 
 fn unwritable(path: &Path, cause: &std::io::Error) -> Error {
-    let message = format!("cannot write {}: {}", path.display(), cause.kind());
+    let message = format!("cannot write {}: {}", path.display(), atomic::reason(cause));
     if atomic::is_a_bad_path(cause) { Error::Input(message) } else { Error::Machine(message) }
 }

@@ -199,7 +199,7 @@ impl Pipeline {
     fn look_for_a_hang(&self) {
         let (shared, mut suspects) = (&self.shared, self.suspects.lock().unwrap_or_else(PoisonError::into_inner));
         for (flight, suspect) in shared.flights.iter().zip(suspects.iter_mut()) {
-            let Ok(flight) = flight.try_read() else { continue };
+            let flight = flight.read().unwrap_or_else(PoisonError::into_inner);
             let Some(command) = flight.first_unfinished() else { continue };
             let seen = (flight.frame, command);
             let since = suspect.filter(|(known, _)| *known == seen).map_or_else(Instant::now, |(_, since)| since);

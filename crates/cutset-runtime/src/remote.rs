@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use cutset_device::process::{Child, Parent, Scratch};
+use cutset_model::device::Device;
 use cutset_model::model::TaskId;
 use cutset_model::stop::Stop;
 use serde::{Deserialize, Serialize};
@@ -15,9 +16,9 @@ pub const ROLE: &str = "pipeline";
 const TICK: Duration = Duration::from_millis(100);
 
 /// It keeps its worker from one trial to the next, so that a driver compiles each kernel once.
-#[derive(Default)]
 pub struct Runner {
     worker: Option<(Child, Scratch)>,
+    pins_threads: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -37,6 +38,11 @@ enum Report {
 type Crash = (String, Option<(TaskId, u64)>);
 
 impl Runner {
+    /// A GPU's driver spins on a core while it waits, which would hold up a thread that is pinned there.
+    pub fn new(platform: &[Device]) -> Self {
+        Self { worker: None, pins_threads: platform.iter().all(Device::is_cpu) }
+    }
+
     /// Calls `on_frames` now and then with the number of frames done, over all of the trial's jobs.
     pub fn run(&mut self, trial: &Trial, stop: &Stop, on_frames: &dyn Fn(u64)) -> Result<Findings, Error> {
         let (how, _) = match self.ask(&Request::Run(trial), stop, on_frames)? {
@@ -58,7 +64,8 @@ impl Runner {
         on_frames: &dyn Fn(u64),
     ) -> Result<Result<Option<Findings>, Crash>, Error> {
         let cannot_start = |error| Error::Machine(format!("cannot start a worker process: {error}"));
-        let start = || Scratch::new().and_then(|scratch| Ok((Child::spawn_pinned(ROLE, &scratch)?, scratch)));
+        let spawn = if self.pins_threads { Child::spawn_pinned } else { Child::spawn };
+        let start = || Scratch::new().and_then(|scratch| Ok((spawn(ROLE, &scratch)?, scratch)));
         let (mut worker, mut last) = (self.worker.take().map_or_else(start, Ok).map_err(cannot_start)?, None);
         worker.0.send(request, &[]).map_err(cannot_start)?;
         while !stop.is_due() {

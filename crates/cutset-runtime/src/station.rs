@@ -114,8 +114,8 @@ impl Station {
                     self.note_copy(shared, (at, frame, [start, shared.now()]), |work| &mut work.h2d_ns);
                 }
                 Operation::Duplicate { task, from, to } => {
-                    launch(shared, self.actor, frame, (at, *task), |commands| {
-                        self.queue.copy(shared.memory(*from, frame), current(*to)).map(|copy| commands.push(copy))
+                    launch(shared, self.actor, frame, (at, *task), |queued| {
+                        self.queue.copy(shared.memory(*from, frame), current(*to)).map(queued)
                     })?;
                 }
                 Operation::Run { task, ports, .. } => {
@@ -130,8 +130,8 @@ impl Station {
                             |place| shared.memory(*place, frame),
                         )
                     };
-                    launch(shared, self.actor, frame, (at, *task), |commands| {
-                        runnable.enqueue(&self.queue, slot, frame, commands)
+                    launch(shared, self.actor, frame, (at, *task), |queued| {
+                        runnable.enqueue(&self.queue, slot, frame, queued)
                     })?;
                     next_task += 1;
                 }
@@ -175,21 +175,24 @@ impl Station {
     }
 }
 
-/// Has `enqueue` add to an actor's flight.
+/// Has `enqueue` add to an actor's flight. A driver whose queue is full blocks in it, so the flight is not locked meanwhile.
 fn launch(
     shared: &Shared,
     actor: usize,
     frame: u64,
     owner: (usize, TaskId),
-    enqueue: impl FnOnce(&mut Vec<Command>) -> Result<(), opencl::Error>,
+    enqueue: impl FnOnce(&mut dyn FnMut(Command)) -> Result<(), opencl::Error>,
 ) -> Result<(), Error> {
-    let flight = &mut *shared.flights[actor].write().unwrap_or_else(PoisonError::into_inner);
-    if flight.commands.is_empty() {
-        (flight.frame, flight.began) = (frame, shared.now());
-    }
-    let queued = enqueue(&mut flight.commands);
-    flight.owners.resize(flight.commands.len(), owner);
-    queued.map_err(|cause| shared.job.failure(owner.1, frame, &cause))
+    let now = shared.now();
+    let mut queued = |command| {
+        let flight = &mut *shared.flights[actor].write().unwrap_or_else(PoisonError::into_inner);
+        if flight.commands.is_empty() {
+            (flight.frame, flight.began) = (frame, now);
+        }
+        flight.commands.push(command);
+        flight.owners.push(owner);
+    };
+    enqueue(&mut queued).map_err(|cause| shared.job.failure(owner.1, frame, &cause))
 }
 
 impl Flight {

@@ -93,12 +93,17 @@ pub(crate) fn at_full_speed(
     latencies.sort_unstable();
     let latency = latencies[latencies.len() / 2];
     let loaded_latency = waited.checked_div(frames - lone).unwrap_or(latency);
+    let host = [filling, reading].map(|total| total.as_nanos() as Nanos / (timed.end - timed.start));
+    // With one frame at a time, the devices wait while the host reads and verifies.
+    let idle = if job.flow.is_pipelined() { 0 } else { host[0] + host[1] };
     Ok(Measured {
-        period: elapsed.checked_div((frames - lone).saturating_sub(1)).unwrap_or(latency),
+        period: elapsed
+            .checked_div((frames - lone).saturating_sub(1))
+            .map_or(latency, |period| period.saturating_sub(idle)),
         latency,
         loaded_latency,
         stages: pipeline.work(),
-        host: [filling, reading].map(|total| total.as_nanos() as Nanos / (timed.end - timed.start)),
+        host,
         timeline: pipeline.timeline(),
     })
 }

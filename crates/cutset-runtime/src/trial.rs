@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::Error;
 use crate::inputs::Inputs;
 use crate::job::Job;
-use crate::outputs::{Destination, Writer};
+use crate::outputs::Destination;
 use crate::pipeline::{Deadlines, Options};
 use crate::stream::{Measured, at_full_speed, one_by_one};
 use crate::verifier::Verifier;
@@ -30,6 +30,7 @@ pub struct Trial {
 pub struct Findings {
     /// For each job.
     pub runs: Vec<Measured>,
+    pub warnings: Vec<String>,
     /// Whether the first was timed in a second pass, because verifying its frames held it up.
     pub timed_apart: bool,
     /// The first so many frames of each matched the reference. It is 0 if the model verifies no output.
@@ -50,7 +51,8 @@ impl Trial {
         let outputs: Vec<_> = self.jobs[0].outputs().collect();
         let mut writers = self.destinations.iter().map(Destination::open).collect::<Result<Vec<_>, _>>()?;
         let verifier = self.reference.as_ref().map(|job| Verifier::new(job, &inputs, self.frames, options.clone()));
-        let (mut verifier, mut runs, mut timed_apart) = (verifier.transpose()?, Vec::new(), false);
+        let (mut verifier, mut runs, mut timed_apart, mut warnings) =
+            (verifier.transpose()?, Vec::new(), false, Vec::new());
         for job in &self.jobs {
             let read = |frame, output: usize, bytes: &[u8]| {
                 verifier.as_mut().map_or(Ok(()), |verifier| verifier.check(frame, output, bytes))?;
@@ -59,16 +61,28 @@ impl Trial {
             };
             let mut measured = at_full_speed(job, &inputs, self.frames, options.clone(), read, on_frame)?;
             // Writing the outputs is a part of the job, but verifying them is not.
-            if writers.is_empty() && measured.host[1] as f64 > MAX_VERIFYING_SHARE * measured.period as f64 {
+            if writers.is_empty()
+                && job.flow.is_pipelined()
+                && measured.host[1] as f64 > MAX_VERIFYING_SHARE * measured.period as f64
+            {
                 measured = at_full_speed(job, &inputs, self.frames, options.clone(), |_, _, _| Ok(()), &mut || ())?;
                 timed_apart |= runs.is_empty();
             }
             runs.push(measured);
-            writers.drain(..).try_for_each(Writer::finish)?;
+            for writer in writers.drain(..) {
+                warnings.extend(writer.finish()?);
+            }
         }
         let (verified_frames, frames_differ) =
             verifier.map_or((0, false), |verifier| (verifier.frames, verifier.frames_differ));
-        Ok(Findings { runs, timed_apart, verified_frames, frames_differ, qualities: self.measure_qualities(&inputs)? })
+        Ok(Findings {
+            runs,
+            warnings,
+            timed_apart,
+            verified_frames,
+            frames_differ,
+            qualities: self.measure_qualities(&inputs)?,
+        })
     }
 
     /// Runs every job again, a task at a time, so that the last one heard of is the one that crashes the process.

@@ -71,9 +71,15 @@ impl Goals {
             }
             objectives.push(metric);
         }
-        let position = |name: &str| {
-            let found = objectives.iter().position(|metric| metric.name == name.trim().trim_start_matches("max:"));
-            found.ok_or_else(|| format!("the rule to pick by uses `{name}`, so --metrics must list it"))
+        let position = |spec: &str| {
+            let (direction, name) = directed(spec);
+            let agrees = |metric: &Metric| {
+                metric.name == name.trim() && direction.is_none_or(|is_maximised| is_maximised == metric.is_maximised)
+            };
+            objectives
+                .iter()
+                .position(agrees)
+                .ok_or_else(|| format!("the rule to pick by uses `{spec}`, so --metrics must list it"))
         };
         let within =
             wishes.within.iter().map(|(name, share)| Ok((position(name)?, *share))).collect::<Result<_, String>>()?;
@@ -131,10 +137,7 @@ impl Goals {
 }
 
 fn parse(spec: &str, kernel: &Kernel, measured: &[&str]) -> Result<Metric, Diagnostics> {
-    let (direction, rest) = match spec.trim().split_once(':') {
-        Some((direction @ ("max" | "min"), rest)) => (Some(direction == "max"), rest),
-        _ => (None, spec),
-    };
+    let (direction, rest) = directed(spec);
     let (name, expression) = rest.split_once('=').map_or((rest.trim(), None), |(name, text)| (name.trim(), Some(text)));
     let declared = kernel.metrics.iter().find(|metric| metric.name == name);
     let formula = match expression {
@@ -162,6 +165,14 @@ fn parse(spec: &str, kernel: &Kernel, measured: &[&str]) -> Result<Metric, Diagn
     };
     let is_maximised = direction.or(declared.map(|metric| metric.is_maximised)).unwrap_or(false);
     Ok(Metric { name: name.to_owned(), is_maximised, formula })
+}
+
+/// Whether it says to maximise, if it says, and the rest of it.
+fn directed(spec: &str) -> (Option<bool>, &str) {
+    match spec.trim().split_once(':') {
+        Some((direction @ ("max" | "min"), rest)) => (Some(direction == "max"), rest),
+        _ => (None, spec),
+    }
 }
 
 /// With `shift` added to each measured metric.

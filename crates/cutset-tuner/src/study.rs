@@ -84,8 +84,10 @@ impl Study {
         self.front.iter().map(|at| &self.trials[*at])
     }
 
-    pub fn baseline_trial(&self) -> Option<&Trial> {
-        self.trials.iter().find(|trial| Some(&trial.configuration) == self.baseline.as_ref())
+    pub fn working_baseline(&self) -> Option<&Trial> {
+        self.trials
+            .iter()
+            .find(|trial| Some(&trial.configuration) == self.baseline.as_ref() && trial.measurement.time().is_some())
     }
 
     pub fn is_near_resolution(&self, trial: &Trial) -> bool {

@@ -32,7 +32,7 @@ impl Failure {
 
     pub fn cannot_write(what: impl std::fmt::Display, error: &std::io::Error) -> Self {
         let kind = if cutset_model::atomic::is_a_bad_path(error) { Kind::BadInput } else { Kind::Machine };
-        kind.because(format!("cannot write {what}: {}", error.kind()))
+        kind.because(format!("cannot write {what}: {}", cutset_model::atomic::reason(error)))
     }
 }
 

@@ -95,16 +95,16 @@ impl Built {
 }
 
 impl Runnable {
-    /// Enqueues the fills and every step of every iteration, and adds their commands to `commands`.
+    /// Enqueues the fills and every step of every iteration, and hands each command to `queued`.
     pub fn enqueue<'a>(
         &mut self,
         queue: &Queue,
         slot: impl Fn(usize) -> &'a Memory,
         frame: u64,
-        commands: &mut Vec<Command>,
+        mut queued: impl FnMut(Command),
     ) -> Result<(), Error> {
         for (at, pattern) in &self.launch.fills {
-            commands.push(queue.fill(slot(*at), pattern)?);
+            queued(queue.fill(slot(*at), pattern)?);
         }
         for iteration in 0..self.launch.iterations {
             for (step, kernel) in self.launch.steps.iter().zip(&self.kernels) {
@@ -125,7 +125,7 @@ impl Runnable {
                     };
                     set.during("setting an argument")?;
                 }
-                commands.push(launch_step(queue, kernel, step)?);
+                queued(launch_step(queue, kernel, step)?);
             }
         }
         Ok(())

@@ -48,7 +48,7 @@ pub(super) fn launch_overhead(queue: &Queue) -> Result<Nanos, Error> {
         let mut commands = Vec::new();
         let mut run = || {
             runnable
-                .enqueue(queue, |_| unreachable!("it has no buffer"), 0, &mut commands)
+                .enqueue(queue, |_| unreachable!("it has no buffer"), 0, |command| commands.push(command))
                 .and_then(|()| queue.finish())
         };
         let elapsed = timed(&mut run)?;

@@ -197,7 +197,7 @@ impl Bench {
             if repeat > 0 {
                 self.fixture.restore_in_place(&self.queue, set)?;
             }
-            runnable.enqueue(&self.queue, |slot| slots[slot], set as u64, &mut commands)?;
+            runnable.enqueue(&self.queue, |slot| slots[slot], set as u64, |command| commands.push(command))?;
         }
         self.queue.flush()?;
         for (at, command) in commands.iter().enumerate() {

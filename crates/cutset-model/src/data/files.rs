@@ -12,6 +12,7 @@ type Outcome<T = Vec<u8>> = Result<T, Box<dyn Error>>;
 
 /// One of the `frames` that the file must hold.
 pub(super) fn read(path: &Path, layout: &Layout, frame: u64, frames: u64) -> Outcome {
+    Format::refuse_other_pictures(path)?;
     let mut file = BufReader::new(File::open(path)?);
     match Format::of(path) {
         Format::Npy => npy(&mut file, layout, frame, frames),
@@ -25,6 +26,7 @@ pub(super) fn read(path: &Path, layout: &Layout, frame: u64, frames: u64) -> Out
 
 /// How many frames a file holds, one after another.
 pub(super) fn count(path: &Path, layout: &Layout) -> Outcome<u64> {
+    Format::refuse_other_pictures(path)?;
     let mut file = BufReader::new(File::open(path)?);
     match (Format::of(path), file.get_ref().metadata()?.len()) {
         (Format::Npy, _) => Ok(Array::open(&mut file, layout)?.frames),

@@ -80,6 +80,17 @@ pub enum Format {
 }
 
 impl Format {
+    /// Such a file would otherwise pass for raw bytes.
+    pub fn refuse_other_pictures(path: &Path) -> Result<(), String> {
+        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        match extension.as_str() {
+            "jpg" | "jpeg" | "bmp" | "tif" | "tiff" | "gif" | "webp" | "pgm" | "ppm" | "pfm" | "exr" | "npz" => {
+                Err(format!(".{extension} files are not supported; use PNG, .npy or raw bytes"))
+            }
+            _ => Ok(()),
+        }
+    }
+
     pub fn of(path: &Path) -> Self {
         match path.extension().map(|extension| extension.to_ascii_lowercase()) {
             Some(extension) if extension == "npy" => Self::Npy,

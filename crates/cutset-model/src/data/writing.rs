@@ -15,6 +15,18 @@ impl Format {
         })
     }
 
+    /// Whether it would cut off some of these floats.
+    pub fn clips(self, layout: &Layout, bytes: &[u8]) -> bool {
+        let scalar = layout.element.scalar;
+        let mut numbers = bytes
+            .chunks_exact(scalar.bytes())
+            .enumerate()
+            .filter(|(at, _)| at % layout.element.stored_lanes() < layout.element.lanes);
+        self == Self::Png
+            && scalar.is_float()
+            && numbers.any(|(_, number)| !(-1e-3..=1.001).contains(&scalar.decode_float(number)))
+    }
+
     /// What comes before the first of a file's frames. With several, a `.npy` file gets one more dimension.
     pub fn header(self, layout: &Layout, frames: u64) -> Result<Vec<u8>, Box<dyn Error>> {
         let mut header = Vec::new();

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::arguments::{self, ArgumentDraft};
-use super::{buffers, definitions, metrics, source};
+use super::{buffers, definitions, metrics, signature, source};
 use crate::data::Tolerance;
 use crate::device::DeviceKind;
-use crate::diagnostic::{Diagnostic, did_you_mean, unknown};
+use crate::diagnostic::{Diagnostic, unknown};
 use crate::document::{Entry, Node};
 use crate::expr::{Binary, Lowered, MAX_LIST_LENGTH, Scope, Term, Value, Variable};
 use crate::kernel::{Access, Kernel, Step};
@@ -32,12 +32,19 @@ pub(super) struct Kernels<'a> {
     reader: &'a Reader,
     pub entries: &'a [Entry],
     pub used: FxHashSet<&'a str>,
+    pub source_files: Vec<PathBuf>,
     sources: FxHashMap<(PathBuf, Vec<PathBuf>), Result<Arc<str>, String>>,
 }
 
 impl<'a> Kernels<'a> {
     pub fn new(reader: &'a Reader, node: Option<&'a Node>) -> Self {
-        Self { reader, entries: reader.entries(node), used: FxHashSet::default(), sources: FxHashMap::default() }
+        Self {
+            reader,
+            entries: reader.entries(node),
+            used: FxHashSet::default(),
+            source_files: Vec::new(),
+            sources: FxHashMap::default(),
+        }
     }
 
     pub fn find(&self, node: &Node) -> Option<&'a Entry> {
@@ -60,7 +67,7 @@ impl<'a> Kernels<'a> {
 
     fn read_as(&mut self, entry: &'a Entry, constants: &Scope, is_reference: bool) -> Option<KernelDraft> {
         let reader = self.reader;
-        self.used.insert(&entry.key);
+        let is_first_use = self.used.insert(&entry.key);
         let table = reader.table(&entry.value)?;
         let space_only = table.flag("space_only").unwrap_or(false);
 
@@ -87,17 +94,6 @@ impl<'a> Kernels<'a> {
         let (options, include_folders) = source::split_options(&options, reader.file.folder());
         let sources = self.sources(&table, space_only, &include_folders);
 
-        let lacks = |entry: &str, text: &str| !text.contains(entry) && !text.contains("##");
-        for (step, (_, text)) in
-            steps.iter().flatten().flat_map(|step| sources.iter().flatten().map(move |source| (step, source)))
-        {
-            if lacks(&step.entry, text) {
-                let help = did_you_mean(&step.entry, text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_'));
-                let warning = Diagnostic::warning(format!("the source does not mention the function `{}`", step.entry));
-                reader.report::<()>(table.get("entry").map_or(&entry.key_span, |node| &node.span), warning.help(help));
-            }
-        }
-
         let whole = || {
             Some(Arc::new(Kernel {
                 name: entry.key.clone(),
@@ -117,7 +113,11 @@ impl<'a> Kernels<'a> {
                 scope,
             }))
         };
-        Some(KernelDraft { whole: whole(), arguments, tolerance })
+        let whole = whole();
+        for warning in whole.iter().filter(|_| is_first_use).flat_map(|kernel| signature::warnings(kernel)) {
+            reader.report::<()>(table.get("entry").map_or(&entry.key_span, |node| &node.span), warning);
+        }
+        Some(KernelDraft { whole, arguments, tolerance })
     }
 
     fn sources(
@@ -137,7 +137,7 @@ impl<'a> Kernels<'a> {
         let general = table.require("source").map(|node| (None, node));
         let sources = all(special.into_iter().chain([general]).flatten().map(|(kind, node)| {
             let path = reader.file.folder().join(reader.string(node)?);
-            let expand = || source::expand(&path, folders).map(Arc::from);
+            let expand = || source::expand(&path, folders, &mut self.source_files).map(Arc::from);
             match self.sources.entry((path.clone(), folders.to_vec())).or_insert_with(expand) {
                 Ok(text) => Some((kind, text.clone())),
                 Err(message) => reader.error(&node.span, message.clone()),

@@ -7,6 +7,7 @@ mod graph;
 mod kernel;
 mod metrics;
 mod quality;
+mod signature;
 mod source;
 mod t1;
 mod tasks;
@@ -75,6 +76,7 @@ fn read_model(reader: &Reader, root: &Node, overrides: &[Override]) -> Option<Mo
     Some(Model {
         name,
         file: reader.file.clone(),
+        source_files: kernels.source_files,
         qualities: quality::read(reader, qualities, &graph.buffers, &constants.scope)?,
         tasks: graph.tasks,
         buffers: graph.buffers,

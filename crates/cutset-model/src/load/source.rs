@@ -9,8 +9,9 @@ use crate::diagnostic::read_limited;
 
 const MAX_EXPANDED_BYTES: usize = 16 << 20;
 
-pub(crate) fn expand(path: &Path, include_folders: &[PathBuf]) -> Result<String, String> {
-    let mut expansion = Expansion { include_folders, open: Vec::new(), seen: Vec::new(), text: String::new() };
+/// Adds each file that it reads to `read`.
+pub(crate) fn expand(path: &Path, include_folders: &[PathBuf], read: &mut Vec<PathBuf>) -> Result<String, String> {
+    let mut expansion = Expansion { include_folders, read, open: Vec::new(), seen: Vec::new(), text: String::new() };
     expansion.append(path, &path.file_name().unwrap_or_default().to_string_lossy())?;
     Ok(expansion.text)
 }
@@ -31,6 +32,7 @@ pub(super) fn split_options(options: &[&str], base: &Path) -> (Vec<String>, Vec<
 
 struct Expansion<'a> {
     include_folders: &'a [PathBuf],
+    read: &'a mut Vec<PathBuf>,
     open: Vec<PathBuf>,
     seen: Vec<PathBuf>,
     text: String,
@@ -53,6 +55,7 @@ impl Expansion<'_> {
         if let Some(number) = guard {
             self.text += &format!("#ifndef CUTSET_ONCE_{number}\n#define CUTSET_ONCE_{number}\n");
         }
+        self.read.push(identity.clone());
         self.open.push(identity);
         let shown = shown.replace(['"', '\\'], "/");
         self.text += &format!("#line 1 \"{shown}\"\n");
@@ -131,7 +134,7 @@ mod tests {
         let write = |name: &str, text: &str| std::fs::write(folder.path().join(name), text).unwrap();
         write("main.cl", "\u{feff}#include \"a.h\"\r\n/*\r\n#include \"a.h\"\r\n*/\r\n#include <missing.h>\r\n");
         write("a.h", "#include \"main.cl\"\nint a;\n");
-        let text = expand(&folder.path().join("main.cl"), &[]).unwrap();
+        let text = expand(&folder.path().join("main.cl"), &[], &mut Vec::new()).unwrap();
         assert_eq!(text.matches("int a;").count(), 1);
         assert!(text.starts_with("#line 1 \"main.cl\"\n#line 1 \"a.h\"\n"), "{text}");
         assert!(text.contains("#line 2 \"main.cl\"\n/*\n#include \"a.h\"\n*/\n#error cutset cannot find"), "{text}");

@@ -25,6 +25,7 @@ pub(super) fn answer(report: &Report) -> Markup {
             @if let Some(tuning) = report.tuning.as_ref().filter(|_| mapping.is_none_or(|mapping| mapping.placement.len() == 1)) { (kernels(tuning)) }
         }
         @if let Some(run) = run {
+            @if let Some(caveat) = run.caveat() { p.notice { (caveat) } }
             @if let Some(miss) = &run.miss { p.notice { "The run missed: " (miss) "." } }
             p {
                 (run.verification()) " A frame alone takes " (format_time(run.measured_latency_ns)) ", against "
@@ -61,7 +62,7 @@ fn placement(mapping: &Mapping, run: Option<&Run>) -> Markup {
     let (proof, by) = match mapping.is_optimal() {
         true => ("Optimal".into(), format!("proved by {}", mapping.method)),
         false => (
-            format!("Within {}", percent(mapping.gap)),
+            format!("Gap of {}", percent(mapping.gap)),
             format!("not proved optimal; nothing is below {}", mapping.cost(mapping.bound)),
         ),
     };

@@ -84,9 +84,9 @@ fn pruning(pruning: &Pruning) -> Markup {
                     b { (tasks) } " on " (devices)
                     span.aside { (grouped(&findings.feasible)) " of " (grouped(&findings.cartesian)) " feasible" }
                 }
-                (table(&["Rule", "From", ">Removes", ""], findings.notable_rules().map(|rule| {
+                (table(&["Rule", "From", ">Configurations", ""], findings.notable_rules().map(|rule| {
                     let removed = rule.removed.as_deref();
-                    vec![html! { code { (rule.quote.rule) } }, text(&rule.quote.from), text(removed.map_or("in the next".into(), grouped)), share(removed.unwrap_or("0"))]
+                    vec![html! { code { (rule.quote.rule) } }, text(&rule.quote.from), text(removed.map_or("in the next".into(), |count| format!("− {}", grouped(count)))), share(removed.unwrap_or("0"))]
                 }).chain([vec![html! { b { "Feasible" } }, text(""), text(grouped(&findings.feasible)), share(&findings.feasible)]])))
                 @for note in findings.notes() { p.quiet { (note) } }
             }

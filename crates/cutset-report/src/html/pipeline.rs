@@ -76,14 +76,14 @@ pub(super) fn loads(mapping: &Mapping, run: Option<&Run>) -> Markup {
                 figure.card { figcaption { "Other placements, predicted" } (rivals(mapping, mapping.value, predicted)) }
             }
             @if let Some(run) = run.filter(|run| !run.baselines.is_empty()) {
-                @let measured = run.baselines.iter().map(|baseline| (&baseline.name, baseline.measured_period_ns, baseline.skipped.as_ref()));
+                @let measured = run.baselines.iter().map(|baseline| (&baseline.name, baseline.measured_period_ns, baseline.note.as_ref()));
                 figure.card { figcaption { "Baselines, measured" } (rivals(mapping, run.measured_period_ns, measured)) }
             }
         }
     }
 }
 
-/// Each has a name, and a value or the reason why it has none.
+/// Each has a name, a value if there is one, and a note.
 fn rivals<'a>(
     mapping: &Mapping,
     own: Cost,
@@ -95,7 +95,10 @@ fn rivals<'a>(
     };
     let row = |(name, value, reason): (&String, Option<Cost>, Option<&String>)| {
         let none = || [text("–"), text(""), html! { span.quiet { (reason.map_or("", String::as_str)) } }];
-        [text(name)].into_iter().chain(value.map_or_else(none, figures)).collect()
+        [html! { (name) @if let Some(note) = reason.filter(|_| value.is_some()) { .quiet { (note) } } }]
+            .into_iter()
+            .chain(value.map_or_else(none, figures))
+            .collect()
     };
     let first = [html! { b { "this placement" } }].into_iter().chain(figures(own)).collect();
     html! { .short { (table(&["", &format!(">{}", mapping.quantity()), ">Ratio", ""], [first].into_iter().chain(rivals.map(row)))) } }

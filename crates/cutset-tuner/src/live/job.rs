@@ -43,6 +43,9 @@ impl Job<'_> {
 
     pub fn resume(&mut self, study: StudyId) -> Result<(), Error> {
         (self.study, self.trials) = (Some(study), self.ledger.trials(study)?);
+        // A store may hold other shards' trials too.
+        let candidates = self.candidates();
+        self.trials.retain(|trial| candidates.contains(&trial.configuration));
         Ok(())
     }
 

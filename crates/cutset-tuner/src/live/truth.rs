@@ -177,7 +177,7 @@ impl Tuner<'_> {
                 sets.iter().map(|set| set.unwritten).max().filter(|count| *count > 0 && buffer.tolerance.is_some())
             {
                 self.progress.warn(&format!(
-                    "the reference leaves {count} values of `{}` unwritten; give the buffer a `fill`",
+                    "the reference leaves {count} values of `{}` unwritten. If `global`, the shape and the scalars are right, give the buffer a `fill`",
                     buffer.name
                 ));
             }

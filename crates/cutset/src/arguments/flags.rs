@@ -161,7 +161,7 @@ pub struct RunFlags {
     #[arg(long = "input", value_name = "BUFFER=PATH")]
     pub inputs: Vec<Binding>,
     /// Write an output as PNG, .npy or raw; {} in the path is the frame's number; may be repeated
-    #[arg(long = "output", value_name = "BUFFER=PATH", conflicts_with = "sweeps")]
+    #[arg(long = "output", value_name = "BUFFER=PATH", conflicts_with_all = ["sweeps", "baselines"])]
     pub outputs: Vec<Binding>,
     /// The truth about an output, for the model's [quality]; may be repeated
     #[arg(long = "expected", value_name = "BUFFER=PATH")]

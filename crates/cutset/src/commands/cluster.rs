@@ -25,6 +25,10 @@ pub fn shard_store(store: &Path, count: u64) -> [String; 2] {
 }
 
 pub fn merge(store: &Path, parts: &[PathBuf], console: &mut Console) -> Result<(), Failure> {
+    // A shard that was killed as it started leaves such a file, and so does a copy that failed.
+    let (empty, parts): (Vec<_>, Vec<_>) =
+        parts.iter().partition(|part| part.metadata().is_ok_and(|file| file.len() == 0));
+    empty.iter().for_each(|part| console.warn(format!("{} is empty", part.display())));
     // A slip in any name shows before the first is merged. They are not kept open, since there may be thousands.
     parts.iter().try_for_each(|part| Store::open_existing(part).map(drop))?;
     let all = Store::open(store)?;

@@ -11,6 +11,7 @@ use crate::arguments::{ExportFlags, Input, MapFlags, Only, TuneFlags};
 use crate::console::Console;
 use crate::failure::Failure;
 use crate::project::Project;
+use crate::steps::guard::Guard;
 use crate::steps::map::Mapped;
 use crate::steps::rehearse::Placed;
 use crate::steps::tune::Tuned;
@@ -30,7 +31,7 @@ pub fn export(
     tune: &TuneFlags,
     console: &mut Console,
 ) -> Result<(), Failure> {
-    check_targets(input, flags, tune, console)?;
+    check_targets(flags, Guard::new(input, tune, map), console)?;
     let (file, mut files) = (SourceFile::read(&input.model)?, Files::default());
     let needs_a_model =
         [&flags.plan, &flags.header, &flags.options, &flags.t4, &flags.csv].iter().any(|path| path.is_some());
@@ -114,21 +115,21 @@ impl<'a> Files<'a> {
     }
 }
 
-fn check_targets(input: &Input, flags: &ExportFlags, tune: &TuneFlags, console: &Console) -> Result<(), Failure> {
+fn check_targets(flags: &ExportFlags, mut guard: Guard, console: &Console) -> Result<(), Failure> {
     let ExportFlags { plan, header, options, t4, csv, costs, dot, svg, .. } = flags;
-    let targets: Vec<_> =
+    let mut targets: Vec<_> =
         [plan, header, options, t4, csv, costs, dot, svg].into_iter().flatten().map(PathBuf::as_path).collect();
-    if console.is_json() && targets.contains(&Path::new(STANDARD_OUTPUT)) {
-        return Err("with --json, standard output is taken; give a file".to_owned().into());
+    if targets.extract_if(.., |path| *path == Path::new(STANDARD_OUTPUT)).count() + usize::from(console.is_json()) > 1 {
+        return Err("standard output takes one file, or --json".to_owned().into());
     }
-    // A kernel's own header is easily mistaken for the one to write.
+    // The user's own header is easily mistaken for the one to write.
     let is_foreign = |path: &&PathBuf| {
         std::fs::read(path).is_ok_and(|text| !text.is_empty() && !text.starts_with(HEADER_MARK.as_bytes()))
     };
     if let Some(path) = header.as_ref().filter(is_foreign) {
         return Err(format!("{} exists and cutset did not write it, so it was left as it is", path.display()).into());
     }
-    crate::steps::check_targets(input, tune, targets)
+    targets.into_iter().try_for_each(|target| guard.claim_and_try(target))
 }
 
 fn configurations(project: &Project, tuned: &Tuned) -> Result<Vec<Configured>, Failure> {

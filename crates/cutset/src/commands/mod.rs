@@ -23,6 +23,7 @@ use crate::arguments::{Arguments, Command, DEFAULT_STORE, Input, MapFlags, Only,
 use crate::console::Console;
 use crate::failure::Failure;
 use crate::project::{Hardware, Project};
+use crate::steps::guard::Guard;
 use crate::steps::map::Mapped;
 use crate::steps::rehearse::Placed;
 use crate::steps::tune::{Purpose, Tuned};
@@ -31,9 +32,10 @@ use crate::steps::{list, map, prune, tune};
 pub fn execute(command: &Command, console: &mut Console) -> Result<(), Failure> {
     match command {
         Command::Explore { input, report, prune, tune, map, run } => {
-            let steps = Steps::new(input, tune, map, run)?;
+            let mut steps = Steps::new(input, tune, map, run)?;
+            steps.guard.claim_and_try(&report.report)?;
             console.has_sections = true;
-            report::gather(input, tune, report, console, |report, console| steps.explore(prune, report, console))
+            report::gather(report, console, |report, console| steps.explore(prune, report, console))
         }
         Command::Prune { input, only, prune, list } => {
             let project = Project::open(&read_model(input)?, input, only, Hardware::Welcome, console)?;
@@ -65,9 +67,8 @@ pub fn execute(command: &Command, console: &mut Console) -> Result<(), Failure> 
             (steps, None) => steps.run(console),
         },
         Command::Report { input, report, map, tune } => {
-            report::gather(input, tune, report, console, |report, console| {
-                report::recall(input, map, tune, report, console)
-            })
+            Guard::new(input, tune, map).claim_and_try(&report.report)?;
+            report::gather(report, console, |report, console| report::recall(input, map, tune, report, console))
         }
         Command::Export { input, only, export, map, tune } => export::export(input, only, export, map, tune, console),
         Command::Submit { input, submit, .. } => cluster::submit(input, submit, console),

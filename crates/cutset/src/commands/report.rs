@@ -16,13 +16,10 @@ use crate::steps::{self, plan, prune, run, tune};
 
 /// Writes what `steps` find. If they end without an answer, the report has their trials' logs and says why.
 pub fn gather(
-    input: &Input,
-    tune: &TuneFlags,
     flags: &ReportFlags,
     console: &mut Console,
     steps: impl FnOnce(&mut Report, &mut Console) -> Result<(), Failure>,
 ) -> Result<(), Failure> {
-    steps::check_targets(input, tune, vec![&flags.report])?;
     let mut report = Report::default();
     let ending = steps(&mut report, console);
     match &ending {
@@ -63,7 +60,7 @@ pub fn recall(
     report.mapping = Some((placed.mapped.graph.clone(), placed.mapped.report.clone()));
     report.run = run::recall(&placed)?;
     if report.run.is_none() && plan::obstacle(&placed.project, &placed.mapped.placement.devices).is_none() {
-        let frames = Frames::new(&placed.project.model, &RunFlags::default())?;
+        let frames = Frames::new(&placed.project.model, &RunFlags::default(), Default::default())?;
         let ran = run::run(&mut placed, &frames, &RunFlags::default(), flags, console)?;
         run::remember(&placed, report.run.insert(ran))?;
     }

@@ -1,6 +1,6 @@
 //! The user's own frames: where they come from, where the results go, and the truth about them.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use cutset_model::data::Data;
 use cutset_model::diagnostic::{Diagnostic, unknown};
@@ -8,7 +8,7 @@ use cutset_model::model::{Buffer, BufferId, Model};
 use cutset_model::quality::Quality;
 use cutset_runtime::Destination;
 
-use super::identity;
+use super::guard::Guard;
 use crate::arguments::{Binding, RunFlags};
 use crate::failure::Failure;
 
@@ -23,7 +23,12 @@ pub struct Frames {
 }
 
 impl Frames {
-    pub fn new(model: &Model, flags: &RunFlags) -> Result<Self, Failure> {
+    /// Whether it reads and writes none of the user's files, so that its times are the pipeline's alone.
+    pub fn is_plain(&self) -> bool {
+        self.inputs.is_empty() && self.destinations.is_empty()
+    }
+
+    pub fn new(model: &Model, flags: &RunFlags, mut guard: Guard) -> Result<Self, Failure> {
         let mut inputs = Vec::new();
         for (id, path) in bind(model, "--input", &flags.inputs, "input", |buffer| buffer.writer.is_none())? {
             let (buffer, layout) = (&model[id], model[id].kernel_layout());
@@ -39,8 +44,8 @@ impl Frames {
             model.qualities.iter().any(|quality| model[quality.buffer].name == buffer.name)
         })? {
             let layout = model[id].kernel_layout();
-            let data = Data::at(Path::new(path), layout)
-                .and_then(|data| data.generate("", &Quality::truth_layout(&data, layout), 0).map(|_| data));
+            let data =
+                Data::at(Path::new(path), layout).and_then(|data| Quality::truth(&data, layout, 0).map(|_| data));
             truths.push((id, data.map_err(|cause| misfit("--expected", &model[id], &cause))?));
         }
 
@@ -60,12 +65,10 @@ impl Frames {
         };
         let outputs = bind(model, "--output", &flags.outputs, "output", |buffer| buffer.is_output)?;
         let destinations: Vec<_> = outputs.into_iter().map(destination).collect::<Result<_, _>>()?;
-        let own = model.buffers.iter().flat_map(|buffer| buffer.data.iter().chain(&buffer.expected));
-        spare_the_sources(
-            &destinations,
-            own.chain(inputs.iter().chain(&truths).map(|(_, data)| data)),
-            &model.file.path,
-        )?;
+        guard.spare(inputs.iter().chain(&truths).flat_map(|(_, data)| data.paths()));
+
+        flags.timeline.iter().try_for_each(|path| guard.claim_and_try(path))?;
+        destinations.iter().flat_map(Destination::paths).try_for_each(|path| guard.claim(&path))?;
 
         // The model's own truth is about the model's own inputs.
         let with_truth = |quality: &Quality| {
@@ -98,7 +101,7 @@ fn bind<'a>(
             return Err(Diagnostic::error(format!("{flag}: {}", mistake.message)).help(mistake.help.or(listed)).into());
         };
         if bound.iter().any(|(other, _)| *other == id) {
-            return Err(format!("{flag} names `{name}` twice; for several frames, give a folder").into());
+            return Err(format!("{flag} names `{name}` twice").into());
         }
         bound.push((id, value.as_str()));
     }
@@ -110,20 +113,4 @@ fn misfit(flag: &str, buffer: &Buffer, cause: &str) -> Diagnostic {
         .contains(&buffer.kernel_layout().to_string())
         .then(|| "if a constant gives its size, --set changes that".to_owned());
     Diagnostic::error(format!("{flag} {}: {cause}", buffer.name)).help(help)
-}
-
-/// A slip of the hand must not replace what the run reads, nor one output another.
-fn spare_the_sources<'a>(
-    destinations: &[Destination],
-    sources: impl Iterator<Item = &'a Data>,
-    model: &'a Path,
-) -> Result<(), Failure> {
-    let read = sources.filter(|_| !destinations.is_empty()).flat_map(Data::paths).map(PathBuf::as_path).chain([model]);
-    let mut taken: std::collections::HashSet<_> = read.map(identity).collect();
-    match destinations.iter().flat_map(Destination::paths).find(|path| !taken.insert(identity(path))) {
-        Some(path) => {
-            Err(format!("--output would replace {}, which this run reads or writes already", path.display()).into())
-        }
-        None => Ok(()),
-    }
 }

@@ -17,6 +17,7 @@ const NOTABLE_GAIN: f64 = 1.01;
 /// For tidying answers, beyond the time limit.
 const GRACE: Duration = Duration::from_millis(200);
 
+#[derive(Clone)]
 pub struct Mapped {
     pub graph: CostGraph,
     pub mode: Mode,

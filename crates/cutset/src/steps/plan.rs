@@ -107,7 +107,7 @@ pub fn stages(
 
 fn values(project: &Project, tuned: &Tuned, task: TaskId, device: usize, choice: Choice) -> Option<Vec<Value>> {
     let baseline = tuned.study(task, device).filter(|_| choice == Choice::Baseline).and_then(|study| {
-        let trial = study.baseline_trial().filter(|trial| trial.measurement.time().is_some())?;
+        let trial = study.working_baseline()?;
         Some(study.index.space().values(&trial.configuration))
     });
     baseline.or_else(|| tuned.chosen(project, task, device))

@@ -5,6 +5,7 @@
 //! copies in, its kernels and its copies out take there.
 
 use cutset_model::cost_graph::{Cost, CostGraph};
+use cutset_model::device::Device;
 use cutset_model::plan::Work;
 use cutset_model::units::Nanos;
 use cutset_report::map::{Pace, ratio};
@@ -59,18 +60,36 @@ impl Placed {
     ) -> Result<Self, Failure> {
         let isolated = costs::cost_graph(&project, &tuned, super::map::mode(flags)?)?;
         let mapped = model_mapping::map(&project, &tuned, &isolated, flags, tune, console)?;
-        let unknown = vec![None; project.devices.len()];
-        let (mut paces, mut rehearsed) = (Paces { alone: unknown.clone(), together: unknown }, Vec::new());
-        let mut placed = Self { project, tuned, mapped, isolated, runner: Runner::default() };
-        let rounds = if flags.transfer_scale.is_empty() && !placed.has_costs_by_hand() { flags.rehearsals } else { 0 };
-        while rehearsed.len() < rounds.into() && !rehearsed.contains(&placed.mapped.placement.devices) {
-            let Some(rehearsal) = placed.rehearse(tune, console)? else { break };
-            rehearsed.push(placed.mapped.placement.devices.clone());
-            paces.learn(&placed, &rehearsal);
-            placed.mapped = placed.map_at(&paces, flags, tune, console)?;
-            placed.mapped.report.rehearsals = rehearsed.len();
+        let mut placed = Self { runner: Runner::new(&project.devices), project, tuned, mapped, isolated };
+        if flags.transfer_scale.is_empty() && !placed.has_costs_by_hand() {
+            placed.correct(flags, tune, console)?;
         }
         Ok(placed)
+    }
+
+    fn correct(&mut self, flags: &MapFlags, tune: &TuneFlags, console: &Console) -> Result<(), Failure> {
+        let unknown = vec![None; self.project.devices.len()];
+        let (mut paces, mut rehearsed) = (Paces { alone: unknown.clone(), together: unknown }, Vec::new());
+        for round in 0..flags.rehearsals {
+            if rehearsed.contains(&self.mapped.placement.devices) {
+                break;
+            }
+            // The best single device has its turn too, or the two would be compared at unlike costs.
+            let wants_a_rival = round == 0 && self.mapped.score.devices_used > 1;
+            let rival =
+                wants_a_rival.then(|| self.solve(paces.alone(), &on_one_device(flags), tune, console).ok()).flatten();
+            for mapped in [self.mapped.clone()].into_iter().chain(rival) {
+                let Some(rehearsal) = self.rehearse(&mapped, tune, console)? else { break };
+                paces.learn(self, &mapped, &rehearsal);
+                rehearsed.push(mapped.placement.devices);
+            }
+            if !rehearsed.contains(&self.mapped.placement.devices) {
+                break;
+            }
+            self.mapped = self.map_at(&paces, flags, tune, console)?;
+            self.mapped.report.rehearsals = rehearsed.len();
+        }
+        Ok(())
     }
 
     pub fn plan(&self) -> Result<cutset_model::plan::Plan, Failure> {
@@ -78,16 +97,16 @@ impl Placed {
     }
 
     /// It replaces what the store has of this kind for this placement at these costs.
-    pub fn remember(&self, kind: &str, fact: &impl Serialize) -> Result<(), Failure> {
-        Ok(self.tuned.store.as_ref().map_or(Ok(()), |store| store.set_fact(&self.key(kind), fact))?)
+    pub fn remember(&self, kind: &str, mapped: &Mapped, fact: &impl Serialize) -> Result<(), Failure> {
+        Ok(self.tuned.store.as_ref().map_or(Ok(()), |store| store.set_fact(&self.key(kind, mapped), fact))?)
     }
 
-    pub fn recall<T: DeserializeOwned>(&self, kind: &str) -> Result<Option<T>, Failure> {
-        Ok(self.tuned.store.as_ref().map_or(Ok(None), |store| store.fact(&self.key(kind)))?)
+    pub fn recall<T: DeserializeOwned>(&self, kind: &str, mapped: &Mapped) -> Result<Option<T>, Failure> {
+        Ok(self.tuned.store.as_ref().map_or(Ok(None), |store| store.fact(&self.key(kind, mapped)))?)
     }
 
-    fn key(&self, kind: &str) -> String {
-        let (mapped, hardware) = (&self.mapped, self.project.devices.iter().map(|device| device.hardware.identity()));
+    fn key(&self, kind: &str, mapped: &Mapped) -> String {
+        let hardware = self.project.devices.iter().map(|device| device.hardware.identity());
         let stages: Vec<_> = mapped.stages.iter().map(|stage| (stage.device, &stage.tasks)).collect();
         let all = (&self.isolated, hardware.collect::<Vec<_>>(), plan::flow(mapped.mode), stages);
         format!("{kind} {}", cutset_tuner::digest(&all))
@@ -101,9 +120,9 @@ impl Placed {
             || devices.iter().any(|device| device.links != [None; 2])
     }
 
-    fn rehearse(&mut self, tune: &TuneFlags, console: &Console) -> Result<Option<Rehearsal>, Failure> {
-        let Self { project, tuned, mapped, .. } = &*self;
-        let known = self.recall(REHEARSAL)?;
+    fn rehearse(&mut self, mapped: &Mapped, tune: &TuneFlags, console: &Console) -> Result<Option<Rehearsal>, Failure> {
+        let Self { project, tuned, .. } = &*self;
+        let known = self.recall(REHEARSAL, mapped)?;
         if known.is_some() || plan::obstacle(project, &mapped.placement.devices).is_some() {
             return Ok(known);
         }
@@ -119,7 +138,7 @@ impl Placed {
             Ok(mut findings) => {
                 let measured = findings.runs.swap_remove(0);
                 let rehearsal = Rehearsal { period: measured.period, stages: measured.stages };
-                self.remember(REHEARSAL, &rehearsal).map(|()| Some(rehearsal))
+                self.remember(REHEARSAL, mapped, &rehearsal).map(|()| Some(rehearsal))
             }
             Err(failure) if failure.kind == Kind::Interrupted => Err(failure),
             Err(failure) => {
@@ -134,37 +153,47 @@ impl Placed {
 
     /// The better of the best placement at the pace of company, and the best single device at its own.
     fn map_at(&self, paces: &Paces, flags: &MapFlags, tune: &TuneFlags, console: &Console) -> Result<Mapped, Failure> {
-        let solve = |paces: Vec<[f64; 3]>, flags: &MapFlags| {
-            let mut mapped =
-                model_mapping::map(&self.project, &self.tuned, &paced(&self.isolated, &paces), flags, tune, console)?;
-            let pace = |(device, [h2d, run, d2h]): (&cutset_model::device::Device, [f64; 3])| Pace {
-                device: device.name.clone(),
-                h2d,
-                run,
-                d2h,
-            };
-            mapped.report.paces = self.project.devices.iter().zip(paces).map(pace).collect();
-            Ok::<_, Failure>(mapped)
-        };
+        let solve = |paces, flags: &MapFlags| self.solve(paces, flags, tune, console);
+        let (any, rival) = (solve(paces.together(), flags), solve(paces.alone(), &on_one_device(flags)));
+        // The rival is an answer only if it also meets the user's demands.
         let single = solve(paces.alone(), &MapFlags { max_devices: Some(1), mapping_lp: None, ..flags.clone() });
-        match (solve(paces.together(), flags), single) {
-            (Ok(mut any), Ok(mut single)) => {
-                any.report.adopt_single_devices(&single.report);
-                if any.score.value < single.score.value {
-                    return Ok(any);
-                }
+        let (mut best, bound) = match (any, single) {
+            (Ok(any), Ok(mut single)) if single.score.value <= any.score.value => {
                 single.report.comparison = any.report.comparison;
-                single.report.weaken_bound(any.report.bound);
-                Ok(single)
+                (single, any.report.bound)
             }
-            (Err(_), Ok(single)) => Ok(single),
-            (any, Err(_)) => any,
-        }
+            (Err(_), Ok(single)) => {
+                let unhurried = solve(paces.together(), &MapFlags { max_period: None, ..flags.clone() });
+                (single, unhurried.map_or(0, |any| any.report.bound))
+            }
+            (any, _) => (any?, Cost::MAX),
+        };
+        best.report.weaken_bound(rival.as_ref().map_or(bound, |rival| rival.report.bound.min(bound)));
+        rival.iter().for_each(|rival| best.report.adopt_single_devices(&rival.report));
+        Ok(best)
+    }
+
+    fn solve(
+        &self,
+        paces: Vec<[f64; 3]>,
+        flags: &MapFlags,
+        tune: &TuneFlags,
+        console: &Console,
+    ) -> Result<Mapped, Failure> {
+        let mut mapped =
+            model_mapping::map(&self.project, &self.tuned, &paced(&self.isolated, &paces), flags, tune, console)?;
+        let pace = |(device, [h2d, run, d2h]): (&Device, [f64; 3])| Pace { device: device.name.clone(), h2d, run, d2h };
+        mapped.report.paces = self.project.devices.iter().zip(paces).map(pace).collect();
+        Ok(mapped)
     }
 }
 
+fn on_one_device(flags: &MapFlags) -> MapFlags {
+    MapFlags { max_devices: Some(1), max_period: None, placement: None, mapping_lp: None, ..flags.clone() }
+}
+
 impl Paces {
-    fn learn(&mut self, Placed { mapped, isolated, .. }: &Placed, rehearsal: &Rehearsal) {
+    fn learn(&mut self, Placed { project, isolated, .. }: &Placed, mapped: &Mapped, rehearsal: &Rehearsal) {
         let (loads, mut paces) =
             (cutset_mapper::stage_loads(isolated, &mapped.stages), vec![[1.0; 3]; self.alone.len()]);
         let mut totals = vec![[(0, 0); 3]; paces.len()];
@@ -181,9 +210,19 @@ impl Paces {
         // What the loads leave unexplained is the hand-over between threads. It is spread over all of the work.
         let bare = plan::value(&paced(isolated, &paces), mapped.mode, &mapped.placement.devices);
         let hand_over = bare.map_or(1.0, |bare| ratio(rehearsal.period, bare));
-        let known = if mapped.score.devices_used == 1 { &mut self.alone } else { &mut self.together };
         for stage in &mapped.stages {
-            known[stage.device] = Some(paces[stage.device].map(|pace| pace * hand_over));
+            let pace = Some(paces[stage.device].map(|pace| pace * hand_over));
+            if mapped.score.devices_used > 1 {
+                self.together[stage.device] = pace;
+            } else {
+                // Alone, identical devices are alike.
+                let twins = self
+                    .alone
+                    .iter_mut()
+                    .zip(&project.devices)
+                    .filter(|(_, own)| own.hardware == project.devices[stage.device].hardware);
+                twins.for_each(|(known, _)| *known = pace);
+            }
         }
     }
 

@@ -2,8 +2,9 @@ use std::path::Path;
 
 use cutset_mapper::Mode;
 use cutset_model::device::Device;
-use cutset_model::model::Model;
+use cutset_model::model::{Model, TaskId};
 use cutset_model::plan::{Flow, Plan, Stage, Work};
+use cutset_report::abridged;
 use cutset_report::map::ratio;
 use cutset_report::run::{self as report, Run};
 use cutset_runtime::{Findings, Job, Runner, Trial};
@@ -16,9 +17,6 @@ use crate::arguments::{RunFlags, TuneFlags};
 use crate::console::Console;
 use crate::failure::Failure;
 
-const UNTUNED: &str = "untuned";
-const LAST_RUN: &str = "last run";
-
 /// A plan on the devices that it names.
 pub struct Ready<'a> {
     pub model: &'a Model,
@@ -27,8 +25,13 @@ pub struct Ready<'a> {
     pub baselines: Vec<Baseline>,
 }
 
-/// A name, with the stages or with why they cannot run.
-type Baseline = (String, Result<Vec<Stage>, String>);
+pub struct Baseline {
+    name: String,
+    is_single_device: bool,
+    /// Or why it cannot run.
+    stages: Result<Vec<Stage>, String>,
+    note: Option<String>,
+}
 
 pub fn run(
     placed: &mut Placed,
@@ -43,9 +46,10 @@ pub fn run(
     let ready = Ready { model: &placed.project.model, devices: &placed.project.devices, plan: &plan, baselines };
     let ran = ready.run(&mut placed.runner, frames, tune, console)?;
     // The machine has changed since the rehearsal, and this run knows it better.
-    if ran.miss.is_some() && frames.inputs.is_empty() && frames.destinations.is_empty() {
+    if ran.miss.is_some() && frames.is_plain() {
         placed.remember(
             REHEARSAL,
+            &placed.mapped,
             &Rehearsal {
                 period: ran.measured_period_ns,
                 stages: ran.stages.iter().map(|stage| stage.measured).collect(),
@@ -68,7 +72,7 @@ impl Ready<'_> {
             frames.inputs.iter().for_each(|(buffer, data)| job.feed(*buffer, data.clone()));
             Ok::<_, Failure>(job)
         };
-        let (plan, others) = (self.plan, self.baselines.iter().filter_map(|(_, stages)| stages.as_ref().ok()));
+        let (plan, others) = (self.plan, self.baselines.iter().filter_map(|baseline| baseline.stages.as_ref().ok()));
         let trial = Trial {
             jobs: [&plan.stages]
                 .into_iter()
@@ -106,13 +110,15 @@ impl Ready<'_> {
             let (predicted_ns, measured_ns) = (load(|stage| stage.predicted), load(|stage| stage.measured));
             own().next().map(|_| report::Busy { device: device.name.clone(), predicted_ns, measured_ns })
         };
-        let baseline = |(name, stages): &Baseline| {
+        let baseline = |Baseline { name, is_single_device, stages, note }: &Baseline| {
             let period = stages.as_ref().ok().and_then(|_| runs.next()).map(|run| run.period);
-            let (gain, skipped) = (period.map(|period| ratio(period, measured.period)), stages.as_ref().err().cloned());
-            let is_single_device = stages
-                .as_ref()
-                .is_ok_and(|stages| name != UNTUNED && stages.iter().all(|stage| stage.device == stages[0].device));
-            report::Baseline { name: name.clone(), is_single_device, measured_period_ns: period, gain, skipped }
+            report::Baseline {
+                name: name.clone(),
+                is_single_device: *is_single_device,
+                measured_period_ns: period,
+                gain: period.map(|period| ratio(period, measured.period)),
+                note: stages.as_ref().err().or(note.as_ref()).cloned(),
+            }
         };
         let qualities = frames.qualities.iter().zip(findings.qualities);
         Run {
@@ -146,16 +152,23 @@ pub fn execute(runner: &mut Runner, trial: &Trial, label: &str, console: &Consol
     let bar = console.bar(label.into(), trial.frames.saturating_mul(trial.jobs.len() as u64));
     let findings = runner.run(trial, &console.stop(), &|done| bar.set_position(done));
     bar.finish_and_clear();
-    Ok(findings?)
+    Ok(findings.inspect(|findings| findings.warnings.iter().for_each(|warning| console.warn(warning)))?)
 }
 
 /// For a later report.
 pub fn remember(placed: &Placed, ran: &Run) -> Result<(), Failure> {
-    placed.remember(LAST_RUN, &(ran, &ran.timeline))
+    placed.remember(&last_run(placed), &placed.mapped, &(ran, &ran.timeline))
 }
 
 pub fn recall(placed: &Placed) -> Result<Option<Run>, Failure> {
-    Ok(placed.recall(LAST_RUN)?.map(|(ran, timeline)| Run { timeline, ..ran }))
+    Ok(placed.recall(&last_run(placed), &placed.mapped)?.map(|(ran, timeline)| Run { timeline, ..ran }))
+}
+
+/// A run also shows what no cost depends on, such as the qualities.
+fn last_run(Placed { project, .. }: &Placed) -> String {
+    let files: Vec<_> =
+        project.model.files().map(|path| path.metadata().and_then(|file| file.modified()).ok()).collect();
+    format!("last run {}", cutset_tuner::digest(&(&project.model.file.text, &project.overrides, files)))
 }
 
 pub fn write_timeline(ran: &Run, path: Option<&Path>) -> Result<(), Failure> {
@@ -181,13 +194,23 @@ fn baselines(placed: &Placed, plan: &Plan, console: &Console) -> Result<Vec<Base
             Some(reason) => Err(reason),
             None => Ok(plan::stages(project, tuned, isolated, &rival.placement, Choice::Tuned)?),
         };
-        found.push((rival.name, stages));
+        found.push(Baseline { name: rival.name, is_single_device: rival.device.is_some(), stages, note: None });
     }
     let untuned = plan::stages(project, tuned, &mapped.graph, &mapped.placement, Choice::Baseline)?;
-    let is_the_same = untuned == plan.stages;
-    found.push((
-        UNTUNED.into(),
-        if is_the_same { Err("no task has a baseline that tuning replaced".into()) } else { Ok(untuned) },
-    ));
+    let stages =
+        if untuned == plan.stages { Err("no task has a baseline that tuning replaced".into()) } else { Ok(untuned) };
+    let lacks_one = |(task, device): &(TaskId, &usize)| {
+        tuned.study(*task, **device).is_some_and(|study| study.trials.len() > 1 && study.working_baseline().is_none())
+    };
+    let kept: Vec<_> = project
+        .model
+        .task_ids()
+        .zip(&mapped.placement.devices)
+        .filter(lacks_one)
+        .map(|(task, _)| &project.model[task].name)
+        .collect();
+    let note =
+        (!kept.is_empty()).then(|| format!("still tuned, for want of a baseline that runs: {}", abridged(kept, 4)));
+    found.push(Baseline { name: "untuned".into(), is_single_device: false, stages, note });
     Ok(found)
 }

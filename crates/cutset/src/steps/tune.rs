@@ -107,8 +107,9 @@ fn on_devices(project: &Project, store: &Path, options: Options, console: &Conso
     let present: Vec<_> =
         (0..devices.len()).filter(|at| devices[*at].address.is_some() || devices[*at].is_recalled()).collect();
     if let Some(task) = tasks.iter().find(|task| model[**task].times.is_empty()).filter(|_| present.is_empty()) {
+        let lack = if store.exists() { "has results for none" } else { "does not exist" };
         let help =
-            "use a platform with a device that is present or that --store has results for, or --replay".to_owned();
+            format!("the store {} {lack}; use a device that is present, another --store, or --replay", store.display());
         return Err(Diagnostic::error(format!(
             "no device of this platform is present, so `{}` cannot be tuned",
             model[*task].name
@@ -220,6 +221,16 @@ impl Tuned {
                 && (0..project.devices.len()).all(|device| self.chosen(project, **task, device).is_none())
         };
         let Some(task) = project.tasks.iter().find(has_none) else { return Ok(()) };
+        if project.devices.iter().all(|device| device.address.is_none())
+            && self.store.is_some()
+            && self.results.iter().all(|result| result.task != *task || result.study.trials.is_empty())
+        {
+            let help = "tune it where the devices are, with the same model and --set, and merge that store".to_owned();
+            return Err(Kind::NoAnswer.because(
+                Diagnostic::error(format!("task `{}` has no result on any device", project.model[*task].name))
+                    .help(help),
+            ));
+        }
         let trials = self.results.iter().filter(|result| result.task == *task).flat_map(|result| &result.study.trials);
         let cause = trials
             .clone()
@@ -254,7 +265,7 @@ impl Tuned {
             let (study, [task, device]) = (&result.study, names((result.task, result.device)));
             let (best, baseline) = (
                 study.best().and_then(|best| point(study, best)),
-                study.baseline_trial().and_then(|trial| point(study, trial)),
+                study.working_baseline().and_then(|trial| point(study, trial)),
             );
             report::Tuned {
                 task,

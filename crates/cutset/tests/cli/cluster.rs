@@ -30,6 +30,11 @@ fn shards_are_disjoint_safe_to_repeat_and_merge_to_the_whole_budget() {
     let merged = folder.tune("--budget 10 --store all.db");
     assert_eq!((&merged[0]["measured"], configs(&merged)), (&0.into(), shards.concat()));
     assert_eq!(folder.json(&format!("{merge} all.db"))["new_trials"], 0);
+    assert_eq!(
+        folder.tune("--budget 13 --shard 2/3 --store all.db")[0]["measured"],
+        1,
+        "other shards' trials are not its own"
+    );
 }
 
 #[test]
@@ -97,7 +102,12 @@ fn submit_gives_sbatch_its_options_and_tune_its_flags_as_they_were_typed() {
 fn on_slurm_a_killed_shard_is_finished_by_submitting_again() {
     let folder = Folder::line("parameters = { WG = [4, 8, 16], SEED = 'range(20)' }");
     folder.edit("line.cl", "1.0f", "1.0f + 0 * SEED");
-    let submit = || folder.json("submit model.toml --platform cpu.toml --shards 2 --strategy exhaustive -- --time=10");
+    let submit = || {
+        folder
+            .run("submit model.toml --platform cpu.toml --shards 2 --strategy exhaustive --json -- --time=10")
+            .ending(0)
+            .json()
+    };
     let count = |store: &str| {
         let connection =
             rusqlite::Connection::open_with_flags(folder.path(store), rusqlite::OpenFlags::SQLITE_OPEN_READ_ONLY)

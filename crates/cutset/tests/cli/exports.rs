@@ -103,9 +103,16 @@ fn the_cost_graph_maps_alike_and_names_stay_text_in_drawings() {
 fn an_export_never_replaces_what_it_is_made_from() {
     let folder = Folder::line("parameters.WG = [8]");
     folder.write("common.h", "#define MINE 1");
-    for flags in
-        ["--csv model.toml", "--dot line.cl", "--header common.h", "--csv x --t4 ./x", "--plan nowhere/plan.json"]
-    {
+    folder.write("included.h", "");
+    folder.edit("line.cl", "__kernel", "#include \"included.h\"\n__kernel");
+    for flags in [
+        "--csv model.toml",
+        "--dot line.cl",
+        "--header common.h",
+        "--csv included.h",
+        "--csv x --t4 ./x",
+        "--plan nowhere/plan.json",
+    ] {
         folder.run(&format!("{EXPORT} {flags}")).ending(2);
     }
     assert!(folder.read("common.h") == "#define MINE 1" && !folder.path(".cutset").exists());

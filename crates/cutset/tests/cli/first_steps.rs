@@ -67,6 +67,18 @@ fn a_drafted_model_tunes_as_it_is() {
     );
 }
 
+#[test]
+fn check_warns_where_the_model_and_the_signature_part() {
+    let warns = |from: &str, to: &str, warning: &str| {
+        let folder = Folder::line("parameters.WG = [8]");
+        folder.edit("line.cl", from, to);
+        folder.run("check model.toml").ending(0).saying(warning);
+    };
+    warns("*y)", "*y, int n)", "seems to take 3 arguments (x, y, n), and the model gives 2");
+    warns("const float *x", "const uchar *x", "takes `x` as uchar, and the model gives f32");
+    warns("*x, __global float *y", "*y, __global float *x", "takes `y` where the model gives `x`");
+}
+
 fn is_valid(schema: &Value, document: &Value) -> Result<(), String> {
     let (mut compiler, mut schemas) = (boon::Compiler::new(), boon::Schemas::new());
     compiler.add_resource("schema.json", schema.clone()).unwrap();
@@ -110,7 +122,11 @@ fn the_schemas_and_the_manual_name_the_same_keys() {
         let mut listed = first_cells
             .flat_map(|cell| cell.split('`').skip(1).step_by(2))
             .filter(|key| key.chars().all(|c| c.is_alphanumeric() || c == '_'));
-        assert_eq!(listed.find(|key| !found.contains(key) && *key != "none"), None, "the schema lacks it");
+        assert_eq!(
+            listed.find(|key| !found.contains(key) && !["none", "__local"].contains(key)),
+            None,
+            "the schema lacks it"
+        );
     }
 }
 

@@ -101,9 +101,18 @@ fn a_rehearsal_corrects_the_costs_once_and_for_every_command() {
     let folder = folder();
     let flags = "model.toml --platform configs/cpu-split.toml --placement a=cpu0,b=cpu0,c=cpu1,d=cpu1,e=cpu1";
     let (bare, rehearsed) = (folder.json(&format!("map {flags} --rehearsals 0")), folder.json(&format!("map {flags}")));
-    assert_eq!((&bare["rehearsals"], &rehearsed["rehearsals"]), (&0.into(), &1.into()));
+    assert_eq!(
+        (&bare["rehearsals"], &rehearsed["rehearsals"]),
+        (&0.into(), &2.into()),
+        "the placement, and the best single device"
+    );
     let paced = bare["time"]["d"].as_f64().unwrap() * rehearsed["paces"][1]["run"].as_f64().unwrap();
     assert_eq!(rehearsed["time"]["d"], paced.round() as u64);
+    let single = folder.json("map model.toml --platform configs/cpu-split.toml --max-devices 1 --rehearsals 1");
+    assert!(
+        rehearsed["bound"].as_u64() <= single["value"].as_u64()
+            && rehearsed["comparison"][0]["value"].as_u64() <= single["value"].as_u64()
+    );
     let ran = folder.json(&format!("run {flags} --frames 5"));
     assert_eq!((&ran["predicted_period_ns"], &ran["isolated_period_ns"]), (&rehearsed["value"], &bare["value"]));
     for (stage, load) in items(&ran["stages"]).iter().zip(items(&rehearsed["loads"])) {

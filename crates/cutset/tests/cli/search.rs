@@ -99,6 +99,7 @@ fn a_front_has_the_named_objectives_and_a_rule_picks_from_it() {
     };
     refuses("--metrics enrgy", "did you mean `energy`");
     refuses("--metrics x=time*local_memory", "r.csv has no `local_memory`");
+    refuses("--metrics time,energy --pick max:energy", "so --metrics must list it");
     refuses("--metrics time --pick energy", "so --metrics must list it");
 }
 

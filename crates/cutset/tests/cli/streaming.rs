@@ -25,7 +25,7 @@ fn a_folder_is_streamed_in_natural_order_and_each_frame_is_written() {
     let ran = folder.json(&format!("{RUN} --input line.x=in --output line.y=out/y{{}}.raw"));
     assert_eq!((&ran["frames"], &ran["verified"]), (&101.into(), &true.into()));
     (0..101).for_each(|number| {
-        assert_eq!(folder.read_numbers::<f32>(&format!("out/y{number:03}.raw")), line(&frame(number)))
+        assert_eq!(folder.read_numbers::<f32>(&format!("out/y{number:06}.raw")), line(&frame(number)))
     });
 }
 
@@ -37,6 +37,16 @@ fn one_file_holds_many_frames_and_starts_again_at_its_end() {
     assert!(String::from_utf8_lossy(&std::fs::read(folder.path("y.npy")).unwrap()).contains("(3, 256"));
     folder.json(&format!("{RUN} --input line.x=y.npy --output line.y=z.raw --frames 30"));
     assert_eq!(folder.read_numbers::<f32>("z.raw"), line(&line(&frames)).repeat(10));
+}
+
+#[test]
+fn floats_that_a_picture_cannot_hold_give_a_warning() {
+    let folder = folder();
+    folder.edit("model.toml", "shape = [\"n\"]", "shape = [16, 16]");
+    folder
+        .run(&format!("{RUN} --frames 1 --output line.y=y.png"))
+        .ending(0)
+        .saying("y.png lacks the values outside 0 to 1");
 }
 
 #[test]
@@ -54,9 +64,12 @@ fn bad_frames_and_paths_name_their_cause_and_lose_nothing() {
     let refuses = |flags: &str, cause: &str| drop(folder.run(&format!("{RUN} {flags}")).ending(2).saying(cause));
     refuses("--input line.z=x.raw", "did you mean `line.x`");
     refuses("--input line.x=short.raw", "it has 1030 bytes, and raw f32[256] takes 1024");
-    refuses("--input line.x=x.raw --output line.y=./x.raw", "would replace ./x.raw");
+    for used in ["./x.raw", "line.cl", ".cutset/results.db"] {
+        refuses(&format!("--input line.x=x.raw --output line.y={used}"), "this command uses it already");
+    }
     refuses("--output line.y=y.png", "a PNG holds one frame, not 200");
     refuses("--output line.y={}.png", "not f32[256]; use .npy");
+    refuses("--output line.y=y.jpg", ".jpg files are not supported");
     refuses("--sweep m=1,2", "unknown constant `m`");
     assert!(!folder.path(".cutset").exists(), "these show before any tuning");
 

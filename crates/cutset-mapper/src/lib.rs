@@ -1,6 +1,6 @@
 //! Places a cost graph's tasks on its devices, and proves how good the placement is.
 //!
-//! The mapper sees costs, never kernels or OpenCL. Its solvers work side by side and share a [`board::Board`], where
+//! The mapper sees costs, never kernels or OpenCL. Its solvers work side by side and share a board, where
 //! an evaluator that has no code in common with them scores everything that they offer.
 
 mod annealing;

@@ -123,7 +123,7 @@ impl Device {
         Self { name: name.to_owned(), context: name.to_owned(), hardware, address: None, links: [None; 2] }
     }
 
-    pub fn attribute(&self, attribute: Attribute) -> Value {
+    pub(crate) fn attribute(&self, attribute: Attribute) -> Value {
         let limits = &self.hardware.limits;
         match attribute {
             Attribute::Kind => Value::string(&self.hardware.kind.to_string()),

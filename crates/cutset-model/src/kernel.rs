@@ -105,7 +105,7 @@ impl Kernel {
 }
 
 impl Argument {
-    pub fn as_buffer(&self) -> Option<(Access, Layout)> {
+    pub(crate) fn as_buffer(&self) -> Option<(Access, Layout)> {
         let Role::Buffer { access, shape } = &self.role else { return None };
         Some((*access, Layout { element: self.element, shape: shape.clone() }))
     }

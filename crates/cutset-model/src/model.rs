@@ -114,7 +114,7 @@ impl Model {
     }
 
     /// Whether `buffer` keeps its value for the next frame.
-    pub fn feeds_a_state(&self, buffer: BufferId) -> bool {
+    pub(crate) fn feeds_a_state(&self, buffer: BufferId) -> bool {
         self.buffers.iter().any(|state| state.previous == Some(buffer))
     }
 

@@ -228,7 +228,7 @@ impl Mapping {
         self.gain_over_best_single_device = best.map(|value| ratio(value, self.value));
     }
 
-    pub fn rehearsal(&self) -> Option<String> {
+    pub(crate) fn rehearsal(&self) -> Option<String> {
         let used = self.paces.iter().filter(|pace| self.stages.iter().any(|stage| stage.device == pace.device));
         let paces = abridged(used.map(|pace| format!("{:.2}x on {}", pace.run, pace.device)), 8);
         let rehearsals = counted(self.rehearsals, "rehearsal");
@@ -252,7 +252,23 @@ impl Mapping {
         if self.start.is_empty() && self.configs.is_empty() {
             return Ok(());
         }
-        let row = |task: &String| {
+        write!(f, "\n\n{}", table(self.task_header(), self.task_rows().take(MAX_ROWS)))?;
+        if self.placement.len() > MAX_ROWS {
+            write!(f, "\n  ... {} in all; --json has them", counted(self.placement.len(), "task"))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// A column that nothing fills has no name.
+    pub(crate) fn task_header(&self) -> [&'static str; 5] {
+        let [start, config] = [(self.start.is_empty(), ">start"), (self.configs.is_empty(), "configuration")]
+            .map(|(is_empty, name)| if is_empty { "" } else { name });
+        ["task", "device", ">time", start, config]
+    }
+
+    pub(crate) fn task_rows(&self) -> impl Iterator<Item = [String; 5]> {
+        self.stages.iter().flat_map(|stage| &stage.tasks).map(|task| {
             let (start, config) =
                 (self.start.get(task).map(|start| self.cost(*start)), self.configs.get(task).map(describe));
             [
@@ -262,20 +278,7 @@ impl Mapping {
                 start.unwrap_or_default(),
                 config.unwrap_or_default(),
             ]
-        };
-        let header = [
-            "task",
-            "device",
-            ">time",
-            if self.start.is_empty() { "" } else { ">start" },
-            if self.configs.is_empty() { "" } else { "configuration" },
-        ];
-        write!(f, "\n\n{}", table(header, self.stages.iter().flat_map(|stage| &stage.tasks).take(MAX_ROWS).map(row)))?;
-        if self.placement.len() > MAX_ROWS {
-            write!(f, "\n  ... {} in all; --json has them", counted(self.placement.len(), "task"))
-        } else {
-            Ok(())
-        }
+        })
     }
 
     fn rival(&self, rival: &Rival) -> String {

@@ -109,7 +109,7 @@ pub struct CopyCost {
     pub d2h_ns: Nanos,
 }
 
-pub fn format_metric(name: &str, value: f64) -> String {
+pub(crate) fn format_metric(name: &str, value: f64) -> String {
     match name {
         metric::TIME => format_time(value as Nanos),
         metric::LOCAL_MEMORY => format_bytes(value as u64),

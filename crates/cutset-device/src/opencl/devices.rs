@@ -30,7 +30,7 @@ pub struct Handle {
 
 impl Handle {
     /// The same card has it in every API.
-    pub fn uuid(&self) -> Option<[u8; 16]> {
+    pub(crate) fn uuid(&self) -> Option<[u8; 16]> {
         self.device.uuid_khr().ok()
     }
 }

@@ -164,7 +164,7 @@ impl Command {
     }
 
     /// Also true once it has ended, or failed.
-    pub fn has_started(&self) -> Result<bool, Error> {
+    pub(crate) fn has_started(&self) -> Result<bool, Error> {
         Ok(self.0.command_execution_status().during("asking for a command's state")?.0 <= CL_RUNNING)
     }
 

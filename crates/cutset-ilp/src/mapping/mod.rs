@@ -3,7 +3,7 @@
 //! **Variables.** `on[t, d]` is 1 if task t runs on device d. `value` is the period, the latency or the makespan.
 //!
 //! **Every mode** places each task once, keeps groups together, fits each device's memory, and uses no more devices
-//! than allowed. [`loads`] adds the rows of throughput and latency, and [`schedule`] those of the makespan.
+//! than allowed. `loads` adds the rows of throughput and latency, and `schedule` those of the makespan.
 //!
 //! **Numbers.** Costs are scaled so that the cutoff is at most 1000, since HiGHS's tolerances are absolute. Every
 //! rounding loosens the program, so what it proves impossible is impossible; what it finds must be scored again.

@@ -62,7 +62,7 @@ impl Element {
     }
 
     /// A vector of three takes the room of four.
-    pub fn stored_lanes(self) -> usize {
+    pub(crate) fn stored_lanes(self) -> usize {
         self.lanes.next_power_of_two()
     }
 
@@ -127,7 +127,7 @@ impl Scalar {
 
     /// The number in `bytes`, which must be of this type's size. A float may be infinite or NaN.
     #[inline]
-    pub fn decode(self, bytes: &[u8]) -> Value {
+    pub(crate) fn decode(self, bytes: &[u8]) -> Value {
         use bytemuck::pod_read_unaligned as read;
         match self {
             Self::I8 => Value::Int(read::<i8>(bytes).into()),

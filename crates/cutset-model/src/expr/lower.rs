@@ -44,7 +44,7 @@ impl Scope {
     }
 
     /// Adds `device.local_memory` and the other attributes.
-    pub fn with_device(self) -> Self {
+    pub(crate) fn with_device(self) -> Self {
         Self { sees_device: true, ..self }
     }
 

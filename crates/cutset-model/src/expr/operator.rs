@@ -126,7 +126,7 @@ impl Binary {
     }
 
     /// The operator's symbol, if it is a comparison.
-    pub fn comparison_symbol(self) -> Option<&'static str> {
+    pub(crate) fn comparison_symbol(self) -> Option<&'static str> {
         Self::COMPARISONS.iter().find(|(_, operator)| *operator == self).map(|(symbol, _)| *symbol)
     }
 

@@ -56,7 +56,7 @@ impl Term {
         Self::leaf(Shape::Variable(variable))
     }
 
-    pub fn unary(self, operator: Unary) -> Self {
+    pub(crate) fn unary(self, operator: Unary) -> Self {
         if let Shape::Constant(operand) = self.shape() {
             return Self::leaf(Shape::Constant(operator.apply(*operand)));
         }
@@ -95,7 +95,7 @@ impl Term {
         &self.0.shape
     }
 
-    pub fn as_constant(&self) -> Option<Value> {
+    pub(crate) fn as_constant(&self) -> Option<Value> {
         if let Shape::Constant(Ok(value)) = self.shape() { Some(*value) } else { None }
     }
 
@@ -110,7 +110,7 @@ impl Term {
     }
 
     /// Replaces the variables that `lookup` knows, and folds what becomes constant.
-    pub fn substitute(&self, lookup: &impl Fn(Variable) -> Option<Value>) -> Self {
+    pub(crate) fn substitute(&self, lookup: &impl Fn(Variable) -> Option<Value>) -> Self {
         match self.shape() {
             Shape::Constant(_) => self.clone(),
             Shape::Variable(variable) => lookup(*variable).map_or_else(|| self.clone(), Self::constant),
@@ -134,7 +134,7 @@ impl Term {
     }
 
     /// The operands of the outermost `and`s, from left to right.
-    pub fn conjuncts(&self) -> Vec<&Self> {
+    pub(crate) fn conjuncts(&self) -> Vec<&Self> {
         match self.shape() {
             Shape::Binary(Binary::And, left, right) => [left.conjuncts(), right.conjuncts()].concat(),
             _ => vec![self],

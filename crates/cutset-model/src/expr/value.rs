@@ -112,7 +112,7 @@ impl Value {
     }
 
     /// The value as an expression that evaluates to it.
-    pub fn as_literal(self) -> String {
+    pub(crate) fn as_literal(self) -> String {
         match self {
             Self::Str(text) => format!("{text:?}"),
             other => other.to_string(),

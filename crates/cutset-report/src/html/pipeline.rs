@@ -2,7 +2,7 @@
 
 use cutset_model::cost_graph::{Cost, CostGraph};
 use cutset_model::plan::Work;
-use cutset_model::space::describe;
+
 use cutset_model::timeline::Span;
 use cutset_model::units::{Nanos, format_time, three_figures};
 use indexmap::IndexSet;
@@ -20,18 +20,6 @@ const MAX_FITTED_STAGES: usize = 4;
 const PERIODS_SHOWN: u64 = 5;
 
 pub(super) fn placement(graph: &CostGraph, mapping: &Mapping) -> Markup {
-    let row = |task: &String| {
-        let start = mapping.start.get(task).map(|start| mapping.cost(*start)).unwrap_or_default();
-        let config = html! { code { (mapping.configs.get(task).map(describe).unwrap_or_default()) } };
-        vec![text(task), text(&mapping.placement[task]), text(mapping.cost(mapping.time[task])), text(start), config]
-    };
-    let header = [
-        "Task",
-        "Device",
-        ">Time",
-        if mapping.start.is_empty() { "" } else { ">Start" },
-        if mapping.configs.is_empty() { "" } else { "Configuration" },
-    ];
     html! {
         .card {
             .quiet {
@@ -41,7 +29,7 @@ pub(super) fn placement(graph: &CostGraph, mapping: &Mapping) -> Markup {
         }
         details.card {
             summary { b { "Each task" } " with its device and time" }
-            .tall { (table(&header, mapping.stages.iter().flat_map(|stage| &stage.tasks).map(row))) }
+            .tall { (table(&mapping.task_header(), mapping.task_rows().map(|row| row.map(text).into()))) }
         }
     }
 }

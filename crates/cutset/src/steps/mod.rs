@@ -7,6 +7,7 @@ pub mod guard;
 pub mod list;
 pub mod map;
 pub mod model_mapping;
+pub mod paces;
 pub mod plan;
 pub mod prune;
 pub mod rehearse;

@@ -1,20 +1,17 @@
 //! Maps a model, runs the placement briefly, and maps again with what that showed.
-//!
-//! Tuning times a kernel alone, with its data in the cache. In a pipeline it follows other kernels, and shares the
-//! memory bus and the host's cores with other devices. A rehearsal gives each device's *pace*: how much longer its
-//! copies in, its kernels and its copies out take there.
 
 use cutset_model::cost_graph::{Cost, CostGraph};
 use cutset_model::device::Device;
 use cutset_model::plan::Work;
 use cutset_model::units::Nanos;
-use cutset_report::map::{Pace, ratio};
+use cutset_report::map::Pace;
 use cutset_report::run::MIN_TIMED_FRAMES;
 use cutset_runtime::{Job, Runner, Trial};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::map::Mapped;
+use super::paces::{Paces, paced};
 use super::plan::{self, Choice};
 use super::tune::Tuned;
 use super::{costs, model_mapping};
@@ -44,12 +41,6 @@ pub struct Rehearsal {
     pub stages: Vec<Work>,
 }
 
-/// For each device: in a placement of its own, and beside others.
-struct Paces {
-    alone: Vec<Option<[f64; 3]>>,
-    together: Vec<Option<[f64; 3]>>,
-}
-
 impl Placed {
     pub fn new(
         project: Project,
@@ -68,10 +59,9 @@ impl Placed {
     }
 
     fn correct(&mut self, flags: &MapFlags, tune: &TuneFlags, console: &Console) -> Result<(), Failure> {
-        let unknown = vec![None; self.project.devices.len()];
-        let (mut paces, mut rehearsed) = (Paces { alone: unknown.clone(), together: unknown }, Vec::new());
+        let (mut paces, mut rehearsed) = (Paces::unknown(self.project.devices.len()), Vec::new());
         for round in 0..flags.rehearsals {
-            if rehearsed.contains(&self.mapped.placement.devices) {
+            if rehearsed.contains(&self.mapped.placement.devices) || console.stop().is_due() {
                 break;
             }
             // The best single device has its turn too, or the two would be compared at unlike costs.
@@ -83,7 +73,7 @@ impl Placed {
                 paces.learn(self, &mapped, &rehearsal);
                 rehearsed.push(mapped.placement.devices);
             }
-            if !rehearsed.contains(&self.mapped.placement.devices) {
+            if !rehearsed.contains(&self.mapped.placement.devices) || console.stop().is_due() {
                 break;
             }
             self.mapped = self.map_at(&paces, flags, tune, console)?;
@@ -129,18 +119,15 @@ impl Placed {
         let stages = plan::stages(project, tuned, &mapped.graph, &mapped.placement, Choice::Tuned)?;
         let job = Job::new(&project.model, &project.devices, &stages, plan::flow(mapped.mode))?;
         let frames = (TIME_TO_REHEARSE / mapped.score.value.max(1)).clamp(MIN_TIMED_FRAMES, MAX_FRAMES);
-        match super::run::execute(
-            &mut self.runner,
-            &Trial::rehearsal(job, frames, tune.deadlines()),
-            "rehearsing",
-            console,
-        ) {
+        let trial = Trial::rehearsal(job, frames, tune.deadlines());
+        match super::run::execute(&mut self.runner, &trial, "rehearsing", console) {
             Ok(mut findings) => {
                 let measured = findings.runs.swap_remove(0);
                 let rehearsal = Rehearsal { period: measured.period, stages: measured.stages };
                 self.remember(REHEARSAL, mapped, &rehearsal).map(|()| Some(rehearsal))
             }
-            Err(failure) if failure.kind == Kind::Interrupted => Err(failure),
+            // As in a solve, Ctrl-C leaves the best placement so far.
+            Err(failure) if failure.kind == Kind::Interrupted => Ok(None),
             Err(failure) => {
                 console.warn(format!(
                     "the rehearsal failed, so the costs are not corrected: {}",
@@ -190,64 +177,4 @@ impl Placed {
 
 fn on_one_device(flags: &MapFlags) -> MapFlags {
     MapFlags { max_devices: Some(1), max_period: None, placement: None, mapping_lp: None, ..flags.clone() }
-}
-
-impl Paces {
-    fn learn(&mut self, Placed { project, isolated, .. }: &Placed, mapped: &Mapped, rehearsal: &Rehearsal) {
-        let (loads, mut paces) =
-            (cutset_mapper::stage_loads(isolated, &mapped.stages), vec![[1.0; 3]; self.alone.len()]);
-        let mut totals = vec![[(0, 0); 3]; paces.len()];
-        for ((stage, load), work) in mapped.stages.iter().zip(loads).zip(&rehearsal.stages) {
-            let parts = [(work.h2d_ns, load.h2d), (work.run_ns, load.run), (work.d2h_ns, load.d2h)];
-            totals[stage.device]
-                .iter_mut()
-                .zip(parts)
-                .for_each(|(total, part)| *total = (total.0 + part.0, total.1 + part.1));
-        }
-        for (pace, totals) in paces.iter_mut().zip(totals) {
-            *pace = totals.map(|(measured, predicted)| if predicted == 0 { 1.0 } else { ratio(measured, predicted) });
-        }
-        // What the loads leave unexplained is the hand-over between threads. It is spread over all of the work.
-        let bare = plan::value(&paced(isolated, &paces), mapped.mode, &mapped.placement.devices);
-        let hand_over = bare.map_or(1.0, |bare| ratio(rehearsal.period, bare));
-        for stage in &mapped.stages {
-            let pace = Some(paces[stage.device].map(|pace| pace * hand_over));
-            if mapped.score.devices_used > 1 {
-                self.together[stage.device] = pace;
-            } else {
-                // Alone, identical devices are alike.
-                let twins = self
-                    .alone
-                    .iter_mut()
-                    .zip(&project.devices)
-                    .filter(|(_, own)| own.hardware == project.devices[stage.device].hardware);
-                twins.for_each(|(known, _)| *known = pace);
-            }
-        }
-    }
-
-    fn together(&self) -> Vec<[f64; 3]> {
-        self.together.iter().zip(&self.alone).map(|(together, alone)| together.or(*alone).unwrap_or([1.0; 3])).collect()
-    }
-
-    /// Company never speeds a device up. So the bound at the pace of company holds for every placement of several.
-    fn alone(&self) -> Vec<[f64; 3]> {
-        let pace = |(alone, together): (&Option<[f64; 3]>, [f64; 3])| {
-            std::array::from_fn(|at| alone.map_or(1.0, |pace| pace[at]).min(together[at]))
-        };
-        self.alone.iter().zip(self.together()).map(pace).collect()
-    }
-}
-
-fn paced(graph: &CostGraph, paces: &[[f64; 3]]) -> CostGraph {
-    let (mut graph, scale) =
-        (graph.clone(), |cost: &mut Cost, pace: f64| *cost = (*cost as f64 * pace).round() as Cost);
-    for (device, [h2d, run, d2h]) in paces.iter().enumerate() {
-        graph.tasks.iter_mut().flat_map(|task| &mut task.time[device]).for_each(|time| scale(time, *run));
-        for buffer in &mut graph.buffers {
-            scale(&mut buffer.h2d[device], *h2d);
-            scale(&mut buffer.d2h[device], *d2h);
-        }
-    }
-    graph
 }

@@ -1,3 +1,5 @@
+mod summary;
+
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
@@ -8,9 +10,7 @@ use cutset_model::expr::Value;
 use cutset_model::model::TaskId;
 use cutset_model::units::Nanos;
 use cutset_report::tune as report;
-use cutset_tuner::{
-    Budget, Calibration, Error, Options, Recording, Reference, Shard, Store, StrategyKind, Study, Trial, Tuner, Wishes,
-};
+use cutset_tuner::{Budget, Calibration, Error, Options, Recording, Shard, Store, StrategyKind, Study, Tuner, Wishes};
 
 use crate::arguments::{TuneFlags, split_list};
 use crate::console::Console;
@@ -21,7 +21,7 @@ use crate::project::Project;
 pub struct Tuned {
     /// Sorted by task and device.
     pub results: Vec<cutset_tuner::Tuned>,
-    /// By device, for those that are present.
+    /// By device, for those that are present or recalled.
     pub calibrations: BTreeMap<usize, Calibration>,
     /// `None` if no device was used.
     pub store: Option<Store>,
@@ -104,9 +104,9 @@ fn replay(project: &Project, recording: &Recording, options: &Options) -> Result
 
 fn on_devices(project: &Project, store: &Path, options: Options, console: &Console) -> Result<Tuned, Failure> {
     let Project { model, devices, indexes, tasks, .. } = project;
-    let present: Vec<_> =
+    let known: Vec<_> =
         (0..devices.len()).filter(|at| devices[*at].address.is_some() || devices[*at].is_recalled()).collect();
-    if let Some(task) = tasks.iter().find(|task| model[**task].times.is_empty()).filter(|_| present.is_empty()) {
+    if let Some(task) = tasks.iter().find(|task| model[**task].times.is_empty()).filter(|_| known.is_empty()) {
         let lack = if store.exists() { "has results for none" } else { "does not exist" };
         let help =
             format!("the store {} {lack}; use a device that is present, another --store, or --replay", store.display());
@@ -116,7 +116,7 @@ fn on_devices(project: &Project, store: &Path, options: Options, console: &Conso
         ))
         .help(help)
         .into());
-    } else if present.is_empty() {
+    } else if known.is_empty() {
         return Ok(Tuned::default());
     }
     model.unrunnable.clone().map_or(Ok(()), Err)?;
@@ -152,7 +152,7 @@ fn on_devices(project: &Project, store: &Path, options: Options, console: &Conso
     let store = Store::open(store)?;
     let mut tuner = Tuner::new(model, devices, indexes, &store, options, console)?;
     let mut tuned = Tuned { results: tuner.tune(tasks)?, ..Tuned::default() };
-    for device in present {
+    for device in known {
         // Only what some task could have on this device: the rest may not even fit there.
         let can_run = |task: &&TaskId| {
             tuned.chosen(project, **task, device).is_some()
@@ -192,7 +192,7 @@ impl Tuned {
             .map(|at| &*self.results[at].study)
     }
 
-    /// The parameters' values that a task runs with: the best, or beside a time written by hand the baseline or the first.
+    /// The parameters' values that a task runs with. Beside a time written by hand, the baseline's or the first.
     pub fn chosen(&self, project: &Project, task: TaskId, device: usize) -> Option<Vec<Value>> {
         let (own, index) = (&project.model[task], project.indexes[task.0].get(device)?);
         let baseline = || {
@@ -256,100 +256,5 @@ impl Tuned {
             Diagnostic::error(format!("no configuration of task `{}` ran correctly", project.model[*task].name))
                 .help(help),
         ))
-    }
-
-    pub fn report(&self, project: &Project, flags: &TuneFlags) -> report::Tuning {
-        let names =
-            |(task, device): (TaskId, usize)| [project.model[task].name.clone(), project.devices[device].name.clone()];
-        let result = |result: &cutset_tuner::Tuned| {
-            let (study, [task, device]) = (&result.study, names((result.task, result.device)));
-            let (best, baseline) = (
-                study.best().and_then(|best| point(study, best)),
-                study.working_baseline().and_then(|trial| point(study, trial)),
-            );
-            report::Tuned {
-                task,
-                device,
-                measured: result.measured,
-                shared_with: result.shared_with.map(names),
-                reference: reference_word(&study.reference),
-                verification: study.reference.to_string(),
-                gain_over_baseline: baseline
-                    .as_ref()
-                    .zip(best.as_ref())
-                    .map(|(baseline, best)| baseline.time_ns as f64 / best.time_ns as f64),
-                objectives: study
-                    .goals
-                    .objectives
-                    .iter()
-                    .map(|metric| report::Objective { name: metric.name.clone(), maximize: metric.is_maximised })
-                    .collect(),
-                picked: study.chosen().filter(|_| flags.pick.is_some()).and_then(|trial| point(study, trial)),
-                best,
-                baseline,
-                front: study.front().filter_map(|trial| point(study, trial)).collect(),
-                trials: study.trials.iter().map(|each| trial(study, each)).collect(),
-            }
-        };
-        let link = |link: cutset_model::device::Link| report::Link {
-            latency_ns: link.latency,
-            bytes_per_second: link.bandwidth,
-        };
-        let costs = |(device, calibration): (&usize, &Calibration)| report::DeviceCosts {
-            device: project.devices[*device].name.clone(),
-            launch_overhead_ns: calibration.launch_overhead,
-            h2d: link(calibration.links[0]),
-            d2h: link(calibration.links[1]),
-            copies: calibration
-                .copies
-                .iter()
-                .map(|(&bytes, &[h2d_ns, d2h_ns])| report::CopyCost { bytes, h2d_ns, d2h_ns })
-                .collect(),
-        };
-        let (results, devices) =
-            (self.results.iter().map(result).collect(), self.calibrations.iter().map(costs).collect());
-        report::Tuning {
-            results,
-            interrupted: self.is_interrupted,
-            spent: self.spent.clone(),
-            devices,
-            with_logs: flags.logs,
-        }
-    }
-}
-
-fn point(study: &Study, trial: &Trial) -> Option<report::Point> {
-    let (measurement, time_ns) = (&trial.measurement, trial.measurement.time()?);
-    Some(report::Point {
-        config: study.settings(trial),
-        time_ns,
-        spread_ns: measurement.spread(),
-        samples: measurement.counted_samples().len(),
-        near_timer_resolution: study.is_near_resolution(trial),
-        metrics: study.goals.metrics(study.index.space(), trial),
-    })
-}
-
-fn trial(study: &Study, trial: &Trial) -> report::Trial {
-    let Trial { measurement, .. } = trial;
-    let (outcome, samples_ns) = (measurement.outcome.to_string(), measurement.counted_samples().to_vec());
-    report::Trial {
-        config: study.settings(trial),
-        outcome,
-        time_ns: measurement.time(),
-        samples_ns,
-        metrics: study.goals.metrics(study.index.space(), trial),
-        log: measurement.log.clone(),
-    }
-}
-
-fn reference_word(reference: &Reference) -> &'static str {
-    match reference {
-        Reference::Expected => "expected",
-        Reference::Kernel { .. } => "kernel",
-        Reference::Baseline { .. } => "baseline",
-        Reference::FirstToRun { .. } => "first_to_run",
-        Reference::Recording => "recording",
-        Reference::None => "none",
     }
 }

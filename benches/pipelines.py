@@ -1,10 +1,12 @@
 """Predicted against measured periods, and the gains of placement, tuning and overlap.
 
-usage: pipelines.py split        on any CPU, as two halves
+usage: pipelines.py split        on any CPU, as two halves; many times, since a small machine is seldom steady
        pipelines.py cores        on a CPU of 16 cores, as 8 + 4 + 4 and undivided
        pipelines.py gpu          on that CPU beside a GPU
 """
 
+import shutil
+import statistics
 import sys
 import tempfile
 from pathlib import Path
@@ -13,6 +15,7 @@ from typing import Any
 from common import ROOT, cutset, header, row
 
 BUDGET = 30
+REPEATS = 15
 # Half of each model, so that data crosses from one vendor to the other in every frame.
 CROSSINGS = {
     "stereo": "convert_left=cpu,convert_right=cpu,census_left=cpu,census_right=cpu,hypothesis=gpu,paint=gpu",
@@ -39,15 +42,35 @@ def explore(model: str, label: str, platform: Path, store: Path, *flags: object)
     return found["tune"]["results"]
 
 
+def repeat_on_halves(scratch: Path) -> None:
+    """Each run starts from the same tuning, and has its own rehearsal."""
+    header("Model", "Measured", "Median miss", "Worst miss", "Within 25%", "Widest range in a run")
+    for model in CROSSINGS:
+        flags = (ROOT / "models" / model / "model.toml", "--platform", ROOT / "configs/cpu-split.toml", "--store")
+        tuned = scratch / f"{model}.db"
+        cutset("tune", *flags, tuned, "--budget", BUDGET)
+        runs = [cutset("run", *flags, shutil.copy(tuned, scratch / "copy.db")).result for _ in range(REPEATS)]
+        assert all(run["verified"] for run in runs)
+        periods = [run["measured_period_ns"] for run in runs]
+        misses = [abs(run["measured_period_ns"] / run["predicted_period_ns"] - 1) for run in runs]
+        widest = max(run["period_range_ns"][1] / run["period_range_ns"][0] for run in runs)
+        row(
+            model,
+            f"{ms(min(periods))} to {ms(max(periods))}",
+            f"{statistics.median(misses):.1%}",
+            f"{max(misses):.1%}",
+            f"{sum(miss <= 0.25 for miss in misses)} of {REPEATS}",
+            f"{widest:.2f}x",
+        )
+
+
 def main(machine: str, scratch: Path) -> None:
     store, configs, whole = scratch / "results.db", ROOT / "configs", scratch / "cpu.toml"
     whole.write_text("devices.cpu.type = 'cpu'")
     header("Model", "Platform", "Stages", "Isolated", "Predicted", "Measured", "Miss", "Latency", "Gain over")
     gains: dict[str, dict[str, float]] = {}
     for model, crossing in CROSSINGS.items():
-        if machine == "split":
-            tuned = explore(model, "2 halves", configs / "cpu-split.toml", store, "--baselines", "--frames", 100)
-        elif machine == "cores":
+        if machine == "cores":
             tuned = explore(model, "8+4+4", configs / "cpu-8-4-4.toml", store, "--baselines")
             explore(model, "8+4+4, overlap", configs / "cpu-8-4-4.toml", store, "--overlap")
             tuned += explore(model, "undivided", whole, store)
@@ -75,4 +98,7 @@ if __name__ == "__main__":
     if sys.argv[1:] not in (["split"], ["cores"], ["gpu"]):
         raise SystemExit(__doc__)
     with tempfile.TemporaryDirectory() as folder:
-        main(sys.argv[1], Path(folder))
+        if sys.argv[1] == "split":
+            repeat_on_halves(Path(folder))
+        else:
+            main(sys.argv[1], Path(folder))

@@ -18,10 +18,14 @@ const FRAMES_PER_LONE_ONE: u64 = 10;
 /// Asking a driver for its times slows a frame down a little.
 const MAX_TRACED_FRAMES: usize = 16;
 const MAX_TRACED_TASKS: usize = 10_000;
+/// In fewer, the frames that a queue holds would show as a change of speed.
+const MIN_FRAMES_PER_QUARTER: u64 = 10;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Measured {
     pub period: Nanos,
+    /// In the fastest and the slowest quarter of the run, if it is long enough.
+    pub period_range: Option<[Nanos; 2]>,
     /// The median, of frames that had the pipeline to themselves.
     pub latency: Nanos,
     /// The mean at full speed, when frames wait before the bottleneck.
@@ -75,19 +79,17 @@ pub(crate) fn at_full_speed(
     };
 
     let mut latencies = (0..lone).map(|frame| push(frame).and_then(|()| take(frame))).collect::<Result<Vec<_>, _>>()?;
-    let (mut first_out, mut waited) = (Instant::now(), 0);
+    // The first of the frames at full speed fills the pipeline, so the clock starts when it is out.
+    let periods = (frames - lone).saturating_sub(1);
+    let (mut marks, mut waited) = ([0, 1, 2, 3, 4].map(|quarter| (lone + periods * quarter / 4, Instant::now())), 0);
     std::thread::scope(|scope| {
         scope.spawn(|| (lone..frames).try_for_each(&mut push));
         for frame in lone..frames {
             waited += take(frame)?;
-            // The first of these fills the pipeline.
-            if frame == lone {
-                first_out = Instant::now();
-            }
+            marks.iter_mut().filter(|(marked, _)| *marked == frame).for_each(|(_, out)| *out = Instant::now());
         }
         Ok::<_, Error>(())
     })?;
-    let elapsed = first_out.elapsed().as_nanos() as Nanos;
 
     latencies.drain(..usize::from(lone > 1));
     latencies.sort_unstable();
@@ -96,10 +98,14 @@ pub(crate) fn at_full_speed(
     let host = [filling, reading].map(|total| total.as_nanos() as Nanos / (timed.end - timed.start));
     // With one frame at a time, the devices wait while the host reads and verifies.
     let idle = if job.flow.is_pipelined() { 0 } else { host[0] + host[1] };
+    let period = |(first, start): (u64, Instant), (last, end): (u64, Instant)| {
+        ((end - start).as_nanos() as Nanos).checked_div(last - first).map_or(latency, |mean| mean.saturating_sub(idle))
+    };
+    let mut quarters = [0, 1, 2, 3].map(|quarter| period(marks[quarter], marks[quarter + 1]));
+    quarters.sort_unstable();
     Ok(Measured {
-        period: elapsed
-            .checked_div((frames - lone).saturating_sub(1))
-            .map_or(latency, |period| period.saturating_sub(idle)),
+        period: period(marks[0], marks[4]),
+        period_range: (periods >= 4 * MIN_FRAMES_PER_QUARTER).then_some([quarters[0], quarters[3]]),
         latency,
         loaded_latency,
         stages: pipeline.work(),

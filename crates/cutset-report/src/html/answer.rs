@@ -28,7 +28,7 @@ pub(super) fn answer(report: &Report) -> Markup {
             @if let Some(caveat) = run.caveat() { p.notice { (caveat) } }
             @if let Some(miss) = &run.miss { p.notice { "The run missed: " (miss) "." } }
             p {
-                (run.verification()) " A frame alone takes " (format_time(run.measured_latency_ns)) ", against "
+                (run.verification()) @if let Some(spread) = run.spread() { " " (spread) } " A frame alone takes " (format_time(run.measured_latency_ns)) ", against "
                 (format_time(run.predicted_latency_ns)) " predicted."
                 @if !run.quality.is_empty() { " Quality, where lower is better: " (qualities(&run.quality)) "." }
             }

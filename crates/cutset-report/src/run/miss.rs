@@ -5,7 +5,7 @@ use cutset_model::units::{Nanos, format_time};
 
 use super::{MIN_TIMED_FRAMES, Run, Stage, change};
 use crate::map::ratio;
-use crate::text::abridged;
+use crate::text::{abridged, percent};
 
 /// A run that is further than this from its prediction has missed it.
 const TOLERATED_MISS: f64 = 0.1;
@@ -47,7 +47,14 @@ impl Run {
                 ),
             }
         };
-        Some(format!("the period is {} from its prediction: {cause}", change(measured, predicted)))
+        let unsteady = match self.period_range_ns {
+            Some([fastest, slowest]) if ratio(slowest, fastest) - 1.0 > TOLERATED_MISS => format!(
+                "; the period also changed by {} within the run, as when other programs share the machine",
+                percent(ratio(slowest, fastest) - 1.0)
+            ),
+            _ => String::new(),
+        };
+        Some(format!("the period is {} from its prediction: {cause}{unsteady}", change(measured, predicted)))
     }
 }
 
@@ -99,5 +106,13 @@ mod tests {
         assert!(run(5000, slow_copies).explain_miss().unwrap().contains("hand-over"));
         let reading = Run { host_input_ns: 4900, ..run(5000, slow_copies) };
         assert!(reading.explain_miss().unwrap().ends_with("the host takes 4.90 µs for each frame, reading the inputs"));
+    }
+
+    #[test]
+    fn a_miss_says_if_the_run_was_unsteady() {
+        let slow = Work { h2d_ns: 100, run_ns: 1300, d2h_ns: 100 };
+        let miss = |range| Run { period_range_ns: Some(range), ..run(1500, slow) }.explain_miss().unwrap();
+        assert!(miss([1000, 1800]).contains("changed by 80.0% within the run"));
+        assert!(!miss([1480, 1520]).contains("within the run"));
     }
 }

@@ -30,6 +30,8 @@ pub struct Run {
     pub reference_devices: Vec<String>,
     pub predicted_period_ns: Nanos,
     pub measured_period_ns: Nanos,
+    /// In the fastest and the slowest quarter of the run, if it is long enough.
+    pub period_range_ns: Option<[Nanos; 2]>,
     /// The prediction before any rehearsal, from kernels and copies timed one at a time.
     pub isolated_period_ns: Nanos,
     /// Of a frame that has the pipeline to itself.
@@ -103,6 +105,11 @@ impl Run {
             .then(|| format!("That is rough: a period needs {MIN_TIMED_FRAMES} frames or more."))
     }
 
+    pub(crate) fn spread(&self) -> Option<String> {
+        let [fastest, slowest] = self.period_range_ns?.map(format_time);
+        Some(format!("The run's quarters had periods from {fastest} to {slowest}."))
+    }
+
     pub(crate) fn verification(&self) -> String {
         let frames = counted(self.frames as usize, "frame");
         let reference = match &self.reference_devices[..] {
@@ -160,7 +167,7 @@ impl fmt::Display for Run {
             "  Period {period} measured, {forecast} predicted ({}): {rate:.1} frames/s.",
             change(measured, predicted)
         )?;
-        self.caveat().map_or(Ok(()), |caveat| writeln!(f, "  {caveat}"))?;
+        self.caveat().or(self.spread()).map_or(Ok(()), |line| writeln!(f, "  {line}"))?;
         writeln!(
             f,
             "  Latency {latency} measured, {latency_forecast} predicted, for a frame alone; {loaded} at full speed."

@@ -132,6 +132,7 @@ impl Ready<'_> {
             ),
             predicted_period_ns: plan.predicted_period_ns,
             measured_period_ns: measured.period,
+            period_range_ns: measured.period_range,
             isolated_period_ns: plan.isolated_period_ns,
             predicted_latency_ns: plan.predicted_latency_ns,
             measured_latency_ns: measured.latency,

@@ -48,6 +48,8 @@ fn every_mode_gives_the_frames_of_a_one_device_run() {
     for flags in [forward.to_owned(), format!("--overlap {forward}")].into_iter().chain(modes) {
         for platform in ["configs/cpu-split.toml", "shared.toml"] {
             let ran = folder.json(&format!("run model.toml --platform {platform} --frames 300 --rehearsals 0 {flags}"));
+            let periods = [&ran["period_range_ns"][0], &ran["measured_period_ns"], &ran["period_range_ns"][1]];
+            assert!(periods.map(|period| period.as_u64().unwrap()).is_sorted(), "{periods:?}");
             assert!(ran["verified"] == true && items(&ran["devices"]).len() == 2, "{platform} {flags}: {ran}");
         }
     }

@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::{Diagnostic, Diagnostics, SourceFile};
+use crate::whole;
 
 const FORMAT_VERSION: u64 = 1;
 pub const MAX_DEVICES: usize = 64;
@@ -46,7 +47,7 @@ pub struct CostDevice {
     /// Without one, the device shares a context with no other.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub context: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "whole::one_or_null")]
     pub memory: Option<u64>,
 }
 
@@ -55,8 +56,9 @@ pub struct CostDevice {
 pub struct CostTask {
     pub name: String,
     /// `None` where it cannot run.
+    #[serde(deserialize_with = "whole::each_or_null")]
     pub time: Vec<Option<Cost>>,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "whole::one")]
     pub memory: u64,
     /// The name of the only device that it may use.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -74,12 +76,14 @@ pub struct CostBuffer {
     #[serde(deserialize_with = "Option::deserialize")]
     pub producer: Option<usize>,
     pub consumers: Vec<usize>,
+    #[serde(deserialize_with = "whole::each")]
     pub h2d: Vec<Cost>,
+    #[serde(deserialize_with = "whole::each")]
     pub d2h: Vec<Cost>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub output: bool,
     /// Counted once on each device that writes or reads it.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "whole::one")]
     pub bytes: u64,
 }
 

@@ -47,7 +47,9 @@ impl SourceFile {
         let at = self.text.floor_char_boundary(line + error.column().saturating_sub(1));
         let message = error.to_string();
         let message = message.rsplit_once(" at line ").map_or(&message[..], |(cause, _)| cause);
-        Diagnostic::error(message).at(Location { file: self.clone(), span: at..at })
+        let message = if self.text.trim().is_empty() { "the file is empty" } else { message };
+        let location = Location { file: self.clone(), span: at..at };
+        Diagnostic::error(message).help(error.is_syntax().then(|| location.lookalike()).flatten()).at(location)
     }
 }
 
@@ -64,6 +66,17 @@ pub(crate) fn read_limited(path: &Path) -> std::io::Result<Vec<u8>> {
 pub struct Location {
     pub file: Arc<SourceFile>,
     pub span: Span,
+}
+
+impl Location {
+    /// Names what a word processor has put in this line for a space or a quote, since it hardly shows.
+    pub(crate) fn lookalike(&self) -> Option<String> {
+        let start = self.file.text[..self.span.start].rfind('\n').map_or(0, |at| at + 1);
+        let is_one = |c: &char| (c.is_whitespace() && !c.is_ascii()) || "“”‘’".contains(*c);
+        let found = self.file.text[start..].lines().next()?.chars().find(is_one)?;
+        let meant = if found.is_whitespace() { "space" } else { "quote" };
+        Some(format!("this line has U+{:04X} where a plain {meant} may be meant", u32::from(found)))
+    }
 }
 
 impl std::hash::Hash for Location {

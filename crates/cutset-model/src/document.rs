@@ -41,7 +41,7 @@ impl Node {
             let is_on_a_new_line =
                 |other: &Diagnostic| other.location.as_ref().map(Location::to_string) != Some(location.to_string());
             if found.len() < 20 && found.iter().all(is_on_a_new_line) {
-                found.push(Diagnostic::error(error.message()).at(location));
+                found.push(Diagnostic::error(error.message()).help(location.lookalike()).at(location));
             }
         }
         if found.is_empty() {

@@ -27,5 +27,6 @@ pub mod space;
 pub mod stop;
 pub mod timeline;
 pub mod units;
+mod whole;
 
 pub use load::{Override, t1_to_toml};

@@ -170,14 +170,13 @@ impl Reader {
     /// Refuses a file of a format newer than `supported`.
     pub fn version(&self, table: &Table, supported: u64) -> Option<()> {
         let Some(node) = table.get("version") else { return Some(()) };
-        match self.whole(node, 1)? {
-            newer if newer > supported => {
-                table.ignore_the_rest();
-                let message = format!("this file has format version {newer}, and this cutset reads up to {supported}");
-                self.advise(&node.span, message, "upgrade cutset")
-            }
-            _ => Some(()),
+        let Some(version) = self.whole(node, 1) else { return Some(()) };
+        if version <= supported {
+            return Some(());
         }
+        table.ignore_the_rest();
+        let message = format!("this file has format version {version}, and this cutset reads up to {supported}");
+        self.advise(&node.span, message, "upgrade cutset")
     }
 }
 

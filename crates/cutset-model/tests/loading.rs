@@ -133,6 +133,14 @@ fn a_file_saved_on_windows_reads_the_same() {
 }
 
 #[test]
+fn what_only_looks_right_is_named() {
+    let help = |text: String| load_with("model.toml", &text, &[]).err().unwrap().0.remove(0).help.unwrap();
+    assert_eq!(help(KERNEL.replace("n = 64", "n =\u{a0}64")), "this line has U+00A0 where a plain space may be meant");
+    assert!(help(KERNEL.replace("\"k.cl\"", "“k.cl”")).ends_with("plain quote may be meant"));
+    check(&format!("version = '1'{KERNEL}"), &["'1': expected a whole number"]);
+}
+
+#[test]
 fn tasks_are_sorted_and_repeated_ones_index_their_buffers() {
     let model = load(
         &(with_tasks(&[("last", "v[4]", "OUT"), ("step", "v[d]", "v[d + 2]")]) + "repeat = { d = 'range(0, 4, 2)' }"),

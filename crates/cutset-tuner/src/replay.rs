@@ -49,12 +49,12 @@ impl Recording {
     }
 }
 
-struct Replay<'a> {
-    rows: IndexMap<Configuration, &'a Measurement>,
+struct Replay {
+    rows: IndexMap<Configuration, Measurement>,
     submitted: Option<Configuration>,
 }
 
-impl Bench for Replay<'_> {
+impl Bench for Replay {
     fn capacity(&self) -> [usize; 2] {
         [1, 0]
     }

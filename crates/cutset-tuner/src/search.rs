@@ -76,7 +76,7 @@ impl FromStr for Budget {
 }
 
 pub(crate) fn recorded_precedents(options: &Options, index: &Index) -> Result<Vec<Precedent>, Error> {
-    let timed = |(configuration, measurement): (Configuration, &Measurement)| {
+    let timed = |(configuration, measurement): (Configuration, Measurement)| {
         (configuration, measurement.competing_time().map(|time| time as f64))
     };
     options.precedents.iter().map(|recording| Ok(recording.rows_in(index)?.into_iter().map(timed).collect())).collect()

@@ -29,6 +29,8 @@ pub struct Recording {
     /// Whether the file ends before it should, as an interrupted tuner leaves it. Its whole entries count.
     pub is_cut_short: bool,
     columns: Vec<String>,
+    /// So many of the last columns are metrics, unless the model has parameters of their names.
+    spare_columns: usize,
     rows: Vec<(Vec<Value>, Measurement)>,
 }
 
@@ -59,20 +61,24 @@ impl Recording {
     }
 
     /// The rows that are feasible configurations. Of two for one, the later counts.
-    pub(crate) fn rows_in(&self, index: &Index) -> Result<IndexMap<Configuration, &Measurement>, Diagnostics> {
+    pub(crate) fn rows_in(&self, index: &Index) -> Result<IndexMap<Configuration, Measurement>, Diagnostics> {
         let (parameters, mistake) =
             (&index.space().parameters, |message: String| Err(format!("{}: {message}", self.name).into()));
-        let columns: Vec<_> = parameters
-            .iter()
-            .map(|parameter| self.columns.iter().position(|column| *column == parameter.name))
-            .collect();
+        let column = |name: &str| {
+            let exact = self.columns.iter().position(|column| column == name);
+            let is_free = |column: &String| parameters.iter().all(|parameter| parameter.name != *column);
+            exact
+                .or_else(|| self.columns.iter().position(|column| column.eq_ignore_ascii_case(name) && is_free(column)))
+        };
+        let columns: Vec<_> = parameters.iter().map(|parameter| column(&parameter.name)).collect();
         if let Some((missing, _)) =
             parameters.iter().zip(&columns).find(|(parameter, column)| column.is_none() && parameter.values.len() > 1)
         {
             return mistake(format!("it has no parameter `{}`; its own are {}", missing.name, self.columns.join(", ")));
         }
         let varies = |at: &usize| self.rows.iter().any(|(values, _)| values[*at] != self.rows[0].0[*at]);
-        if let Some(extra) = (0..self.columns.len()).filter(|at| !columns.contains(&Some(*at))).find(varies) {
+        let settings = 0..self.columns.len() - self.spare_columns;
+        if let Some(extra) = settings.filter(|at| !columns.contains(&Some(*at))).find(varies) {
             return mistake(format!(
                 "the column `{}` varies, but it is not a parameter of the model",
                 self.columns[extra]
@@ -83,8 +89,10 @@ impl Recording {
                 .iter()
                 .zip(&columns)
                 .map(|(parameter, column)| column.map_or(Some(0), |at| parameter.position(values[at])));
-            Some((Configuration(positions.collect::<Option<_>>()?), measurement))
-                .filter(|(configuration, _)| index.contains(configuration))
+            let (configuration, mut measurement) =
+                (Configuration(positions.collect::<Option<_>>()?), measurement.clone());
+            measurement.metrics.retain(|name, _| columns.iter().flatten().all(|at| self.columns[*at] != *name));
+            index.contains(&configuration).then_some((configuration, measurement))
         });
         let rows: IndexMap<_, _> = located.collect();
         if rows.is_empty() && !index.is_empty() {

@@ -1,8 +1,8 @@
-//! A CSV table: a column for each parameter, then `time_ms`, and then `status` and other metrics if it has them.
+//! A CSV table: a column for each parameter, `time_ms`, and `status` and other metrics if it has them.
 
 use cutset_model::expr::Value;
 
-use super::{Outcome, Recording, measurement};
+use super::{ENERGY_NAMES, Outcome, Recording, measurement};
 use crate::measurement::{self as trial, Measurement};
 
 const TIME: &str = "time_ms";
@@ -33,7 +33,11 @@ pub(super) fn read(text: &str) -> Outcome<Recording> {
             .map_or_else(|| Value::string(text.strip_prefix('\'').unwrap_or(text)), Value::Float),
         other => other,
     };
-    let is_parameter = |at: &usize| Some(*at) != status;
+    // Before the time, only an energy is taken for a metric, so that a parameter which the model lacks is noticed.
+    let (settings, others): (Vec<_>, Vec<_>) = (0..names.len())
+        .filter(|at| *at != time && Some(*at) != status && !OVERHEADS.contains(&&names[*at]))
+        .partition(|at| *at < time && !ENERGY_NAMES.contains(&&names[*at]));
+    let columns = || settings.iter().chain(&others).copied();
     let mut rows = Vec::new();
     for record in table.records() {
         let record = record?;
@@ -46,18 +50,18 @@ pub(super) fn read(text: &str) -> Outcome<Recording> {
         {
             return Err(located(format!("it has {} cells, and the header has {}", record.len(), names.len())).into());
         }
-        let others = names.iter().zip(&record).skip(time + 1).filter(|(name, _)| !OVERHEADS.contains(name));
-        let others = others.filter_map(|(name, cell)| Some((name, as_number(cell)?)));
+        let others = others.iter().filter_map(|at| Some((&names[*at], as_number(record.get(*at)?)?)));
         let measurement = match outcome(&record[time], status.map_or("", |at| &record[at])).map_err(located)? {
             trial::Outcome::Ok => as_number(&record[time])
                 .and_then(|milliseconds| measurement(milliseconds * 1e6, others))
                 .ok_or_else(|| located(format!("`{}` is not a time in milliseconds", &record[time])))?,
             failure => Measurement::failed(failure, String::new()),
         };
-        rows.push(((0..time).filter(is_parameter).map(|at| value(&record[at])).collect(), measurement));
+        rows.push((columns().map(|at| value(record.get(at).unwrap_or(""))).collect(), measurement));
     }
     Ok(Recording {
-        columns: (0..time).filter(is_parameter).map(|at| names[at].to_owned()).collect(),
+        columns: columns().map(|at| names[at].to_owned()).collect(),
+        spare_columns: others.len(),
         rows,
         ..Recording::default()
     })

@@ -147,6 +147,17 @@ fn frames_that_wait_for_a_later_stage_count_against_memory() {
 }
 
 #[test]
+fn whole_floats_are_costs_too() {
+    let (folder, mut floats) = (folder(), graph());
+    for time in floats["tasks"][0]["time"].as_array_mut().unwrap() {
+        *time = json!(time.as_f64());
+    }
+    folder.write("floats.json", floats.to_string());
+    let read = |file: &str| folder.run(&format!("export {file} --costs -")).ending(0).out;
+    assert_eq!(read("floats.json"), read("costs.json"));
+}
+
+#[test]
 fn a_cost_graphs_mistakes_are_named() {
     let folder = folder();
     for (pointer, value, message) in [
@@ -155,6 +166,8 @@ fn a_cost_graphs_mistakes_are_named() {
         ("/tasks/0/time", json!([1]), "has 1 entries for 2 devices"),
         ("/tasks/0/time/0", json!(-1), "costs.json:1:"),
         ("/tasks/0/time/0", json!(u64::MAX), "past the limit"),
+        ("/tasks/0/time/0", json!(1e300), "past the limit"),
+        ("/tasks/0/time/0", json!(2.5), "expected a whole number from 0, found 2.5"),
         ("/tasks/0/name", json!("t1"), "two tasks are named `t1`"),
     ] {
         let mut graph = graph();

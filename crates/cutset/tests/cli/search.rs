@@ -71,11 +71,13 @@ fn a_seed_repeats_a_replay_in_every_format() {
     folder.write("cache.json.gz", packer.finish().unwrap());
     let excel = folder.read("r.csv").replace(',', ";").replace('.', ",").replace('\n', "\r\n");
     folder.write("excel.csv", format!("\u{feff}sep=;\r\n{excel};;;;\r\n"));
+    let mirrored = |line: &str| line.rsplit(',').collect::<Vec<_>>().join(",").to_lowercase() + "\n";
+    folder.write("mirrored.csv", folder.read("r.csv").lines().map(mirrored).collect::<String>());
 
     let trials = |file: &str, seed| replay(&folder, &format!("{file} --budget 10% --seed {seed}"))["trials"].take();
     let first = trials("r.csv", 1);
     assert!(items(&first).len() == 40 && first != trials("r.csv", 2));
-    ["r.csv", "t4.json", "cache.json.gz", "excel.csv"]
+    ["r.csv", "t4.json", "cache.json.gz", "excel.csv", "mirrored.csv"]
         .iter()
         .for_each(|file| assert_eq!(trials(file, 1), first, "{file}"));
     assert_eq!(replay(&folder, "r.csv --budget 40")["best"]["config"], json!({ "A": 1, "B": 7 }));

@@ -9,7 +9,7 @@ use crate::diagnostic::{Diagnostic, Diagnostics, SourceFile};
 use crate::whole;
 
 const FORMAT_VERSION: u64 = 1;
-pub const MAX_DEVICES: usize = 64;
+const MAX_DEVICES: usize = 64;
 pub const MAX_TASKS: usize = 100_000;
 /// For all costs together, and for all sizes together. It keeps every sum exact, also as a float.
 const MAX_TOTAL: u128 = 1 << 53;

@@ -160,7 +160,7 @@ impl Hardware {
 
 impl Limits {
     pub const UNLIMITED: u64 = i64::MAX as u64;
-    pub const NONE: Self = Self {
+    const NONE: Self = Self {
         max_work_group_size: Self::UNLIMITED,
         max_work_item_sizes: [Self::UNLIMITED; 3],
         local_memory: Self::UNLIMITED,

@@ -89,10 +89,11 @@ impl Recording {
                 .iter()
                 .zip(&columns)
                 .map(|(parameter, column)| column.map_or(Some(0), |at| parameter.position(values[at])));
-            let (configuration, mut measurement) =
-                (Configuration(positions.collect::<Option<_>>()?), measurement.clone());
+            let configuration =
+                positions.collect::<Option<_>>().map(Configuration).filter(|own| index.contains(own))?;
+            let mut measurement = measurement.clone();
             measurement.metrics.retain(|name, _| columns.iter().flatten().all(|at| self.columns[*at] != *name));
-            index.contains(&configuration).then_some((configuration, measurement))
+            Some((configuration, measurement))
         });
         let rows: IndexMap<_, _> = located.collect();
         if rows.is_empty() && !index.is_empty() {

@@ -252,7 +252,8 @@ impl Mapping {
         if self.start.is_empty() && self.configs.is_empty() {
             return Ok(());
         }
-        write!(f, "\n\n{}", table(self.task_header(), self.task_rows().take(MAX_ROWS)))?;
+        let header = self.task_header().map(str::to_lowercase);
+        write!(f, "\n\n{}", table(header, self.task_rows().take(MAX_ROWS)))?;
         if self.placement.len() > MAX_ROWS {
             write!(f, "\n  ... {} in all; --json has them", counted(self.placement.len(), "task"))
         } else {
@@ -262,9 +263,9 @@ impl Mapping {
 
     /// A column that nothing fills has no name.
     pub(crate) fn task_header(&self) -> [&'static str; 5] {
-        let [start, config] = [(self.start.is_empty(), ">start"), (self.configs.is_empty(), "configuration")]
+        let [start, config] = [(self.start.is_empty(), ">Start"), (self.configs.is_empty(), "Configuration")]
             .map(|(is_empty, name)| if is_empty { "" } else { name });
-        ["task", "device", ">time", start, config]
+        ["Task", "Device", ">Time", start, config]
     }
 
     pub(crate) fn task_rows(&self) -> impl Iterator<Item = [String; 5]> {

@@ -2,7 +2,6 @@
 
 use cutset_model::cost_graph::{Cost, CostGraph};
 use cutset_model::plan::Work;
-
 use cutset_model::timeline::Span;
 use cutset_model::units::{Nanos, format_time, three_figures};
 use indexmap::IndexSet;
@@ -20,6 +19,9 @@ const MAX_FITTED_STAGES: usize = 4;
 const PERIODS_SHOWN: u64 = 5;
 
 pub(super) fn placement(graph: &CostGraph, mapping: &Mapping) -> Markup {
+    let row = |[task, device, time, start, config]: [String; 5]| {
+        vec![text(task), text(device), text(time), text(start), html! { code { (config) } }]
+    };
     html! {
         .card {
             .quiet {
@@ -29,7 +31,7 @@ pub(super) fn placement(graph: &CostGraph, mapping: &Mapping) -> Markup {
         }
         details.card {
             summary { b { "Each task" } " with its device and time" }
-            .tall { (table(&mapping.task_header(), mapping.task_rows().map(|row| row.map(text).into()))) }
+            .tall { (table(&mapping.task_header(), mapping.task_rows().map(row))) }
         }
     }
 }

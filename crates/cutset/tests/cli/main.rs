@@ -9,6 +9,7 @@ mod first_steps;
 mod mapping;
 mod pipelines;
 mod pruning;
+mod released;
 mod report;
 mod search;
 mod stereo;

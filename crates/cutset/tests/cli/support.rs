@@ -46,15 +46,31 @@ impl Folder {
 
     /// A copy of one of the bundled models.
     pub fn bundled(name: &str) -> Self {
+        Self::copy_of(&repository().join("models").join(name))
+    }
+
+    /// Hidden folders are left out, since a store may lie in one.
+    pub fn copy_of(original: &Path) -> Self {
         let folder = Self::with(&[]);
-        for file in std::fs::read_dir(repository().join("models").join(name))
-            .unwrap()
-            .map(Result::unwrap)
-            .filter(|file| file.path().is_file())
-        {
-            folder.write(file.file_name(), std::fs::read(file.path()).unwrap());
+        let mut open = vec![PathBuf::new()];
+        while let Some(inner) = open.pop() {
+            for entry in std::fs::read_dir(original.join(&inner)).unwrap().map(Result::unwrap) {
+                let name = inner.join(entry.file_name());
+                if entry.path().is_file() {
+                    folder.write(name, std::fs::read(entry.path()).unwrap());
+                } else if !entry.file_name().as_encoded_bytes().starts_with(b".") {
+                    open.push(name);
+                }
+            }
         }
         folder
+    }
+
+    /// From now on its commands reach OpenCL through `tests/driver.c`.
+    pub fn with_test_driver(self) -> Self {
+        self.write("driver.c", include_str!("../driver.c"));
+        self.shell("cc -shared -fPIC -o driver.so driver.c -Wl,--no-as-needed -l:libOpenCL.so.1").ending(0);
+        self
     }
 
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
@@ -88,6 +104,9 @@ impl Folder {
         let word = |word: &str| if word.starts_with("configs/") { repository().join(word) } else { word.into() };
         let mut command = Command::new(env!("CARGO_BIN_EXE_cutset"));
         command.args(line.split(' ').map(word)).current_dir(self.path("")).env("TMPDIR", self.path("tmp"));
+        if self.path("driver.so").exists() {
+            command.env("OPENCL_DYLIB_PATH", self.path("driver.so")).env("DRIVER_LOG", self.path("driver.log"));
+        }
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

@@ -1,0 +1,2 @@
+#pragma once
+#define GAIN 2.0f

@@ -2,6 +2,7 @@
 //!
 //! This crate carries out what it is told. It knows nothing of searching or of mapping.
 
+pub mod lock;
 pub mod opencl;
 pub mod process;
 pub mod worker;

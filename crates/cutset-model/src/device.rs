@@ -28,6 +28,9 @@ pub struct Hardware {
     pub platform: String,
     pub driver: String,
     pub compute_units: u64,
+    /// For a CPU, the cores that this process is confined to, if they are fewer than the whole device has.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usable_cores: Option<u64>,
     pub timer_resolution: Nanos,
     pub limits: Limits,
 }
@@ -117,6 +120,7 @@ impl Device {
             platform: String::new(),
             driver: String::new(),
             compute_units: 1,
+            usable_cores: None,
             timer_resolution: 1,
             limits: Limits::NONE,
         };
@@ -153,8 +157,21 @@ impl Device {
 
 impl Hardware {
     /// Devices of one identity share their measurements. A sub-device has its parent's name, hence the units.
+    ///
+    /// The store's keys hold this text, so it never changes for the same device.
     pub fn identity(&self) -> String {
-        format!("{} ({} units; {}, driver {})", self.product, self.compute_units, self.platform, self.driver)
+        let Self { product, compute_units, platform, driver, .. } = self;
+        let confinement = match self.working_units() {
+            all if all == *compute_units => String::new(),
+            1 => " on 1 core".to_owned(),
+            cores => format!(" on {cores} cores"),
+        };
+        format!("{product} ({compute_units} units{confinement}; {platform}, driver {driver})")
+    }
+
+    /// How many of its compute units can work at once.
+    pub fn working_units(&self) -> u64 {
+        self.usable_cores.map_or(self.compute_units, |cores| cores.min(self.compute_units))
     }
 }
 

@@ -9,7 +9,8 @@ use crate::Override;
 use crate::device::{Address, Device, Hardware};
 use crate::diagnostic::{Diagnostic, Diagnostics, SourceFile};
 use crate::launch::Launch;
-use crate::space::Settings;
+use crate::model::{Model, TaskId};
+use crate::space::{Settings, describe};
 use crate::units::Nanos;
 
 pub const FORMAT_VERSION: u64 = 1;
@@ -29,7 +30,7 @@ pub struct Plan {
     pub devices: Vec<PlannedDevice>,
     /// A stage reads only from earlier ones.
     pub stages: Vec<Stage>,
-    /// The run that frames are verified against.
+    /// The run that frames are verified against. A task whose kernel has a `reference` runs that instead.
     pub reference: Vec<Stage>,
 }
 
@@ -146,6 +147,21 @@ impl Plan {
             })
         };
         self.devices.iter().enumerate().map(address).collect()
+    }
+}
+
+impl PlannedTask {
+    /// A plan is a file, which may be old or edited, so this fails unless the model still gives the planned launch.
+    pub fn launch(&self, model: &Model, task: TaskId, device: &Device) -> Result<Launch, String> {
+        let kernel = model[task].kernel.as_ref().ok_or("it has no kernel")?;
+        let values = kernel.parameters.iter().map(|parameter| self.config.get(&parameter.name).copied());
+        let values = values.collect::<Option<Vec<_>>>().filter(|values| values.len() == self.config.len());
+        let values = values.ok_or("its kernel has other parameters")?;
+        if model.space(kernel, device).is_feasible(&values) != Ok(true) {
+            return Err(format!("{} is infeasible on `{}`", describe(&self.config), device.name));
+        }
+        let launch = Launch::new(model, &model[task], kernel, &values, device)?;
+        if Sizes::of(&launch) == self.launches { Ok(launch) } else { Err("its launch sizes have changed".into()) }
     }
 }
 

@@ -30,9 +30,15 @@ pub struct Tuned {
     /// The task and the device that these trials were made for, if not this one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shared_with: Option<[String; 2]>,
+    /// Whether the shared trials came out differently when the winners were verified for this task.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_own_verdicts: bool,
     /// What the outputs were compared with, as a word and as a sentence.
     pub reference: &'static str,
     pub verification: String,
+    /// Why that comparison says little.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub caveats: Vec<String>,
     /// The front's axes.
     pub objectives: Vec<Objective>,
     /// In the first objective.
@@ -136,7 +142,8 @@ impl fmt::Display for Tuning {
 
         let (Spent { wall_ns, references_ns, building_ns, verifying_ns, timing_ns }, measured) =
             (&self.spent, own.iter().map(|result| result.measured).sum());
-        let stored = own.iter().map(|result| result.trials.len().saturating_sub(result.measured)).sum::<usize>();
+        let searched = own.iter().filter(|result| result.shared_with.is_none());
+        let stored = searched.map(|result| result.trials.len().saturating_sub(result.measured)).sum::<usize>();
         write!(f, "\n  {} in {}", counted(measured, "new trial"), format_time(*wall_ns))?;
         if stored > 0 {
             write!(f, ", and {stored} from the store")?;
@@ -154,14 +161,14 @@ impl fmt::Display for Tuning {
 }
 
 impl Tuning {
-    /// One for each search. The other results share one of these.
+    /// One for each search, and for each task with its own verdicts on one. The other results equal one of these.
     pub fn own_results(&self) -> impl Iterator<Item = &Tuned> {
-        self.results.iter().filter(|result| result.shared_with.is_none())
+        self.results.iter().filter(|result| result.shared_with.is_none() || result.has_own_verdicts)
     }
 
     /// The tasks, and the devices, that have this result.
     pub(crate) fn sharers(&self, result: &Tuned) -> [String; 2] {
-        let sharing = self.results.iter().filter(|other| {
+        let sharing = self.results.iter().filter(|other| !other.has_own_verdicts).filter(|other| {
             other.shared_with.as_ref().is_some_and(|[task, device]| *task == result.task && *device == result.device)
         });
         let (tasks, devices): (indexmap::IndexSet<_>, indexmap::IndexSet<_>) =

@@ -1,11 +1,10 @@
 //! All that a pipeline needs, in a form that can go to another process.
 
-use cutset_model::data::{Data, Layout, Tolerance};
+use cutset_model::data::{Data, Layout};
 use cutset_model::device::Device;
 use cutset_model::launch::Launch;
 use cutset_model::model::{BufferId, Model, TaskId};
-use cutset_model::plan::{Flow, PlannedTask, Sizes, Stage};
-use cutset_model::space::describe;
+use cutset_model::plan::{Flow, Stage};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
@@ -44,8 +43,6 @@ pub(crate) struct JobBuffer {
     pub previous: Option<BufferId>,
     /// Whether an update in place may overwrite it, because nothing else needs it.
     pub is_expendable: bool,
-    /// For an output, against another run. `None` if it is not verified.
-    pub tolerance: Option<Tolerance>,
 }
 
 impl Job {
@@ -65,7 +62,6 @@ impl Job {
                 ports: task.ports.iter().map(|port| (port.from, port.to)).collect(),
             })
             .collect();
-        let tolerances = accumulated_tolerances(model);
         let buffer = |id: BufferId| {
             let buffer = &model[id];
             JobBuffer {
@@ -76,7 +72,6 @@ impl Job {
                 is_output: buffer.is_output,
                 previous: buffer.previous,
                 is_expendable: model.is_expendable(id),
-                tolerance: tolerances[id.0],
             }
         };
         Ok(Self {
@@ -103,13 +98,6 @@ impl Job {
 
     pub(crate) fn failure(&self, task: TaskId, frame: u64, cause: &dyn std::fmt::Display) -> Error {
         Error::Failed(format!("task `{}` failed in frame {frame}: {cause}", self.tasks[task.0].name))
-    }
-
-    /// Whether a frame's outputs depend on more than its inputs.
-    pub(crate) fn has_memory(&self) -> bool {
-        let mut launches = self.stages.iter().flat_map(|stage| &stage.tasks);
-        self.buffers.iter().any(|buffer| buffer.previous.is_some())
-            || launches.any(|(_, launch)| launch.reads_the_frame())
     }
 }
 
@@ -144,7 +132,7 @@ fn resolve(model: &Model, devices: &[Device], stages: &[Stage]) -> Result<Vec<Jo
                 return Err(format!("`{name}` is in it twice"));
             }
             let launch =
-                launch(model, id, planned, &devices[device]).map_err(|cause| format!("task `{name}`: {cause}"))?;
+                planned.launch(model, id, &devices[device]).map_err(|cause| format!("task `{name}`: {cause}"))?;
             tasks.push((id, launch));
         }
         resolved.push(JobStage { device, tasks });
@@ -157,31 +145,4 @@ fn resolve(model: &Model, devices: &[Device], stages: &[Stage]) -> Result<Vec<Jo
         Some(pair) => Err(format!("`{}` and `{}` must stay together", model[pair[0]].name, model[pair[1]].name)),
         None => Ok(resolved),
     }
-}
-
-fn launch(model: &Model, id: TaskId, planned: &PlannedTask, device: &Device) -> Result<Launch, String> {
-    let kernel = model[id].kernel.as_ref().ok_or("it has no kernel")?;
-    let values = kernel.parameters.iter().map(|parameter| planned.config.get(&parameter.name).copied());
-    let values = values.collect::<Option<Vec<_>>>().filter(|values| values.len() == planned.config.len());
-    let values = values.ok_or("its kernel has other parameters")?;
-    if model.space(kernel, device).is_feasible(&values) != Ok(true) {
-        return Err(format!("{} is infeasible on `{}`", describe(&planned.config), device.name));
-    }
-    let launch = Launch::new(model, &model[id], kernel, &values, device)?;
-    if Sizes::of(&launch) == planned.launches { Ok(launch) } else { Err("its launch sizes have changed".into()) }
-}
-
-/// Each task may differ from its reference by its tolerance, so along a path the relative tolerances of floats add up.
-fn accumulated_tolerances(model: &Model) -> Vec<Option<Tolerance>> {
-    let mut tolerances: Vec<_> = model.buffers.iter().map(|buffer| buffer.tolerance).collect();
-    let is_float = |id: &BufferId| model[*id].kernel_layout().element.scalar.is_float();
-    for task in &model.tasks {
-        let computed =
-            task.ports.iter().filter_map(|port| port.from).filter(|id| model[*id].writer.is_some() && is_float(id));
-        let inherited = computed.filter_map(|id| tolerances[id.0]).map(|tolerance| tolerance.rel).fold(0.0, f64::max);
-        for id in task.ports.iter().filter_map(|port| port.to).filter(is_float) {
-            tolerances[id.0].iter_mut().filter(|own| own.rel > 0.0).for_each(|own| own.rel += inherited);
-        }
-    }
-    tolerances
 }

@@ -3,10 +3,12 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use cutset_device::lock::{DeviceLocks, Use};
 use cutset_device::process::{Child, Parent, Scratch};
 use cutset_model::device::Device;
 use cutset_model::model::TaskId;
 use cutset_model::stop::Stop;
+use cutset_model::units::{Nanos, format_time};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Findings, Trial};
@@ -17,8 +19,22 @@ const TICK: Duration = Duration::from_millis(100);
 
 /// It keeps its worker from one trial to the next, so that a driver compiles each kernel once.
 pub struct Runner {
-    worker: Option<(Child, Scratch)>,
+    worker: Option<Worker>,
     pins_threads: bool,
+}
+
+/// How a trial is getting on.
+pub enum Event<'a> {
+    /// The number of frames done, over all of the trial's jobs.
+    Frames(u64),
+    /// A warning, such as that another process has the device.
+    Notice(&'a str),
+}
+
+struct Worker {
+    child: Child,
+    /// It must outlive the child.
+    _scratch: Scratch,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -30,12 +46,18 @@ enum Request<T> {
 #[derive(Serialize, Deserialize)]
 enum Report {
     Frames(u64),
+    Notice(String),
+    /// A task of the reference run is at work on a frame, or none is.
+    Reference(Option<(TaskId, u64)>),
+    /// A task of a run aloud starts on a frame.
     Starting(TaskId, u64),
-    Ended(Result<Option<Findings>, Error>),
+    Ended(Result<Findings, Error>),
 }
 
-/// How a worker ended, and the last task and frame that it announced.
-type Crash = (String, Option<(TaskId, u64)>);
+enum RunEnd {
+    Finished(Findings),
+    Crashed { how: String, last_started: Option<(TaskId, u64)> },
+}
 
 impl Runner {
     /// A GPU's driver spins on a core while it waits, which would hold up a thread that is pinned there.
@@ -43,65 +65,111 @@ impl Runner {
         Self { worker: None, pins_threads: platform.iter().all(Device::is_cpu) }
     }
 
-    /// Calls `on_frames` now and then with the number of frames done, over all of the trial's jobs.
-    pub fn run(&mut self, trial: &Trial, stop: &Stop, on_frames: &dyn Fn(u64)) -> Result<Findings, Error> {
-        let (how, _) = match self.ask(&Request::Run(trial), stop, on_frames)? {
-            Ok(findings) => return Ok(findings.expect("a run has findings")),
-            Err(crash) => crash,
+    pub fn run(&mut self, trial: &Trial, stop: &Stop, observer: &dyn Fn(Event)) -> Result<Findings, Error> {
+        let first_crash = match self.ask(Request::Run(trial), stop, observer)? {
+            RunEnd::Finished(findings) => return Ok(findings),
+            RunEnd::Crashed { how, .. } => how,
         };
-        Err(match self.ask(&Request::RunAloud(trial), stop, on_frames)? {
-            Err((how, Some((task, frame)))) => trial.jobs[0].failure(task, frame, &how),
-            Err(_) => Error::Failed(format!("the pipeline crashed before its first task: {how}")),
-            Ok(_) => Error::Failed(format!("the pipeline crashed, but not when run again a task at a time: {how}")),
+        Err(match self.ask(Request::RunAloud(trial), stop, observer)? {
+            RunEnd::Crashed { how, last_started: Some((task, frame)) } => trial.jobs[0].failure(task, frame, &how),
+            RunEnd::Crashed { .. } => {
+                Error::Failed(format!("the pipeline crashed before its first task: {first_crash}"))
+            }
+            RunEnd::Finished(_) => {
+                Error::Failed(format!("the pipeline crashed, but not when run again a task at a time: {first_crash}"))
+            }
         })
     }
 
     /// A worker that has seen a failure is not used again.
-    fn ask(
-        &mut self,
-        request: &Request<&Trial>,
-        stop: &Stop,
-        on_frames: &dyn Fn(u64),
-    ) -> Result<Result<Option<Findings>, Crash>, Error> {
-        let cannot_start = |error| Error::Machine(format!("cannot start a worker process: {error}"));
-        let spawn = if self.pins_threads { Child::spawn_pinned } else { Child::spawn };
-        let start = || Scratch::new().and_then(|scratch| Ok((spawn(ROLE, &scratch)?, scratch)));
-        let (mut worker, mut last) = (self.worker.take().map_or_else(start, Ok).map_err(cannot_start)?, None);
-        worker.0.send(request, &[]).map_err(cannot_start)?;
+    fn ask(&mut self, request: Request<&Trial>, stop: &Stop, observer: &dyn Fn(Event)) -> Result<RunEnd, Error> {
+        let (Request::Run(trial) | Request::RunAloud(trial)) = request;
+        let mut worker = match self.worker.take() {
+            Some(running) => running,
+            None => self.start_worker().map_err(cannot_start)?,
+        };
+        worker.child.send(&request, &[]).map_err(cannot_start)?;
+        let mut last_started = None;
+        let mut in_reference = None;
+        let mut last_heard = Instant::now();
         while !stop.is_due() {
-            match worker.0.receive(TICK) {
-                Ok(None) => {}
-                Ok(Some((Report::Frames(done), _))) => on_frames(done),
-                Ok(Some((Report::Starting(task, frame), _))) => last = Some((task, frame)),
-                Ok(Some((Report::Ended(result), _))) => {
-                    self.worker = result.is_ok().then_some(worker);
-                    return result.map(Ok);
+            let report = match worker.child.receive(TICK) {
+                Ok(Some((report, _))) => report,
+                Ok(None) => {
+                    in_reference.map_or(Ok(()), |(task, frame)| keep_deadline(trial, task, frame, last_heard))?;
+                    continue;
                 }
-                Err(_) => return Ok(Err((worker.0.post_mortem(), last))),
+                Err(_) => {
+                    let how = worker.child.post_mortem();
+                    return match trial.reference.as_ref().zip(in_reference) {
+                        Some((reference, (task, frame))) => Err(reference.failure(task, frame, &how)),
+                        None => Ok(RunEnd::Crashed { how, last_started }),
+                    };
+                }
+            };
+            last_heard = Instant::now();
+            match report {
+                Report::Frames(done) => observer(Event::Frames(done)),
+                Report::Notice(notice) => observer(Event::Notice(&notice)),
+                Report::Reference(running) => in_reference = running,
+                Report::Starting(task, frame) => last_started = Some((task, frame)),
+                Report::Ended(result) => {
+                    self.worker = result.is_ok().then_some(worker);
+                    return result.map(RunEnd::Finished);
+                }
             }
         }
         Err(Error::Interrupted)
     }
+
+    fn start_worker(&self) -> std::io::Result<Worker> {
+        let scratch = Scratch::new()?;
+        let spawn = if self.pins_threads { Child::spawn_pinned } else { Child::spawn };
+        Ok(Worker { child: spawn(ROLE, &scratch)?, _scratch: scratch })
+    }
+}
+
+/// Fails if a launch of the reference run has gone on for too long. A pipeline watches its own.
+fn keep_deadline(trial: &Trial, task: TaskId, frame: u64, started: Instant) -> Result<(), Error> {
+    let deadline = if frame == 0 { trial.deadlines.first_frame } else { trial.deadlines.later };
+    let Some(reference) = trial.reference.as_ref().filter(|_| started.elapsed() > deadline) else { return Ok(()) };
+    let cause = format!("it ran for more than {}", format_time(deadline.as_nanos() as Nanos));
+    Err(reference.failure(task, frame, &cause))
+}
+
+fn cannot_start(error: std::io::Error) -> Error {
+    Error::Machine(format!("cannot start a worker process: {error}"))
 }
 
 /// Runs the parent's trials until it goes away.
 pub fn serve() -> std::io::Result<()> {
     let parent = Arc::new(Parent::<Request<Trial>>::attach()?);
     loop {
-        let (mut done, mut spoke, herald) = (0, Instant::now(), parent.clone());
-        let mut on_frame = || {
-            done += 1;
-            if spoke.elapsed() > TICK {
-                parent.reply(&Report::Frames(done), &[]);
-                spoke = Instant::now();
+        let (request, _) = parent.next();
+        let result = match request {
+            Request::Run(trial) => run_alone(&trial, &parent),
+            Request::RunAloud(trial) => {
+                let parent = parent.clone();
+                let announce = move |task, frame| parent.reply(&Report::Starting(task, frame), &[]);
+                trial.run_aloud(Arc::new(announce)).map(|()| Findings::default())
             }
-        };
-        let result = match parent.next().0 {
-            Request::Run(trial) => trial.run(&mut on_frame).map(Some),
-            Request::RunAloud(trial) => trial
-                .run_aloud(Arc::new(move |task, frame| herald.reply(&Report::Starting(task, frame), &[])))
-                .map(|()| None),
         };
         parent.reply(&Report::Ended(result), &[]);
     }
+}
+
+/// Runs a trial once no other cutset process uses its devices.
+fn run_alone(trial: &Trial, parent: &Parent<Request<Trial>>) -> Result<Findings, Error> {
+    let locks = DeviceLocks::of(&trial.devices());
+    let _turn = locks.take(Use::Exclusive, &|notice| parent.reply(&Report::Notice(notice.to_string()), &[]));
+    let mut done = 0;
+    let mut spoke = Instant::now();
+    let mut on_frame = || {
+        done += 1;
+        if spoke.elapsed() > TICK {
+            parent.reply(&Report::Frames(done), &[]);
+            spoke = Instant::now();
+        }
+    };
+    trial.run(&mut on_frame, &|running| parent.reply(&Report::Reference(running), &[]))
 }

@@ -1,5 +1,6 @@
 //! One model's runs: the reference, the placement, and those that it is compared with.
 
+use cutset_model::device::Device;
 use cutset_model::quality::Quality;
 use serde::{Deserialize, Serialize};
 
@@ -8,6 +9,7 @@ use crate::inputs::Inputs;
 use crate::job::Job;
 use crate::outputs::Destination;
 use crate::pipeline::{Deadlines, Options};
+use crate::reference::{ReferenceRun, Watch};
 use crate::stream::{Measured, at_full_speed, one_by_one};
 use crate::verifier::Verifier;
 
@@ -18,19 +20,21 @@ const MAX_VERIFYING_SHARE: f64 = 0.7;
 pub struct Trial {
     /// Each is run at full speed. The outputs and the qualities are the first one's.
     pub jobs: Vec<Job>,
-    /// What they are verified against. It runs one frame at a time.
-    pub reference: Option<Job>,
+    /// What they are verified against.
+    pub reference: Option<ReferenceRun>,
     pub frames: u64,
     pub deadlines: Deadlines,
     pub destinations: Vec<Destination>,
     pub qualities: Vec<Quality>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Findings {
     /// For each job.
     pub runs: Vec<Measured>,
     pub warnings: Vec<String>,
+    /// Why the verification says little, if it does.
+    pub caveats: Vec<String>,
     /// Whether the first was timed in a second pass, because verifying its frames held it up.
     pub timed_apart: bool,
     /// The first so many frames of each matched the reference. It is 0 if the model verifies no output.
@@ -46,49 +50,75 @@ impl Trial {
         Self { jobs: vec![job], reference: None, frames, deadlines, destinations: Vec::new(), qualities: Vec::new() }
     }
 
-    pub(crate) fn run(&self, on_frame: &mut dyn FnMut()) -> Result<Findings, Error> {
-        let (inputs, options) = (Inputs::new(&self.jobs, self.frames)?, Options::new(self.deadlines));
+    pub(crate) fn devices(&self) -> Vec<Device> {
+        let of_reference = self.reference.iter().flat_map(|reference| &reference.devices);
+        self.jobs.iter().flat_map(|job| &job.devices).chain(of_reference).cloned().collect()
+    }
+
+    pub(crate) fn run(&self, on_frame: &mut dyn FnMut(), watch: Watch) -> Result<Findings, Error> {
+        let inputs = Inputs::new(&self.jobs, self.frames)?;
+        let mut findings = match &self.reference {
+            Some(reference) => self.run_verified(reference, &inputs, on_frame, watch)?,
+            None => self.run_jobs(&inputs, None, on_frame)?,
+        };
+        findings.qualities = self.measure_qualities(&inputs)?;
+        Ok(findings)
+    }
+
+    fn run_verified(
+        &self,
+        reference: &ReferenceRun,
+        inputs: &Inputs,
+        on_frame: &mut dyn FnMut(),
+        watch: Watch,
+    ) -> Result<Findings, Error> {
+        let mut verifier = Verifier::new(reference, inputs, self.frames, false, watch)?;
+        let mut findings = self.run_jobs(inputs, Some(&mut verifier), on_frame);
+        if verifier.suspects_noise {
+            verifier = Verifier::new(reference, inputs, self.frames, true, watch)?;
+            findings = self.run_jobs(inputs, Some(&mut verifier), on_frame);
+        }
+        let Verifier { frames: verified_frames, frames_differ, .. } = verifier;
+        Ok(Findings { verified_frames, frames_differ, caveats: verifier.caveats(), ..findings? })
+    }
+
+    fn run_jobs(
+        &self,
+        inputs: &Inputs,
+        mut verifier: Option<&mut Verifier>,
+        on_frame: &mut dyn FnMut(),
+    ) -> Result<Findings, Error> {
+        let options = Options::new(self.deadlines);
         let outputs: Vec<_> = self.jobs[0].outputs().collect();
         let mut writers = self.destinations.iter().map(Destination::open).collect::<Result<Vec<_>, _>>()?;
-        let verifier = self.reference.as_ref().map(|job| Verifier::new(job, &inputs, self.frames, options.clone()));
-        let (mut verifier, mut runs, mut timed_apart, mut warnings) =
-            (verifier.transpose()?, Vec::new(), false, Vec::new());
+        let mut findings = Findings::default();
         for job in &self.jobs {
             let read = |frame, output: usize, bytes: &[u8]| {
-                verifier.as_mut().map_or(Ok(()), |verifier| verifier.check(frame, output, bytes))?;
+                if let Some(verifier) = &mut verifier {
+                    verifier.check(frame, output, bytes)?;
+                }
                 let mut own = writers.iter_mut().zip(&self.destinations).filter(|(_, to)| to.buffer == outputs[output]);
                 own.try_for_each(|(writer, _)| writer.write(frame, bytes))
             };
-            let mut measured = at_full_speed(job, &inputs, self.frames, options.clone(), read, on_frame)?;
+            let mut measured = at_full_speed(job, inputs, self.frames, options.clone(), read, on_frame)?;
             // Writing the outputs is a part of the job, but verifying them is not.
-            if writers.is_empty()
-                && job.flow.is_pipelined()
-                && measured.host[1] as f64 > MAX_VERIFYING_SHARE * measured.period as f64
-            {
-                measured = at_full_speed(job, &inputs, self.frames, options.clone(), |_, _, _| Ok(()), &mut || ())?;
-                timed_apart |= runs.is_empty();
+            let waited_for_the_host = measured.host[1] as f64 > MAX_VERIFYING_SHARE * measured.period as f64;
+            if writers.is_empty() && job.flow.is_pipelined() && waited_for_the_host {
+                measured = at_full_speed(job, inputs, self.frames, options.clone(), |_, _, _| Ok(()), &mut || ())?;
+                findings.timed_apart |= findings.runs.is_empty();
             }
-            runs.push(measured);
+            findings.runs.push(measured);
             for writer in writers.drain(..) {
-                warnings.extend(writer.finish()?);
+                findings.warnings.extend(writer.finish()?);
             }
         }
-        let (verified_frames, frames_differ) =
-            verifier.map_or((0, false), |verifier| (verifier.frames, verifier.frames_differ));
-        Ok(Findings {
-            runs,
-            warnings,
-            timed_apart,
-            verified_frames,
-            frames_differ,
-            qualities: self.measure_qualities(&inputs)?,
-        })
+        Ok(findings)
     }
 
     /// Runs every job again, a task at a time, so that the last one heard of is the one that crashes the process.
     pub(crate) fn run_aloud(&self, herald: crate::pipeline::Herald) -> Result<(), Error> {
         let inputs = Inputs::new(&self.jobs, self.frames)?;
-        self.reference.iter().chain(&self.jobs).try_for_each(|job| {
+        self.jobs.iter().try_for_each(|job| {
             let job = Job { flow: cutset_model::plan::Flow::Sequential, ..job.clone() };
             let options = Options { herald: Some(herald.clone()), ..Options::new(self.deadlines) };
             one_by_one(&job, &inputs, self.frames, options, |_, _, _| Ok(()))

@@ -1,77 +1,217 @@
 //! The reference run's outputs, and the comparison of other runs with them.
 
 use std::fs::File;
-use std::hash::BuildHasher;
-use std::io::Write;
 use std::os::unix::fs::FileExt;
+use std::rc::Rc;
 
-use cutset_model::data::compare;
+use cutset_model::data::{Allowance, Comparison, Noise, NoiseProbe, Nudge, Weakness};
 
 use crate::Error;
 use crate::inputs::Inputs;
-use crate::job::{Job, JobBuffer};
-use crate::pipeline::Options;
-use crate::stream::one_by_one;
+use crate::reference::{History, Interpreter, ReferenceBuffer, ReferenceRun, Watch};
 
 /// On disk, for a run in which no frame repeats.
 const MAX_SPOOLED_BYTES: u64 = 1 << 30;
 
-/// A record is one output of one frame: the largest difference that passes, and then the bytes.
 pub(crate) struct Verifier<'a> {
-    /// For each output, where its record starts among a frame's. `None` if it is not verified.
-    outputs: Vec<(&'a JobBuffer, Option<usize>)>,
+    outputs: Vec<Output<'a>>,
+    records: Records,
+    /// The size of one frame's records.
     frame_bytes: usize,
-    /// A cycle of frames; or, beside a spool, room for one.
-    records: Vec<u8>,
-    spool: Option<File>,
+    /// After so many frames the records start again.
+    recorded_frames: u64,
+    measures_noise: bool,
     /// The first so many frames of a run are compared.
     pub frames: u64,
     /// Whether the reference's frames differ from each other, without which a stale one could not show.
     pub frames_differ: bool,
+    /// Whether a frame has failed that a verifier which measures noise might pass.
+    pub suspects_noise: bool,
+}
+
+struct Output<'a> {
+    buffer: &'a ReferenceBuffer,
+    /// Where its record lies among a frame's: the allowance, the reference's bytes, and any noise. It is empty if
+    /// the output is not verified.
+    record: std::ops::Range<usize>,
+    /// What made its check weak, for as long as that holds of every frame.
+    weakness: Option<Weakness>,
+}
+
+enum Records {
+    InMemory(Vec<u8>),
+    /// With room for one frame's.
+    Spooled(File, Vec<u8>),
+}
+
+/// The reference's kernels on the inputs as they are, and on nudged ones, frame by frame.
+struct NudgedRuns {
+    unnudged: History,
+    nudged: Vec<(Nudge, History)>,
 }
 
 impl<'a> Verifier<'a> {
-    pub fn new(reference: &'a Job, inputs: &Inputs, frames: u64, options: Options) -> Result<Self, Error> {
-        let (mut outputs, mut frame_bytes) = (Vec::new(), 0);
-        for buffer in reference.outputs().map(|output| &reference.buffers[output.0]) {
-            outputs.push((buffer, buffer.tolerance.map(|_| frame_bytes)));
-            frame_bytes += buffer.tolerance.map_or(0, |_| size_of::<f64>() + buffer.bytes());
-        }
-        let mut verifier =
-            Self { outputs, frame_bytes, records: Vec::new(), spool: None, frames: 0, frames_differ: false };
-        if frame_bytes == 0 {
-            return Ok(verifier);
+    /// Runs the reference. With `measures_noise`, that takes six times as long.
+    pub fn new(
+        reference: &'a ReferenceRun,
+        inputs: &Inputs,
+        frames: u64,
+        measures_noise: bool,
+        watch: Watch,
+    ) -> Result<Self, Error> {
+        let mut outputs = Vec::new();
+        let mut frame_bytes = 0;
+        for buffer in reference.outputs() {
+            let record = frame_bytes..frame_bytes + record_bytes(buffer, measures_noise);
+            frame_bytes = record.end;
+            outputs.push(Output { buffer, record, weakness: None });
         }
         let is_cyclic = inputs.are_cyclic() && !reference.has_memory();
-        let kept = frames.min(if is_cyclic { inputs.cycle } else { (MAX_SPOOLED_BYTES / frame_bytes as u64).max(1) });
-        verifier.frames = if is_cyclic { frames } else { kept };
-        verifier.spool = (!is_cyclic).then(tempfile::tempfile).transpose().map_err(spool_failed)?;
-        let mut first_hashes = Vec::new();
-        one_by_one(reference, inputs, kept, options, |frame, output, bytes| {
-            let (buffer, hash) = (verifier.outputs[output].0, rustc_hash::FxBuildHasher.hash_one(bytes));
-            first_hashes.extend((frame == 0).then_some(hash));
-            let Some(tolerance) = buffer.tolerance else { return Ok(()) };
-            verifier.frames_differ |= first_hashes[output] != hash;
-            let sink: &mut dyn Write =
-                if let Some(spool) = &mut verifier.spool { spool } else { &mut verifier.records };
-            let allowance = tolerance.allowance(buffer.layout.element.scalar, bytes);
-            sink.write_all(&allowance.to_ne_bytes()).and_then(|()| sink.write_all(bytes)).map_err(spool_failed)
-        })?;
-        verifier.records.resize(verifier.records.len().max(frame_bytes), 0);
+        let (records, most_frames) = if is_cyclic || frame_bytes == 0 {
+            (Records::InMemory(Vec::new()), inputs.cycle)
+        } else {
+            let spool = tempfile::tempfile().map_err(spool_failed)?;
+            (Records::Spooled(spool, vec![0; frame_bytes]), (MAX_SPOOLED_BYTES / frame_bytes as u64).max(1))
+        };
+        let recorded_frames = frames.min(most_frames);
+        let mut verifier = Self {
+            outputs,
+            records,
+            frame_bytes,
+            recorded_frames,
+            measures_noise,
+            frames: 0,
+            frames_differ: false,
+            suspects_noise: false,
+        };
+        if frame_bytes > 0 {
+            verifier.record(reference, &mut Interpreter::new(reference, inputs, watch)?)?;
+            verifier.frames = if is_cyclic { frames } else { recorded_frames };
+        }
         Ok(verifier)
     }
 
-    pub fn check(&mut self, frame: u64, output: usize, found: &[u8]) -> Result<(), Error> {
-        let ((buffer, Some(start)), true) = (self.outputs[output], frame < self.frames) else { return Ok(()) };
-        let slot = frame as usize % (self.records.len() / self.frame_bytes);
-        let record = &mut self.records[slot * self.frame_bytes + start..][..size_of::<f64>() + found.len()];
-        if let Some(spool) = &self.spool {
-            spool.read_exact_at(record, frame * self.frame_bytes as u64 + start as u64).map_err(spool_failed)?;
+    fn record(&mut self, reference: &ReferenceRun, interpreter: &mut Interpreter) -> Result<(), Error> {
+        let mut history = History::of(reference);
+        let mut nudged_runs = self.measures_noise.then(|| NudgedRuns::of(reference));
+        let mut first_frame = Vec::new();
+        for frame in 0..self.recorded_frames {
+            let values = interpreter.next_frame(&mut history)?;
+            if frame == 0 {
+                first_frame.clone_from(&values);
+            }
+            let comparisons: Vec<_> =
+                self.outputs.iter().zip(&values).map(|(output, value)| comparison(output.buffer, value)).collect();
+            let noises = nudged_runs.as_mut().map(|runs| runs.next_noises(interpreter, &comparisons)).transpose()?;
+
+            let mut records = Vec::with_capacity(self.frame_bytes);
+            for (position, (output, comparison)) in self.outputs.iter_mut().zip(comparisons).enumerate() {
+                let Some(Comparison { element, reference, allowance, .. }) = comparison else { continue };
+                self.frames_differ |= *first_frame[position] != *reference;
+                if frame == 0 || output.weakness.is_some() {
+                    output.weakness = Weakness::of(element, reference, &allowance);
+                }
+                records.extend(allowance.to_bytes());
+                records.extend(reference);
+                records.extend(noises.iter().flat_map(|noises| &noises[position]));
+            }
+            self.records.append(frame, &records)?;
         }
-        let (allowance, expected) = record.split_first_chunk().expect("a record starts with its allowance");
-        compare(buffer.layout.element, expected, found, f64::from_ne_bytes(*allowance)).map(drop).map_err(|mismatch| {
-            Error::Failed(format!("frame {frame} differs from the one-device run in `{}`: {mismatch}", buffer.name))
-        })
+        Ok(())
+    }
+
+    pub fn check(&mut self, frame: u64, output: usize, found: &[u8]) -> Result<(), Error> {
+        let Output { buffer, record, .. } = &self.outputs[output];
+        if record.is_empty() || frame >= self.frames {
+            return Ok(());
+        }
+        let start = (frame % self.recorded_frames) * self.frame_bytes as u64 + record.start as u64;
+        let record = self.records.read(start, record.len())?;
+        let (allowance, rest) = record.split_first_chunk().expect("a record starts with its allowance");
+        let (reference, noise) = rest.split_at(found.len());
+        let comparison = Comparison {
+            element: buffer.layout.element,
+            reference,
+            allowance: Allowance::from_bytes(allowance),
+            noise: self.measures_noise.then_some(Noise(noise)),
+        };
+        let Err(mismatch) = comparison.check(found) else { return Ok(()) };
+        self.suspects_noise = mismatch.may_be_noise && !self.measures_noise;
+        let name = &buffer.name;
+        Err(Error::Failed(format!(
+            "frame {frame} differs from the reference run in `{name}`: {mismatch}{}",
+            mismatch.advice()
+        )))
+    }
+
+    /// A warning for each output whose check was weak in every frame.
+    pub fn caveats(&self) -> Vec<String> {
+        self.outputs.iter().filter_map(|output| Some(output.weakness?.caveat(&output.buffer.name))).collect()
+    }
+}
+
+fn record_bytes(buffer: &ReferenceBuffer, has_noise: bool) -> usize {
+    let bytes = buffer.layout.bytes() as usize;
+    let noise = if has_noise { Noise::bytes_for(bytes / buffer.layout.element.scalar.bytes()) } else { 0 };
+    if buffer.tolerance.is_some() { Allowance::BYTES + bytes + noise } else { 0 }
+}
+
+fn comparison<'a>(buffer: &ReferenceBuffer, reference: &'a Rc<[u8]>) -> Option<Comparison<'a>> {
+    let element = buffer.layout.element;
+    Some(Comparison {
+        element,
+        reference,
+        allowance: buffer.tolerance?.allowance(element.scalar, reference),
+        noise: None,
+    })
+}
+
+impl NudgedRuns {
+    fn of(reference: &ReferenceRun) -> Self {
+        let nudged = reference.nudges().into_iter().map(|nudge| (nudge, History::of_kernels(Some(nudge))));
+        Self { unnudged: History::of_kernels(None), nudged: nudged.collect() }
+    }
+
+    /// For each output, the bytes of its noise in the next frame. An output that is not compared has none.
+    fn next_noises(
+        &mut self,
+        interpreter: &mut Interpreter,
+        comparisons: &[Option<Comparison>],
+    ) -> Result<Vec<Vec<u8>>, Error> {
+        let unnudged = interpreter.next_frame(&mut self.unnudged)?;
+        let mut nudged = Vec::new();
+        for (nudge, history) in &mut self.nudged {
+            nudged.push((*nudge, interpreter.next_frame(history)?));
+        }
+        let noise = |(output, comparison): (usize, &Option<Comparison>)| {
+            let Some(comparison) = comparison else { return Vec::new() };
+            let mut probe = NoiseProbe::new(comparison, unnudged[output].to_vec());
+            for (nudge, values) in &nudged {
+                probe.observe(*nudge, &values[output]);
+            }
+            probe.conclude(comparison.reference)
+        };
+        Ok(comparisons.iter().enumerate().map(noise).collect())
+    }
+}
+
+impl Records {
+    fn append(&mut self, frame: u64, records: &[u8]) -> Result<(), Error> {
+        match self {
+            Self::InMemory(all) => all.extend(records),
+            Self::Spooled(file, _) => file.write_all_at(records, frame * records.len() as u64).map_err(spool_failed)?,
+        }
+        Ok(())
+    }
+
+    fn read(&mut self, start: u64, bytes: usize) -> Result<&[u8], Error> {
+        match self {
+            Self::InMemory(all) => Ok(&all[start as usize..][..bytes]),
+            Self::Spooled(file, room) => {
+                file.read_exact_at(&mut room[..bytes], start).map_err(spool_failed)?;
+                Ok(&room[..bytes])
+            }
+        }
     }
 }
 

@@ -25,11 +25,12 @@ use cutset_model::model::TaskId;
 use cutset_model::stop::Stop;
 use cutset_space::Index;
 pub use goals::{Goals, Wishes};
-pub use live::{Calibration, Tuner, digest, discover};
+pub use live::{Calibration, Tuner, discover};
 pub use measurement::{Measurement, Outcome, Spent, Trial};
 pub use recording::Recording;
 pub use search::Budget;
-pub use store::{Store, StoreError};
+pub use store::keys::digest;
+pub use store::{Dated, Store, StoreError};
 pub use strategy::StrategyKind;
 pub use study::{Reference, Study};
 
@@ -53,6 +54,8 @@ pub struct Options {
     /// Take a finished search from the store as it is, whatever its budget was.
     pub accept_finished: bool,
     pub retry_failed: bool,
+    /// Measure everything again, whatever the store has.
+    pub is_fresh: bool,
     pub stop: Stop,
 }
 
@@ -69,6 +72,19 @@ pub struct Tuned {
     pub measured: usize,
     /// The task and the device that it was measured for, if not these.
     pub shared_with: Option<(TaskId, usize)>,
+    /// Whether verifying the shared winners for this task gave another result than for the task that was measured.
+    pub has_own_verdicts: bool,
+    /// Why its winners cannot be called verified, if they cannot.
+    pub unverified: Option<&'static str>,
+    /// Why their verification says little.
+    pub caveats: Vec<String>,
+}
+
+impl Tuned {
+    pub fn new(task: TaskId, device: usize, study: Arc<Study>) -> Self {
+        let caveats = Vec::new();
+        Self { task, device, study, measured: 0, shared_with: None, has_own_verdicts: false, unverified: None, caveats }
+    }
 }
 
 /// Hears how tuning goes. Searches on different devices report at once.

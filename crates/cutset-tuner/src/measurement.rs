@@ -34,6 +34,10 @@ pub struct Measurement {
     /// The build's and the launch's deadline, if one of them ended it. A longer one tries it again.
     pub deadlines: Option<[Nanos; 2]>,
     pub spent: Spent,
+    /// Which outputs were compared under the default tolerance. A key spells that as the `rel` that bounds it, so
+    /// this is empty if that `rel` is all that was checked.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub rule: String,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

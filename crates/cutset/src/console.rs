@@ -1,6 +1,6 @@
 //! Results go to standard output; progress and diagnostics go to standard error.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::{self, Write};
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -22,14 +22,23 @@ pub struct Console {
     write_error: Option<io::Error>,
     stop: OnceLock<Stop>,
     bars: OnceLock<MultiProgress>,
+    /// The warnings so far, since many workers and steps may have the same one to give.
+    warned: Mutex<HashSet<String>>,
     /// By device, with the best time so far.
     searches: Mutex<HashMap<String, (ProgressBar, Option<u64>)>>,
 }
 
 impl Console {
     pub fn new(json: bool) -> Self {
-        let (write_error, stop, bars, searches) = Default::default();
-        Self { json: json.then(Default::default), has_sections: false, write_error, stop, bars, searches }
+        Self {
+            json: json.then(Default::default),
+            has_sections: false,
+            write_error: None,
+            stop: OnceLock::new(),
+            bars: OnceLock::new(),
+            warned: Mutex::default(),
+            searches: Mutex::default(),
+        }
     }
 
     /// From the first call on, Ctrl-C fires this instead of ending the process. A second one still does.
@@ -74,7 +83,10 @@ impl Console {
     }
 
     pub fn warn(&self, message: impl Into<String>) {
-        self.report(&Diagnostic::warning(message).into());
+        let message = message.into();
+        if self.warned.lock().unwrap_or_else(PoisonError::into_inner).insert(message.clone()) {
+            self.report(&Diagnostic::warning(message).into());
+        }
     }
 
     /// Hidden unless standard error is a terminal.

@@ -3,13 +3,15 @@
 //
 // It gives the device a name that is the same on every machine, so that a stored result can be found again.
 // DRIVER_LOG names a file that gets a line for each launch, and for each buffer that is made or released.
-// With DRIVER_FAULT set, launches fail, and releases report a failure too, as they may after a device fault.
+// While the file that DRIVER_FAULT names exists, launches fail, and releases report a failure too, as they may after a
+// device fault.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { PLATFORM_NAME = 0x0902, DEVICE_NAME = 0x102B, DRIVER_VERSION = 0x102D };
 enum { MEM_ALLOC_HOST_PTR = 1 << 4, OUT_OF_RESOURCES = -5 };
@@ -30,7 +32,8 @@ static void note(const char *event, size_t bytes) {
     fclose(log);
 }
 
-static int unless_faulty(int status) { return getenv("DRIVER_FAULT") ? OUT_OF_RESOURCES : status; }
+static int is_faulty(void) { return getenv("DRIVER_FAULT") && access(getenv("DRIVER_FAULT"), F_OK) == 0; }
+static int unless_faulty(int status) { return is_faulty() ? OUT_OF_RESOURCES : status; }
 
 int clGetPlatformInfo(void *platform, unsigned name, size_t room, void *value, size_t *size) {
     if (name == PLATFORM_NAME) return answer("Test platform", room, value, size);
@@ -62,6 +65,6 @@ int clReleaseContext(void *context) { return unless_faulty(REAL(clReleaseContext
 int clEnqueueNDRangeKernel(void *queue, void *kernel, unsigned dimensions, const size_t *offset, const size_t *global,
                            const size_t *local, unsigned waits, const void *wait_list, void *event) {
     note("launch", 0);
-    if (getenv("DRIVER_FAULT")) return OUT_OF_RESOURCES;
+    if (is_faulty()) return OUT_OF_RESOURCES;
     return REAL(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, global, local, waits, wait_list, event);
 }

@@ -9,7 +9,7 @@ use opencl3::device::{self as cl, CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEV
 use opencl3::error_codes::{ClError, DLOPEN_RUNTIME_LOAD_FAILED};
 use opencl3::platform::{Platform, get_platforms};
 
-use super::{During, Error, Guarded};
+use super::{During, Error, Owned};
 
 const PARTITION_BY_COUNTS: isize = 0x1087;
 
@@ -22,7 +22,7 @@ type Split = (usize, Vec<u64>);
 /// An open device, with its context.
 #[derive(Clone)]
 pub struct Handle {
-    pub(super) context: Arc<Guarded<Context>>,
+    pub(super) context: Arc<Owned<Context>>,
     pub(super) device: cl::Device,
     pub(super) limits: Limits,
     pub(super) is_cpu: bool,
@@ -33,6 +33,12 @@ impl Handle {
     pub(crate) fn uuid(&self) -> Option<[u8; 16]> {
         self.device.uuid_khr().ok()
     }
+}
+
+/// As [`Handle::uuid`], for a device that is not open.
+pub(crate) fn uuid_of(device: &Device) -> Option<[u8; 16]> {
+    let (_, found) = *all_devices().ok()?.get(device.address.as_ref()?.index)?;
+    found.uuid_khr().ok()
 }
 
 /// Every device of every platform. An [`cutset_model::device::Address`] indexes this list.
@@ -57,16 +63,14 @@ pub fn open(devices: &[Device]) -> Result<Vec<Handle>, Error> {
         };
         Ok(*parts.get(*part).unwrap_or(whole))
     };
-    let (opened, mut contexts) = (
-        devices.iter().map(find).collect::<Result<Vec<_>, Error>>()?,
-        BTreeMap::<String, Arc<Guarded<Context>>>::new(),
-    );
+    let (opened, mut contexts) =
+        (devices.iter().map(find).collect::<Result<Vec<_>, Error>>()?, BTreeMap::<String, Arc<Owned<Context>>>::new());
     let handle = |(device, own): (&Device, &cl::Device)| {
         if !contexts.contains_key(&device.context) {
             let members = devices.iter().zip(&opened).filter(|(other, _)| other.context == device.context);
             let ids: Vec<_> = members.map(|(_, member)| member.id()).collect();
             let context = Context::from_devices(&ids, &[], None, ptr::null_mut()).during("creating a context")?;
-            contexts.insert(device.context.clone(), Arc::new(Guarded::from(context)));
+            contexts.insert(device.context.clone(), Arc::new(Owned::from(context)));
         }
         let (context, limits) = (contexts[&device.context].clone(), device.hardware.limits.clone());
         Ok(Handle { context, device: *own, limits, is_cpu: device.is_cpu() })
@@ -119,13 +123,17 @@ fn describe(platform: &Platform, device: &cl::Device) -> Result<Hardware, ClErro
         fp64: extensions.contains("cl_khr_fp64"),
         fp16: extensions.contains("cl_khr_fp16"),
     };
+    let compute_units = device.max_compute_units()?.into();
+    // A driver counts the machine's cores, whatever this process's affinity and quota allow.
+    let cores = std::thread::available_parallelism().ok().map(|cores| cores.get() as u64);
     Ok(Hardware {
         kind,
         product: text(device.name())?,
         vendor: text(device.vendor())?,
         platform: text(platform.name())?,
         driver: text(device.driver_version())?,
-        compute_units: device.max_compute_units()?.into(),
+        compute_units,
+        usable_cores: cores.filter(|cores| kind == DeviceKind::Cpu && *cores < compute_units),
         timer_resolution: device.profiling_timer_resolution()?.max(1) as u64,
         limits,
     })

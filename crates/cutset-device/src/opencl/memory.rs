@@ -9,17 +9,17 @@ use opencl3::event::{CL_COMPLETE, CL_RUNNING, Event};
 use opencl3::memory::{Buffer, CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE, ClMem};
 use opencl3::types::{CL_BLOCKING, cl_mem, cl_mem_flags};
 
-use super::{During, Error, Guarded, Handle};
+use super::{During, Error, Handle, Owned};
 
 /// An in-order queue that times its commands.
 pub struct Queue {
-    pub(super) raw: Guarded<CommandQueue>,
+    pub(super) raw: Owned<CommandQueue>,
     pub(super) handle: Handle,
 }
 
 /// A buffer on a device.
 pub struct Memory {
-    raw: Guarded<Buffer<u8>>,
+    raw: Owned<Buffer<u8>>,
     pub bytes: usize,
 }
 
@@ -31,7 +31,7 @@ pub struct Pinned {
 }
 
 /// A command that is in a queue, or has left it.
-pub struct Command(pub(super) Guarded<Event>);
+pub struct Command(pub(super) Owned<Event>);
 
 impl Handle {
     pub fn queue(&self) -> Result<Queue, Error> {
@@ -43,9 +43,9 @@ impl Handle {
                 CL_QUEUE_PROFILING_ENABLE,
             )
         };
-        let raw =
-            CommandQueue::wrap_cl_command_queue(raw.map_err(Into::into).during("creating a queue")?, &self.device);
-        Ok(Queue { raw: raw.during("creating a queue")?.into(), handle: self.clone() })
+        let raw = raw.map_err(Into::into).during("creating a queue")?;
+        let raw = CommandQueue::wrap_cl_command_queue(raw, &self.device).during("creating a queue")?;
+        Ok(Queue { raw: raw.into(), handle: self.clone() })
     }
 
     pub fn allocate(&self, bytes: usize) -> Result<Memory, Error> {
@@ -67,7 +67,7 @@ impl Handle {
                 &[],
             )
         };
-        mapping.during("pinning host memory")?;
+        Command(mapping.during("pinning host memory")?.into()).wait()?;
         // SAFETY: the mapping is writable and this long. Zeroing it makes it fit to be seen as a slice.
         unsafe { start.cast::<u8>().write_bytes(0, bytes) };
         Ok(Pinned { start: start.cast(), memory, queue })
@@ -102,7 +102,7 @@ impl Queue {
     pub fn read(&self, memory: &Memory, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
         // SAFETY: the call blocks, and the driver checks the range.
         let done = unsafe { self.raw.enqueue_read_buffer(&memory.raw, CL_BLOCKING, offset, bytes, &[]) };
-        done.during("copying from the device").map(drop)
+        done.during("copying from the device").map(Owned::from).map(drop)
     }
 
     pub fn copy(&self, from: &Memory, to: &Memory) -> Result<Command, Error> {
@@ -211,7 +211,7 @@ impl Drop for Pinned {
     fn drop(&mut self) {
         // SAFETY: `start` is this buffer's mapping, and no slice of it is left.
         let unmapped = unsafe { self.queue.raw.enqueue_unmap_mem_object(self.memory.id(), self.start.cast(), &[]) };
-        // There is nothing to do about a failure but to leak, which `during` arranges.
+        // Nothing can be done about a failure, and the buffer is released either way.
         _ = unmapped.during("unpinning host memory").and_then(|event| Command(event.into()).wait());
     }
 }

@@ -5,15 +5,15 @@
 
 mod devices;
 mod memory;
+mod owned;
 mod program;
 mod signature;
 
-use std::mem::ManuallyDrop;
-use std::sync::atomic::{AtomicBool, Ordering};
-
+pub(crate) use devices::uuid_of;
 pub use devices::{Handle, discover, open};
 pub use memory::{Command, Memory, Pinned, Queue};
 use opencl3::error_codes::ClError;
+use owned::Owned;
 pub use program::{Built, Runnable};
 use serde::{Deserialize, Serialize};
 
@@ -38,43 +38,12 @@ pub enum Error {
     Driver(String),
 }
 
-/// Set by the first driver error.
-static HAS_FAILED: AtomicBool = AtomicBool::new(false);
-
 trait During<T> {
     fn during(self, action: &str) -> Result<T, Error>;
 }
 
 impl<T> During<T> for Result<T, ClError> {
     fn during(self, action: &str) -> Result<T, Error> {
-        self.map_err(|error| {
-            HAS_FAILED.store(true, Ordering::Relaxed);
-            Error::Driver(format!("{action} failed with {error} ({})", error.0))
-        })
-    }
-}
-
-/// opencl3 panics when a release fails, as it may after a device fault. So from then on, objects are leaked.
-struct Guarded<T>(ManuallyDrop<T>);
-
-impl<T> From<T> for Guarded<T> {
-    fn from(object: T) -> Self {
-        Self(ManuallyDrop::new(object))
-    }
-}
-
-impl<T> std::ops::Deref for Guarded<T> {
-    type Target = T;
-    fn deref(&self) -> &T {
-        &self.0
-    }
-}
-
-impl<T> Drop for Guarded<T> {
-    fn drop(&mut self) {
-        if !HAS_FAILED.load(Ordering::Relaxed) {
-            // SAFETY: this is the only drop, and nothing uses the object after it.
-            unsafe { ManuallyDrop::drop(&mut self.0) }
-        }
+        self.map_err(|error| Error::Driver(format!("{action} failed with {error} ({})", error.0)))
     }
 }

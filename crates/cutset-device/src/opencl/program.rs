@@ -1,14 +1,15 @@
 //! Building a [`Launch`], and putting it in a queue.
 
+use std::ffi::CString;
 use std::ptr;
 
 use cutset_model::diagnostic::unknown;
 use cutset_model::launch::{self, Launch, LaunchArgument, Passed, StepLaunch, encode_scalar};
 use opencl3::error_codes::{CL_INVALID_WORK_GROUP_SIZE, CL_INVALID_WORK_ITEM_SIZE, ClError};
 use opencl3::kernel::{Kernel, set_kernel_arg};
-use opencl3::program::Program;
+use opencl3::program::{Program, build_program};
 
-use super::{Command, During, Error, Guarded, Handle, Memory, Queue, signature};
+use super::{Command, During, Error, Handle, Memory, Owned, Queue, signature};
 
 /// NVIDIA's driver reports up to one alignment more than a kernel takes: 49168 bytes for one that fills the 49152
 /// exactly, and runs. Within this margin, the launch decides.
@@ -16,14 +17,14 @@ const LOCAL_MEMORY_SLACK: u64 = 128;
 
 /// A program built for one device.
 pub struct Built {
-    program: Guarded<Program>,
+    program: Owned<Program>,
     pub log: String,
 }
 
 /// A launch with its kernels. It belongs to one thread at a time, since arguments are set on the kernels.
 pub struct Runnable {
     pub launch: Launch,
-    kernels: Vec<Guarded<Kernel>>,
+    kernels: Vec<Owned<Kernel>>,
     /// Room for one scalar argument, so that a launch allocates nothing.
     scalar: Vec<u8>,
     /// The most that any step uses, as the driver reports it.
@@ -33,22 +34,23 @@ pub struct Runnable {
 impl Handle {
     pub fn build(&self, program: &launch::Program) -> Result<Built, Error> {
         let created = Program::create_from_source(&self.context, &program.text()).during("creating a program")?;
-        self.finish_build(created, &format!("{} -cl-kernel-arg-info", program.options.join(" ")))
+        self.finish_build(created.into(), &format!("{} -cl-kernel-arg-info", program.options.join(" ")))
     }
 
     /// `binary` comes from [`Built::binary`], for a device of the same identity.
     pub fn load(&self, program: &launch::Program, binary: &[u8]) -> Result<Built, Error> {
         // SAFETY: there is one binary for the one device, which belongs to the context.
         let created = unsafe { Program::create_from_binary(&self.context, &[self.device.id()], &[binary]) };
-        self.finish_build(created.map_err(|error| Error::Build(error.to_string()))?, &program.options.join(" "))
+        self.finish_build(created.map_err(|error| Error::Build(error.to_string()))?.into(), &program.options.join(" "))
     }
 
-    fn finish_build(&self, mut program: Program, options: &str) -> Result<Built, Error> {
+    fn finish_build(&self, program: Owned<Program>, options: &str) -> Result<Built, Error> {
+        let options = CString::new(options.trim()).map_err(|_| Error::Build("an option has a NUL in it".into()))?;
         // Some drivers create no kernel from a program that is built for only some of its context's devices.
-        let outcome = program.build(self.context.devices(), options.trim());
+        let outcome = build_program(program.get(), self.context.devices(), &options, None, ptr::null_mut());
         let log = program.get_build_log(self.device.id()).unwrap_or_default().trim().to_owned();
-        match outcome {
-            Ok(()) => Ok(Built { program: program.into(), log }),
+        match outcome.map_err(ClError) {
+            Ok(()) => Ok(Built { program, log }),
             Err(error) if log.is_empty() => Err(Error::Build(error.to_string())),
             Err(_) => Err(Error::Build(log)),
         }
@@ -65,7 +67,7 @@ impl Built {
         let (mut kernels, mut local_memory) = (Vec::new(), 0);
         for step in &launch.steps {
             let kernel =
-                Guarded::from(Kernel::create(&self.program, &step.entry).map_err(|_| self.missing(&step.entry))?);
+                Owned::from(Kernel::create(&self.program, &step.entry).map_err(|_| self.missing(&step.entry))?);
             signature::check(&kernel, step)?;
             for (position, argument) in step.arguments.iter().enumerate() {
                 let set = match &argument.passed {
@@ -85,11 +87,8 @@ impl Built {
     }
 
     fn missing(&self, entry: &str) -> Error {
-        let mistake = unknown(
-            "`__kernel` function",
-            entry,
-            self.program.kernel_names().split(';').filter(|name| !name.is_empty()),
-        );
+        let names = self.program.get_kernel_names().unwrap_or_default();
+        let mistake = unknown("`__kernel` function", entry, names.split(';').filter(|name| !name.is_empty()));
         Error::Signature([Some(mistake.message), mistake.help].into_iter().flatten().collect::<Vec<_>>().join("; "))
     }
 }

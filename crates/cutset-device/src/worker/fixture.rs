@@ -1,57 +1,11 @@
-//! A task's buffers on the device, each between two fences that show stray writes.
+//! A task's buffers on the device, with what they hold before a launch and must hold afterwards.
 
-use cutset_model::data::compare;
+use cutset_model::data::{Allowance, Comparison, Mismatch, Noise, NoiseProbe, Nudge};
 
+use super::fenced::Fenced;
 use super::{Failure, PortData};
-use crate::opencl::{Error, Memory, Pinned, Queue};
+use crate::opencl::{Error, Pinned, Queue};
 use crate::process::Blobs;
-
-/// Wide enough for a write that is several image rows out.
-const FENCE_BYTES: usize = 64 << 10;
-
-/// A buffer, as a window into a larger one.
-pub(super) struct Fenced {
-    name: String,
-    pub inner: Memory,
-    outer: Memory,
-    fence: Vec<u8>,
-}
-
-impl Fenced {
-    /// Each buffer has its own pattern, so that `y[i] = x[i]` past both ends still changes a fence. The words are
-    /// floats in 1..2, so that a stray `+=` does too.
-    pub fn new(queue: &Queue, name: &str, bytes: usize, seed: u32) -> Result<Self, Error> {
-        let width = queue.handle().margin(bytes, FENCE_BYTES)?;
-        let word = |at: u32| 0x3f80_0000 | (at ^ seed << 16).wrapping_mul(0x9e37_79b1) >> 9;
-        let fence: Vec<u8> = (0..width as u32 / 4).flat_map(|at| word(at).to_ne_bytes()).collect();
-        let outer = queue.handle().allocate(bytes + 2 * width)?;
-        [0, width + bytes]
-            .into_iter()
-            .filter(|_| width > 0)
-            .try_for_each(|start| queue.write(&outer, start, &fence))?;
-        Ok(Self { name: name.to_owned(), inner: outer.window(width, bytes)?, outer, fence })
-    }
-
-    pub fn check_fences(&self, queue: &Queue) -> Result<(), Failure> {
-        let (width, mut found) = (self.fence.len(), vec![0; self.fence.len()]);
-        for start in [0, width + self.inner.bytes].into_iter().filter(|_| width > 0) {
-            queue.read(&self.outer, start, &mut found)?;
-            if found != self.fence {
-                let mut damaged = (0..width).filter(|at| found[*at] != self.fence[*at]);
-                let place = match start {
-                    0 => format!("{} bytes before the start", width - damaged.next().unwrap_or(0)),
-                    _ => format!("{} bytes past the end", damaged.next_back().unwrap_or(0) + 1),
-                };
-                return Err(Failure::OutOfBounds(format!("the kernel wrote up to {place} of `{}`", self.name)));
-            }
-        }
-        Ok(())
-    }
-
-    fn write(&self, queue: &Queue, bytes: &[u8]) -> Result<(), Error> {
-        queue.write(&self.inner, 0, bytes)
-    }
-}
 
 #[derive(Default)]
 pub(super) struct Fixture {
@@ -64,7 +18,21 @@ struct Port {
     data: PortData,
     buffer: Fenced,
     initial: Pinned,
-    expected: Option<Vec<u8>>,
+    expected: Option<(Vec<u8>, Allowance)>,
+}
+
+/// What a launch left in the outputs of one input set.
+pub(super) struct Inspection {
+    /// The largest difference in the outputs that passed.
+    pub error: f64,
+    /// The outputs that fail unless they are rounding noise.
+    pub doubts: Vec<Doubt>,
+}
+
+pub(super) struct Doubt {
+    port: usize,
+    found: Vec<u8>,
+    probe: NoiseProbe,
 }
 
 impl Fixture {
@@ -73,11 +41,12 @@ impl Fixture {
         let mut blobs = blobs.into_iter();
         let mut port = |(data, seed): (PortData, u32)| {
             let bytes = blobs.next().expect("each port has a blob");
-            let (buffer, mut initial) =
-                (Fenced::new(queue, &data.name, bytes.len(), seed)?, queue.handle().pin(bytes.len())?);
+            let buffer = Fenced::new(queue, &data.name, bytes.len(), seed)?;
+            let mut initial = queue.handle().pin(bytes.len())?;
             initial.copy_from_slice(&bytes);
             buffer.write(queue, &initial)?;
-            Ok(Port { expected: data.allowance.and_then(|_| blobs.next()), data, buffer, initial })
+            let expected = data.allowance.and_then(|allowance| Some((blobs.next()?, allowance)));
+            Ok(Port { data, buffer, initial, expected })
         };
         let sets = sets.into_iter().map(|ports| ports.into_iter().zip(1..).map(&mut port).collect());
         Ok(Self { sets: sets.collect::<Result<_, Error>>()?, staging })
@@ -93,44 +62,110 @@ impl Fixture {
 
     /// Gives every written buffer its initial contents, or `poison` if it is only written.
     pub fn reset(&self, queue: &Queue, set: usize, poison: Option<u8>) -> Result<(), Error> {
-        self.sets[set].iter().filter(|port| port.data.is_written).try_for_each(|port| match poison {
-            Some(byte) if !port.data.is_read => queue.fill(&port.buffer.inner, &[byte]).map(drop),
-            _ => port.buffer.write(queue, &port.initial),
-        })
+        for port in self.sets[set].iter().filter(|port| port.data.is_written) {
+            match poison {
+                Some(byte) if !port.data.is_read => drop(queue.fill(&port.buffer.inner, &[byte])?),
+                _ => port.buffer.write(queue, &port.initial)?,
+            }
+        }
+        Ok(())
     }
 
     pub fn restore_in_place(&self, queue: &Queue, set: usize) -> Result<(), Error> {
-        let mut in_place = self.sets[set].iter().filter(|port| port.data.is_read && port.data.is_written);
+        let mut in_place = self.inputs(set).filter(|port| port.data.is_written);
         in_place.try_for_each(|port| port.buffer.write(queue, &port.initial))
     }
 
-    /// Checks the fences and the inputs. It adds the outputs to `collected`, or else compares them and returns the
-    /// largest difference.
-    pub fn inspect(&mut self, queue: &Queue, set: usize, mut collected: Option<&mut Blobs>) -> Result<f64, Failure> {
-        let ports = &self.sets[set];
-        ports.iter().try_for_each(|port| port.buffer.check_fences(queue))?;
-        let (mut error, mut wrong) = (0.0f64, None);
-        for Port { data, buffer, initial, expected } in ports {
-            let found = &mut self.staging.as_mut().expect("a port implies staging")[..initial.len()];
-            queue.read(&buffer.inner, 0, found)?;
-            match (&mut collected, expected.as_ref().zip(data.allowance)) {
-                _ if !data.is_written && *found != **initial => {
-                    buffer.write(queue, initial)?;
-                    wrong = Some(format!("the kernel wrote to `{}`, whose access is `read`", data.name));
-                }
-                (Some(collected), _) if data.is_written => collected.push(found.to_vec()),
-                (None, Some((expected, allowance))) => match compare(data.element, expected, found, allowance) {
-                    Ok(difference) => error = error.max(difference),
-                    Err(mismatch) => {
-                        let size = data.element.scalar.bytes();
-                        let place = mismatch.first * size..(mismatch.first + 1) * size;
-                        let note = if found[place.clone()] == initial[place] { ", as before the launch" } else { "" };
-                        wrong.get_or_insert(format!("in `{}`, {mismatch}{note}", data.name));
-                    }
-                },
-                _ => {}
+    pub fn restore_inputs(&self, queue: &Queue, set: usize) -> Result<(), Error> {
+        self.inputs(set).try_for_each(|port| port.buffer.write(queue, &port.initial))
+    }
+
+    pub fn nudges(&self, set: usize) -> Vec<Nudge> {
+        Nudge::series(self.inputs(set).map(|port| port.data.element.scalar))
+    }
+
+    pub fn nudge_inputs(&self, queue: &Queue, set: usize, nudge: Nudge) -> Result<(), Error> {
+        for (port, stream) in self.inputs(set).zip(0..) {
+            let mut nudged = port.initial.to_vec();
+            nudge.apply(port.data.element.scalar, &mut nudged, stream);
+            port.buffer.write(queue, &nudged)?;
+        }
+        Ok(())
+    }
+
+    /// Fails if the launch changed a buffer that it may only read, and then mends that buffer.
+    pub fn check_inputs(&mut self, queue: &Queue, set: usize) -> Result<(), Failure> {
+        let mut changed = None;
+        for port in self.sets[set].iter().filter(|port| !port.data.is_written) {
+            if *port.read(queue, &mut self.staging)? != *port.initial {
+                port.buffer.write(queue, &port.initial)?;
+                changed = Some(&port.data.name);
             }
         }
-        wrong.map_or(Ok(error), |message| Err(Failure::WrongOutput(message)))
+        let complaint = |name| Failure::WrongOutput(format!("the kernel wrote to `{name}`, whose access is `read`"));
+        changed.map(complaint).map_or(Ok(()), Err)
+    }
+
+    pub fn outputs(&mut self, queue: &Queue, set: usize) -> Result<Blobs, Error> {
+        let written = self.sets[set].iter().filter(|port| port.data.is_written);
+        written.map(|port| Ok(port.read(queue, &mut self.staging)?.to_vec())).collect()
+    }
+
+    /// Compares the outputs with what is expected. Fails if one of them is wrong whatever its noise.
+    pub fn inspect(&mut self, queue: &Queue, set: usize) -> Result<Inspection, Failure> {
+        let mut inspection = Inspection { error: 0.0, doubts: Vec::new() };
+        for (position, port) in self.sets[set].iter().enumerate() {
+            let Some(comparison) = port.comparison() else { continue };
+            let found = port.read(queue, &mut self.staging)?;
+            match comparison.check(found) {
+                Ok(difference) => inspection.error = inspection.error.max(difference),
+                Err(mismatch) if mismatch.may_be_noise => {
+                    let probe = NoiseProbe::new(&comparison, found.to_vec());
+                    inspection.doubts.push(Doubt { port: position, found: found.to_vec(), probe });
+                }
+                Err(mismatch) => return Err(port.complaint(&mismatch, found)),
+            }
+        }
+        Ok(inspection)
+    }
+
+    /// Notes how far a doubtful output has moved in a launch on nudged inputs.
+    pub fn observe(&mut self, queue: &Queue, set: usize, nudge: Nudge, doubt: &mut Doubt) -> Result<(), Error> {
+        doubt.probe.observe(nudge, self.sets[set][doubt.port].read(queue, &mut self.staging)?);
+        Ok(())
+    }
+
+    /// The largest difference, if the noise that was observed explains it.
+    pub fn resolve(&self, set: usize, doubt: &Doubt) -> Result<f64, Failure> {
+        let port = &self.sets[set][doubt.port];
+        let comparison = port.comparison().expect("only a compared output is in doubt");
+        let noise = doubt.probe.conclude(comparison.reference);
+        let with_noise = Comparison { noise: Some(Noise(&noise)), ..comparison };
+        with_noise.check(&doubt.found).map_err(|mismatch| port.complaint(&mismatch, &doubt.found))
+    }
+
+    fn inputs(&self, set: usize) -> impl Iterator<Item = &Port> {
+        self.sets[set].iter().filter(|port| port.data.is_read)
+    }
+}
+
+impl Port {
+    fn read<'a>(&self, queue: &Queue, staging: &'a mut Option<Pinned>) -> Result<&'a [u8], Error> {
+        let found = &mut staging.as_mut().expect("a port implies staging")[..self.initial.len()];
+        queue.read(&self.buffer.inner, 0, found)?;
+        Ok(found)
+    }
+
+    fn comparison(&self) -> Option<Comparison<'_>> {
+        let (reference, allowance) = self.expected.as_ref()?;
+        Some(Comparison { element: self.data.element, reference, allowance: *allowance, noise: None })
+    }
+
+    fn complaint(&self, mismatch: &Mismatch, found: &[u8]) -> Failure {
+        let size = self.data.element.scalar.bytes();
+        let place = mismatch.first * size..(mismatch.first + 1) * size;
+        let is_unwritten = found[place.clone()] == self.initial[place];
+        let remark = if is_unwritten { ", as before the launch" } else { mismatch.advice() };
+        Failure::WrongOutput(format!("in `{}`, {mismatch}{remark}", self.data.name))
     }
 }

@@ -2,16 +2,18 @@
 
 mod calibration;
 mod energy;
+mod fenced;
 mod fixture;
 mod server;
 
-use cutset_model::data::Element;
+use cutset_model::data::{Allowance, Element};
 use cutset_model::device::{Device, Hardware};
 use cutset_model::launch::Launch;
 use cutset_model::units::Nanos;
 use serde::{Deserialize, Serialize};
 pub use server::serve;
 
+use crate::lock::Notice;
 use crate::opencl;
 
 /// What follows [`crate::process::SUBCOMMAND`] to start one.
@@ -62,8 +64,8 @@ pub struct PortData {
     pub element: Element,
     pub is_read: bool,
     pub is_written: bool,
-    /// The largest difference from the expected output that passes.
-    pub allowance: Option<f64>,
+    /// How far it may be from the expected output. `None` if it is not verified.
+    pub allowance: Option<Allowance>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -72,6 +74,8 @@ pub enum Reply {
     Preparing,
     /// No answer yet: a launch's deadline starts.
     Running,
+    /// No answer yet. While it waits for the device, no deadline applies.
+    Notice(Notice),
     Failed(Failure),
     Done,
     Devices(Vec<Hardware>),

@@ -2,12 +2,15 @@ use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use cutset_model::device::Device;
 use cutset_model::launch::{Launch, Program};
 use cutset_model::units::Nanos;
 
 use super::energy::Meter;
-use super::fixture::{Fenced, Fixture};
+use super::fenced::Fenced;
+use super::fixture::{Doubt, Fixture, Inspection};
 use super::{Failure, Reply, Request, calibration};
+use crate::lock::{DeviceLocks, Use};
 use crate::opencl::{self, Built, Error, Queue, Runnable};
 use crate::process::{Blobs, Parent};
 
@@ -22,25 +25,19 @@ const MAX_BATCH_COMMANDS: u64 = 2000;
 
 /// Answers the parent until it goes away.
 pub fn serve() -> std::io::Result<()> {
-    let (parent, mut bench) = (Parent::<Request>::attach()?, None);
+    let parent = Parent::<Request>::attach()?;
+    let mut bench = None;
     loop {
-        let answer = match (parent.next(), &mut bench) {
-            ((Request::Discover, _), _) => {
+        let (request, blobs) = parent.next();
+        let answer = match (request, &mut bench) {
+            (Request::Discover, _) => {
                 opencl::discover().map(|found| (Reply::Devices(found), Vec::new())).map_err(Failure::from)
             }
-            ((Request::Open(device), _), bench) => {
-                opencl::open(&[*device]).and_then(|handles| handles[0].queue()).map_err(Failure::from).map(|queue| {
-                    *bench = Some(Bench {
-                        queue,
-                        fixture: Fixture::default(),
-                        programs: VecDeque::new(),
-                        shelves: BTreeMap::new(),
-                        meter: None,
-                    });
-                    (Reply::Done, Vec::new())
-                })
-            }
-            ((request, blobs), Some(bench)) => bench.answer(request, blobs, &parent),
+            (Request::Open(device), _) => Bench::open(*device).map(|opened| {
+                bench = Some(opened);
+                (Reply::Done, Vec::new())
+            }),
+            (request, Some(bench)) => bench.answer_in_turn(request, blobs, &parent),
             (_, None) => Err(Error::Driver("no device is open".into()).into()),
         };
         let (reply, blobs) = answer.unwrap_or_else(|failure| (Reply::Failed(failure), Vec::new()));
@@ -50,6 +47,8 @@ pub fn serve() -> std::io::Result<()> {
 
 struct Bench {
     queue: Queue,
+    is_cpu: bool,
+    lock: Rc<DeviceLocks>,
     fixture: Fixture,
     /// The latest last.
     programs: VecDeque<(Program, Rc<Built>)>,
@@ -64,6 +63,47 @@ struct Candidate {
 }
 
 impl Bench {
+    fn open(device: Device) -> Result<Self, Failure> {
+        let devices = [device];
+        Ok(Self {
+            queue: opencl::open(&devices)?[0].queue()?,
+            is_cpu: devices[0].is_cpu(),
+            lock: Rc::new(DeviceLocks::of(&devices)),
+            fixture: Fixture::default(),
+            programs: VecDeque::new(),
+            shelves: BTreeMap::new(),
+            meter: None,
+        })
+    }
+
+    fn answer_in_turn(
+        &mut self,
+        request: Request,
+        blobs: Blobs,
+        parent: &Parent<Request>,
+    ) -> Result<(Reply, Blobs), Failure> {
+        let usage = match request {
+            // A build takes the host's cores, and nothing of another device.
+            Request::Compile(_) | Request::Load { .. } if !self.is_cpu => return self.answer(request, blobs, parent),
+            Request::Time { .. }
+            | Request::Energy { .. }
+            | Request::TimeCopies { .. }
+            | Request::TimeDuplicate { .. }
+            | Request::TimeOverhead => Use::Exclusive,
+            _ => Use::Shared,
+        };
+        let lock = self.lock.clone();
+        let has_spoken = std::cell::Cell::new(false);
+        let _turn = lock.take(usage, &|notice| {
+            has_spoken.set(true);
+            parent.reply(&Reply::Notice(notice), &[]);
+        });
+        if has_spoken.get() {
+            parent.reply(&Reply::Preparing, &[]);
+        }
+        self.answer(request, blobs, parent)
+    }
+
     fn answer(&mut self, request: Request, blobs: Blobs, parent: &Parent<Request>) -> Result<(Reply, Blobs), Failure> {
         let reply = match request {
             Request::Discover | Request::Open(_) => unreachable!("these need no bench"),
@@ -96,8 +136,7 @@ impl Bench {
             Request::Verify { shelf } => {
                 let mut error = 0.0f64;
                 for set in 0..self.fixture.sets() {
-                    self.run_on_fresh_buffers(shelf, set, None, parent)?;
-                    error = error.max(self.fixture.inspect(&self.queue, set, None)?);
+                    error = error.max(self.verify(shelf, set, parent)?);
                 }
                 Reply::Verified { error }
             }
@@ -105,7 +144,7 @@ impl Bench {
                 let mut outputs = Vec::new();
                 for set in 0..self.fixture.sets() {
                     self.run_on_fresh_buffers(shelf, set, Some(poison), parent)?;
-                    self.fixture.inspect(&self.queue, set, Some(&mut outputs))?;
+                    outputs.extend(self.fixture.outputs(&self.queue, set)?);
                 }
                 return Ok((Reply::Done, outputs));
             }
@@ -142,6 +181,40 @@ impl Bench {
         built.prepare(handle, launch).map(|runnable| (built, runnable))
     }
 
+    /// The largest difference from the expected outputs.
+    fn verify(&mut self, shelf: usize, set: usize, parent: &Parent<Request>) -> Result<f64, Failure> {
+        self.run_on_fresh_buffers(shelf, set, None, parent)?;
+        let Inspection { mut error, mut doubts } = self.fixture.inspect(&self.queue, set)?;
+        if !doubts.is_empty() {
+            let observed = self.observe_noise(shelf, set, &mut doubts, parent);
+            self.fixture.restore_inputs(&self.queue, set)?;
+            observed?;
+        }
+        for doubt in &doubts {
+            error = error.max(self.fixture.resolve(set, doubt)?);
+        }
+        Ok(error)
+    }
+
+    /// A right candidate is as sensitive to its inputs as the reference is, and one that writes zeros shows no noise.
+    fn observe_noise(
+        &mut self,
+        shelf: usize,
+        set: usize,
+        doubts: &mut [Doubt],
+        parent: &Parent<Request>,
+    ) -> Result<(), Failure> {
+        for nudge in self.fixture.nudges(set) {
+            self.fixture.reset(&self.queue, set, None)?;
+            self.fixture.nudge_inputs(&self.queue, set, nudge)?;
+            self.run_between_fences(shelf, set, SCRATCH_POISON, parent)?;
+            for doubt in doubts.iter_mut() {
+                self.fixture.observe(&self.queue, set, nudge, doubt)?;
+            }
+        }
+        Ok(())
+    }
+
     fn run_on_fresh_buffers(
         &mut self,
         shelf: usize,
@@ -150,11 +223,23 @@ impl Bench {
         parent: &Parent<Request>,
     ) -> Result<(), Failure> {
         self.fixture.reset(&self.queue, set, poison)?;
+        self.run_between_fences(shelf, set, poison.unwrap_or(SCRATCH_POISON), parent)?;
+        self.fixture.check_inputs(&self.queue, set)
+    }
+
+    fn run_between_fences(
+        &mut self,
+        shelf: usize,
+        set: usize,
+        scratch_poison: u8,
+        parent: &Parent<Request>,
+    ) -> Result<(), Failure> {
         for buffer in &self.shelves[&shelf].private {
-            self.queue.fill(&buffer.inner, &[poison.unwrap_or(SCRATCH_POISON)])?;
+            self.queue.fill(&buffer.inner, &[scratch_poison])?;
         }
         self.execute(shelf, set, 1, parent)?;
-        self.shelves[&shelf].private.iter().try_for_each(|buffer| buffer.check_fences(&self.queue))
+        let mut buffers = self.shelves[&shelf].private.iter().chain(self.fixture.buffers(set));
+        buffers.try_for_each(|buffer| buffer.check_fences(&self.queue))
     }
 
     fn sample(&mut self, shelf: usize, parent: &Parent<Request>) -> Result<Nanos, Error> {

@@ -66,6 +66,11 @@ impl Element {
         self.lanes.next_power_of_two()
     }
 
+    /// Whether the number at this position in a buffer is the fourth of a vector of three.
+    pub(crate) fn is_padding(self, position: usize) -> bool {
+        self.lanes == 3 && position % 4 == 3
+    }
+
     pub fn bytes(self) -> usize {
         self.scalar.bytes() * self.stored_lanes()
     }

@@ -11,7 +11,7 @@ mod writing;
 
 use std::path::{Path, PathBuf};
 
-pub use compare::{Mismatch, Tolerance, compare};
+pub use compare::{Allowance, Comparison, Mismatch, Noise, NoiseProbe, Nudge, Tolerance, Weakness};
 pub use element::{Element, Scalar};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;

@@ -85,8 +85,9 @@ impl Contents {
 
 pub(super) fn tolerance(reader: &Reader, node: &Node) -> Option<Tolerance> {
     let table = reader.table(node)?;
-    let [rel, abs] = ["rel", "abs"].map(|key| table.get(key).map_or(Some(0.0), |node| reader.amount(node)));
-    Some(Tolerance { rel: rel?, abs: abs? })
+    let [rel, abs, each] =
+        ["rel", "abs", "each"].map(|key| table.get(key).map_or(Some(0.0), |node| reader.amount(node)));
+    Some(Tolerance { rel: rel?, abs: abs?, each: each?, rounding: 0.0 })
 }
 
 /// The length of the longest list of input files.

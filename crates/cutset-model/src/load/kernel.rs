@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::arguments::{self, ArgumentDraft};
+use super::source::Includes;
 use super::{buffers, definitions, metrics, signature, source};
 use crate::data::Tolerance;
 use crate::device::DeviceKind;
@@ -33,7 +34,7 @@ pub(super) struct Kernels<'a> {
     pub entries: &'a [Entry],
     pub used: FxHashSet<&'a str>,
     pub source_files: Vec<PathBuf>,
-    sources: FxHashMap<(PathBuf, Vec<PathBuf>), Result<Arc<str>, String>>,
+    sources: FxHashMap<(PathBuf, Includes), Result<Arc<str>, String>>,
 }
 
 impl<'a> Kernels<'a> {
@@ -91,8 +92,8 @@ impl<'a> Kernels<'a> {
 
         let options =
             all(reader.items(table.get("options")).iter().map(|option| reader.string(option))).unwrap_or_default();
-        let (options, include_folders) = source::split_options(&options, reader.file.folder());
-        let sources = self.sources(&table, space_only, &include_folders);
+        let (options, includes) = source::split_options(&options, reader.file.folder());
+        let sources = self.sources(&table, space_only, &includes);
 
         let whole = || {
             Some(Arc::new(Kernel {
@@ -124,7 +125,7 @@ impl<'a> Kernels<'a> {
         &mut self,
         table: &Table,
         space_only: bool,
-        folders: &[PathBuf],
+        includes: &Includes,
     ) -> Option<Vec<(Option<DeviceKind>, Arc<str>)>> {
         let reader = self.reader;
         let by_kind = table.get("sources").and_then(|node| reader.table(node));
@@ -137,8 +138,8 @@ impl<'a> Kernels<'a> {
         let general = table.require("source").map(|node| (None, node));
         let sources = all(special.into_iter().chain([general]).flatten().map(|(kind, node)| {
             let path = reader.file.folder().join(reader.string(node)?);
-            let expand = || source::expand(&path, folders, &mut self.source_files).map(Arc::from);
-            match self.sources.entry((path.clone(), folders.to_vec())).or_insert_with(expand) {
+            let expand = || source::expand(&path, includes, &mut self.source_files).map(Arc::from);
+            match self.sources.entry((path.clone(), includes.clone())).or_insert_with(expand) {
                 Ok(text) => Some((kind, text.clone())),
                 Err(message) => reader.error(&node.span, message.clone()),
             }

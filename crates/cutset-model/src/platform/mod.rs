@@ -170,6 +170,14 @@ pub fn every_device(found: &[Hardware]) -> Vec<Device> {
     found.iter().enumerate().map(device).collect()
 }
 
+/// Of a device that was tuned on several numbers of cores, keeps the tuning that had the most.
+fn least_confined(mut stored: Vec<&Hardware>) -> Vec<&Hardware> {
+    let unconfined = |hardware: &Hardware| Hardware { usable_cores: None, ..hardware.clone() }.identity();
+    stored.sort_by_cached_key(|hardware| (unconfined(hardware), std::cmp::Reverse(hardware.working_units())));
+    stored.dedup_by_key(|hardware| unconfined(hardware));
+    stored
+}
+
 fn mentions(text: &str, part: &str) -> bool {
     text.to_lowercase().contains(&part.to_lowercase())
 }
@@ -187,7 +195,7 @@ impl Request {
                     && self.matches(hardware)
                     && self.compute_units.is_none_or(|units| units == hardware.compute_units)
             };
-            match stored.iter().filter(is_it).collect::<Vec<_>>()[..] {
+            match least_confined(stored.iter().filter(is_it).collect())[..] {
                 [] => {}
                 [only] => return Ok(Device { hardware: only.clone(), ..device }),
                 ref several => {

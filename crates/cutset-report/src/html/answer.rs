@@ -26,6 +26,7 @@ pub(super) fn answer(report: &Report) -> Markup {
         }
         @if let Some(run) = run {
             @if let Some(caveat) = run.caveat() { p.notice { (caveat) } }
+            @for caveat in &run.caveats { p.notice { "Warning: " (caveat) "." } }
             @if let Some(miss) = &run.miss { p.notice { "The run missed: " (miss) "." } }
             p {
                 (run.verification()) @if let Some(spread) = run.spread() { " " (spread) } " A frame alone takes " (format_time(run.measured_latency_ns)) ", against "

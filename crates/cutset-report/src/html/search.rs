@@ -42,6 +42,7 @@ fn study(result: &Tuned) -> Markup {
                 (format_time(point.time_ns)) " ± " (format_time(point.spread_ns)) " over " (counted(point.samples, "run")) "; " (result.verification) "."
                 @if point.near_timer_resolution { " That is near the timer's resolution, so the ranking is rough." }
             }
+            @for caveat in &result.caveats { p.notice { "Warning: " (caveat) "." } }
             .panels {
                 figure { figcaption { "Progress" } (progress(result)) }
                 figure { figcaption { "Which parameters matter" } (parameters(result, point)) }

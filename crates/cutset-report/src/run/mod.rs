@@ -1,4 +1,5 @@
 mod miss;
+mod verification;
 
 use std::fmt;
 
@@ -7,9 +8,10 @@ use cutset_model::timeline::Span;
 use cutset_model::units::{Nanos, format_time, three_figures};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
+pub use verification::{ReferenceKind, TaskReference};
 
 use crate::map::ratio;
-use crate::text::{abridged, counted, percent, table};
+use crate::text::{abridged, percent, table};
 
 /// With fewer, the period says little.
 pub const MIN_TIMED_FRAMES: u64 = 20;
@@ -28,6 +30,13 @@ pub struct Run {
     pub timed_apart: bool,
     /// The devices of the reference run. There are several only if no one can run every task.
     pub reference_devices: Vec<String>,
+    /// What each task ran in the reference run.
+    pub references: Vec<TaskReference>,
+    /// In the first so many frames, the model's own `expected` outputs replaced what those gave.
+    pub expected_frames: u64,
+    /// Why the verification says little.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub caveats: Vec<String>,
     pub predicted_period_ns: Nanos,
     pub measured_period_ns: Nanos,
     /// In the fastest and the slowest quarter of the run, if it is long enough.
@@ -108,25 +117,6 @@ impl Run {
     pub(crate) fn spread(&self) -> Option<String> {
         let [fastest, slowest] = self.period_range_ns?.map(format_time);
         Some(format!("The run's quarters had periods from {fastest} to {slowest}."))
-    }
-
-    pub(crate) fn verification(&self) -> String {
-        let frames = counted(self.frames as usize, "frame");
-        let reference = match &self.reference_devices[..] {
-            [only] => format!("a run on {only} alone"),
-            _ => "the same placement, run one stage at a time".into(),
-        };
-        let alike = if self.frames_differ || self.frames == 1 {
-            ""
-        } else {
-            " They are all alike, so a stale one would not show."
-        };
-        let apart = if self.timed_apart { " That held the pipeline up, so it was timed in a second pass." } else { "" };
-        match self.verified_frames {
-            0 => format!("{frames} ran. None was verified, since the model verifies no output."),
-            _ if self.verified => format!("{frames} verified against {reference}.{apart}{alike}"),
-            first => format!("{frames} ran, and the first {first} were verified against {reference}.{apart}{alike}"),
-        }
     }
 }
 

@@ -5,52 +5,62 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Tuner;
 use super::job::Job;
-use super::{Tuner, keys};
+use super::ledger::Ledger;
 use crate::Error;
-use crate::store::LATEST_STUDY;
+use crate::store::{LATEST_STUDY, keys};
 use crate::study::Reference;
 
-/// The store holds it, so fields may only be added.
+/// What a task's results on a device are filed under. The store holds it, so fields may only be added.
 #[derive(PartialEq, Serialize, Deserialize)]
-struct Note {
-    study: String,
-    reference: Reference,
+pub(super) struct Note {
+    /// The key by recipe. A task that shares another's tuning has verdicts under it, and no study.
+    pub study: String,
+    pub reference: Reference,
 }
 
 impl Tuner<'_> {
-    /// `study` is one of the keys of the job's.
-    pub(super) fn leave_note(&mut self, job: &Job, study: &str, reference: &Reference) -> Result<(), Error> {
-        let (key, note) = (self.note_key(job)?, Note { study: study.to_owned(), reference: reference.clone() });
-        if self.store.fact::<Note>(&key)?.as_ref() != Some(&note) {
-            self.store.remember_device(&job.ledger.device.hardware)?;
+    /// For a device that is present, the note is made and left in the store. `None` if the task has no reference.
+    pub(super) fn note_of(&mut self, ledger: &Ledger) -> Result<Option<Note>, Error> {
+        let key = self.note_key(ledger)?;
+        let stored = self.store.fact::<Note>(&key)?;
+        if !ledger.is_present() {
+            return Ok(stored);
+        }
+        let Some(recipe) = self.recipe(ledger.task)? else { return Ok(None) };
+        let hardware = &ledger.device.hardware;
+        let note = Note { study: keys::by_recipe(&recipe.key, hardware), reference: recipe.reference };
+        if stored.as_ref() != Some(&note) {
+            self.store.remember_device(hardware)?;
             self.store.set_fact(&key, &note)?;
         }
-        Ok(())
+        Ok(Some(note))
     }
 
     pub(super) fn recall(&mut self, job: &mut Job) -> Result<(), Error> {
-        let key = self.note_key(job)?;
-        if let Some(note) = self.store.fact::<Note>(&key)?
+        if let Some(note) = self.note_of(&job.ledger)?
             && let Some(study) = self.store.find_study(&note.study)?
         {
             job.resume(study)?;
             job.reference = note.reference;
         }
         if job.trials.is_empty() && !job.ledger.index.is_empty() {
-            let (task, device) = (&self.model[job.ledger.task].name, &job.ledger.device.name);
-            self.progress.warn(&format!(
+            let task = &self.model[job.ledger.task].name;
+            let device = &job.ledger.device.name;
+            self.site.progress.warn(&format!(
                 "the store has no result for `{task}`, as the model now has it, on `{device}`, which is not present"
             ));
         }
         Ok(())
     }
 
-    fn note_key(&mut self, job: &Job) -> Result<String, Error> {
-        for task in self.upstream(job.ledger.task, |tuner, task| tuner.truth.outlines.contains_key(&task)) {
+    fn note_key(&mut self, ledger: &Ledger) -> Result<String, Error> {
+        for task in self.upstream(ledger.task, |tuner, task| tuner.truth.outlines.contains_key(&task)) {
             let outline = self.ingredients(task, |tuner, writer| tuner.truth.outlines.get(&writer).cloned())?;
             self.truth.outlines.insert(task, outline.expect("those upstream have outlines"));
         }
-        Ok(format!("{LATEST_STUDY} {}", keys::by_recipe(&self.truth.outlines[&job.ledger.task], job.ledger.device)))
+        let outline = &self.truth.outlines[&ledger.task];
+        Ok(format!("{LATEST_STUDY} {}", keys::by_recipe(outline, &ledger.device.hardware)))
     }
 }

@@ -8,7 +8,7 @@ use cutset_model::diagnostic::Diagnostic;
 use cutset_model::units::Nanos;
 
 use super::Tuner;
-use crate::Error;
+use crate::{Dated, Error};
 
 /// A copy of the first size is all latency, and one of the second is nearly all bandwidth.
 const LINK_SIZES: [u64; 2] = [4, 16 << 20];
@@ -26,14 +26,17 @@ pub struct Calibration {
 }
 
 impl Tuner<'_> {
-    /// Measures what the store lacks. For a device that is not present, that is an error.
+    /// Measures what the store lacks, or has had for too long. A lack is an error for a device that is not present.
     pub fn calibrate(&mut self, device: usize, copied: &[u64], duplicated: &[u64]) -> Result<Calibration, Error> {
         let Device { name, hardware, address, .. } = &self.devices[device];
+        let is_present = address.is_some();
         let mut measure = |what: String, request: Request| -> Result<Vec<Nanos>, Error> {
             let key = format!("{what} on {}", hardware.identity());
-            if let Some(known) = self.store.fact(&key)? {
-                return Ok(known);
-            } else if address.is_none() {
+            let may_reuse = self.may_reuse(&key);
+            let is_usable = |known: &Dated<_>| !is_present || (may_reuse && !known.has_expired());
+            if let Some(known) = self.store.dated_fact(&key)?.filter(is_usable) {
+                return Ok(known.value);
+            } else if !is_present {
                 let help = "run `cutset tune` with this model where it is, and merge that store".to_owned();
                 return Err(Error::Input(
                     Diagnostic::error(format!("the store has no time for {what} on `{name}`, which is not present"))
@@ -44,7 +47,7 @@ impl Tuner<'_> {
             let Reply::Times(times) = self.worker(device).set_up(&request, &[])? else {
                 return Err(Error::Machine(format!("cannot time {key}")));
             };
-            self.store.set_fact(&key, &times)?;
+            self.store.set_dated_fact(&key, &times)?;
             Ok(times)
         };
         let launch_overhead = measure("launch overhead".into(), Request::TimeOverhead)?[0];

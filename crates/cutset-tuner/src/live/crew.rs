@@ -14,8 +14,9 @@ use cutset_model::space::Configuration;
 use cutset_model::units::Nanos;
 use rustc_hash::FxHashMap;
 
+use super::supply::Supply;
 use super::trial::Attempt;
-use super::worker::{Setback, Site, Supply, Worker};
+use super::worker::{Setback, Site, Worker};
 use crate::measurement::{Measurement, Spent, Trial};
 use crate::search::Bench;
 use crate::{Error, timing};
@@ -28,19 +29,19 @@ const BUILDERS_PER_MEASURER: usize = 5;
 
 pub(super) type Compiler<'a> = &'a (dyn Fn(&Configuration) -> Result<Launch, Error> + Sync);
 
-pub(super) struct Crew {
-    site: Arc<Site>,
+pub(super) struct Crew<'a> {
+    site: Arc<Site<'a>>,
     /// Measurer n is on device n mod `cards`.
-    pub measurers: Vec<Worker>,
+    pub measurers: Vec<Worker<'a>>,
     cards: usize,
-    builders: Vec<Worker>,
+    builders: Vec<Worker<'a>>,
     /// The measurer that still has each candidate's program.
     homes: FxHashMap<Configuration, usize>,
 }
 
-impl Crew {
+impl<'a> Crew<'a> {
     /// `devices` have one identity. `cores` is this crew's share of the host.
-    pub fn new(site: &Arc<Site>, devices: &[&Device], cores: usize) -> Self {
+    pub fn new(site: &Arc<Site<'a>>, devices: &[&Device], cores: usize) -> Self {
         let devices = if devices[0].is_cpu() { &devices[..1] } else { devices };
         let workers =
             |count: usize| devices.iter().cycle().take(count).map(|device| Worker::new(site, device)).collect();
@@ -69,7 +70,7 @@ impl Crew {
     ) -> T {
         let (most, is_cpu) = (candidates.max(1) as usize, self.builders.is_empty());
         // Each measurer has its own buffers, and on a CPU the host's copies of them take the same memory.
-        let bytes = if is_cpu { 3 } else { 2 } * supply.blobs.iter().map(|blob| blob.len() as u64).sum::<u64>();
+        let bytes = if is_cpu { 3 } else { 2 } * supply.blobs().iter().map(|blob| blob.len() as u64).sum::<u64>();
         let room = (self.measurers[0].device.hardware.limits.global_memory / bytes.max(1)).max(1) as usize * self.cards;
         let ((submit, submitted), (hand_over, built), (report, results)) = (channel(), channel(), channel());
         let (submitted, built) = (Mutex::new(submitted), Mutex::new(built));
@@ -114,8 +115,7 @@ impl Crew {
             let mut attempts = Vec::new();
             for (at, shelf) in standing.iter().zip(1..) {
                 let configuration = &trials[*at].configuration;
-                let home =
-                    if self.builders.is_empty() { self.homes.get(configuration).copied().unwrap_or(0) } else { 0 };
+                let home = self.home_of(configuration);
                 let mut attempt = Attempt::new(configuration.clone(), compile(configuration)?);
                 attempt.shelf = shelf;
                 attempts.push((attempt, home));
@@ -123,14 +123,33 @@ impl Crew {
             let failure = self.take_turns(supply, &mut attempts).err();
             attempts.iter().for_each(|(attempt, _)| spent += attempt.measurement.spent);
             let Some((position, setback)) = failure else {
-                standing
-                    .iter()
-                    .zip(attempts)
-                    .for_each(|(at, (attempt, _))| results[*at].final_samples = attempt.measurement.samples);
+                for (finalist, (attempt, _)) in standing.iter().zip(attempts) {
+                    results[*finalist].final_samples = attempt.measurement.samples;
+                    results[*finalist].rule = attempt.measurement.rule;
+                }
                 return Ok((results, spent));
             };
             results[standing.remove(position)] = attempts.swap_remove(position).0.conclude(Err(setback))?;
         }
+    }
+
+    /// Runs one configuration on a supply, and does not time it.
+    pub fn verify(
+        &mut self,
+        supply: &Arc<Supply>,
+        configuration: &Configuration,
+        launch: Launch,
+    ) -> Result<Measurement, Error> {
+        let home = self.home_of(configuration);
+        let worker = &mut self.measurers[home];
+        let mut attempt = Attempt::new(configuration.clone(), launch);
+        let ending = attempt.load(worker, supply).and_then(|()| attempt.verify(worker));
+        attempt.conclude(ending)
+    }
+
+    /// The measurer that is quickest to load a configuration. On a GPU it is the first, so that one card has them all.
+    fn home_of(&self, configuration: &Configuration) -> usize {
+        if self.builders.is_empty() { self.homes.get(configuration).copied().unwrap_or(0) } else { 0 }
     }
 
     fn take_turns(&mut self, supply: &Arc<Supply>, attempts: &mut [(Attempt, usize)]) -> Result<(), (usize, Setback)> {
@@ -161,7 +180,7 @@ type Report = (Configuration, usize, Result<Option<Measurement>, Error>);
 
 /// What the threads of one search share.
 struct Floor<'a> {
-    site: &'a Site,
+    site: &'a Site<'a>,
     supply: &'a Arc<Supply>,
     wants_energy: bool,
     /// The best time so far, or 0.

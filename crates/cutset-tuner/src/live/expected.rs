@@ -1,6 +1,6 @@
 //! From a reference's output to what every candidate must produce, and what its buffers hold beforehand.
 
-use cutset_model::data::{Element, Scalar, Tolerance, compare};
+use cutset_model::data::{Comparison, Element, Scalar, Tolerance};
 
 /// The reference runs twice, with its outputs set to each of these: NaN, and an ordinary number.
 pub(super) const POISONS: [u8; 2] = [0xff, 0x5a];
@@ -47,7 +47,10 @@ impl Expected {
                 return Err("the kernel writes nothing to it".into());
             }
             let advice = "If the kernel reads it first, give it a `fill` or the access `read_write`";
-            compare(element, &first, &second, tolerance.allowance(scalar, &first))
+            // A sum through atomics may differ by its rounding noise, which only a candidate's check measures.
+            let allowance = tolerance.at_its_widest().allowance(scalar, &first);
+            Comparison { element, reference: &first, allowance, noise: None }
+                .check(&second)
                 .map_err(|mismatch| format!("two runs disagree: {mismatch}. {advice}"))?;
         }
         let mut expected = Self::stated(scalar, first);

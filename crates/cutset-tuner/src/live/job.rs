@@ -6,14 +6,14 @@ use cutset_model::space::Configuration;
 
 use super::crew::Crew;
 use super::ledger::Ledger;
-use super::worker::Supply;
+use super::supply::Supply;
 use crate::candidates::Candidates;
 use crate::goals::Goals;
 use crate::measurement::{Spent, Trial};
 use crate::search::{Search, recorded_precedents};
 use crate::store::StudyId;
-use crate::study::Reference;
-use crate::{Error, Progress, timing};
+use crate::study::{Reference, Study};
+use crate::{Error, timing};
 
 /// If the finalists turn out slower than they seemed, another trial leads, and must be compared in its turn.
 const MAX_COMPARISONS: usize = 3;
@@ -49,6 +49,17 @@ impl Job<'_> {
         Ok(())
     }
 
+    /// Has the study's stored trials measured again, but for those of other shards.
+    pub fn start_afresh(&mut self, study: StudyId) -> Result<(), Error> {
+        self.resume(study)?;
+        self.ledger.retire(study, &std::mem::take(&mut self.trials))
+    }
+
+    pub fn study_of(&self, trials: Vec<Trial>, reference: Reference) -> Study {
+        let resolution = self.ledger.device.hardware.timer_resolution;
+        Study::new(self.ledger.index, trials, self.baseline.clone(), reference, resolution, self.goals.clone())
+    }
+
     pub fn is_done(&self) -> Result<bool, Error> {
         let Some(study) = self.study else { return Ok(self.ledger.index.is_empty()) };
         let has_a_winner = self.trials.iter().any(|trial| trial.measurement.competing_time().is_some());
@@ -57,7 +68,8 @@ impl Job<'_> {
         Ok(has_enough && self.ledger.is_settled(study, &self.trials)?)
     }
 
-    pub fn run(&mut self, crew: &mut Crew, supply: &Arc<Supply>, progress: &dyn Progress) -> Result<(), Error> {
+    pub fn run(&mut self, crew: &mut Crew, supply: &Arc<Supply>) -> Result<(), Error> {
+        let progress = self.ledger.site.progress;
         let (study, budget, candidates) =
             (self.study.expect("a job is resumed before it runs"), self.budget(), self.candidates());
         let Self { ledger, baseline, goals, trials, measured, spent, .. } = self;

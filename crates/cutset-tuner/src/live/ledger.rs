@@ -10,11 +10,10 @@ use cutset_model::model::{Model, TaskId};
 use cutset_model::space::Configuration;
 use cutset_space::Index;
 
-use super::keys;
 use super::worker::{Site, deadlines};
 use crate::Error;
-use crate::measurement::{Outcome, Trial};
-use crate::store::{Store, StoredTrial, StudyId};
+use crate::measurement::{Measurement, Outcome, Trial};
+use crate::store::{Store, StoredTrial, StudyId, keys};
 use crate::strategy::Precedent;
 
 const MAX_PRECEDENTS: u32 = 8;
@@ -26,7 +25,7 @@ pub(super) struct Ledger<'a> {
     pub device: &'a Device,
     pub index: &'a Arc<Index>,
     pub store: &'a Store,
-    pub site: Arc<Site>,
+    pub site: Arc<Site<'a>>,
     pub wants_energy: bool,
 }
 
@@ -39,26 +38,47 @@ impl Ledger<'_> {
         super::launch(self.model, self.task, self.kernel, &self.index.space().values(configuration), self.device)
     }
 
+    pub fn is_present(&self) -> bool {
+        self.device.address.is_some()
+    }
+
+    pub fn rule(&self) -> String {
+        keys::rule(self.model, &self.model[self.task])
+    }
+
+    pub fn key_of(&self, configuration: &Configuration) -> Result<String, Error> {
+        let settings = self.index.space().settings(configuration);
+        Ok(keys::trial(&settings, &self.launch(configuration)?, &self.device.hardware))
+    }
+
     /// Those that are still candidates, still launch as they did, and are not due for another try.
     pub fn trials(&self, study: StudyId) -> Result<Vec<Trial>, Error> {
-        let (options, mut trials) = (&self.site.options, Vec::new());
+        let mut trials = Vec::new();
         for StoredTrial { key, settings, measurement } in self.store.trials(study)? {
-            let had_less_time = measurement
-                .deadlines
-                .is_some_and(|had| had.iter().zip(deadlines(options)).any(|(had, has)| *had < has));
+            let Some(configuration) = self.index.space().locate_settings(&settings) else { continue };
             let lacks_energy =
                 self.wants_energy && measurement.outcome == Outcome::Ok && !measurement.metrics.contains_key(ENERGY);
-            let is_due = lacks_energy
-                || (self.device.address.is_some()
-                    && (had_less_time || (options.retry_failed && measurement.outcome != Outcome::Ok)));
-            if let Some(configuration) =
-                self.index.space().locate_settings(&settings).filter(|found| !is_due && self.index.contains(found))
-                && key == keys::trial(&settings, &self.launch(&configuration)?, self.device)
-            {
+            let is_due = lacks_energy || (self.is_present() && self.deserves_another_try(&measurement));
+            if !is_due && self.index.contains(&configuration) && key == self.key_of(&configuration)? {
                 trials.push(Trial { configuration, measurement });
             }
         }
         Ok(trials)
+    }
+
+    /// Whether a stored failure might not be one now.
+    pub fn deserves_another_try(&self, stored: &Measurement) -> bool {
+        let options = &self.site.options;
+        let had_less_time =
+            stored.deadlines.is_some_and(|had| had.iter().zip(deadlines(options)).any(|(had, has)| *had < has));
+        let had_a_stricter_rule =
+            stored.outcome == Outcome::WrongOutput && !stored.rule.is_empty() && stored.rule != self.rule();
+        had_less_time || had_a_stricter_rule || (options.retry_failed && stored.outcome != Outcome::Ok)
+    }
+
+    pub fn retire(&self, study: StudyId, trials: &[Trial]) -> Result<(), Error> {
+        let keys = trials.iter().map(|trial| self.key_of(&trial.configuration)).collect::<Result<Vec<_>, _>>()?;
+        Ok(self.store.retire(study, &keys)?)
     }
 
     /// The kernel's other studies, and those trials of its `own` that are not among the `current` ones.
@@ -79,7 +99,7 @@ impl Ledger<'_> {
 
     pub fn save(&self, study: StudyId, trial: &Trial) -> Result<(), Error> {
         let settings = self.index.space().settings(&trial.configuration);
-        let key = keys::trial(&settings, &self.launch(&trial.configuration)?, self.device);
+        let key = self.key_of(&trial.configuration)?;
         Ok(self.store.save(
             study,
             &StoredTrial { key, settings, measurement: trial.measurement.clone() },
@@ -89,17 +109,10 @@ impl Ledger<'_> {
 
     /// Whether a search ended with exactly these trials, and compared their finalists.
     pub fn is_settled(&self, study: StudyId, trials: &[Trial]) -> Result<bool, Error> {
-        Ok(self.store.settled(study)? == Some(self.digest(trials)))
+        Ok(self.store.settled(study)? == Some(keys::trials(trials)))
     }
 
     pub fn settle(&self, study: StudyId, trials: &[Trial]) -> Result<(), Error> {
-        Ok(self.store.settle(study, &self.digest(trials))?)
-    }
-
-    fn digest(&self, trials: &[Trial]) -> String {
-        let mut each: Vec<_> =
-            trials.iter().map(|trial| (trial.measurement.outcome, &trial.measurement.samples)).collect();
-        each.sort_unstable();
-        keys::digest(&each)
+        Ok(self.store.settle(study, &keys::trials(trials))?)
     }
 }

@@ -2,12 +2,14 @@
 
 mod absent;
 mod calibration;
+mod confirm;
 mod crew;
 mod expected;
 mod job;
-mod keys;
 mod ledger;
 mod reference;
+mod sharing;
+mod supply;
 mod trial;
 mod truth;
 mod worker;
@@ -18,7 +20,6 @@ use std::time::Duration;
 pub use calibration::Calibration;
 use crew::Crew;
 use cutset_device::process::Scratch;
-pub use keys::digest;
 
 use cutset_model::device::{Attribute, Device, Hardware};
 use cutset_model::diagnostic::Diagnostic;
@@ -32,13 +33,14 @@ use cutset_model::space::describe;
 use indexmap::IndexMap;
 use job::Job;
 use ledger::Ledger;
+use rustc_hash::FxHashSet;
 pub use worker::discover;
 use worker::{Site, Worker};
 
 use crate::goals::Goals;
 use crate::measurement::Spent;
 use crate::store::Store;
-use crate::study::{Reference, Study};
+use crate::study::Reference;
 use crate::{Error, Indexes, Options, Progress, Tuned};
 
 /// Tunes one model on one platform. Its workers live as long as it does.
@@ -47,11 +49,11 @@ pub struct Tuner<'a> {
     devices: &'a [Device],
     indexes: &'a Indexes,
     store: &'a Store,
-    progress: &'a dyn Progress,
-    site: Arc<Site>,
-
-    crews: IndexMap<&'a Hardware, Crew>,
+    site: Arc<Site<'a>>,
+    crews: IndexMap<&'a Hardware, Crew<'a>>,
     truth: truth::Truth,
+    /// The keys of the facts that a fresh run has measured again.
+    renewed: FxHashSet<String>,
     /// Summed over all workers.
     pub spent: Spent,
     pub spent_on_references: Duration,
@@ -68,7 +70,7 @@ impl<'a> Tuner<'a> {
     ) -> Result<Self, Error> {
         let scratch =
             Scratch::new().map_err(|error| Error::Machine(format!("cannot make a temporary folder: {error}")))?;
-        let site = Arc::new(Site { options, scratch, crowd: 0.into() });
+        let site = Arc::new(Site { options, progress, scratch, crowd: 0.into() });
         let mut kinds: IndexMap<&Hardware, Vec<&Device>> = IndexMap::new();
         devices
             .iter()
@@ -79,61 +81,74 @@ impl<'a> Tuner<'a> {
         let cores = |device: &Device| site.options.jobs / if device.is_cpu() { 1 } else { at_once };
         let crews =
             kinds.into_iter().map(|(hardware, alike)| (hardware, Crew::new(&site, &alike, cores(alike[0])))).collect();
-        let (truth, spent, spent_on_references) = Default::default();
-        Ok(Self { model, devices, indexes, store, progress, site, crews, truth, spent, spent_on_references })
+        Ok(Self {
+            model,
+            devices,
+            indexes,
+            store,
+            site,
+            crews,
+            truth: truth::Truth::default(),
+            renewed: FxHashSet::default(),
+            spent: Spent::default(),
+            spent_on_references: Duration::ZERO,
+        })
     }
 
     /// A result for each of these tasks, which have kernels, on each device that is present or recalled, is open to it,
     /// and has no time written by hand. After an interruption, what is known so far.
     pub fn tune(&mut self, tasks: &[TaskId]) -> Result<Vec<Tuned>, Error> {
-        let mut groups: IndexMap<String, Vec<TaskId>> = IndexMap::new();
-        for &id in tasks {
-            let (task, kernel) = (&self.model[id], self.kernel(id));
-            let spaces: Vec<_> = self.indexes[id.0].iter().map(Arc::as_ptr).collect();
-            let key = format!("{} {spaces:?} {:?}", keys::sizes(self.model, task, kernel), self.targets(id));
-            // An expected output is checked only by tuning the task that writes it.
-            let has_expectations =
-                task.ports.iter().filter_map(|port| port.to).any(|buffer| self.model[buffer].expected.is_some());
-            groups
-                .entry(if task.share_tuning && !has_expectations { key } else { task.name.clone() })
-                .or_default()
-                .push(id);
-        }
-        let mut results = Vec::new();
+        let groups = self.groups(tasks);
         // A mistake in the wishes shows before anything is tuned.
-        let all_jobs = groups.values().map(|tasks| self.jobs(tasks[0])).collect::<Result<Vec<_>, _>>()?;
-        for (tasks, jobs) in groups.values().zip(all_jobs) {
-            let (mut jobs, mut absent): (Vec<_>, Vec<_>) =
-                jobs.into_iter().partition(|job| job.ledger.device.address.is_some());
-            absent.iter_mut().try_for_each(|job| self.recall(job))?;
-            let ending = self.run_jobs(tasks[0], &mut jobs);
-            for Job { ledger, devices, baseline, goals, reference, trials, measured, spent, .. } in
-                jobs.into_iter().chain(absent)
-            {
-                let resolution = ledger.device.hardware.timer_resolution;
-                let study = Arc::new(Study::new(ledger.index, trials, baseline, reference, resolution, goals));
-                let first = (tasks[0], devices[0]);
-                results.extend(tasks.iter().flat_map(|task| devices.iter().map(move |device| (*task, *device))).map(
-                    |(task, device)| {
-                        let shared_with = ((task, device) != first).then_some(first);
-                        Tuned {
-                            task,
-                            device,
-                            study: study.clone(),
-                            measured: if shared_with.is_none() { measured } else { 0 },
-                            shared_with,
-                        }
-                    },
-                ));
-                self.spent += spent;
+        let all_jobs = groups.iter().map(|tasks| self.jobs(tasks[0])).collect::<Result<Vec<_>, _>>()?;
+        let mut results = Vec::new();
+        for (tasks, jobs) in groups.iter().zip(all_jobs) {
+            let of_group = self.tune_group(tasks, jobs)?;
+            if self.site.options.stop.is_due() {
+                results.extend(of_group);
+                break;
             }
-            match ending {
-                Err(Error::Interrupted) => break,
-                other => other?,
-            }
+            self.warn_of_weak_checks(&of_group);
+            results.extend(of_group);
         }
         results.sort_by_key(|result| (result.task, result.device));
         Ok(results)
+    }
+
+    /// `jobs` are those of the first task.
+    fn tune_group(&mut self, tasks: &[TaskId], jobs: Vec<Job<'a>>) -> Result<Vec<Tuned>, Error> {
+        let (mut present, mut absent): (Vec<_>, Vec<_>) = jobs.into_iter().partition(|job| job.ledger.is_present());
+        for job in &mut absent {
+            self.recall(job)?;
+        }
+        match self.run_jobs(tasks[0], &mut present) {
+            Ok(()) | Err(Error::Interrupted) => {}
+            Err(error) => return Err(error),
+        }
+        let mut results = Vec::new();
+        for job in present.iter().chain(&absent) {
+            self.spent += job.spent;
+            results.extend(self.share_out(job, &tasks[1..])?);
+        }
+        Ok(results)
+    }
+
+    /// The tasks of a group are alike, so the first with something to say speaks for all.
+    fn warn_of_weak_checks(&self, group: &[Tuned]) {
+        if let Some((result, reason)) = group.iter().find_map(|result| Some((result, result.unverified?))) {
+            let task = &self.model[result.task].name;
+            self.site.progress.warn(&format!("`{task}` on `{}` is {reason}", self.devices[result.device].name));
+        }
+        for caveat in
+            group.iter().map(|result| &result.caveats).find(|caveats| !caveats.is_empty()).into_iter().flatten()
+        {
+            self.site.progress.warn(caveat);
+        }
+    }
+
+    /// Whether the store's fact of this key may be used. A fresh run measures each again, once.
+    fn may_reuse(&mut self, key: &str) -> bool {
+        !self.site.options.is_fresh || !self.renewed.insert(key.to_owned())
     }
 
     fn targets(&self, task: TaskId) -> Vec<usize> {
@@ -167,7 +182,7 @@ impl<'a> Tuner<'a> {
             }
             let baseline = kernel.baseline.as_ref().and_then(|values| ledger.index.space().locate(values));
             if baseline.as_ref().is_some_and(|baseline| !ledger.index.contains(baseline) && !ledger.index.is_empty()) {
-                self.progress.warn(&format!(
+                self.site.progress.warn(&format!(
                     "the baseline of `{}` is infeasible on `{}`, and is skipped there",
                     self.model[task].name, ledger.device.name
                 ));
@@ -200,7 +215,7 @@ impl<'a> Tuner<'a> {
         let Some(recipe) = recipe? else { return Ok(()) };
         let reference = &recipe.reference;
         if self.kernel(task).baseline.is_some() && matches!(reference, Reference::FirstToRun { .. }) {
-            self.progress.warn(&format!(
+            self.site.progress.warn(&format!(
                 "the baseline of `{}` runs on no device, so it is not the reference",
                 self.model[task].name
             ));
@@ -208,10 +223,11 @@ impl<'a> Tuner<'a> {
 
         let mut open = Vec::new();
         for (job, (failures, _)) in jobs.iter_mut().zip(&mut failures) {
-            let key = keys::by_recipe(&recipe.key, job.ledger.device);
+            let key = self.note_of(&job.ledger)?.expect("the task has a recipe").study;
             job.reference = reference.clone();
-            self.leave_note(job, &key, reference)?;
-            self.store.find_study(&key)?.map_or(Ok(()), |study| job.resume(study))?;
+            if let Some(study) = self.store.find_study(&key)?.filter(|_| !self.site.options.is_fresh) {
+                job.resume(study)?;
+            }
             if !job.is_done()? {
                 self.crews[&job.ledger.device.hardware].wake(job.budget().saturating_sub(job.trials.len() as u64))?;
                 open.push((job, key, failures));
@@ -222,7 +238,11 @@ impl<'a> Tuner<'a> {
         }
         let (supply, mut waiting) = (self.supply(task)?, Vec::new());
         for (job, key, failures) in open {
-            let study = job.ledger.open(&[&key, &keys::by_content(job.ledger.kernel, job.ledger.device, &supply)])?;
+            let study =
+                job.ledger.open(&[&key, &supply.content_key(job.ledger.kernel, &job.ledger.device.hardware)])?;
+            if self.site.options.is_fresh {
+                job.start_afresh(study)?;
+            }
             failures.iter().try_for_each(|trial| job.ledger.save(study, trial))?;
             job.resume(study)?;
             if !job.is_done()? {
@@ -234,10 +254,9 @@ impl<'a> Tuner<'a> {
             waiting.extract_if(.., |job| job.ledger.device.hardware == *hardware).collect::<Vec<_>>()
         };
         let by_crew: Vec<_> = self.crews.iter_mut().map(|(hardware, crew)| (crew, jobs_of(hardware))).collect();
-        let (progress, supply) = (self.progress, &supply);
-        let work = move |(crew, jobs): (&mut Crew, Vec<&mut Job>)| {
-            jobs.into_iter().try_for_each(|job| job.run(crew, supply, progress))
-        };
+        let supply = &supply;
+        let work =
+            move |(crew, jobs): (&mut Crew, Vec<&mut Job>)| jobs.into_iter().try_for_each(|job| job.run(crew, supply));
         let (cpus, others): (Vec<_>, Vec<_>) =
             by_crew.into_iter().partition(|(crew, _)| crew.measurers[0].device.is_cpu());
         std::thread::scope(|scope| {
@@ -267,7 +286,7 @@ impl<'a> Tuner<'a> {
         }
     }
 
-    fn worker(&mut self, device: usize) -> &mut Worker {
+    fn worker(&mut self, device: usize) -> &mut Worker<'a> {
         &mut self.crews[&self.devices[device].hardware].measurers[0]
     }
 }

@@ -8,12 +8,12 @@ use cutset_model::model::TaskId;
 use cutset_model::space::Settings;
 use cutset_space::Index;
 use rand::SeedableRng;
-use serde_json::json;
 
-use super::{Tuner, keys};
+use super::Tuner;
 use crate::Error;
 use crate::candidates::{Candidates, Shard};
 use crate::measurement::Trial;
+use crate::store::keys;
 use crate::study::Reference;
 
 /// How a task's inputs and expected outputs are made, as a key that takes no device to work out.
@@ -38,32 +38,25 @@ impl Tuner<'_> {
         id: TaskId,
         of_writer: fn(&Self, TaskId) -> Option<String>,
     ) -> Result<Option<String>, Error> {
-        let (model, kernel) = (self.model, self.kernel(id));
-        let mut ingredients = vec![keys::code(model, &model[id], kernel), model.input_sets.to_string()];
+        let model = self.model;
+        let mut data = Vec::new();
         for port in &model[id].ports {
             match port.from.map(|buffer| (buffer, self.kernel_writing(buffer))) {
                 Some((buffer, Some(writer))) => {
                     let Some(key) = of_writer(self, writer) else { return Ok(None) };
-                    ingredients.push(format!(
-                        "{key} {:?}",
-                        model[writer].ports.iter().position(|port| port.to == Some(buffer))
-                    ));
+                    let position = model[writer].ports.iter().position(|port| port.to == Some(buffer));
+                    data.push(keys::output_of(&key, position.expect("a buffer's writer has a port for it")));
                 }
-                Some((buffer, None)) => {
-                    ingredients.extend(self.values(buffer)?.iter().map(|bytes| keys::of_bytes(bytes)))
-                }
+                Some((buffer, None)) => data.extend(self.values(buffer)?.iter().map(|bytes| keys::of_bytes(bytes))),
                 None => {}
             }
-            for (buffer, data) in
-                port.to.iter().filter_map(|buffer| Some((&model[*buffer], model[*buffer].expected.as_ref()?)))
-            {
-                (0..model.input_sets).try_for_each(|set| {
-                    buffer.generate(data, set).map(|bytes| ingredients.push(keys::of_bytes(&bytes)))
-                })?;
+            let Some(output) = port.to.map(|id| &model[id]) else { continue };
+            let Some(expected) = &output.expected else { continue };
+            for set in 0..model.input_sets {
+                data.push(keys::of_bytes(&output.generate(expected, set)?));
             }
         }
-        let rival = kernel.reference.as_ref().map(|other| (keys::code(model, &model[id], other), &other.baseline));
-        Ok(Some(keys::digest(&json!([ingredients, kernel.baseline, rival]))))
+        Ok(Some(keys::ingredients(model, &model[id], self.kernel(id), &data)))
     }
 
     fn choose_reference(&mut self, id: TaskId) -> Result<Option<Recipe>, Error> {
@@ -75,7 +68,8 @@ impl Tuner<'_> {
 
         let mut outputs = model[id].ports.iter().filter_map(|port| port.to).map(|buffer| &model[buffer]);
         let remembered = self.store.fact::<Reference>(&format!("reference {key}"))?;
-        let reference = match remembered.filter(|reference| self.stands(id, reference)) {
+        let may_reuse = self.may_reuse(&format!("reference {key}"));
+        let reference = match remembered.filter(|reference| may_reuse && self.stands(id, reference)) {
             _ if outputs.clone().next().is_some() && outputs.all(|output| output.expected.is_some()) => {
                 Reference::Expected
             }
@@ -86,7 +80,7 @@ impl Tuner<'_> {
                 reference
             }
         };
-        Ok(Some(Recipe { key: keys::digest(&json!([key, reference])), reference }))
+        Ok(Some(Recipe { key: keys::recipe(&key, &reference), reference }))
     }
 
     /// Whether a remembered choice is still the one to make. A configuration that the user has since excluded may
@@ -162,10 +156,11 @@ impl Tuner<'_> {
 
     /// A failure is a trial like any other: it is stored, and not tried again.
     fn try_as_reference(&mut self, task: TaskId, key: &str, device: usize, values: &[Value]) -> Result<bool, Error> {
-        let (ledger, key) =
-            (self.ledger(task, device), keys::by_recipe(&format!("unreferenced {key}"), &self.devices[device]));
+        let ledger = self.ledger(task, device);
+        let key = keys::by_recipe(&format!("unreferenced {key}"), &ledger.device.hardware);
         let configuration = ledger.index.space().locate(values);
-        let known = self.store.find_study(&key)?.map(|study| ledger.trials(study)).transpose()?.unwrap_or_default();
+        let study = self.store.find_study(&key)?.filter(|_| !self.site.options.is_fresh);
+        let known = study.map(|study| ledger.trials(study)).transpose()?.unwrap_or_default();
         let (trial, is_new) = match known.into_iter().find(|trial| Some(&trial.configuration) == configuration.as_ref())
         {
             Some(trial) => (trial, false),

@@ -9,7 +9,8 @@ use cutset_model::metric;
 use cutset_model::space::Configuration;
 use cutset_model::units::Nanos;
 
-use super::worker::{Setback, Supply, Worker, nonsense, shortened};
+use super::supply::Supply;
+use super::worker::{Setback, Worker, nonsense, shortened};
 use crate::measurement::{Measurement, Outcome};
 use crate::{Error, timing};
 
@@ -39,6 +40,7 @@ impl Attempt {
 
     pub fn load(&mut self, worker: &mut Worker, supply: &Arc<Supply>) -> Result<(), Setback> {
         worker.supply(supply)?;
+        self.measurement.rule.clone_from(&supply.rule);
         let (request, binary) = (Request::Load { shelf: self.shelf, launch: self.launch.clone() }, self.binary.take());
         let (reply, _) =
             clocked(&mut self.measurement.spent.building, || worker.call(&request, binary.as_deref().as_slice()))?;
@@ -94,7 +96,7 @@ impl Attempt {
             Err(Setback::Trial(failure)) => *failure,
         };
         let log = format!("{}\n{}", failure.log, self.measurement.log).trim().to_owned();
-        Ok(Measurement { log, spent: self.measurement.spent, ..failure })
+        Ok(Measurement { log, spent: self.measurement.spent, rule: self.measurement.rule, ..failure })
     }
 
     fn note_build(&mut self, reply: Reply) -> Result<(), Setback> {

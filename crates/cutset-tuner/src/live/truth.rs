@@ -11,17 +11,19 @@ use cutset_model::diagnostic::Diagnostic;
 use cutset_model::expr::Value;
 use cutset_model::kernel::Kernel;
 use cutset_model::launch::Launch;
-use cutset_model::model::{BufferId, TaskId};
+use cutset_model::model::{BufferId, Port, TaskId};
 use cutset_model::space::{Configuration, describe};
 use rustc_hash::FxHashMap;
 
 use super::Tuner;
 use super::expected::{Expected, POISONS};
 use super::reference::Recipe;
+use super::supply::{SuppliedPort, Supply};
 use super::trial::Attempt;
-use super::worker::{Setback, Supply, failed};
+use super::worker::{Setback, failed};
 use crate::Error;
 use crate::measurement::{Outcome, Trial};
+use crate::store::keys;
 use crate::study::Reference;
 
 /// For each input set.
@@ -35,6 +37,8 @@ pub(super) struct Truth {
     pub outlines: FxHashMap<TaskId, String>,
     values: FxHashMap<BufferId, Contents>,
     poisons: FxHashMap<BufferId, Contents>,
+    /// The latest supply, which a worker that has it need not be sent again.
+    supplied: Option<(TaskId, Arc<Supply>)>,
     /// The failures on the way to a reference, by task and device, and how many of them are new.
     pub failures: FxHashMap<(TaskId, usize), (Vec<Trial>, usize)>,
 }
@@ -42,8 +46,13 @@ pub(super) struct Truth {
 impl Tuner<'_> {
     /// The inputs and the expected outputs of a task that has a recipe.
     pub(super) fn supply(&mut self, task: TaskId) -> Result<Arc<Supply>, Error> {
+        if let Some((_, supply)) = self.truth.supplied.as_ref().filter(|(latest, _)| *latest == task) {
+            return Ok(supply.clone());
+        }
         self.produce(task)?;
-        self.buffers(task, true)
+        let supply = self.buffers(task, true)?;
+        self.truth.supplied = Some((task, supply.clone()));
+        Ok(supply)
     }
 
     /// `task` and the kernels that it depends on, in order, as far back as those that are `done`.
@@ -142,7 +151,8 @@ impl Tuner<'_> {
         launch: Launch,
         supply: &Arc<Supply>,
     ) -> Result<FxHashMap<BufferId, Vec<Expected>>, Setback> {
-        let (model, worker) = (self.model, self.worker(device));
+        let model = self.model;
+        let worker = self.worker(device);
         Attempt::new(Configuration(Vec::new()), launch).load(worker, supply)?;
         let first = worker.call(&Request::Produce { shelf: 0, poison: POISONS[0] }, &[])?.1;
         let second = worker.call(&Request::Produce { shelf: 0, poison: POISONS[1] }, &[])?.1;
@@ -176,7 +186,7 @@ impl Tuner<'_> {
             if let Some(count) =
                 sets.iter().map(|set| set.unwritten).max().filter(|count| *count > 0 && buffer.tolerance.is_some())
             {
-                self.progress.warn(&format!(
+                self.site.progress.warn(&format!(
                     "the reference leaves {count} values of `{}` unwritten. If `global`, the shape and the scalars are right, give the buffer a `fill`",
                     buffer.name
                 ));
@@ -189,34 +199,33 @@ impl Tuner<'_> {
     }
 
     fn buffers(&mut self, task: TaskId, with_expected: bool) -> Result<Arc<Supply>, Error> {
-        let (model, mut supply) = (self.model, Supply { sets: Vec::new(), blobs: Vec::new() });
+        let model = self.model;
+        let mut sets = Vec::new();
         for set in 0..model.input_sets as usize {
-            let mut ports = Vec::new();
-            for port in &model[task].ports {
-                let (buffer, element) = (&model[port.buffer()], model[port.buffer()].kernel_layout().element);
-                supply.blobs.push(match port.from {
-                    Some(input) => self.values(input)?[set].clone(),
-                    None if with_expected => self.truth.poisons[&port.buffer()][set].clone(),
-                    None => vec![0; buffer.bytes as usize].into(),
-                });
-                let expected = port
-                    .to
-                    .zip(buffer.tolerance)
-                    .filter(|_| with_expected)
-                    .map(|(id, tolerance)| (&self.truth.values[&id][set], tolerance));
-                supply.blobs.extend(expected.map(|(values, _)| values.clone()));
-                let allowance = expected.map(|(values, tolerance)| tolerance.allowance(element.scalar, values));
-                ports.push(PortData {
-                    name: port.argument.clone(),
-                    element,
-                    is_read: port.from.is_some(),
-                    is_written: port.to.is_some(),
-                    allowance,
-                });
-            }
-            supply.sets.push(ports);
+            let ports = model[task].ports.iter().map(|port| self.supplied_port(port, set, with_expected));
+            sets.push(ports.collect::<Result<_, _>>()?);
         }
-        Ok(Arc::new(supply))
+        Ok(Arc::new(Supply { sets, rule: keys::rule(model, &model[task]) }))
+    }
+
+    fn supplied_port(&mut self, port: &Port, set: usize, with_expected: bool) -> Result<SuppliedPort, Error> {
+        let buffer = &self.model[port.buffer()];
+        let element = buffer.kernel_layout().element;
+        let initial = match port.from {
+            Some(input) => self.values(input)?[set].clone(),
+            None if with_expected => self.truth.poisons[&port.buffer()][set].clone(),
+            None => vec![0; buffer.bytes as usize].into(),
+        };
+        let verified = port.to.zip(buffer.tolerance).filter(|_| with_expected);
+        let expected = verified.map(|(output, tolerance)| (self.truth.values[&output][set].clone(), tolerance));
+        let data = PortData {
+            name: port.argument.clone(),
+            element,
+            is_read: port.from.is_some(),
+            is_written: port.to.is_some(),
+            allowance: expected.as_ref().map(|(values, tolerance)| tolerance.allowance(element.scalar, values)),
+        };
+        Ok(SuppliedPort { data, initial, expected })
     }
 
     /// What a kernel wrote, which must be known by now, or else what the host provides.

@@ -4,14 +4,16 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
+use cutset_device::lock::Notice;
 use cutset_device::opencl;
 use cutset_device::process::{Blobs, Child, Scratch};
-use cutset_device::worker::{Failure, PortData, ROLE, Reply, Request};
+use cutset_device::worker::{Failure, ROLE, Reply, Request};
 use cutset_model::device::{Device, Hardware};
 use cutset_model::units::{Nanos, format_time};
 
+use super::supply::Supply;
 use crate::measurement::{Measurement, Outcome};
-use crate::{Error, Options};
+use crate::{Error, Options, Progress};
 
 /// How soon an interruption or a missed deadline is noticed.
 const TICK: Duration = Duration::from_millis(25);
@@ -20,17 +22,12 @@ const SET_UP_TIME: Duration = Duration::from_secs(120);
 const MAX_LOG_BYTES: usize = 16 << 10;
 
 /// What all of a run's workers share.
-pub(super) struct Site {
+pub(super) struct Site<'a> {
     pub options: Options,
+    pub progress: &'a dyn Progress,
     pub scratch: Scratch,
     /// How many workers are verifying at once. While they share a device, a launch's clock runs slower.
     pub crowd: AtomicUsize,
-}
-
-/// A task's buffers, ready to send.
-pub(super) struct Supply {
-    pub sets: Vec<Vec<PortData>>,
-    pub blobs: Vec<Arc<[u8]>>,
 }
 
 pub(super) enum Setback {
@@ -48,16 +45,16 @@ impl From<Error> for Setback {
 }
 
 /// It starts its process when needed, and again after losing it.
-pub(super) struct Worker {
-    site: Arc<Site>,
+pub(super) struct Worker<'a> {
+    site: Arc<Site<'a>>,
     pub device: Device,
     child: Option<Child>,
     is_opening: bool,
     supplied: Option<Arc<Supply>>,
 }
 
-impl Worker {
-    pub fn new(site: &Arc<Site>, device: &Device) -> Self {
+impl<'a> Worker<'a> {
+    pub fn new(site: &Arc<Site<'a>>, device: &Device) -> Self {
         Self { site: site.clone(), device: device.clone(), child: None, is_opening: false, supplied: None }
     }
 
@@ -73,10 +70,7 @@ impl Worker {
 
     pub fn supply(&mut self, supply: &Arc<Supply>) -> Result<(), Error> {
         if self.child.is_none() || !self.supplied.as_ref().is_some_and(|supplied| Arc::ptr_eq(supplied, supply)) {
-            self.set_up(
-                &Request::Supply(supply.sets.clone()),
-                &supply.blobs.iter().map(|blob| &blob[..]).collect::<Vec<_>>(),
-            )?;
+            self.set_up(&Request::Supply(supply.port_data()), &supply.blobs())?;
             self.supplied = Some(supply.clone());
         }
         Ok(())
@@ -123,13 +117,21 @@ impl Worker {
 
     /// The child is put back only if it can still be trusted. Otherwise it is dropped, which kills it.
     fn await_reply(&mut self, patience: Duration) -> Result<(Reply, Blobs), Setback> {
-        let (options, mut child) = (&self.site.options, self.child.take().expect("a request was sent"));
-        let (mut is_running, mut waited) = (false, Duration::ZERO);
+        let options = &self.site.options;
+        let mut child = self.child.take().expect("a request was sent");
+        let mut phase = Phase::Preparing;
+        let mut waited = Duration::ZERO;
         loop {
             let tick = Instant::now();
+            let mut enter = |next| {
+                phase = next;
+                waited = Duration::ZERO;
+            };
             match child.receive(TICK) {
-                Ok(Some((Reply::Preparing, _))) => (is_running, waited) = (false, Duration::ZERO),
-                Ok(Some((Reply::Running, _))) => (is_running, waited) = (true, Duration::ZERO),
+                Ok(Some((Reply::Preparing, _))) => enter(Phase::Preparing),
+                Ok(Some((Reply::Running, _))) => enter(Phase::Running),
+                Ok(Some((Reply::Notice(notice @ Notice::Waiting { .. }), _))) => enter(Phase::Queueing(Some(notice))),
+                Ok(Some((Reply::Notice(notice), _))) => self.site.progress.warn(&notice.to_string()),
                 Ok(Some((Reply::Failed(failure), _))) => {
                     self.child = failure.is_harmless().then_some(child);
                     return Err(blame(failure, &self.device));
@@ -138,15 +140,12 @@ impl Worker {
                     self.child = Some(child);
                     return Ok(answer);
                 }
-                Ok(None) => {
-                    let crowd = if is_running { self.site.crowd.load(Ordering::Relaxed).max(1) } else { 1 };
-                    // Time for which this process was itself suspended is not the candidate's.
-                    waited += tick.elapsed().min(4 * TICK) / crowd as u32;
-                }
+                // Time for which this process was itself suspended is not the candidate's.
+                Ok(None) => waited += self.charge(&mut phase, tick.elapsed().min(4 * TICK)),
                 Err(_) => return Err(failed(Outcome::Crashed, child.post_mortem())),
             }
             let (what, deadline) =
-                if is_running { ("a launch", options.launch_timeout) } else { ("the build", patience) };
+                if phase == Phase::Running { ("a launch", options.launch_timeout) } else { ("the build", patience) };
             if options.stop.is_due() {
                 return Err(Error::Interrupted.into());
             } else if waited > deadline {
@@ -159,6 +158,30 @@ impl Worker {
             }
         }
     }
+
+    /// How much of a silence counts towards the deadline.
+    fn charge(&self, phase: &mut Phase, silence: Duration) -> Duration {
+        match phase {
+            Phase::Preparing => silence,
+            Phase::Running => silence / self.site.crowd.load(Ordering::Relaxed).max(1) as u32,
+            Phase::Queueing(notice) => {
+                // A shorter wait may be for one of this run's own workers.
+                if let Some(notice) = notice.take() {
+                    self.site.progress.warn(&notice.to_string());
+                }
+                Duration::ZERO
+            }
+        }
+    }
+}
+
+/// What a worker last said that it was doing.
+#[derive(PartialEq)]
+enum Phase {
+    Preparing,
+    Running,
+    /// It waits for the device. The notice is taken once the user has been told.
+    Queueing(Option<Notice>),
 }
 
 pub(super) fn deadlines(options: &Options) -> [Nanos; 2] {

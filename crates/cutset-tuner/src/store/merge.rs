@@ -3,6 +3,7 @@
 use rusqlite::types::Value;
 use rusqlite::{Connection, TransactionBehavior, params, params_from_iter};
 
+use super::facts::DATED;
 use super::{Store, StoreError, open_study};
 
 /// Such a fact names the latest study of a task on a device, so the one that arrives replaces the one that is there.
@@ -45,8 +46,13 @@ impl Store {
                     taken += transaction.execute(TAKE_TRIAL, params_from_iter([id.into()].into_iter().chain(trial)))?;
                 }
             }
-            let take_fact = format!("INSERT INTO facts VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value WHERE key LIKE '{LATEST_STUDY}%'");
-            facts.into_iter().try_for_each(|fact| transaction.execute(&take_fact, params_from_iter(fact)).map(drop))?;
+            let take_fact = format!(
+                "INSERT INTO facts VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value
+                 WHERE key LIKE '{LATEST_STUDY}%' OR (key LIKE '{DATED} %' AND excluded.value ->> '$.at' > value ->> '$.at')"
+            );
+            for fact in facts {
+                transaction.execute(&take_fact, params_from_iter(fact))?;
+            }
             transaction.commit().map(|()| taken)
         })
     }

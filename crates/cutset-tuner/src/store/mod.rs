@@ -2,6 +2,8 @@
 //!
 //! It uses SQLite's rollback journal, since a write-ahead log does not work on the network file systems of clusters.
 
+mod facts;
+pub(crate) mod keys;
 mod merge;
 
 use std::path::{Path, PathBuf};
@@ -10,6 +12,7 @@ use std::time::Duration;
 
 use cutset_model::device::Hardware;
 use cutset_model::space::Settings;
+pub use facts::Dated;
 pub(crate) use merge::LATEST_STUDY;
 use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior, params};
 use serde::Serialize;
@@ -166,6 +169,19 @@ impl Store {
         self.with(|connection| connection.execute(UPSERT, row).map(drop))
     }
 
+    /// Sets trials aside, so that they are measured again. They stay in the store, until the next that replaces them
+    /// is set aside in its turn.
+    pub(crate) fn retire(&self, study: StudyId, keys: &[String]) -> Result<(), StoreError> {
+        const RETIRE: &str = "UPDATE OR REPLACE trials SET key = 'retired ' || key WHERE study = ? AND key = ?";
+        self.with(|connection| {
+            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            for key in keys {
+                transaction.execute(RETIRE, params![study.0, key])?;
+            }
+            transaction.commit()
+        })
+    }
+
     /// The digest of the trials that the study had when its finalists were last compared.
     pub(crate) fn settled(&self, study: StudyId) -> Result<Option<String>, StoreError> {
         self.with(|connection| {
@@ -176,18 +192,6 @@ impl Store {
     pub(crate) fn settle(&self, study: StudyId, digest: &str) -> Result<(), StoreError> {
         self.with(|connection| {
             connection.execute("UPDATE studies SET settled = ? WHERE id = ?", params![digest, study.0]).map(drop)
-        })
-    }
-
-    pub fn fact<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, StoreError> {
-        self.with(|connection| {
-            connection.query_row("SELECT value FROM facts WHERE key = ?", [key], |row| parse(row, 0)).optional()
-        })
-    }
-
-    pub fn set_fact(&self, key: &str, value: &impl Serialize) -> Result<(), StoreError> {
-        self.with(|connection| {
-            connection.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", [key, &json(value)]).map(drop)
         })
     }
 

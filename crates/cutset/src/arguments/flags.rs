@@ -99,6 +99,9 @@ pub struct TuneFlags {
     /// Try again the configurations that the store has as failures
     #[arg(long)]
     pub retry_failed: bool,
+    /// Measure everything again, whatever the store has
+    #[arg(long)]
+    pub fresh: bool,
     /// Print every failure with its whole log
     #[arg(long)]
     pub logs: bool,

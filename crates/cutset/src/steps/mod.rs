@@ -10,6 +10,7 @@ pub mod model_mapping;
 pub mod paces;
 pub mod plan;
 pub mod prune;
+pub mod reference;
 pub mod rehearse;
 pub mod run;
 pub mod sweep;

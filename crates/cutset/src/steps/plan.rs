@@ -26,9 +26,7 @@ pub fn plan(project: &Project, tuned: &Tuned, mapped: &Mapped, isolated: &CostGr
     require_kernels(project)?;
     let (devices, mode) = (&mapped.placement.devices, mapped.mode);
     let stages = self::stages(project, tuned, &mapped.graph, &mapped.placement, Choice::Tuned)?;
-    // The baseline where there is one, so that the two runs have as little in common as they can.
-    let reference = Placement { devices: reference_devices(project, tuned, devices), starts: Vec::new() };
-    let reference = self::stages(project, tuned, isolated, &reference, Choice::Baseline)?;
+    let reference = super::reference::stages(project, tuned, devices)?;
     let is_used = |name: &String| stages.iter().chain(&reference).any(|stage| stage.device == *name);
     Ok(Plan {
         version: FORMAT_VERSION,
@@ -88,14 +86,7 @@ pub fn stages(
     let stages = cutset_mapper::stages(graph, placement);
     let stage = |(stage, load): (&cutset_mapper::Stage, cutset_mapper::Load)| {
         let device = &project.devices[stage.device].name;
-        let task = |id: TaskId| {
-            let task = project.model[id].name.clone();
-            let infeasible =
-                || Kind::NoAnswer.because(format!("task `{task}` has no feasible configuration on `{device}`"));
-            let values = values(project, tuned, id, stage.device, choice).ok_or_else(infeasible)?;
-            let launches = Sizes::of(&launch(project, id, stage.device, &values)?);
-            Ok(PlannedTask { task, config: project.indexes[id.0][stage.device].space().named(&values), launches })
-        };
+        let task = |id: TaskId| task(project, tuned, id, stage.device, choice);
         Ok(Stage {
             device: device.clone(),
             predicted: Work { h2d_ns: load.h2d, run_ns: load.run, d2h_ns: load.d2h },
@@ -105,30 +96,33 @@ pub fn stages(
     stages.iter().zip(cutset_mapper::stage_loads(graph, &stages)).map(stage).collect()
 }
 
+pub fn task(
+    project: &Project,
+    tuned: &Tuned,
+    id: TaskId,
+    device: usize,
+    choice: Choice,
+) -> Result<PlannedTask, Failure> {
+    let Some(values) = values(project, tuned, id, device, choice) else {
+        let task = &project.model[id].name;
+        let device = &project.devices[device].name;
+        return Err(Kind::NoAnswer.because(format!("task `{task}` has no feasible configuration on `{device}`")));
+    };
+    configured(project, id, device, &values)
+}
+
+pub fn configured(project: &Project, id: TaskId, device: usize, values: &[Value]) -> Result<PlannedTask, Failure> {
+    Ok(PlannedTask {
+        task: project.model[id].name.clone(),
+        config: project.indexes[id.0][device].space().named(values),
+        launches: Sizes::of(&launch(project, id, device, values)?),
+    })
+}
+
 fn values(project: &Project, tuned: &Tuned, task: TaskId, device: usize, choice: Choice) -> Option<Vec<Value>> {
     let baseline = tuned.study(task, device).filter(|_| choice == Choice::Baseline).and_then(|study| {
         let trial = study.working_baseline()?;
         Some(study.index.space().values(&trial.configuration))
     });
     baseline.or_else(|| tuned.chosen(project, task, device))
-}
-
-/// Everything on the fastest device that can run it all, and that is present or in use. If none can, the placement.
-fn reference_devices(project: &Project, tuned: &Tuned, placement: &[usize]) -> Vec<usize> {
-    let is_elsewhere = placement.iter().all(|at| project.devices[*at].address.is_none());
-    let alone = |device: usize| {
-        let own = &project.devices[device];
-        let is_there = placement.contains(&device) || (own.address.is_some() && !is_elsewhere);
-        let time = |task: TaskId| {
-            tuned.chosen(project, task, device).filter(|_| is_there && project.model[task].may_use(&own.name))?;
-            project.model[task]
-                .written_time(&own.name)
-                .or_else(|| tuned.study(task, device)?.chosen()?.measurement.time())
-        };
-        let total: u64 = project.model.task_ids().map(time).sum::<Option<_>>()?;
-        let needs: u64 = project.model.buffers.iter().map(|buffer| buffer.bytes).sum();
-        (needs <= own.hardware.limits.global_memory).then_some((total, device))
-    };
-    let fastest = (0..project.devices.len()).filter_map(alone).min();
-    fastest.map_or_else(|| placement.to_vec(), |(_, device)| vec![device; placement.len()])
 }

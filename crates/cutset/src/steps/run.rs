@@ -3,15 +3,15 @@ use std::path::Path;
 use cutset_mapper::Mode;
 use cutset_model::device::Device;
 use cutset_model::model::{Model, TaskId};
-use cutset_model::plan::{Flow, Plan, Stage, Work};
+use cutset_model::plan::{Plan, Stage, Work};
 use cutset_report::abridged;
 use cutset_report::map::ratio;
 use cutset_report::run::{self as report, Run};
-use cutset_runtime::{Findings, Job, Runner, Trial};
-use indexmap::IndexSet;
+use cutset_runtime::{Event, Findings, Job, Runner, Trial};
 
 use super::frames::Frames;
 use super::plan::{self, Choice};
+use super::reference;
 use super::rehearse::{Placed, REHEARSAL, Rehearsal};
 use crate::arguments::{RunFlags, TuneFlags};
 use crate::console::Console;
@@ -73,19 +73,27 @@ impl Ready<'_> {
             Ok::<_, Failure>(job)
         };
         let (plan, others) = (self.plan, self.baselines.iter().filter_map(|baseline| baseline.stages.as_ref().ok()));
+        let jobs = [&plan.stages].into_iter().chain(others).map(|stages| job(stages, plan.flow));
+        let jobs = jobs.collect::<Result<_, _>>()?;
+        let reference = reference::resolve(self.model, self.devices, plan, &frames.inputs)?;
+        let expected_frames = reference.run.stated_frames();
         let trial = Trial {
-            jobs: [&plan.stages]
-                .into_iter()
-                .chain(others)
-                .map(|stages| job(stages, plan.flow))
-                .collect::<Result<_, _>>()?,
-            reference: Some(job(&plan.reference, Flow::Sequential)?),
+            jobs,
+            reference: Some(reference.run),
             frames: frames.count,
             deadlines: tune.deadlines(),
             destinations: frames.destinations.clone(),
             qualities: frames.qualities.clone(),
         };
-        let mut ran = self.report(frames, execute(runner, &trial, "running", console)?);
+        let mut ran = Run {
+            reference_devices: reference.devices,
+            references: reference.tasks,
+            expected_frames,
+            ..self.report(frames, execute(runner, &trial, "running", console)?)
+        };
+        for caveat in &ran.caveats {
+            console.warn(caveat);
+        }
         ran.miss = ran.explain_miss().inspect(|miss| console.warn(miss));
         for quality in frames.qualities.iter().filter(|quality| !ran.quality.contains_key(&quality.name)) {
             console.warn(format!("the quality `{}` has no value, since no number of its output counts", quality.name));
@@ -127,9 +135,7 @@ impl Ready<'_> {
             verified_frames: findings.verified_frames,
             frames_differ: findings.frames_differ,
             timed_apart: findings.timed_apart,
-            reference_devices: Vec::from_iter(
-                plan.reference.iter().map(|stage| stage.device.clone()).collect::<IndexSet<_>>(),
-            ),
+            caveats: findings.caveats,
             predicted_period_ns: plan.predicted_period_ns,
             measured_period_ns: measured.period,
             period_range_ns: measured.period_range,
@@ -151,7 +157,11 @@ impl Ready<'_> {
 
 pub fn execute(runner: &mut Runner, trial: &Trial, label: &str, console: &Console) -> Result<Findings, Failure> {
     let bar = console.bar(label.into(), trial.frames.saturating_mul(trial.jobs.len() as u64));
-    let findings = runner.run(trial, &console.stop(), &|done| bar.set_position(done));
+    let observer = |event: Event| match event {
+        Event::Frames(done) => bar.set_position(done),
+        Event::Notice(notice) => console.warn(notice),
+    };
+    let findings = runner.run(trial, &console.stop(), &observer);
     bar.finish_and_clear();
     Ok(findings.inspect(|findings| findings.warnings.iter().for_each(|warning| console.warn(warning)))?)
 }

@@ -3,9 +3,11 @@
 mod awkward_kernels;
 mod bundled_models;
 mod cluster;
+mod driver_faults;
 mod exports;
 mod faults;
 mod first_steps;
+mod freshness;
 mod mapping;
 mod pipelines;
 mod pruning;
@@ -16,3 +18,5 @@ mod stereo;
 mod store;
 mod streaming;
 mod support;
+mod turns;
+mod verdicts;

@@ -35,6 +35,7 @@ impl Folder {
     pub fn with(files: &[(&str, &str)]) -> Self {
         let folder = Self(tempfile::Builder::new().prefix("café test").tempdir().unwrap());
         std::fs::create_dir(folder.path("tmp")).unwrap();
+        std::fs::create_dir(folder.path("locks")).unwrap();
         folder.write("cpu.toml", "devices.cpu.type = 'cpu'");
         files.iter().for_each(|(name, text)| folder.write(name, text));
         folder
@@ -104,6 +105,8 @@ impl Folder {
         let word = |word: &str| if word.starts_with("configs/") { repository().join(word) } else { word.into() };
         let mut command = Command::new(env!("CARGO_BIN_EXE_cutset"));
         command.args(line.split(' ').map(word)).current_dir(self.path("")).env("TMPDIR", self.path("tmp"));
+        // Tests run side by side, and some hold their device with a kernel that hangs.
+        command.env("CUTSET_LOCK_DIR", self.path("locks"));
         if self.path("driver.so").exists() {
             command.env("OPENCL_DYLIB_PATH", self.path("driver.so")).env("DRIVER_LOG", self.path("driver.log"));
         }
@@ -119,6 +122,7 @@ impl Folder {
                 .unwrap();
         let mut command = Command::new("sh");
         command.args(["-ec", script]).current_dir(self.path("")).env("PATH", path).env("TMPDIR", self.path("tmp"));
+        command.env("CUTSET_LOCK_DIR", self.path("locks"));
         command.stdin(Stdio::null()).output().unwrap().into()
     }
 

@@ -68,6 +68,7 @@ pub fn tune(
             && everything.is_none()
             && !flags.retry_failed,
         retry_failed: flags.retry_failed,
+        is_fresh: flags.fresh,
         stop: console.stop(),
     };
     let mut tuned = match &flags.replay {
@@ -97,7 +98,7 @@ fn replay(project: &Project, recording: &Recording, options: &Options) -> Result
     let kernel = project.model[task].kernel.as_ref().expect("the project's tasks have kernels");
     let study = Arc::new(recording.tune(kernel, &project.devices[0], &project.indexes[task.0][0], options)?);
     Ok(Tuned {
-        results: vec![cutset_tuner::Tuned { task, device: 0, measured: study.trials.len(), study, shared_with: None }],
+        results: vec![cutset_tuner::Tuned { measured: study.trials.len(), ..cutset_tuner::Tuned::new(task, 0, study) }],
         ..Tuned::default()
     })
 }

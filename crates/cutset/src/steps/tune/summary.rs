@@ -24,7 +24,9 @@ impl Tuned {
                 measured: result.measured,
                 shared_with: result.shared_with.map(names),
                 reference: reference_word(&study.reference),
-                verification: study.reference.to_string(),
+                has_own_verdicts: result.has_own_verdicts,
+                verification: result.unverified.map_or_else(|| study.reference.to_string(), str::to_owned),
+                caveats: result.caveats.clone(),
                 gain_over_baseline: baseline
                     .as_ref()
                     .zip(best.as_ref())

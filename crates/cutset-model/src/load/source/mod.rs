@@ -1,0 +1,207 @@
+//! Kernel source with its `#include`s expanded.
+//!
+//! The expanded text is what gets hashed and compiled. So an edited header is never missed, by the store or by a
+//! driver's cache. For the same reason, a change to the text that this module makes orphans stored results.
+
+mod lines;
+mod options;
+
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexSet;
+use lines::{Directive, Line};
+pub(crate) use options::Includes;
+pub(super) use options::split_options;
+
+use crate::diagnostic::read_limited;
+
+const MAX_EXPANDED_BYTES: usize = 16 << 20;
+
+/// Adds each file that it reads to `read`.
+pub(crate) fn expand(path: &Path, includes: &Includes, read: &mut Vec<PathBuf>) -> Result<String, String> {
+    let mut expansion =
+        Expansion { folders: &includes.folders, read, open: Vec::new(), guarded: IndexSet::new(), text: String::new() };
+    for name in &includes.forced {
+        // A compiler looks for such a file in the working directory.
+        let found = expansion.find(name, &includes.base).unwrap_or_else(|| name.into());
+        expansion.append(&found, name)?;
+    }
+    expansion.append(path, &path.file_name().unwrap_or_default().to_string_lossy())?;
+    Ok(expansion.text)
+}
+
+struct Expansion<'a> {
+    folders: &'a [PathBuf],
+    read: &'a mut Vec<PathBuf>,
+    /// The files that are being expanded, the outermost first.
+    open: Vec<PathBuf>,
+    /// The files with `#pragma once`.
+    guarded: IndexSet<PathBuf>,
+    text: String,
+}
+
+impl Expansion<'_> {
+    /// `shown` is the name in the compiler's messages. It is not the full path, so that a model can be moved.
+    fn append(&mut self, path: &Path, shown: &str) -> Result<(), String> {
+        let unreadable = |error| format!("cannot read {}: {error}", path.display());
+        let bytes = read_limited(path).map_err(unreadable)?;
+        let identity = path.canonicalize().map_err(unreadable)?;
+        if self.open.contains(&identity) {
+            return Ok(());
+        }
+        let source = String::from_utf8_lossy(&bytes);
+        if source.contains('\0') {
+            return Err(format!("{} is not UTF-8 text; save it as UTF-8", path.display()));
+        }
+        let lines = lines::lines(source.trim_start_matches('\u{feff}'));
+
+        let is_guarded = lines.iter().any(|line| line.directive == Some(Directive::PragmaOnce));
+        if is_guarded {
+            let (number, _) = self.guarded.insert_full(identity.clone());
+            self.text += &format!("#ifndef CUTSET_ONCE_{number}\n#define CUTSET_ONCE_{number}\n");
+        }
+        self.read.push(identity.clone());
+        self.open.push(identity);
+        self.append_lines(&lines, path, &shown.replace(['"', '\\'], "/"))?;
+        self.open.pop();
+        if is_guarded {
+            self.text += "#endif\n";
+        }
+        Ok(())
+    }
+
+    fn append_lines(&mut self, lines: &[Line], path: &Path, shown: &str) -> Result<(), String> {
+        self.text += &format!("#line 1 \"{shown}\"\n");
+        let mut logical_start = self.text.len();
+        for line in lines {
+            if !line.starts_in_comment {
+                logical_start = self.text.len();
+            }
+            match &line.directive {
+                None => self.text.extend(line.parts.iter().flat_map(|(text, ending)| [*text, *ending])),
+                Some(directive) => {
+                    self.text.truncate(logical_start);
+                    self.carry_out(directive, path)?;
+                    self.resume_after(line, shown);
+                }
+            }
+            if self.text.len() > MAX_EXPANDED_BYTES {
+                let limit = MAX_EXPANDED_BYTES >> 20;
+                return Err(format!("with its includes, the source is past the limit of {limit} MiB"));
+            }
+        }
+        Ok(())
+    }
+
+    /// A failure becomes an `#error`, since the directive may be in a branch that the preprocessor skips.
+    fn carry_out(&mut self, directive: &Directive, from: &Path) -> Result<(), String> {
+        match directive {
+            Directive::PragmaOnce => {}
+            Directive::Unfollowable(what) => self.text += &format!("#error cutset cannot follow {what}\n"),
+            Directive::Include(name) => match self.find(name, from.parent().unwrap_or(from)) {
+                Some(path) => self.append(&path, name)?,
+                None => self.text += &format!("#error cutset cannot find the included file \"{name}\"\n"),
+            },
+        }
+        Ok(())
+    }
+
+    /// Keeps the compiler's line numbers right, and a comment open, after a directive has been replaced.
+    fn resume_after(&mut self, line: &Line, shown: &str) {
+        let is_one_line = line.parts.len() == 1 && !line.starts_in_comment;
+        if is_one_line && line.directive == Some(Directive::PragmaOnce) {
+            self.text += "\n";
+        } else {
+            self.text += &format!("#line {} \"{shown}\"\n", line.next_number);
+        }
+        if line.ends_in_comment {
+            self.text += "/*";
+        }
+    }
+
+    fn find(&self, name: &str, first_folder: &Path) -> Option<PathBuf> {
+        let folders = std::iter::once(first_folder).chain(self.folders.iter().map(PathBuf::as_path));
+        folders.map(|folder| folder.join(name)).find(|path| path.is_file())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `a.h` and `my headers/b.h` lie beside the source.
+    fn expanded(source: &str, options: &[&str]) -> (String, Vec<String>) {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::create_dir(folder.path().join("my headers")).unwrap();
+        std::fs::create_dir(folder.path().join("inc")).unwrap();
+        let files = [
+            ("main.cl", source),
+            ("a.h", "#include \"main.cl\"\nint a;\n"),
+            ("my headers/b.h", "int b;\n"),
+            ("inc/c.h", "#pragma once\nint c;\n"),
+        ];
+        for (name, text) in files {
+            std::fs::write(folder.path().join(name), text).unwrap();
+        }
+        let (kept, includes) = split_options(options, folder.path());
+        (expand(&folder.path().join("main.cl"), &includes, &mut Vec::new()).unwrap(), kept)
+    }
+
+    #[test]
+    fn the_expanded_text_is_what_stored_keys_were_made_of() {
+        let source = "\u{feff}#include <c.h> /* on\r\n#include \"a.h\"\r\n*/\r\n#include <missing.h>\r\n#include NAME";
+        let expected = "#line 1 \"main.cl\"\n\
+            #ifndef CUTSET_ONCE_0\n#define CUTSET_ONCE_0\n#line 1 \"c.h\"\n\nint c;\n#endif\n\
+            #line 2 \"main.cl\"\n/*#include \"a.h\"\n*/\n\
+            #error cutset cannot find the included file \"missing.h\"\n#line 5 \"main.cl\"\n\
+            #error cutset cannot follow an include that is named by a macro\n#line 6 \"main.cl\"\n";
+        assert_eq!(expanded(source, &["-Iinc"]).0, expected);
+    }
+
+    #[test]
+    fn an_include_is_seen_wherever_a_preprocessor_sees_it() {
+        for source in [
+            "/* why */ #include \"a.h\"",
+            "/* why\n */ #include \"a.h\"",
+            "# /* why */ include /* and\n how */ \"a.h\"",
+            "#inc\\\nlude \\ \n \"a.h\"",
+            "%:include \"a.h\"",
+            "char quote = '\"'; /*\n*/\n#include \"a.h\"",
+            "char *opening = \"\\\"/*\";\n#include \"a.h\"",
+            "// no /* comment\n#include \"a.h\"",
+            "int before;\r#include \"a.h\"\rint after;",
+        ] {
+            let (text, _) = expanded(source, &[]);
+            assert!(text.matches("int a;").count() == 1 && !text.contains("include"), "{source:?} gave {text:?}");
+        }
+    }
+
+    #[test]
+    fn what_only_looks_like_an_include_is_left_alone() {
+        for source in [
+            "/*\n#include \"a.h\"\n*/",
+            "// goes on \\\n#include \"a.h\"",
+            "char quote = '\"'; /*\n#include \"a.h\"\n*/",
+            "int x; /*\n*/ #include \"a.h\"",
+            "#define QUOTED(include) \\\n#include",
+        ] {
+            assert_eq!(expanded(source, &[]).0, format!("#line 1 \"main.cl\"\n{source}\n"));
+        }
+    }
+
+    #[test]
+    fn lines_keep_their_numbers_after_a_directive_of_several() {
+        assert!(expanded("/*\n*/ #include \\\n\"a.h\"\nint x;", &[]).0.ends_with("#line 4 \"main.cl\"\nint x;\n"));
+    }
+
+    #[test]
+    fn options_that_read_files_are_followed_and_taken_out() {
+        for options in [&["-w", "-I my headers"][..], &["-I", "my headers", "-w"], &["-w -iquote", "my headers"]] {
+            let (text, kept) = expanded("#include <b.h>", options);
+            assert!(text.contains("int b;") && kept == ["-w"], "{options:?}");
+        }
+        let (text, kept) = expanded("int x;", &["-D A=1 -D B", "-isystem inc -include c.h -w"]);
+        assert!(text.find("int c;").unwrap() < text.find("int x;").unwrap());
+        assert_eq!(kept, ["-D A=1 -D B", "-w"]);
+    }
+}

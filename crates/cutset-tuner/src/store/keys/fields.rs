@@ -1,0 +1,251 @@
+//! How each part of a model is spelled in a key. The names here are frozen, whatever the types come to be called.
+//!
+//! Every pattern names all fields and variants, so that a new one does not compile until it has been given its place.
+
+use cutset_model::data::{Element, Scalar, Tolerance};
+use cutset_model::device::{Attribute, DeviceKind};
+use cutset_model::expr::{Binary, Fault, Shape, Term, Unary, Value, Variable};
+use cutset_model::kernel::{Access, Argument, Role, Step};
+use cutset_model::launch::{LaunchArgument, Passed, StepLaunch, Swap};
+use cutset_model::space::Settings;
+use serde_json::{Value as Json, json};
+
+use super::{PortOutline, list};
+use crate::study::Reference;
+
+pub(super) fn argument(Argument { name, element: own, role }: &Argument) -> Json {
+    let role = match role {
+        Role::Scalar(lanes) => json!({ "Scalar": list(lanes, term) }),
+        Role::Local(elements) => json!({ "Local": term(elements) }),
+        Role::Scratch { elements, fill } => {
+            json!({ "Scratch": { "elements": term(elements), "fill": fill.map(value) } })
+        }
+        Role::Buffer { access: how, shape } => json!({ "Buffer": { "access": access(*how), "shape": shape } }),
+    };
+    json!({ "name": name, "element": element(*own), "role": role })
+}
+
+pub(super) fn step(Step { entry, global, local, is_rounded, local_memory, arguments }: &Step) -> Json {
+    json!({
+        "entry": entry,
+        "global": list(global, term),
+        "local": list(local, term),
+        "is_rounded": is_rounded,
+        "local_memory": local_memory.as_ref().map(term),
+        "arguments": arguments,
+    })
+}
+
+pub(super) fn step_launch(StepLaunch { entry, global, local, local_memory: _, arguments }: &StepLaunch) -> Json {
+    let argument = |LaunchArgument { name: _, element: own, passed }: &LaunchArgument| {
+        let passed = match passed {
+            Passed::Slot(slot) => json!({ "Slot": slot }),
+            Passed::LocalBytes(bytes) => json!({ "LocalBytes": bytes }),
+            Passed::Bytes(bytes) => json!({ "Bytes": bytes }),
+            Passed::Varying(lanes) => json!({ "Varying": list(lanes, term) }),
+        };
+        json!([element(*own), passed])
+    };
+    json!([entry, global, local, list(arguments, argument)])
+}
+
+pub(super) fn swap(Swap { read, written, spare }: &Swap) -> Json {
+    json!({ "read": read, "written": written, "spare": spare })
+}
+
+/// The default is spelled as the `rel` that bounds it. A trial's `rule` tells the two apart.
+pub(super) fn tolerance(Tolerance { rel, abs, each, rounding }: Tolerance) -> Json {
+    let mut written = json!({ "rel": rel + rounding, "abs": abs });
+    if each > 0.0 {
+        written["each"] = json!(each);
+    }
+    written
+}
+
+pub(super) fn port(PortOutline { element: own, is_read, is_written, widest_difference, each }: &PortOutline) -> Json {
+    let mut written = vec![element(*own), json!(is_read), json!(is_written), json!(widest_difference)];
+    if *each > 0.0 {
+        written.push(json!(each));
+    }
+    Json::Array(written)
+}
+
+pub(super) fn reference(reference: &Reference) -> Json {
+    let settings = |config: &Settings| -> Json { config.iter().map(|(name, own)| (name, value(*own))).collect() };
+    match reference {
+        Reference::Expected => json!({ "kind": "expected" }),
+        Reference::Kernel { name, config } => json!({ "kind": "kernel", "name": name, "config": settings(config) }),
+        Reference::Baseline { config } => json!({ "kind": "baseline", "config": settings(config) }),
+        Reference::FirstToRun { config } => json!({ "kind": "first_to_run", "config": settings(config) }),
+        Reference::Recording => json!({ "kind": "recording" }),
+        Reference::None => json!({ "kind": "none" }),
+    }
+}
+
+pub(super) fn value(value: Value) -> Json {
+    match value {
+        Value::Int(int) => serde_json::Number::from_i128(int).map_or(json!(int as f64), Json::Number),
+        Value::Float(float) => json!(float),
+        Value::Bool(flag) => json!(flag),
+        Value::Str(text) => json!(text),
+    }
+}
+
+pub(super) fn term(term: &Term) -> Json {
+    Node::of(term).json
+}
+
+/// A term, with the number of its nodes and the longest path through them.
+struct Node {
+    json: Json,
+    size: u32,
+    depth: u32,
+}
+
+impl Node {
+    fn of(term: &Term) -> Self {
+        match term.shape() {
+            Shape::Constant(Ok(known)) => Self::new(json!({ "Constant": { "Ok": value(*known) } }), 1, 1),
+            Shape::Constant(Err(cause)) => Self::new(json!({ "Constant": { "Err": fault(*cause) } }), 1, 1),
+            Shape::Variable(name) => Self::new(json!({ "Variable": variable(*name) }), 1, 1),
+            Shape::Unary(operator, operand) => Self::operation("Unary", unary(*operator), vec![Self::of(operand)]),
+            Shape::Binary(operator, left, right) => {
+                Self::operation("Binary", binary(*operator), vec![Self::of(left), Self::of(right)])
+            }
+        }
+    }
+
+    fn operation(kind: &str, operator: &str, operands: Vec<Self>) -> Self {
+        let size = operands.iter().fold(1, |size: u32, operand| size.saturating_add(operand.size));
+        let depth = 1 + operands.iter().map(|operand| operand.depth).max().unwrap_or(0);
+        let parts = std::iter::once(json!(operator)).chain(operands.into_iter().map(|operand| operand.json));
+        Self::new(Json::from_iter([(kind, parts.collect::<Json>())]), size, depth)
+    }
+
+    /// `json!` would copy `shape` at every level of the term.
+    fn new(shape: Json, size: u32, depth: u32) -> Self {
+        Self { json: Json::from_iter([("shape", shape), ("size", json!(size)), ("depth", json!(depth))]), size, depth }
+    }
+}
+
+fn variable(variable: Variable) -> Json {
+    match variable {
+        Variable::Parameter(position) => json!({ "Parameter": position }),
+        Variable::Device(which) => json!({ "Device": attribute(which) }),
+        Variable::Metric(position) => json!({ "Metric": position }),
+        Variable::Frame => json!("Frame"),
+        Variable::Iteration => json!("Iteration"),
+        Variable::Element => json!("Element"),
+        Variable::Column => json!("Column"),
+        Variable::Row => json!("Row"),
+        Variable::Lane => json!("Lane"),
+        Variable::Found => json!("Found"),
+        Variable::Expected => json!("Expected"),
+    }
+}
+
+fn attribute(attribute: Attribute) -> Json {
+    json!(match attribute {
+        Attribute::MaxWorkItemSize(axis) => return json!({ "MaxWorkItemSize": axis }),
+        Attribute::Kind => "Kind",
+        Attribute::Name => "Name",
+        Attribute::Vendor => "Vendor",
+        Attribute::ComputeUnits => "ComputeUnits",
+        Attribute::MaxWorkGroupSize => "MaxWorkGroupSize",
+        Attribute::LocalMemory => "LocalMemory",
+        Attribute::ConstantMemory => "ConstantMemory",
+        Attribute::MaxBufferSize => "MaxBufferSize",
+        Attribute::GlobalMemory => "GlobalMemory",
+        Attribute::Fp64 => "Fp64",
+        Attribute::Fp16 => "Fp16",
+    })
+}
+
+fn unary(operator: Unary) -> &'static str {
+    match operator {
+        Unary::Negate => "Negate",
+        Unary::Invert => "Invert",
+        Unary::Not => "Not",
+        Unary::Abs => "Abs",
+        Unary::Ceil => "Ceil",
+        Unary::Floor => "Floor",
+        Unary::Truncate => "Truncate",
+        Unary::Round => "Round",
+        Unary::ToFloat => "ToFloat",
+        Unary::Sqrt => "Sqrt",
+        Unary::Log2 => "Log2",
+    }
+}
+
+fn binary(operator: Binary) -> &'static str {
+    match operator {
+        Binary::Add => "Add",
+        Binary::Subtract => "Subtract",
+        Binary::Multiply => "Multiply",
+        Binary::Divide => "Divide",
+        Binary::FloorDivide => "FloorDivide",
+        Binary::Modulo => "Modulo",
+        Binary::Power => "Power",
+        Binary::BitAnd => "BitAnd",
+        Binary::BitOr => "BitOr",
+        Binary::BitXor => "BitXor",
+        Binary::ShiftLeft => "ShiftLeft",
+        Binary::ShiftRight => "ShiftRight",
+        Binary::Min => "Min",
+        Binary::Max => "Max",
+        Binary::Equal => "Equal",
+        Binary::NotEqual => "NotEqual",
+        Binary::Less => "Less",
+        Binary::LessEqual => "LessEqual",
+        Binary::Greater => "Greater",
+        Binary::GreaterEqual => "GreaterEqual",
+        Binary::And => "And",
+        Binary::Or => "Or",
+        Binary::When => "When",
+        Binary::Else => "Else",
+    }
+}
+
+fn fault(fault: Fault) -> &'static str {
+    match fault {
+        Fault::DivisionByZero => "DivisionByZero",
+        Fault::Overflow => "Overflow",
+        Fault::Type => "Type",
+        Fault::Domain => "Domain",
+        Fault::Absent => "Absent",
+    }
+}
+
+fn access(access: Access) -> &'static str {
+    match access {
+        Access::Read => "Read",
+        Access::Write => "Write",
+        Access::ReadWrite => "ReadWrite",
+    }
+}
+
+fn element(Element { scalar, lanes }: Element) -> Json {
+    let scalar = match scalar {
+        Scalar::I8 => "I8",
+        Scalar::U8 => "U8",
+        Scalar::I16 => "I16",
+        Scalar::U16 => "U16",
+        Scalar::I32 => "I32",
+        Scalar::U32 => "U32",
+        Scalar::I64 => "I64",
+        Scalar::U64 => "U64",
+        Scalar::F16 => "F16",
+        Scalar::F32 => "F32",
+        Scalar::F64 => "F64",
+    };
+    json!({ "scalar": scalar, "lanes": lanes })
+}
+
+pub(super) fn device_kind(kind: DeviceKind) -> &'static str {
+    match kind {
+        DeviceKind::Cpu => "cpu",
+        DeviceKind::Gpu => "gpu",
+        DeviceKind::Accelerator => "accelerator",
+        DeviceKind::None => "none",
+    }
+}

@@ -81,7 +81,7 @@ fn a_wrong_frame_fails_the_run() {
     // Each half runs something that the other does not, so whichever is the reference, one frame differs.
     let ran = folder
         .run("run model.toml --platform configs/cpu-split.toml --placement a=cpu0,b=cpu0,c=cpu0,d=cpu1,e=cpu1 --json");
-    ran.ending(1).saying("frame 11 differs from the one-device run in `");
+    ran.ending(1).saying("frame 11 differs from the reference run in `");
 }
 
 #[test]

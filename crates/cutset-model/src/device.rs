@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::expr::Value;
+pub use crate::id::DeviceId;
 use crate::units::Nanos;
 
 /// A device of a platform, under the name that the user knows it by.

@@ -17,7 +17,8 @@ const GROUP_NAMES: [&str; 3] = ["WG_X", "WG_Y", "WG_Z"];
 
 /// The model's text, for a file beside the source. A kernel that cutset cannot run is left out, with a warning.
 pub fn draft(path: &Path) -> Result<(String, Diagnostics), Diagnostics> {
-    let text = crate::load::expand_source(path, &crate::load::Includes::default(), &mut Vec::new())?;
+    let text =
+        crate::load::expand_source(path, &crate::load::Includes::default(), &Default::default(), &mut Vec::new())?;
     let source = Source::new(&text);
     let (mut tables, mut warnings, mut dimensions) = (String::new(), Vec::new(), 1);
     let mut seen = IndexSet::new();

@@ -3,6 +3,7 @@
 //! This crate knows nothing of solvers or of OpenCL's API. Every other crate builds on it.
 
 pub mod atomic;
+mod attachments;
 pub mod circuit;
 pub mod cost_graph;
 pub mod data;
@@ -11,6 +12,7 @@ pub mod diagnostic;
 mod document;
 pub mod draft;
 pub mod expr;
+mod id;
 pub mod kernel;
 pub mod launch;
 mod load;
@@ -29,4 +31,5 @@ pub mod timeline;
 pub mod units;
 mod whole;
 
+pub use attachments::Attachments;
 pub use load::{Override, t1_to_toml};

@@ -4,11 +4,10 @@ use std::ops::Index;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use crate::data::{Data, Layout, Tolerance};
 use crate::diagnostic::{Diagnostic, Diagnostics, Location, SourceFile};
 use crate::expr::Value;
+pub use crate::id::{BufferId, TaskId};
 use crate::kernel::Kernel;
 use crate::quality::Quality;
 use crate::units::Nanos;
@@ -33,12 +32,6 @@ pub struct Model {
     pub unrunnable: Option<Diagnostics>,
     pub warnings: Diagnostics,
 }
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct TaskId(pub usize);
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct BufferId(pub usize);
 
 #[derive(Debug)]
 pub struct Task {

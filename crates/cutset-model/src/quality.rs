@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::data::{Data, Element, Layout, Scalar};
 use crate::expr::{Term, Variable};
-use crate::model::BufferId;
+use crate::id::BufferId;
 
 /// The mean of `error` over the numbers of an output whose truth is known. Lower is better.
 #[derive(Debug, Clone, Serialize, Deserialize)]

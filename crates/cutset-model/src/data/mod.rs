@@ -6,6 +6,7 @@ mod compare;
 mod element;
 mod files;
 mod formula;
+mod frames;
 mod stream;
 mod writing;
 
@@ -13,6 +14,7 @@ use std::path::{Path, PathBuf};
 
 pub use compare::{Allowance, Comparison, Mismatch, Noise, NoiseProbe, Nudge, Tolerance, Weakness};
 pub use element::{Element, Scalar};
+pub use frames::Frames;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use serde::{Deserialize, Serialize};
@@ -69,6 +71,8 @@ pub enum Data {
     Files(Vec<PathBuf>),
     /// One file that holds so many frames.
     Stack(PathBuf, u64),
+    /// Frame k uses entry k, starting again after the last.
+    Memory(Frames),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -113,6 +117,11 @@ impl Data {
         match self {
             Self::Files(paths) => read(&paths[frame as usize % paths.len()], 0, 1),
             Self::Stack(path, frames) => read(path, frame % frames, *frames),
+            Self::Memory(frames) => match frames.cycled(frame) {
+                None => Err("the list of frames is empty".to_owned()),
+                Some(bytes) if bytes.len() as u64 == layout.bytes() => Ok(bytes.to_vec()),
+                Some(bytes) => Err(format!("a frame has {} bytes, and {layout} takes {}", bytes.len(), layout.bytes())),
+            },
             Self::Formula(term) => formula::generate(term, layout, frame),
             Self::Random(low, high) => {
                 // Stored results assume that this data never changes, so the seed avoids std's hasher.

@@ -24,11 +24,12 @@ impl Data {
         if paths.is_empty() { Err(located(&"the folder has no files")) } else { Ok(Self::Files(paths)) }
     }
 
-    /// After how many frames it starts again, if it comes from files.
+    /// After how many frames it starts again, if it comes from files or from memory.
     pub fn frames(&self) -> Option<u64> {
         match self {
             Self::Files(paths) => Some(paths.len() as u64),
             Self::Stack(_, frames) => Some(*frames),
+            Self::Memory(frames) => Some(frames.len() as u64),
             Self::Random(..) | Self::Formula(_) => None,
         }
     }
@@ -37,12 +38,12 @@ impl Data {
         match self {
             Self::Files(paths) => paths,
             Self::Stack(path, _) => std::slice::from_ref(path),
-            Self::Random(..) | Self::Formula(_) => &[],
+            Self::Random(..) | Self::Formula(_) | Self::Memory(_) => &[],
         }
     }
 
     pub(crate) fn has_own_type(&self) -> bool {
-        self.paths().iter().all(|path| Format::of(path) == Format::Npy)
+        !matches!(self, Self::Memory(_)) && self.paths().iter().all(|path| Format::of(path) == Format::Npy)
     }
 }
 

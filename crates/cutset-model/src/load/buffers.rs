@@ -92,7 +92,7 @@ pub(super) fn tolerance(reader: &Reader, node: &Node) -> Option<Tolerance> {
 
 /// The length of the longest list of input files.
 pub(super) fn most_files(buffers: &[Buffer]) -> u64 {
-    let count = |buffer: &Buffer| if let Some(Data::Files(paths)) = &buffer.data { paths.len() as u64 } else { 1 };
+    let count = |buffer: &Buffer| buffer.data.as_ref().and_then(Data::frames).unwrap_or(1);
     buffers.iter().filter(|buffer| buffer.is_streamed()).map(count).max().unwrap_or(1)
 }
 

@@ -1,12 +1,13 @@
 //! `[kernels.NAME]`, read once for each set of constants that a task gives it.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::arguments::{self, ArgumentDraft};
-use super::source::Includes;
+use super::source::{InMemory, Includes};
 use super::{buffers, definitions, metrics, signature, source};
 use crate::data::Tolerance;
 use crate::device::DeviceKind;
@@ -34,16 +35,18 @@ pub(super) struct Kernels<'a> {
     pub entries: &'a [Entry],
     pub used: FxHashSet<&'a str>,
     pub source_files: Vec<PathBuf>,
+    in_memory: InMemory<'a>,
     sources: FxHashMap<(PathBuf, Includes), Result<Arc<str>, String>>,
 }
 
 impl<'a> Kernels<'a> {
-    pub fn new(reader: &'a Reader, node: Option<&'a Node>) -> Self {
+    pub fn new(reader: &'a Reader, node: Option<&'a Node>, attached: &'a BTreeMap<PathBuf, String>) -> Self {
         Self {
             reader,
             entries: reader.entries(node),
             used: FxHashSet::default(),
             source_files: Vec::new(),
+            in_memory: InMemory::new(attached, reader.file.folder()),
             sources: FxHashMap::default(),
         }
     }
@@ -138,7 +141,7 @@ impl<'a> Kernels<'a> {
         let general = table.require("source").map(|node| (None, node));
         let sources = all(special.into_iter().chain([general]).flatten().map(|(kind, node)| {
             let path = reader.file.folder().join(reader.string(node)?);
-            let expand = || source::expand(&path, includes, &mut self.source_files).map(Arc::from);
+            let expand = || source::expand(&path, includes, &self.in_memory, &mut self.source_files).map(Arc::from);
             match self.sources.entry((path.clone(), includes.clone())).or_insert_with(expand) {
                 Ok(text) => Some((kind, text.clone())),
                 Err(message) => reader.error(&node.span, message.clone()),

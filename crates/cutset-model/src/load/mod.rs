@@ -1,6 +1,7 @@
 //! From a model's file to a [`Model`], reporting every mistake on the way.
 
 mod arguments;
+mod attached;
 mod buffers;
 mod definitions;
 mod graph;
@@ -19,6 +20,7 @@ pub use definitions::Override;
 pub(crate) use source::{Includes, expand as expand_source};
 pub use t1::t1_to_toml;
 
+use crate::attachments::Attachments;
 use crate::diagnostic::{Diagnostics, SourceFile};
 use crate::document::Node;
 use crate::model::Model;
@@ -34,29 +36,43 @@ impl Model {
     }
 
     pub fn from_file(file: &Arc<SourceFile>, overrides: &[Override]) -> Result<Self, Diagnostics> {
+        Self::from_file_with(file, overrides, &Attachments::default())
+    }
+
+    /// Reads a model that takes some of its sources and data from memory.
+    pub fn from_file_with(
+        file: &Arc<SourceFile>,
+        overrides: &[Override],
+        attachments: &Attachments,
+    ) -> Result<Self, Diagnostics> {
         if file.is_json() {
-            t1::load(file, overrides).map(|(model, _)| model)
+            t1::load(file, overrides, attachments).map(|(model, _)| model)
         } else {
-            from_document(file, &Node::parse_toml(file)?, overrides)
+            from_document(file, &Node::parse_toml(file)?, overrides, attachments)
         }
     }
 }
 
-fn from_document(file: &Arc<SourceFile>, root: &Node, overrides: &[Override]) -> Result<Model, Diagnostics> {
+fn from_document(
+    file: &Arc<SourceFile>,
+    root: &Node,
+    overrides: &[Override],
+    attachments: &Attachments,
+) -> Result<Model, Diagnostics> {
     let mut reader = Reader::new(file);
     reader.formulas = root.entries().iter().find(|entry| entry.key == "formulas").map(|entry| entry.value.clone());
-    let model = read_model(&reader, root, overrides);
+    let model = read_model(&reader, root, overrides, attachments);
     reader.finish(model).map(|(model, warnings)| Model { warnings, ..model })
 }
 
-fn read_model(reader: &Reader, root: &Node, overrides: &[Override]) -> Option<Model> {
+fn read_model(reader: &Reader, root: &Node, overrides: &[Override], attachments: &Attachments) -> Option<Model> {
     let table = reader.table(root)?;
     reader.version(&table, FORMAT_VERSION)?;
     let name = table.string("name").map_or_else(|| default_name(&reader.file.path), str::to_owned);
     let constants = definitions::Constants::new(reader, table.get("constants"), overrides);
     reader.entries(table.get("formulas"));
     let qualities = table.get("quality");
-    let mut kernels = kernel::Kernels::new(reader, table.get("kernels"));
+    let mut kernels = kernel::Kernels::new(reader, table.get("kernels"), &attachments.sources);
     let drafts = tasks::read(reader, table.get("tasks"), &constants, &mut kernels);
 
     let section = |key| table.get(key).and_then(|node| reader.table(node));
@@ -71,7 +87,8 @@ fn read_model(reader: &Reader, root: &Node, overrides: &[Override]) -> Option<Mo
     });
     let groups = reader.items(mapping.as_ref().and_then(|table| table.get("together")));
 
-    let graph = graph::connect(reader, drafts, table.get("buffers"), groups, &constants.scope)?;
+    let mut graph = graph::connect(reader, drafts, table.get("buffers"), groups, &constants.scope)?;
+    attached::apply(reader, attachments, &mut graph.buffers);
     let input_sets = input_sets.unwrap_or_else(|| buffers::most_files(&graph.buffers).min(MAX_INPUT_SETS));
     Some(Model {
         name,

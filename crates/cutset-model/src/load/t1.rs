@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use super::{Override, from_document};
+use crate::attachments::Attachments;
 use crate::data::Element;
 use crate::diagnostic::{Diagnostic, Diagnostics, Location, SourceFile, did_you_mean, unknown};
 use crate::document::{Content, Entry, Node};
@@ -14,22 +15,26 @@ use crate::model::Model;
 
 /// The model as TOML, and why it cannot be run if it cannot. Paths stay relative to the T1 file's folder.
 pub fn t1_to_toml(file: &Arc<SourceFile>) -> Result<(String, Option<Diagnostics>), Diagnostics> {
-    load(file, &[]).map(|(model, document)| (document.to_toml(), model.unrunnable))
+    load(file, &[], &Attachments::default()).map(|(model, document)| (document.to_toml(), model.unrunnable))
 }
 
 /// Uses as much of the kernel section as is sound, since pruning and replay need none of it.
-pub(super) fn load(file: &Arc<SourceFile>, overrides: &[Override]) -> Result<(Model, Node), Diagnostics> {
+pub(super) fn load(
+    file: &Arc<SourceFile>,
+    overrides: &[Override],
+    attachments: &Attachments,
+) -> Result<(Model, Node), Diagnostics> {
     let root = Node::parse_json(file)?;
     let t1 = T1 { file, root: &root, kernel: member(&root, "KernelSpecification") };
     let space = t1.space()?;
-    let attempt = |extra: Result<Pairs, Diagnostics>| {
+    let attempt = |extra: Result<Pairs, Diagnostics>, attachments: &Attachments| {
         let document = t1.document([extra?, space.clone()].concat());
-        from_document(file, &document, overrides).map(|model| (Model { is_t1: true, ..model }, document))
+        from_document(file, &document, overrides, attachments).map(|model| (Model { is_t1: true, ..model }, document))
     };
-    attempt(t1.runnable()).or_else(|reason| {
+    attempt(t1.runnable(), attachments).or_else(|reason| {
         let space_only = vec![("space_only", literal(&root, Value::Bool(true)))];
-        let with_sizes = attempt(t1.sizes().map(|sizes| [space_only.clone(), sizes].concat()));
-        let (model, document) = with_sizes.or_else(|_| attempt(Ok(space_only)))?;
+        let with_sizes = attempt(t1.sizes().map(|sizes| [space_only.clone(), sizes].concat()), &Attachments::default());
+        let (model, document) = with_sizes.or_else(|_| attempt(Ok(space_only), &Attachments::default()))?;
         Ok((Model { unrunnable: Some(reason), ..model }, document))
     })
 }

@@ -4,12 +4,14 @@
 //! driver's cache. For the same reason, a change to the text that this module makes orphans stored results.
 
 mod lines;
+mod memory;
 mod options;
 
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
 use lines::{Directive, Line};
+pub(crate) use memory::InMemory;
 pub(crate) use options::Includes;
 pub(super) use options::split_options;
 
@@ -17,10 +19,21 @@ use crate::diagnostic::read_limited;
 
 const MAX_EXPANDED_BYTES: usize = 16 << 20;
 
-/// Adds each file that it reads to `read`.
-pub(crate) fn expand(path: &Path, includes: &Includes, read: &mut Vec<PathBuf>) -> Result<String, String> {
-    let mut expansion =
-        Expansion { folders: &includes.folders, read, open: Vec::new(), guarded: IndexSet::new(), text: String::new() };
+/// Adds each file that it reads from the disk to `read`.
+pub(crate) fn expand(
+    path: &Path,
+    includes: &Includes,
+    in_memory: &InMemory,
+    read: &mut Vec<PathBuf>,
+) -> Result<String, String> {
+    let mut expansion = Expansion {
+        folders: &includes.folders,
+        in_memory,
+        read,
+        open: Vec::new(),
+        guarded: IndexSet::new(),
+        text: String::new(),
+    };
     for name in &includes.forced {
         // A compiler looks for such a file in the working directory.
         let found = expansion.find(name, &includes.base).unwrap_or_else(|| name.into());
@@ -32,6 +45,7 @@ pub(crate) fn expand(path: &Path, includes: &Includes, read: &mut Vec<PathBuf>) 
 
 struct Expansion<'a> {
     folders: &'a [PathBuf],
+    in_memory: &'a InMemory<'a>,
     read: &'a mut Vec<PathBuf>,
     /// The files that are being expanded, the outermost first.
     open: Vec<PathBuf>,
@@ -43,9 +57,7 @@ struct Expansion<'a> {
 impl Expansion<'_> {
     /// `shown` is the name in the compiler's messages. It is not the full path, so that a model can be moved.
     fn append(&mut self, path: &Path, shown: &str) -> Result<(), String> {
-        let unreadable = |error| format!("cannot read {}: {error}", path.display());
-        let bytes = read_limited(path).map_err(unreadable)?;
-        let identity = path.canonicalize().map_err(unreadable)?;
+        let (identity, bytes) = self.load(path)?;
         if self.open.contains(&identity) {
             return Ok(());
         }
@@ -60,7 +72,9 @@ impl Expansion<'_> {
             let (number, _) = self.guarded.insert_full(identity.clone());
             self.text += &format!("#ifndef CUTSET_ONCE_{number}\n#define CUTSET_ONCE_{number}\n");
         }
-        self.read.push(identity.clone());
+        if self.in_memory.get(path).is_none() {
+            self.read.push(identity.clone());
+        }
         self.open.push(identity);
         self.append_lines(&lines, path, &shown.replace(['"', '\\'], "/"))?;
         self.open.pop();
@@ -68,6 +82,17 @@ impl Expansion<'_> {
             self.text += "#endif\n";
         }
         Ok(())
+    }
+
+    /// A path that is the same however the file is reached, and the file's bytes.
+    fn load(&self, path: &Path) -> Result<(PathBuf, Vec<u8>), String> {
+        if let Some((identity, text)) = self.in_memory.get(path) {
+            return Ok((identity.to_owned(), text.into()));
+        }
+        let unreadable = |error| format!("cannot read {}: {error}", path.display());
+        let bytes = read_limited(path).map_err(unreadable)?;
+        let identity = path.canonicalize().map_err(unreadable)?;
+        Ok((identity, bytes))
     }
 
     fn append_lines(&mut self, lines: &[Line], path: &Path, shown: &str) -> Result<(), String> {
@@ -121,7 +146,8 @@ impl Expansion<'_> {
 
     fn find(&self, name: &str, first_folder: &Path) -> Option<PathBuf> {
         let folders = std::iter::once(first_folder).chain(self.folders.iter().map(PathBuf::as_path));
-        folders.map(|folder| folder.join(name)).find(|path| path.is_file())
+        let candidates: Vec<_> = folders.map(|folder| folder.join(name)).collect();
+        self.in_memory.find(name, &candidates).or_else(|| candidates.into_iter().find(|path| path.is_file()))
     }
 }
 
@@ -144,7 +170,7 @@ mod tests {
             std::fs::write(folder.path().join(name), text).unwrap();
         }
         let (kept, includes) = split_options(options, folder.path());
-        (expand(&folder.path().join("main.cl"), &includes, &mut Vec::new()).unwrap(), kept)
+        (expand(&folder.path().join("main.cl"), &includes, &InMemory::default(), &mut Vec::new()).unwrap(), kept)
     }
 
     #[test]

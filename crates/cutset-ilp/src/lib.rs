@@ -2,6 +2,7 @@
 //!
 //! This crate knows neither files nor OpenCL. Its answers are claims: callers check each with an evaluator.
 
+mod callback;
 pub mod feasibility;
 mod lp_format;
 pub mod mapping;

@@ -1,15 +1,11 @@
 //! Solving through good_lp and HiGHS.
 #![allow(unsafe_code)]
 
-use std::ffi::{c_char, c_int, c_void};
-
 use cutset_model::stop::Stop;
 use good_lp::{Expression, ProblemVariables, SolverModel, variable};
 use highs::{HighsModelStatus, HighsSolutionStatus};
-use highs_sys::{
-    HighsCallbackDataIn, HighsCallbackDataOut, kHighsCallbackMipImprovingSolution, kHighsCallbackMipInterrupt,
-};
 
+use crate::callback;
 use crate::program::{Linear, Program};
 
 /// With more rows than this, the interior point method is faster than the simplex method.
@@ -73,17 +69,12 @@ impl Program {
         if let Some(time) = stop.remaining() {
             model.try_set_option("time_limit", time.as_secs_f64()).ok()?;
         }
-        let listener = Listener { program: self, stop, observer };
-        // SAFETY: the model is live, and `listener` outlives the solve, the only time that HiGHS calls back.
-        unsafe {
-            highs_sys::Highs_setCallback(model.as_mut_ptr(), Some(callback), (&raw const listener).cast_mut().cast());
-            highs_sys::Highs_startCallback(model.as_mut_ptr(), kHighsCallbackMipInterrupt);
-            highs_sys::Highs_startCallback(model.as_mut_ptr(), kHighsCallbackMipImprovingSolution);
-        }
-        let solved = model.try_solve().ok()?;
+        let solved = callback::solve_observed(model, self, stop, observer)?;
         let columns = (solved.primal_solution_status() == HighsSolutionStatus::Feasible)
             .then(|| solved.get_solution().columns().to_vec());
-        columns.iter().for_each(|columns| observer.found(columns));
+        if let Some(columns) = &columns {
+            observer.found(columns);
+        }
         match solved.status() {
             HighsModelStatus::Optimal => Some(Outcome::Optimal {
                 columns: columns?,
@@ -115,34 +106,6 @@ impl Program {
             model.add_constraint(if row.is_equality { sum.eq(limit) } else { sum.leq(limit) });
         }
         model.try_into_inner().ok()
-    }
-}
-
-struct Listener<'a> {
-    program: &'a Program,
-    stop: &'a Stop,
-    observer: &'a dyn Observer,
-}
-
-unsafe extern "C" fn callback(
-    kind: c_int,
-    _: *const c_char,
-    state: *const HighsCallbackDataOut,
-    reply: *mut HighsCallbackDataIn,
-    listener: *mut c_void,
-) {
-    // SAFETY: `listener` is the pointer given to `Highs_setCallback`, and HiGHS passes its own live structs.
-    let (listener, state, reply) = unsafe { (&*listener.cast::<Listener>(), &*state, reply.as_mut()) };
-    if kind == kHighsCallbackMipImprovingSolution {
-        if !state.mip_solution.is_null() && state.mip_solution_size as usize == listener.program.columns.len() {
-            // SAFETY: the array is as long as was just checked.
-            listener
-                .observer
-                .found(unsafe { std::slice::from_raw_parts(state.mip_solution, listener.program.columns.len()) });
-        }
-    } else if let Some(reply) = reply {
-        let wants_more = listener.observer.bounded(state.mip_dual_bound + listener.program.objective.constant);
-        reply.user_interrupt = c_int::from(!wants_more || listener.stop.is_due());
     }
 }
 

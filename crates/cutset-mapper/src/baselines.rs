@@ -3,10 +3,10 @@
 use cutset_model::cost_graph::{Cost, CostGraph};
 use cutset_model::stop::Stop;
 
-use crate::evaluate::{Illegal, evaluate};
+use crate::evaluate::{Illegal, evaluate_within};
 use crate::loads::{Loads, UNPLACED};
 use crate::problem::{Problem, members};
-use crate::{Mode, Placement, makespan};
+use crate::{Footprint, Mode, Placement, makespan};
 
 /// About how many times the look-ahead may place a task. On a graph too large for that, it looks less far.
 const LOOK_AHEAD_EFFORT: usize = 3_000_000;
@@ -30,10 +30,16 @@ impl Baseline {
 
 /// The slow look-ahead is left out once `stop` has fired.
 pub fn baselines(graph: &CostGraph, mode: Mode, stop: &Stop) -> Vec<Baseline> {
+    baselines_within(graph, mode, stop, None)
+}
+
+/// With a footprint, one that does not fit by it is illegal.
+pub fn baselines_within(graph: &CostGraph, mode: Mode, stop: &Stop, footprint: Option<&Footprint>) -> Vec<Baseline> {
     let problem = Problem::new(graph, mode, None);
     let score = |(name, device, placement)| {
         let placement = problem.expand(&placement);
-        Baseline { name, device, value: evaluate(graph, mode, &placement).map(|score| score.value), placement }
+        let value = evaluate_within(graph, mode, &placement, footprint).map(|score| score.value);
+        Baseline { name, device, value, placement }
     };
     placements(&problem, stop).into_iter().map(score).collect()
 }

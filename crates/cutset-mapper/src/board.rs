@@ -7,12 +7,14 @@ use std::time::Duration;
 use cutset_model::cost_graph::Cost;
 use cutset_model::stop::Stop;
 
-use crate::Placement;
-use crate::evaluate::{Score, evaluate};
+use crate::evaluate::{Score, evaluate_within};
 use crate::problem::Problem;
+use crate::{Footprint, Placement};
 
 pub(crate) struct Board {
     pub problem: Problem,
+    /// If it is set, a placement must fit by this too. The solvers know only the problem's own sizes.
+    pub footprint: Option<Footprint>,
     /// Fires when the time is up, or the bound has met the value.
     pub stop: Stop,
     /// Only a value below this is wanted. It is the best value so far, once there is one.
@@ -35,12 +37,17 @@ impl Board {
         let is_closed = Arc::default();
         Self {
             problem,
+            footprint: None,
             stop: stop.or_on(&is_closed),
             to_beat: to_beat.into(),
             is_closed,
             state: Mutex::default(),
             closing: Condvar::new(),
         }
+    }
+
+    pub fn within(self, footprint: Option<&Footprint>) -> Self {
+        Self { footprint: footprint.cloned(), ..self }
     }
 
     pub fn to_beat(&self) -> Cost {
@@ -58,9 +65,10 @@ impl Board {
     /// Keeps the placement if it is the best so far. `None` if it is not legal.
     pub fn offer(&self, placement: Placement) -> Option<Score> {
         let problem = &self.problem;
-        let score = evaluate(&problem.original, problem.mode, &problem.expand(&placement))
-            .ok()
-            .filter(|score| score.devices_used <= problem.max_devices)?;
+        let score =
+            evaluate_within(&problem.original, problem.mode, &problem.expand(&placement), self.footprint.as_ref())
+                .ok()
+                .filter(|score| score.devices_used <= problem.max_devices)?;
         let mut state = self.state();
         let rank = |score: &Score| (score.value, score.devices_used, score.copies);
         if state.best.as_ref().map_or(score.value < self.to_beat(), |(_, best)| rank(&score) < rank(best)) {
@@ -72,9 +80,21 @@ impl Board {
         Some(score)
     }
 
+    /// Offers a placement of the original tasks.
+    pub fn offer_original(&self, placement: &Placement) -> Option<Score> {
+        self.offer(self.problem.contract(placement))
+    }
+
+    /// The best placement, of the original tasks.
+    pub fn best_original(&self) -> Option<Placement> {
+        self.best().map(|best| self.problem.expand(&best))
+    }
+
     /// Offers a placement that a solver has scored for itself.
     pub fn claim(&self, placement: Placement, value: Cost) {
-        assert_eq!(self.offer(placement).map(|score| score.value), Some(value), "a solver and the evaluator agree");
+        let scored = self.offer(placement).map(|score| score.value);
+        let may_not_fit = scored.is_none() && self.footprint.is_some();
+        assert!(scored == Some(value) || may_not_fit, "a solver and the evaluator agree: {value}, {scored:?}");
     }
 
     /// Records that no placement is below both `bound` and the best so far.

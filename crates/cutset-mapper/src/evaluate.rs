@@ -2,7 +2,7 @@
 
 use cutset_model::cost_graph::{Cost, CostGraph};
 
-use crate::{Mode, Placement};
+use crate::{Footprint, Mode, Placement};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Score {
@@ -42,40 +42,46 @@ impl Score {
 }
 
 pub fn evaluate(graph: &CostGraph, mode: Mode, placement: &Placement) -> Result<Score, Illegal> {
-    let (on, mut loads, mut copies) = (&placement.devices, vec![Load::default(); graph.devices.len()], 0);
-    let (task_name, device_name) = (|task: usize| &graph.tasks[task].name, |device: usize| &graph.devices[device].name);
+    evaluate_within(graph, mode, placement, None)
+}
+
+/// With a footprint, the memory is what that says, and the graph's own sizes are not used.
+pub fn evaluate_within(
+    graph: &CostGraph,
+    mode: Mode,
+    placement: &Placement,
+    footprint: Option<&Footprint>,
+) -> Result<Score, Illegal> {
+    let mut score = ignoring_memory(graph, mode, placement)?;
+    let needs = match footprint {
+        Some(footprint) => footprint(&crate::stages(graph, placement)),
+        None => memory(graph, &placement.devices),
+    };
+    for ((device, load), needs) in graph.devices.iter().zip(&mut score.loads).zip(needs) {
+        if let Some(capacity) = device.memory.filter(|capacity| needs > *capacity) {
+            return Err(Illegal(format!("`{}` needs {needs} of memory, and has {capacity}", device.name)));
+        }
+        load.memory = needs;
+    }
+    Ok(score)
+}
+
+pub(crate) fn ignoring_memory(graph: &CostGraph, mode: Mode, placement: &Placement) -> Result<Score, Illegal> {
+    let on = &placement.devices;
+    let mut loads = vec![Load::default(); graph.devices.len()];
     for (task, &device) in graph.tasks.iter().zip(on) {
-        let time = task.time[device]
-            .ok_or_else(|| Illegal(format!("`{}` cannot run on `{}`", task.name, device_name(device))))?;
-        if let Some(pin) = task.pin.as_ref().filter(|pin| *pin != device_name(device)) {
+        let name = &graph.devices[device].name;
+        let time = task.time[device].ok_or_else(|| Illegal(format!("`{}` cannot run on `{name}`", task.name)))?;
+        if let Some(pin) = task.pin.as_ref().filter(|pin| *pin != name) {
             return Err(Illegal(format!("`{}` is pinned to `{pin}`", task.name)));
         }
         loads[device].run += time;
-        loads[device].memory += task.memory;
     }
-    if let Some(pair) = graph.together.iter().flat_map(|group| group.windows(2)).find(|pair| on[pair[0]] != on[pair[1]])
-    {
-        return Err(Illegal(format!("`{}` and `{}` must stay together", task_name(pair[0]), task_name(pair[1]))));
+    let mut pairs = graph.together.iter().flat_map(|group| group.windows(2));
+    if let Some(&[a, b]) = pairs.find(|pair| on[pair[0]] != on[pair[1]]) {
+        return Err(Illegal(format!("`{}` and `{}` must stay together", graph.tasks[a].name, graph.tasks[b].name)));
     }
-    for buffer in &graph.buffers {
-        let source = buffer.producer.map(|producer| on[producer]);
-        let mut leaves = buffer.output;
-        for (device, load) in loads.iter_mut().enumerate() {
-            let is_read = buffer.consumers.iter().any(|consumer| on[*consumer] == device);
-            load.memory += if is_read || source == Some(device) { buffer.bytes } else { 0 };
-            if is_read && source.is_none_or(|source| !graph.share_context(source, device)) {
-                (load.h2d, copies, leaves) = (load.h2d + buffer.h2d[device], copies + 1, true);
-            }
-        }
-        if let Some(source) = source.filter(|_| leaves) {
-            (loads[source].d2h, copies) = (loads[source].d2h + buffer.d2h[source], copies + 1);
-        }
-    }
-    for (device, load) in graph.devices.iter().zip(&loads) {
-        if let Some(capacity) = device.memory.filter(|capacity| load.memory > *capacity) {
-            return Err(Illegal(format!("`{}` needs {} of memory, and has {capacity}", device.name, load.memory)));
-        }
-    }
+    let copies = add_copies(graph, on, &mut loads);
     if mode.is_feed_forward() && !is_feed_forward(graph, on) {
         return Err(Illegal("the stages are not feed-forward: data returns to a device that it has left".into()));
     }
@@ -86,6 +92,48 @@ pub fn evaluate(graph: &CostGraph, mode: Mode, placement: &Placement) -> Result<
         Mode::Makespan => makespan(graph, placement)?,
     };
     Ok(Score { value, devices_used: (0..loads.len()).filter(|device| on.contains(device)).count(), loads, copies })
+}
+
+/// Returns how many there are.
+fn add_copies(graph: &CostGraph, on: &[usize], loads: &mut [Load]) -> usize {
+    let mut copies = 0;
+    for buffer in &graph.buffers {
+        let source = buffer.producer.map(|producer| on[producer]);
+        let mut leaves = buffer.output;
+        for (device, load) in loads.iter_mut().enumerate() {
+            let is_read = buffer.consumers.iter().any(|consumer| on[*consumer] == device);
+            if is_read && source.is_none_or(|source| !graph.share_context(source, device)) {
+                load.h2d += buffer.h2d[device];
+                copies += 1;
+                leaves = true;
+            }
+        }
+        if let Some(source) = source.filter(|_| leaves) {
+            loads[source].d2h += buffer.d2h[source];
+            copies += 1;
+        }
+    }
+    copies
+}
+
+/// For each device, by the graph's own sizes.
+pub(crate) fn memory(graph: &CostGraph, on: &[usize]) -> Vec<u64> {
+    let mut needs = vec![0; graph.devices.len()];
+    for (task, &device) in graph.tasks.iter().zip(on) {
+        needs[device] += task.memory;
+    }
+    for (device, needs) in needs.iter_mut().enumerate() {
+        let holds_any = |tasks: &[usize]| tasks.iter().any(|task| on[*task] == device);
+        for buffer in graph.buffers.iter().filter(|buffer| buffer.bytes > 0) {
+            if holds_any(buffer.producer.as_slice()) || holds_any(&buffer.consumers) {
+                *needs += buffer.bytes;
+            }
+        }
+        for allocation in graph.allocations.iter().filter(|allocation| holds_any(&allocation.tasks)) {
+            *needs += allocation.bytes[device];
+        }
+    }
+    needs
 }
 
 fn is_feed_forward(graph: &CostGraph, on: &[usize]) -> bool {

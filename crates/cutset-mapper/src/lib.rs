@@ -10,23 +10,28 @@ mod bounds;
 mod branching;
 mod cuts;
 mod evaluate;
+mod footprint;
 mod forest;
 mod loads;
 mod makespan;
+mod obstacles;
 mod polish;
 mod problem;
 mod programs;
 mod solve;
 mod stages;
+mod threads;
 
 use cutset_model::cost_graph::Cost;
 use cutset_model::stop::Stop;
 
-pub use baselines::{Baseline, baselines};
-pub use evaluate::{Illegal, Load, Score, evaluate};
+pub use baselines::{Baseline, baselines, baselines_within};
+pub use evaluate::{Illegal, Load, Score, evaluate, evaluate_within};
+pub use footprint::Footprint;
 pub use programs::integer_program;
-pub use solve::{better_with_many_stages, complete, solve};
+pub use solve::{better_with_many_stages, complete, reschedule, solve, solve_within};
 pub use stages::{Stage, cut_sets, latency, stage_loads, stages};
+pub use threads::SolverThreads;
 
 /// What to minimise. `docs/mapping.md` defines each.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -66,6 +71,8 @@ pub struct Request {
     /// No placement above this value is an answer.
     pub max_value: Option<Cost>,
     pub threads: usize,
+    /// It takes over the threads that have not yet ended when the answer is ready.
+    pub leftovers: SolverThreads,
     pub stop: Stop,
     /// For tidying the answer, also once `stop` has fired.
     pub grace: std::time::Duration,

@@ -19,6 +19,8 @@ pub(crate) struct Loads<'a> {
     readers: Vec<u32>,
     /// For each buffer, the devices with any.
     read_on: Vec<Devices>,
+    /// For each allocation and device, its tasks there.
+    allocation_users: Vec<u32>,
     pub copies: usize,
     /// Tasks on a device that cannot run them.
     pub misplaced: usize,
@@ -26,17 +28,17 @@ pub(crate) struct Loads<'a> {
 
 impl<'a> Loads<'a> {
     pub fn new(problem: &'a Problem) -> Self {
-        let (devices, buffers) = (problem.devices(), problem.graph.buffers.len());
-        let (parts, memory, tasks_on) = (vec![[0; 3]; devices], vec![0; devices], vec![0; devices]);
-        let (readers, read_on) = (vec![0; buffers * devices], vec![0; buffers]);
+        let devices = problem.devices();
+        let buffers = problem.graph.buffers.len();
         Self {
             problem,
             on: vec![UNPLACED; problem.tasks()],
-            parts,
-            memory,
-            tasks_on,
-            readers,
-            read_on,
+            parts: vec![[0; 3]; devices],
+            memory: vec![0; devices],
+            tasks_on: vec![0; devices],
+            readers: vec![0; buffers * devices],
+            read_on: vec![0; buffers],
+            allocation_users: vec![0; problem.graph.allocations.len() * devices],
             copies: 0,
             misplaced: 0,
         }
@@ -111,6 +113,21 @@ impl<'a> Loads<'a> {
             change::<ADD, _>(&mut self.memory[device], problem.graph.tasks[task].memory);
             change::<ADD, _>(&mut self.tasks_on[device], 1);
             change::<ADD, _>(&mut self.misplaced, usize::from(problem.able[task] >> device & 1 == 0));
+            if !self.allocation_users.is_empty() {
+                self.count_allocations::<ADD>(task, device);
+            }
+        }
+    }
+
+    /// An allocation comes with the first of its tasks on a device, and goes with the last.
+    fn count_allocations<const ADD: bool>(&mut self, task: usize, device: usize) {
+        let problem = self.problem;
+        for &at in &problem.allocations[task] {
+            let users = &mut self.allocation_users[at * problem.devices() + device];
+            change::<ADD, _>(users, 1);
+            if *users == u32::from(ADD) {
+                change::<ADD, _>(&mut self.memory[device], problem.graph.allocations[at].bytes[device]);
+            }
         }
     }
 

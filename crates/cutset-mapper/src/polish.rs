@@ -38,7 +38,8 @@ fn drop_a_device(board: &Board, stop: &Stop) -> bool {
     let Some(used) = board.state().best.as_ref().map(|(_, score)| score.devices_used).filter(|used| *used > 1) else {
         return false;
     };
-    let fewer = Board::new(Problem { max_devices: used - 1, ..board.problem.clone() }, board.to_beat() + 1, stop);
+    let problem = Problem { max_devices: used - 1, ..board.problem.clone() };
+    let fewer = Board::new(problem, board.to_beat() + 1, stop).within(board.footprint.as_ref());
     // Matching the value is enough, and nothing is below the bound.
     fewer.raise(board.state().bound, "the bound for all devices");
     solve::start(&fewer, false);

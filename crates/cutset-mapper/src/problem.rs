@@ -1,6 +1,6 @@
 //! A cost graph made ready for the solvers.
 
-use cutset_model::cost_graph::{Cost, CostBuffer, CostGraph, CostTask};
+use cutset_model::cost_graph::{Cost, CostAllocation, CostBuffer, CostGraph, CostTask};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 use petgraph::unionfind::UnionFind;
@@ -23,6 +23,7 @@ pub(crate) struct Problem {
     pub original: CostGraph,
     /// Pins are folded into the times, and tasks are in topological order. Except under the makespan, tasks that
     /// must share a device are merged into one; where stages need not be feed-forward, that may leave cycles.
+    /// It has only the allocations that can decide whether a placement fits.
     pub graph: CostGraph,
     /// For each original task, its task in `graph`.
     pub merged_into: Vec<usize>,
@@ -33,6 +34,8 @@ pub(crate) struct Problem {
     pub writes: Vec<Vec<usize>>,
     pub predecessors: Vec<Vec<usize>>,
     pub successors: Vec<Vec<usize>>,
+    /// For each task, the allocations that it uses.
+    pub allocations: Vec<Vec<usize>>,
     /// For each task, where it can run.
     pub able: Vec<Devices>,
     /// For each device, those in its context, itself included.
@@ -47,6 +50,7 @@ impl Problem {
     pub fn new(original: &CostGraph, mode: Mode, max_devices: Option<usize>) -> Self {
         let (merged_into, group_leaders) = merge(original, mode);
         let mut graph = merged(original, &merged_into);
+        graph.allocations = binding_allocations(original, &merged_into);
         if mode == Mode::Makespan {
             let group = |leader: usize| {
                 (0..merged_into.len())
@@ -69,6 +73,12 @@ impl Problem {
             successors[from].push(to);
             predecessors[to].push(from);
         }
+        let mut allocations = vec![Vec::new(); tasks];
+        for (at, allocation) in graph.allocations.iter().enumerate() {
+            for &task in &allocation.tasks {
+                allocations[task].push(at);
+            }
+        }
         let those = |test: &dyn Fn(usize) -> bool| {
             (0..devices).filter(|device| test(*device)).fold(0, |set: Devices, device| set | 1 << device)
         };
@@ -76,6 +86,7 @@ impl Problem {
         let are_twins = |a: usize, b: usize| {
             (peers[a] == peers[b] || (peers[a] | peers[b]).count_ones() == 2)
                 && graph.devices[a].memory == graph.devices[b].memory
+                && graph.allocations.iter().all(|allocation| allocation.bytes[a] == allocation.bytes[b])
                 && graph.tasks.iter().all(|task| task.time[a] == task.time[b])
                 && graph.buffers.iter().all(|buffer| (buffer.h2d[a], buffer.d2h[a]) == (buffer.h2d[b], buffer.d2h[b]))
         };
@@ -98,8 +109,14 @@ impl Problem {
             writes,
             predecessors,
             successors,
+            allocations,
             peers,
         }
+    }
+
+    /// The same problem, in which no device may stand in for another.
+    pub fn without_twins(&self) -> Self {
+        Self { twins: (0..self.devices()).map(|device| 1 << device).collect(), ..self.clone() }
     }
 
     pub fn tasks(&self) -> usize {
@@ -211,4 +228,29 @@ fn merged(graph: &CostGraph, merged_into: &[usize]) -> CostGraph {
         CostBuffer { producer, consumers, ..buffer.clone() }
     };
     CostGraph::new(&graph.name, &graph.unit, graph.devices.clone(), tasks, graph.buffers.iter().map(buffer).collect())
+}
+
+/// The allocations, of merged tasks. They count for nothing on a device that has room for the whole graph, so that
+/// the solvers spend no time on them where they cannot matter.
+fn binding_allocations(graph: &CostGraph, merged_into: &[usize]) -> Vec<CostAllocation> {
+    let of_tasks: u64 = graph.tasks.iter().map(|task| task.memory).sum();
+    let of_buffers: u64 = graph.buffers.iter().map(|buffer| buffer.bytes).sum();
+    let can_overflow = |device: usize| {
+        let of_allocations: u64 = graph.allocations.iter().map(|allocation| allocation.bytes[device]).sum();
+        graph.devices[device].memory.is_some_and(|capacity| of_tasks + of_buffers + of_allocations > capacity)
+    };
+    let can_overflow: Vec<_> = (0..graph.devices.len()).map(can_overflow).collect();
+
+    let mut binding = Vec::new();
+    for allocation in &graph.allocations {
+        let sizes = allocation.bytes.iter().zip(&can_overflow);
+        let bytes: Vec<_> = sizes.map(|(bytes, can_overflow)| if *can_overflow { *bytes } else { 0 }).collect();
+        let mut tasks: Vec<_> = allocation.tasks.iter().map(|task| merged_into[*task]).collect();
+        tasks.sort_unstable();
+        tasks.dedup();
+        if !tasks.is_empty() && bytes.iter().any(|bytes| *bytes > 0) {
+            binding.push(CostAllocation { name: allocation.name.clone(), tasks, bytes });
+        }
+    }
+    binding
 }

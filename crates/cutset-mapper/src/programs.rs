@@ -45,10 +45,11 @@ pub fn integer_program(graph: &CostGraph, mode: Mode, max_devices: Option<usize>
 /// About how many coefficients a program has.
 pub(crate) fn size(problem: &Problem) -> usize {
     let (tasks, devices, edges) = (problem.tasks(), problem.devices(), problem.graph.edges().count());
+    let allocation_uses: usize = problem.allocations.iter().map(Vec::len).sum();
     if problem.mode == Mode::Makespan {
-        (tasks * tasks + edges * devices) * devices * (devices + 5)
+        (tasks * tasks + edges * devices) * devices * (devices + 5) + allocation_uses * devices * 3
     } else {
-        (tasks + 4 * edges) * devices * 3
+        (tasks + 4 * edges + allocation_uses) * devices * 3
     }
 }
 

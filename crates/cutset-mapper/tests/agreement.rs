@@ -1,12 +1,13 @@
 //! The searches, the integer programs and brute force agree in every mode.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use cutset_mapper::{
-    Answer, Mode, NoPlacement, Placement, Request, Solver, baselines, cut_sets, evaluate, integer_program, solve,
-    stages,
+    Answer, Footprint, Mode, NoPlacement, Placement, Request, Solver, SolverThreads, Stage, baselines, cut_sets,
+    evaluate, evaluate_within, integer_program, reschedule, solve, solve_within, stages,
 };
-use cutset_model::cost_graph::{Cost, CostBuffer, CostDevice, CostGraph, CostTask};
+use cutset_model::cost_graph::{Cost, CostAllocation, CostBuffer, CostDevice, CostGraph, CostTask};
 use cutset_model::stop::Stop;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
@@ -79,8 +80,16 @@ fn random_graph(seed: u64, most_tasks: usize) -> (CostGraph, Option<usize>) {
     graph
         .together
         .extend(random.random_bool(0.2).then(|| vec![random.random_range(0..tasks), random.random_range(0..tasks)]));
+    let max_devices = random.random_bool(0.2).then(|| random.random_range(1..=devices));
+    for at in 0..random.random_range(0..4) {
+        graph.allocations.push(CostAllocation {
+            name: format!("a{at}"),
+            tasks: (0..tasks).filter(|_| random.random_bool(0.4)).collect(),
+            bytes: (0..devices).map(|_| if at == 0 { 3 } else { random.random_range(0..8) }).collect(),
+        });
+    }
     assert_eq!(graph.mistakes(), [""; 0]);
-    (graph, random.random_bool(0.2).then(|| random.random_range(1..=devices)))
+    (graph, max_devices)
 }
 
 /// Every way to finish a schedule by starting one more task as early as it can.
@@ -113,19 +122,26 @@ fn schedules(graph: &CostGraph, on: &[usize], starts: &mut Vec<Option<Cost>>, vi
 }
 
 fn brute_force(graph: &CostGraph, mode: Mode, max_devices: Option<usize>) -> Option<Cost> {
-    let (tasks, devices, mut best) = (graph.tasks.len(), graph.devices.len(), None::<Cost>);
+    brute_force_within(graph, mode, max_devices, None)
+}
+
+fn brute_force_within(
+    graph: &CostGraph,
+    mode: Mode,
+    max_devices: Option<usize>,
+    footprint: Option<&Footprint>,
+) -> Option<Cost> {
+    let tasks = graph.tasks.len();
+    let devices = graph.devices.len();
+    let mut values = Vec::new();
     for code in 0..devices.pow(tasks as u32) {
         let on: Vec<_> = (0..tasks).map(|task| code / devices.pow(task as u32) % devices).collect();
         let mut visit = |starts| {
-            let score = evaluate(graph, mode, &Placement { devices: on.clone(), starts }).ok();
-            best = best
-                .into_iter()
-                .chain(
-                    score
-                        .filter(|score| max_devices.is_none_or(|most| score.devices_used <= most))
-                        .map(|score| score.value),
-                )
-                .min();
+            if let Ok(score) = evaluate_within(graph, mode, &Placement { devices: on.clone(), starts }, footprint)
+                && max_devices.is_none_or(|most| score.devices_used <= most)
+            {
+                values.push(score.value);
+            }
         };
         if mode == Mode::Makespan {
             schedules(graph, &on, &mut vec![None; tasks], &mut visit)
@@ -133,7 +149,20 @@ fn brute_force(graph: &CostGraph, mode: Mode, max_devices: Option<usize>) -> Opt
             visit(Vec::new())
         }
     }
-    best
+    values.into_iter().min()
+}
+
+fn request(mode: Mode, solver: Solver, max_devices: Option<usize>, limit: Duration) -> Request {
+    Request {
+        mode,
+        solver,
+        max_devices,
+        max_value: None,
+        threads: 1,
+        leftovers: SolverThreads::default(),
+        stop: Stop::default().or_after(limit),
+        grace: Duration::from_secs(120),
+    }
 }
 
 /// With no baseline to start from, so that the solver does all the work.
@@ -144,19 +173,7 @@ fn solved(
     max_devices: Option<usize>,
     limit: Duration,
 ) -> Result<Answer, NoPlacement> {
-    solve(
-        graph,
-        &Request {
-            mode,
-            solver,
-            max_devices,
-            max_value: None,
-            threads: 1,
-            stop: Stop::default().or_after(limit),
-            grace: Duration::from_secs(120),
-        },
-        &[],
-    )
+    solve(graph, &request(mode, solver, max_devices, limit), &[])
 }
 
 fn optimum(graph: &CostGraph, mode: Mode, solver: Solver, max_devices: Option<usize>) -> Option<Cost> {
@@ -194,6 +211,103 @@ fn all_solvers_together_agree_with_brute_force() {
     agrees_with_brute_force(Solver::Auto, 60, 6);
 }
 
+/// A graph whose devices all have a limit, and a footprint above its sizes. That differs between devices which the
+/// graph has as twins, and depends on the order of the stages where it may.
+fn graph_with_a_footprint(seed: u64, mode: Mode) -> (CostGraph, Option<usize>, Footprint) {
+    let (mut graph, max_devices) = random_graph(seed, if mode == Mode::Makespan { 4 } else { 6 });
+    let sizes = graph.clone();
+    for device in &mut graph.devices {
+        device.memory = Some(14 + seed % 11);
+    }
+    let footprint = move |stages: &[Stage]| {
+        let on = |device: usize| {
+            let own = || stages.iter().zip(0..).filter(move |(stage, _)| stage.device == device);
+            let held: Vec<_> = own().flat_map(|(stage, _)| stage.tasks.iter().copied()).collect();
+            let holds_any = |tasks: &[usize]| tasks.iter().any(|task| held.contains(task));
+            let buffers = sizes
+                .buffers
+                .iter()
+                .filter(|buffer| holds_any(&buffer.consumers) || holds_any(buffer.producer.as_slice()));
+            let allocations = sizes.allocations.iter().filter(|allocation| holds_any(&allocation.tasks));
+            let waiting: u64 = own().map(|(_, position)| if mode == Mode::Makespan { 0 } else { 2 * position }).sum();
+            held.iter().map(|task| sizes.tasks[*task].memory + 3 * ((task + device) % 3) as u64).sum::<u64>()
+                + buffers.map(|buffer| buffer.bytes).sum::<u64>()
+                + allocations.map(|allocation| allocation.bytes[device]).sum::<u64>()
+                + waiting
+        };
+        (0..sizes.devices.len()).map(on).collect()
+    };
+    (graph, max_devices, Arc::new(footprint))
+}
+
+#[test]
+fn a_solve_within_a_footprint_agrees_with_brute_force() {
+    let mut slower = 0;
+    let mut impossible = 0;
+    for (seed, mode) in (0..250).flat_map(|seed| MODES.map(|mode| (seed, mode))) {
+        let (graph, max_devices, footprint) = graph_with_a_footprint(seed, mode);
+        let solver = match seed % 25 {
+            0 => Solver::IntegerProgram,
+            1..=4 => Solver::Auto,
+            _ => Solver::Search,
+        };
+        let request = request(mode, solver, max_devices, Duration::from_secs(120));
+        let found = match solve_within(&graph, &request, &[], Some(&footprint)) {
+            Ok(answer) if answer.is_optimal() => {
+                let memory: Vec<_> = answer.score.loads.iter().map(|load| load.memory).collect();
+                assert_eq!(memory, footprint(&stages(&graph, &answer.placement)), "seed {seed}, {mode:?}");
+                Some(evaluate_within(&graph, mode, &answer.placement, Some(&footprint)).unwrap().value)
+            }
+            Err(NoPlacement::Impossible(_)) => None,
+            other => panic!("no proof for seed {seed} under {mode:?}: {other:?}"),
+        };
+        assert_eq!(found, brute_force_within(&graph, mode, max_devices, Some(&footprint)), "seed {seed}, {mode:?}");
+        let relaxed = brute_force(&graph, mode, max_devices);
+        slower += usize::from(found > relaxed);
+        impossible += usize::from(found < relaxed);
+    }
+    assert!(slower > 100 && impossible > 50, "the footprints matter: {slower}, {impossible}");
+}
+
+#[test]
+fn a_solve_within_a_footprint_claims_nothing_that_it_has_not_proved() {
+    let mut answers = 0;
+    for (seed, mode) in (0..30).flat_map(|seed| MODES.map(|mode| (seed, mode))) {
+        let (graph, max_devices, footprint) = graph_with_a_footprint(seed, mode);
+        let best = brute_force_within(&graph, mode, max_devices, Some(&footprint));
+        let starts: Vec<_> =
+            baselines(&graph, mode, &Stop::default()).into_iter().map(|rival| rival.placement).collect();
+        for (solver, limit) in [(Solver::Auto, Duration::ZERO), (Solver::Local, Duration::from_millis(10))] {
+            match solve_within(&graph, &request(mode, solver, max_devices, limit), &starts, Some(&footprint)) {
+                Ok(answer) => {
+                    let value = evaluate_within(&graph, mode, &answer.placement, Some(&footprint)).unwrap().value;
+                    assert!(Some(answer.bound) <= best && best <= Some(value), "seed {seed}, {mode:?}");
+                    answers += 1;
+                }
+                Err(NoPlacement::Impossible(_)) => assert_eq!(best, None, "seed {seed}, {mode:?}"),
+                Err(other) => assert_eq!(other, NoPlacement::NotFound),
+            }
+        }
+    }
+    assert!(answers > 50, "{answers}");
+}
+
+#[test]
+fn a_solve_with_no_time_keeps_an_earlier_answer_also_at_other_costs() {
+    for (seed, mode) in (0..40).flat_map(|seed| MODES.map(|mode| (seed, mode))) {
+        let (mut graph, _) = random_graph(seed, 6);
+        let Ok(earlier) = solved(&graph, mode, Solver::Search, None, Duration::from_secs(120)) else { continue };
+        let times = graph.tasks.iter_mut().flat_map(|task| task.time.iter_mut().flatten());
+        let copies = graph.buffers.iter_mut().flat_map(|buffer| buffer.h2d.iter_mut().chain(&mut buffer.d2h));
+        for cost in times.chain(copies) {
+            *cost *= 3;
+        }
+        let start = reschedule(&graph, &earlier.placement);
+        let late = solve(&graph, &request(mode, Solver::Auto, None, Duration::ZERO), &[start]).unwrap();
+        assert_eq!(late.score.value, 3 * earlier.score.value, "seed {seed}, {mode:?}");
+    }
+}
+
 #[test]
 fn the_cut_set_search_and_the_programs_agree_beyond_brute_force() {
     for (seed, mode) in (1..80).step_by(4).flat_map(|seed| [MODES[0], MODES[2]].map(|mode| (seed, mode))) {
@@ -214,6 +328,9 @@ fn the_cut_set_search_agrees_with_brute_force_on_six_devices() {
         let random = &mut Random::seed_from_u64(seed);
         for device in graph.devices.len()..6 {
             graph.devices.push(CostDevice { name: format!("d{device}"), ..CostDevice::default() });
+            for allocation in &mut graph.allocations {
+                allocation.bytes.push(0);
+            }
             graph
                 .tasks
                 .iter_mut()
@@ -269,6 +386,9 @@ fn a_faster_link_never_hurts_and_the_order_of_tasks_never_matters() {
         let numbers =
             reversed.buffers.iter_mut().flat_map(|buffer| buffer.producer.iter_mut().chain(&mut buffer.consumers));
         numbers.chain(reversed.together.iter_mut().flatten()).for_each(|task| *task = last - *task);
+        for task in reversed.allocations.iter_mut().flat_map(|allocation| &mut allocation.tasks) {
+            *task = last - *task;
+        }
         let [plain, faster, reversed] =
             [&graph, &faster, &reversed].map(|graph| optimum(graph, mode, Solver::Search, None));
         assert!(faster <= plain && reversed == plain, "seed {seed}, {mode:?}");

@@ -30,6 +30,8 @@ pub struct CostGraph {
     pub tasks: Vec<CostTask>,
     #[serde(default)]
     pub buffers: Vec<CostBuffer>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub allocations: Vec<CostAllocation>,
     /// Groups of tasks that must share a device.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub together: Vec<Vec<usize>>,
@@ -87,6 +89,18 @@ pub struct CostBuffer {
     pub bytes: u64,
 }
 
+/// Memory that several tasks share, or that differs from one device to another.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CostAllocation {
+    #[serde(default)]
+    pub name: String,
+    pub tasks: Vec<usize>,
+    /// For each device, what it takes there if any of the tasks is on it.
+    #[serde(deserialize_with = "whole::each")]
+    pub bytes: Vec<u64>,
+}
+
 fn format_version() -> u64 {
     FORMAT_VERSION
 }
@@ -103,14 +117,14 @@ impl CostGraph {
         tasks: Vec<CostTask>,
         buffers: Vec<CostBuffer>,
     ) -> Self {
-        let (name, unit) = (name.to_owned(), unit.to_owned());
         Self {
             version: FORMAT_VERSION,
-            name,
-            unit,
+            name: name.to_owned(),
+            unit: unit.to_owned(),
             devices,
             tasks,
             buffers,
+            allocations: Vec::new(),
             together: Vec::new(),
             seed: None,
             source_ids: None,
@@ -143,59 +157,15 @@ impl CostGraph {
 
     /// All that makes this graph unfit for the mapper.
     pub fn mistakes(&self) -> Vec<String> {
-        let (devices, tasks) = (self.devices.len(), self.tasks.len());
+        let devices = self.devices.len();
+        let tasks = self.tasks.len();
         if !(1..=MAX_DEVICES).contains(&devices) || !(1..=MAX_TASKS).contains(&tasks) {
             return vec![format!(
                 "a graph has 1 to {MAX_DEVICES} devices and 1 to {MAX_TASKS} tasks, not {devices} and {tasks}"
             )];
         }
-        let mut found = Vec::new();
-        let mut seen = FxHashSet::default();
-        let names = self
-            .devices
-            .iter()
-            .map(|device| ("devices", &device.name))
-            .chain(self.tasks.iter().map(|task| ("tasks", &task.name)));
-        found.extend(
-            names.filter(|name| !seen.insert(*name)).map(|(what, name)| format!("two {what} are named `{name}`")),
-        );
-        let mut per_device = |owner: &str, key: &str, length: usize| {
-            found.extend(
-                (length != devices).then(|| format!("`{key}` of `{owner}` has {length} entries for {devices} devices")),
-            );
-        };
-        self.tasks.iter().for_each(|task| per_device(&task.name, "time", task.time.len()));
-        for buffer in &self.buffers {
-            per_device(&buffer.name, "h2d", buffer.h2d.len());
-            per_device(&buffer.name, "d2h", buffer.d2h.len());
-        }
-        for (task, pin) in self.tasks.iter().filter_map(|task| Some((&task.name, task.pin.as_ref()?))) {
-            found.extend(
-                self.device_named(pin)
-                    .is_none()
-                    .then(|| format!("`{task}` is pinned to `{pin}`, which is not a device")),
-            );
-        }
-        let used = self
-            .buffers
-            .iter()
-            .flat_map(|buffer| buffer.producer.iter().chain(&buffer.consumers).map(|task| (&buffer.name[..], task)));
-        let strays = used
-            .chain(self.together.iter().flatten().map(|task| ("together", task)))
-            .filter(|(_, task)| **task >= tasks);
-        found.extend(
-            strays.map(|(owner, task)| {
-                format!("`{owner}` refers to task {task}, but they are numbered 0 to {}", tasks - 1)
-            }),
-        );
-
-        let times = self.tasks.iter().flat_map(|task| task.time.iter().flatten());
-        let costs: u128 = times
-            .chain(self.buffers.iter().flat_map(|buffer| buffer.h2d.iter().chain(&buffer.d2h)))
-            .map(|cost| u128::from(*cost))
-            .sum();
-        let sizes = self.tasks.iter().map(|task| task.memory).chain(self.buffers.iter().map(|buffer| buffer.bytes));
-        if costs.max(sizes.map(u128::from).sum()) > MAX_TOTAL {
+        let mut found = [self.repeated_names(), self.wrong_lengths(), self.stray_references()].concat();
+        if self.total_cost().max(self.total_size()) > MAX_TOTAL {
             found.push("the costs or the sizes add up past the limit of 2^53; use a coarser unit".into());
         }
         if found.is_empty()
@@ -204,6 +174,74 @@ impl CostGraph {
             found.push(format!("the tasks form a cycle, which `{}` is on", self.tasks[task].name));
         }
         found
+    }
+
+    fn repeated_names(&self) -> Vec<String> {
+        let devices = self.devices.iter().map(|device| ("devices", &device.name));
+        let tasks = self.tasks.iter().map(|task| ("tasks", &task.name));
+        let mut seen = FxHashSet::default();
+        let mut found = Vec::new();
+        for (what, name) in devices.chain(tasks) {
+            if !seen.insert((what, name)) {
+                found.push(format!("two {what} are named `{name}`"));
+            }
+        }
+        found
+    }
+
+    /// The arrays that do not have an entry for each device.
+    fn wrong_lengths(&self) -> Vec<String> {
+        let devices = self.devices.len();
+        let times = self.tasks.iter().map(|task| (&task.name, "time", task.time.len()));
+        let copies = self
+            .buffers
+            .iter()
+            .flat_map(|buffer| [(&buffer.name, "h2d", buffer.h2d.len()), (&buffer.name, "d2h", buffer.d2h.len())]);
+        let sizes = self.allocations.iter().map(|allocation| (&allocation.name, "bytes", allocation.bytes.len()));
+        let wrong = times.chain(copies).chain(sizes).filter(|(.., length)| *length != devices);
+        wrong
+            .map(|(owner, key, length)| format!("`{key}` of `{owner}` has {length} entries for {devices} devices"))
+            .collect()
+    }
+
+    /// The references to devices and tasks that do not exist.
+    fn stray_references(&self) -> Vec<String> {
+        let mut found = Vec::new();
+        for task in &self.tasks {
+            if let Some(pin) = task.pin.as_ref().filter(|pin| self.device_named(pin).is_none()) {
+                found.push(format!("`{}` is pinned to `{pin}`, which is not a device", task.name));
+            }
+        }
+        let last = self.tasks.len() - 1;
+        let mut check = |owner: &str, tasks: &[usize]| {
+            for task in tasks.iter().filter(|task| **task > last) {
+                found.push(format!("`{owner}` refers to task {task}, but they are numbered 0 to {last}"));
+            }
+        };
+        for buffer in &self.buffers {
+            check(&buffer.name, buffer.producer.as_slice());
+            check(&buffer.name, &buffer.consumers);
+        }
+        for allocation in &self.allocations {
+            check(&allocation.name, &allocation.tasks);
+        }
+        for group in &self.together {
+            check("together", group);
+        }
+        found
+    }
+
+    fn total_cost(&self) -> u128 {
+        let times = self.tasks.iter().flat_map(|task| task.time.iter().flatten());
+        let copies = self.buffers.iter().flat_map(|buffer| buffer.h2d.iter().chain(&buffer.d2h));
+        times.chain(copies).map(|cost| u128::from(*cost)).sum()
+    }
+
+    fn total_size(&self) -> u128 {
+        let tasks = self.tasks.iter().map(|task| task.memory);
+        let buffers = self.buffers.iter().map(|buffer| buffer.bytes);
+        let allocations = self.allocations.iter().filter_map(|allocation| allocation.bytes.iter().copied().max());
+        tasks.chain(buffers).chain(allocations).map(u128::from).sum()
     }
 
     pub fn device_named(&self, name: &str) -> Option<usize> {

@@ -48,6 +48,8 @@ pub struct Mapping {
     pub rehearsals: usize,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub paces: Vec<Pace>,
+    /// Whether the rehearsals gave no times that repeat, so that every pace is 1.
+    pub noisy: bool,
 }
 
 /// How many times as long a device's work takes in the pipeline as it does alone.
@@ -229,6 +231,9 @@ impl Mapping {
     }
 
     pub(crate) fn rehearsal(&self) -> Option<String> {
+        if self.noisy {
+            return Some("The machine was too noisy to rehearse on, so the costs are the times alone.".into());
+        }
         let used = self.paces.iter().filter(|pace| self.stages.iter().any(|stage| stage.device == pace.device));
         let paces = abridged(used.map(|pace| format!("{:.2}x on {}", pace.run, pace.device)), 8);
         let rehearsals = counted(self.rehearsals, "rehearsal");

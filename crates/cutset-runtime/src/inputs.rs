@@ -2,7 +2,6 @@
 
 use crate::Error;
 use crate::job::{Job, JobBuffer};
-use crate::layout::Layout;
 
 const MIN_DISTINCT_FRAMES: u64 = 5;
 const MAX_KEPT_FRAMES: u64 = 64;
@@ -19,7 +18,7 @@ impl<'a> Inputs<'a> {
     /// The jobs are of one model, with the same data.
     pub fn new(jobs: &'a [Job], frames: u64) -> Result<Self, Error> {
         let buffers: Vec<_> = jobs[0].inputs().map(|input| &jobs[0].buffers[input.0]).collect();
-        let deepest = jobs.iter().flat_map(|job| Layout::new(job, 0).rings).map(|ring| ring.depth as u64).max();
+        let deepest = jobs.iter().flat_map(|job| job.layout(0).rings).map(|ring| ring.depth as u64).max();
         let short = |buffer: &JobBuffer| {
             in_files(buffer).filter(|count| {
                 *count == 1 || (*count <= MAX_KEPT_FRAMES && count * buffer.layout.bytes() <= MAX_KEPT_BYTES)

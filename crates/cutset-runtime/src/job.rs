@@ -5,6 +5,7 @@ use cutset_model::device::Device;
 use cutset_model::launch::Launch;
 use cutset_model::model::{BufferId, Model, TaskId};
 use cutset_model::plan::{Flow, Stage};
+use cutset_plan::{Dataflow, PrivateBuffer, layout};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +17,7 @@ pub struct Job {
     pub(crate) stages: Vec<JobStage>,
     pub(crate) tasks: Vec<JobTask>,
     pub(crate) buffers: Vec<JobBuffer>,
+    pub(crate) dataflow: Dataflow,
     pub(crate) flow: Flow,
 }
 
@@ -29,8 +31,6 @@ pub(crate) struct JobStage {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct JobTask {
     pub name: String,
-    /// What each port reads, and what it writes.
-    pub ports: Vec<(Option<BufferId>, Option<BufferId>)>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -41,8 +41,6 @@ pub(crate) struct JobBuffer {
     pub is_streamed: bool,
     pub is_output: bool,
     pub previous: Option<BufferId>,
-    /// Whether an update in place may overwrite it, because nothing else needs it.
-    pub is_expendable: bool,
 }
 
 impl Job {
@@ -54,14 +52,7 @@ impl Job {
         used.sort_unstable();
         used.dedup();
         stages.iter_mut().for_each(|stage| stage.device = used.partition_point(|device| *device < stage.device));
-        let tasks: Vec<_> = model
-            .tasks
-            .iter()
-            .map(|task| JobTask {
-                name: task.name.clone(),
-                ports: task.ports.iter().map(|port| (port.from, port.to)).collect(),
-            })
-            .collect();
+        let tasks = model.tasks.iter().map(|task| JobTask { name: task.name.clone() }).collect();
         let buffer = |id: BufferId| {
             let buffer = &model[id];
             JobBuffer {
@@ -71,7 +62,6 @@ impl Job {
                 is_streamed: buffer.is_streamed(),
                 is_output: buffer.is_output,
                 previous: buffer.previous,
-                is_expendable: model.is_expendable(id),
             }
         };
         Ok(Self {
@@ -79,6 +69,7 @@ impl Job {
             stages,
             tasks,
             buffers: model.buffer_ids().map(buffer).collect(),
+            dataflow: Dataflow::of(model),
             flow,
         })
     }
@@ -86,6 +77,15 @@ impl Job {
     /// Gives a buffer that no task writes other contents than the model's.
     pub fn feed(&mut self, buffer: BufferId, data: Data) {
         self.buffers[buffer.0].data = Some(data);
+    }
+
+    /// The host's rings of the inputs get at least `input_depth` copies.
+    pub(crate) fn layout(&self, input_depth: usize) -> layout::Layout {
+        let task = |(id, launch): &(TaskId, Launch)| (*id, PrivateBuffer::of(launch, self.dataflow.port_count(*id)));
+        let stage =
+            |stage: &JobStage| layout::Stage { device: stage.device, tasks: stage.tasks.iter().map(task).collect() };
+        let stages: Vec<_> = self.stages.iter().map(stage).collect();
+        layout::Layout::new(&self.dataflow, &self.devices, &stages, self.flow, input_depth)
     }
 
     pub(crate) fn inputs(&self) -> impl Iterator<Item = BufferId> {
@@ -102,10 +102,6 @@ impl Job {
 }
 
 impl JobBuffer {
-    pub fn bytes(&self) -> usize {
-        self.layout.bytes() as usize
-    }
-
     pub fn generate(&self, frame: u64) -> Result<Vec<u8>, Error> {
         let data = self.data.as_ref().expect("a buffer that no task writes has data");
         data.generate(&self.name, &self.layout, frame)

@@ -2,9 +2,9 @@
 //!
 //! It is given a plan's stages, and does not know how they were chosen.
 
+mod foreign_load;
 mod inputs;
 mod job;
-mod layout;
 mod outputs;
 mod pipeline;
 mod progress;

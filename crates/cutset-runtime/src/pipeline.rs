@@ -5,17 +5,17 @@ use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use cutset_device::opencl::{self, Handle, Memory, Pinned};
+use cutset_device::opencl::{self, Handle, Memory, Pinned, Queue};
 use cutset_model::model::TaskId;
 use cutset_model::plan::Work;
 use cutset_model::timeline::{Activity, Span};
 use cutset_model::units::{Nanos, format_time};
+use cutset_plan::layout::{Actor, Layout, Operation, Place, Ring};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
 use crate::job::Job;
-use crate::layout::{Layout, Operation, Place};
 use crate::progress::Progress;
 use crate::station::{Flight, Meter, Station, zeroed};
 
@@ -75,19 +75,16 @@ pub(crate) struct Shared {
 
 impl Pipeline {
     pub fn start(job: Job, options: Options) -> Result<Self, Error> {
-        let (layout, handles) = (Layout::new(&job, options.input_depth), opencl::open(&job.devices)?);
+        let layout = job.layout(options.input_depth);
+        let handles = opencl::open(&job.devices)?;
         let queues = handles.iter().map(Handle::queue).collect::<Result<Vec<_>, _>>()?;
-        let (mut on_host, mut on_device) = (Vec::new(), Vec::new());
+        let mut on_host = Vec::new();
+        let mut on_device = Vec::new();
         for ring in &layout.rings {
-            let (queue, [host_copies, device_copies]) =
-                (&queues[ring.device], if ring.is_on_host { [ring.depth, 0] } else { [0, ring.depth] });
-            on_host.push(
-                (0..host_copies).map(|_| queue.handle().pin(ring.bytes).map(RwLock::new)).collect::<Result<_, _>>()?,
-            );
-            on_device.push((0..device_copies).map(|_| zeroed(queue, ring.bytes)).collect::<Result<Vec<_>, _>>()?);
+            on_host.push(pinned_copies(ring, &handles[ring.device])?);
+            on_device.push(device_copies(ring, &queues[ring.device])?);
         }
-        let meter =
-            |actor: &crate::layout::Actor| Meter::with_room(actor.operations.len() * options.traced.clone().count());
+        let meter = |actor: &Actor| Meter::with_room(actor.operations.len() * options.traced.clone().count());
         let shared = Arc::new(Shared {
             progress: Progress::new(&layout),
             turns: job.devices.iter().map(|_| Mutex::default()).collect(),
@@ -102,22 +99,22 @@ impl Pipeline {
             on_device,
         });
         for (buffer, place) in &shared.layout.preloads {
-            let queue = &queues[shared.layout.rings[place.ring].device];
+            let (ring, _) = shared.layout.locate(*place, 0);
+            let queue = &queues[shared.layout.rings[ring].device];
             queue.write(shared.memory(*place, 0), 0, &shared.job.buffers[buffer.0].generate(0)?)?;
         }
 
         let suspects = Mutex::new(vec![None; shared.layout.actors.len()]);
-        let (mut pipeline, mut programs) =
-            (Self { shared: shared.clone(), threads: Vec::new(), suspects }, FxHashMap::default());
-        for (actor, stage) in shared.layout.actors.iter().enumerate().filter_map(|(at, actor)| Some((at, actor.stage?)))
-        {
-            let device = shared.job.stages[stage].device;
-            let (mut station, shared) =
-                (Station::new(&shared, actor, device, &handles[device], &mut programs)?, shared.clone());
-            let thread = std::thread::Builder::new().spawn(move || shared.progress.end(station.work(&shared)));
-            pipeline
-                .threads
-                .push(thread.map_err(|error| Error::Machine(format!("cannot start a stage's thread: {error}")))?);
+        let mut pipeline = Self { shared: shared.clone(), threads: Vec::new(), suspects };
+        let mut programs = FxHashMap::default();
+        for (at, actor) in shared.layout.actors.iter().enumerate() {
+            let Some(stage) = actor.stage else { continue };
+            let handle = &handles[shared.job.stages[stage].device];
+            let mut station = Station::new(&shared, at, stage, handle, &mut programs)?;
+            let shared = shared.clone();
+            let spawned = std::thread::Builder::new().spawn(move || shared.progress.end(station.work(&shared)));
+            let thread = spawned.map_err(|error| Error::Machine(format!("cannot start a stage's thread: {error}")))?;
+            pipeline.threads.push(thread);
         }
         Ok(pipeline)
     }
@@ -174,7 +171,7 @@ impl Pipeline {
                     Operation::Duplicate { task, .. } => {
                         (Activity::Run, format!("copy for {}", job.tasks[task.0].name))
                     }
-                    Operation::Run { task, .. } => (Activity::Run, job.tasks[task.0].name.clone()),
+                    Operation::Run(run) => (Activity::Run, job.tasks[run.task.0].name.clone()),
                 };
                 let device = job.devices[job.stages[stage].device].name.clone();
                 spans.push(Span { device, stage, activity, name, frame, start_ns, end_ns });
@@ -241,8 +238,8 @@ impl Default for Deadlines {
 
 impl Shared {
     pub fn memory(&self, place: Place, frame: u64) -> &Memory {
-        let ring = &self.on_device[place.ring];
-        &ring[(frame as usize + if place.is_previous { ring.len() - 1 } else { 0 }) % ring.len()]
+        let (ring, copy) = self.layout.locate(place, frame);
+        &self.on_device[ring][copy]
     }
 
     pub fn staging(&self, ring: usize, frame: u64) -> &RwLock<Pinned> {
@@ -256,4 +253,16 @@ impl Shared {
     pub fn now(&self) -> Nanos {
         self.epoch.elapsed().as_nanos() as Nanos
     }
+}
+
+/// Empty for a ring on a device.
+fn pinned_copies(ring: &Ring, handle: &Handle) -> Result<Vec<RwLock<Pinned>>, opencl::Error> {
+    let count = if ring.is_on_host { ring.depth } else { 0 };
+    (0..count).map(|_| handle.pin(ring.bytes as usize).map(RwLock::new)).collect()
+}
+
+/// Empty for a ring on the host. They start as zeros, so that what a kernel leaves unwritten is the same everywhere.
+fn device_copies(ring: &Ring, queue: &Queue) -> Result<Vec<Memory>, opencl::Error> {
+    let count = if ring.is_on_host { 0 } else { ring.depth };
+    (0..count).map(|_| zeroed(queue, ring.bytes as usize)).collect()
 }

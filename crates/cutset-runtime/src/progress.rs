@@ -3,8 +3,9 @@
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use cutset_plan::Layout;
+
 use crate::Error;
-use crate::layout::Layout;
 
 pub(crate) struct Progress {
     state: Mutex<State>,

@@ -10,19 +10,18 @@ use cutset_model::launch::Program;
 use cutset_model::model::TaskId;
 use cutset_model::plan::Work;
 use cutset_model::units::Nanos;
+use cutset_plan::layout::{Operation, Place, Run};
 use rustc_hash::FxHashMap;
 
 use crate::Error;
-use crate::layout::{Operation, Place};
 use crate::pipeline::Shared;
 
 pub(crate) struct Station {
     actor: usize,
     device: usize,
     queue: Queue,
-    /// For each of its `Run` operations, with the places in `private` of the task's own buffers.
-    tasks: Vec<(Runnable, Vec<usize>)>,
-    private: Vec<Memory>,
+    /// For each of its `Run` operations.
+    tasks: Vec<Runnable>,
 }
 
 /// The commands that an actor has queued and not yet seen end.
@@ -47,36 +46,24 @@ impl Station {
     pub fn new<'a>(
         shared: &'a Shared,
         actor: usize,
-        device: usize,
+        stage: usize,
         handle: &Handle,
         programs: &mut FxHashMap<(usize, &'a Program), Built>,
     ) -> Result<Self, Error> {
-        let (queue, mut tasks, mut private, mut scratch) =
-            (handle.queue()?, Vec::new(), Vec::<Memory>::new(), Vec::new());
+        let stage = &shared.job.stages[stage];
+        let mut tasks = Vec::new();
         for operation in &shared.layout.actors[actor].operations {
-            let Operation::Run { task, launch: (stage, position), ports } = operation else { continue };
-            let launch = &shared.job.stages[*stage].tasks[*position].1;
-            let failed =
-                |cause| Error::Failed(format!("task `{}` does not build: {cause}", shared.job.tasks[task.0].name));
-            let built = match programs.entry((device, &launch.program)) {
+            let Operation::Run(run) = operation else { continue };
+            let (_, launch) = &stage.tasks[run.position];
+            let name = &shared.job.tasks[run.task.0].name;
+            let failed = |cause| Error::Failed(format!("task `{name}` does not build: {cause}"));
+            let built = match programs.entry((stage.device, &launch.program)) {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(new) => new.insert(handle.build(&launch.program).map_err(failed)?),
             };
-            // Tasks in a row share their scratch buffers, which then stay in the cache as they did in tuning. The
-            // spare of a swap is not scratch: what a kernel leaves unwritten there must stay zero.
-            let mut own = Vec::new();
-            for (buffer, slot) in launch.private.iter().zip(ports.len()..) {
-                let (bytes, is_scratch) = (buffer.bytes as usize, launch.swaps.iter().all(|swap| swap.spare != slot));
-                let free = scratch.iter().copied().find(|at: &usize| private[*at].bytes == bytes && !own.contains(at));
-                own.push(free.filter(|_| is_scratch).unwrap_or(private.len()));
-                if own.contains(&private.len()) {
-                    scratch.extend(is_scratch.then_some(private.len()));
-                    private.push(zeroed(&queue, bytes)?);
-                }
-            }
-            tasks.push((built.prepare(handle, launch.clone()).map_err(failed)?, own));
+            tasks.push(built.prepare(handle, launch.clone()).map_err(failed)?);
         }
-        Ok(Self { actor, device, queue, tasks, private })
+        Ok(Self { actor, device: stage.device, queue: handle.queue()?, tasks })
     }
 
     /// Works until the pipeline ends, and says why it did.
@@ -101,15 +88,15 @@ impl Station {
     }
 
     fn do_frame(&mut self, shared: &Shared, frame: u64) -> Result<(), Error> {
-        let (current, name) =
-            (|ring| shared.memory(Place { ring, is_previous: false }, frame), &shared.job.devices[self.device].name);
+        let current = |ring| shared.memory(Place::Current(ring), frame);
+        let name = &shared.job.devices[self.device].name;
         let copy_failed = |cause| Error::Failed(format!("a copy on `{name}` failed in frame {frame}: {cause}"));
         let mut next_task = 0;
         for (at, operation) in shared.layout.actors[self.actor].operations.iter().enumerate() {
             match operation {
                 Operation::Upload { from, to, .. } => {
-                    let (staged, start) =
-                        (shared.staging(*from, frame).read().unwrap_or_else(PoisonError::into_inner), shared.now());
+                    let staged = shared.staging(*from, frame).read().unwrap_or_else(PoisonError::into_inner);
+                    let start = shared.now();
                     self.queue.write(current(*to), 0, &staged).map_err(copy_failed)?;
                     self.note_copy(shared, (at, frame, [start, shared.now()]), |work| &mut work.h2d_ns);
                 }
@@ -118,33 +105,43 @@ impl Station {
                         self.queue.copy(shared.memory(*from, frame), current(*to)).map(queued)
                     })?;
                 }
-                Operation::Run { task, ports, .. } => {
+                Operation::Run(run) => {
                     if let Some(herald) = &shared.options.herald {
                         self.land(shared)?;
-                        herald(*task, frame);
+                        herald(run.task, frame);
                     }
-                    let (runnable, own) = &mut self.tasks[next_task];
-                    let slot = |slot: usize| {
-                        ports.get(slot).map_or_else(
-                            || &self.private[own[slot - ports.len()]],
-                            |place| shared.memory(*place, frame),
-                        )
-                    };
-                    launch(shared, self.actor, frame, (at, *task), |queued| {
-                        runnable.enqueue(&self.queue, slot, frame, queued)
+                    launch(shared, self.actor, frame, (at, run.task), |queued| {
+                        self.enqueue(shared, run, next_task, frame, queued)
                     })?;
                     next_task += 1;
                 }
                 Operation::Download { from, to, .. } => {
                     self.land(shared)?;
-                    let (mut staged, start) =
-                        (shared.staging(*to, frame).write().unwrap_or_else(PoisonError::into_inner), shared.now());
+                    let mut staged = shared.staging(*to, frame).write().unwrap_or_else(PoisonError::into_inner);
+                    let start = shared.now();
                     self.queue.read(current(*from), 0, &mut staged).map_err(copy_failed)?;
                     self.note_copy(shared, (at, frame, [start, shared.now()]), |work| &mut work.d2h_ns);
                 }
             }
         }
         self.land(shared)
+    }
+
+    /// `number` says which of this actor's tasks `run` is.
+    fn enqueue(
+        &mut self,
+        shared: &Shared,
+        run: &Run,
+        number: usize,
+        frame: u64,
+        queued: &mut dyn FnMut(Command),
+    ) -> Result<(), opencl::Error> {
+        for clear in run.clears.iter().filter(|clear| clear.only_in_frame.is_none_or(|only| only == frame)) {
+            let memory = shared.memory(Place::Current(clear.ring), frame);
+            queued(self.queue.fill(memory, &[0])?);
+        }
+        let slot = |slot: usize| shared.memory(run.slots[slot], frame);
+        self.tasks[number].enqueue(&self.queue, slot, frame, queued)
     }
 
     /// Waits for the last command alone, since waking for each would take a core from a CPU device.

@@ -8,6 +8,7 @@ use cutset_model::units::Nanos;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
+use crate::foreign_load::LoadMeter;
 use crate::inputs::Inputs;
 use crate::job::Job;
 use crate::pipeline::{Options, Pipeline};
@@ -34,6 +35,8 @@ pub struct Measured {
     /// What the host takes in each frame to provide the inputs, and to deal with the outputs.
     pub host: [Nanos; 2],
     pub timeline: Vec<Span>,
+    /// Whether other programs kept a notable part of the cores busy meanwhile.
+    pub is_disturbed: bool,
 }
 
 /// `read` is given the frame, the output's number and its bytes.
@@ -79,6 +82,7 @@ pub(crate) fn at_full_speed(
     };
 
     let mut latencies = (0..lone).map(|frame| push(frame).and_then(|()| take(frame))).collect::<Result<Vec<_>, _>>()?;
+    let load = LoadMeter::start();
     // The first of the frames at full speed fills the pipeline, so the clock starts when it is out.
     let periods = (frames - lone).saturating_sub(1);
     let (mut marks, mut waited) = ([0, 1, 2, 3, 4].map(|quarter| (lone + periods * quarter / 4, Instant::now())), 0);
@@ -90,6 +94,7 @@ pub(crate) fn at_full_speed(
         }
         Ok::<_, Error>(())
     })?;
+    let is_disturbed = load.saw_foreign_load();
 
     latencies.drain(..usize::from(lone > 1));
     latencies.sort_unstable();
@@ -111,5 +116,6 @@ pub(crate) fn at_full_speed(
         stages: pipeline.work(),
         host,
         timeline: pipeline.timeline(),
+        is_disturbed,
     })
 }

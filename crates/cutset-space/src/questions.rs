@@ -1,7 +1,8 @@
 //! Questions about a space: why it is empty, what is extreme in it, and why a configuration is not in it.
 //!
 //! The integer program answers first. The evaluator checks each configuration that it names, and the index checks
-//! each claim that nothing better exists, so no answer rests on a solver's tolerances.
+//! each claim that nothing better exists, so no answer rests on a solver's tolerances. The index also answers once
+//! a question's `stop` has fired.
 
 use std::time::Duration;
 
@@ -46,8 +47,9 @@ pub struct Verdict {
 }
 
 /// Rules of an empty space that nothing passes together, though something passes if any one is left out.
-pub fn conflict(space: &Space) -> Result<(Vec<Rule>, Method), SpaceError> {
-    let (stop, mut method) = (Stop::default().or_after(SOLVER_TIME), Method::IntegerProgram);
+pub fn conflict(space: &Space, stop: &Stop) -> Result<(Vec<Rule>, Method), SpaceError> {
+    let stop = stop.or_after(SOLVER_TIME);
+    let mut method = Method::IntegerProgram;
     let mut kept = space.rules.clone();
     // Dropping from the end keeps the kernel's own constraints where there is a choice.
     for at in (0..kept.len()).rev() {
@@ -68,10 +70,16 @@ pub fn conflict(space: &Space) -> Result<(Vec<Rule>, Method), SpaceError> {
 }
 
 /// The feasible configuration with the largest or the smallest `term`, written as `text`.
-pub fn extreme(index: &Index, term: &Term, text: &str, maximise: bool) -> Result<Option<Extreme>, SpaceError> {
+pub fn extreme(
+    index: &Index,
+    term: &Term,
+    text: &str,
+    maximise: bool,
+    stop: &Stop,
+) -> Result<Option<Extreme>, SpaceError> {
     let (space, goal) = (index.space(), if maximise { Goal::Maximise(term) } else { Goal::Minimise(term) });
     let Some(first) = index.first() else { return Ok(None) };
-    let (mut configuration, mut method) = answer_or(first, ask(space, goal, &Stop::default().or_after(SOLVER_TIME)));
+    let (mut configuration, mut method) = answer_or(first, ask(space, goal, &stop.or_after(SOLVER_TIME)));
     // A uniform draw from the better configurations halves their number, on average.
     let mut random = rand::rngs::SmallRng::seed_from_u64(0);
     loop {
@@ -91,7 +99,7 @@ pub fn extreme(index: &Index, term: &Term, text: &str, maximise: bool) -> Result
 }
 
 /// Judges some or all of a configuration's values. `None` leaves a parameter free.
-pub fn why(index: &Index, given: &[Option<Value>]) -> Result<Verdict, SpaceError> {
+pub fn why(index: &Index, given: &[Option<Value>], stop: &Stop) -> Result<Verdict, SpaceError> {
     let space = index.space();
     let fix = |(parameter, value): (&Parameter, &Option<Value>)| Parameter {
         name: parameter.name.clone(),
@@ -118,7 +126,7 @@ pub fn why(index: &Index, given: &[Option<Value>]) -> Result<Verdict, SpaceError
         costs.iter().zip(&configuration.0).map(|(costs, at)| costs[*at as usize]).sum::<u64>()
     };
     let nearest = index.cheapest(&costs).filter(|_| !broken.is_empty() || !unlisted.is_empty()).map(|cheapest| {
-        let answer = ask(space, Goal::Cheapest(&costs), &Stop::default().or_after(SOLVER_TIME));
+        let answer = ask(space, Goal::Cheapest(&costs), &stop.or_after(SOLVER_TIME));
         answer_or(cheapest.clone(), answer.map(|found| found.filter(|found| total(found) == total(&cheapest))))
     });
     Ok(Verdict { values, broken, unlisted, nearest })
@@ -147,7 +155,7 @@ fn ask(space: &Space, goal: Goal, stop: &Stop) -> Result<Option<Configuration>, 
     let encoded = Feasibility::encode(space, goal, MAX_TABLE_ENTRIES).map_err(|error| error.to_string())?;
     match encoded.program.solve(stop, &()) {
         Outcome::Infeasible => Ok(None),
-        Outcome::Stopped => Err(format!("the integer program needs more than {} s", SOLVER_TIME.as_secs())),
+        Outcome::Stopped => Err("the integer program ran out of time".into()),
         Outcome::Optimal { columns, .. } => match encoded.configuration(&columns) {
             wrong if space.is_feasible(&space.values(&wrong)) == Ok(false) => {
                 Err("the evaluator rejected the integer program's answer".into())

@@ -183,7 +183,7 @@ fn the_integer_program_finds_the_same_extremes_and_so_does_its_file() {
             "seed {seed}"
         );
         assert_eq!(
-            extreme(&index, &term, "", maximise).unwrap().and_then(|found| found.value.as_float()),
+            extreme(&index, &term, "", maximise, &Stop::default()).unwrap().and_then(|found| found.value.as_float()),
             expected,
             "seed {seed}"
         );
@@ -193,7 +193,7 @@ fn the_integer_program_finds_the_same_extremes_and_so_does_its_file() {
 #[test]
 fn a_conflict_is_empty_and_minimal() {
     for (seed, index, _) in indexed(0..300).filter(|(_, index, _)| index.is_empty()) {
-        let (space, (rules, _)) = (index.space(), conflict(index.space()).unwrap());
+        let (space, (rules, _)) = (index.space(), conflict(index.space(), &Stop::default()).unwrap());
         assert!(survivors(&space.with_rules(rules.clone())).is_empty(), "seed {seed}");
         for left_out in 0..rules.len() {
             let others = rules.iter().enumerate().filter(|(at, _)| *at != left_out).map(|(_, rule)| rule.clone());
@@ -206,7 +206,8 @@ fn a_conflict_is_empty_and_minimal() {
 fn the_nearest_configuration_changes_the_fewest_values() {
     for (seed, index, _) in indexed(0..200).filter(|(_, index, _)| !index.is_empty()) {
         let (space, asked) = (index.space(), every_configuration(index.space()).pop().unwrap());
-        let verdict = why(&index, &space.values(&asked).into_iter().map(Some).collect::<Vec<_>>()).unwrap();
+        let verdict =
+            why(&index, &space.values(&asked).into_iter().map(Some).collect::<Vec<_>>(), &Stop::default()).unwrap();
         let changes = |other: &Configuration| other.0.iter().zip(&asked.0).filter(|(a, b)| a != b).count();
         assert_eq!(verdict.broken.is_empty(), index.contains(&asked), "seed {seed}");
         assert_eq!(
@@ -262,7 +263,7 @@ fn a_space_past_the_limit_is_refused() {
 #[test]
 fn what_is_too_large_to_encode_is_answered_from_the_index() {
     let (space, term) = space_of(&vec!["'range(1, 400)'".into(); 2], &["P0 * P1 % 1009 == 1".into()], "P0 + P1");
-    let found = extreme(&Index::new(&space).unwrap(), &term, "", true).unwrap().unwrap();
+    let found = extreme(&Index::new(&space).unwrap(), &term, "", true, &Stop::default()).unwrap().unwrap();
     let expected =
         (1..400).flat_map(|a| (1..400).filter(move |b| a * b % 1009 == 1).map(move |b| a + b)).max().unwrap();
     assert_eq!(

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use cutset_mapper::SolverThreads;
 use cutset_model::diagnostic::{Diagnostic, Diagnostics};
 use cutset_model::stop::Stop;
 use cutset_tuner::Trial;
@@ -13,12 +14,15 @@ use serde::Serialize;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::failure::{Failure, Kind};
+use crate::time_limit::TimeLimit;
 
 pub struct Console {
     /// The object that `--json` prints at the end.
     json: Option<serde_json::Map<String, serde_json::Value>>,
     /// Whether each step's result goes under its own name, as `explore` has it.
     pub has_sections: bool,
+    pub time_limit: TimeLimit,
+    pub solver_threads: SolverThreads,
     write_error: Option<io::Error>,
     stop: OnceLock<Stop>,
     bars: OnceLock<MultiProgress>,
@@ -29,10 +33,12 @@ pub struct Console {
 }
 
 impl Console {
-    pub fn new(json: bool) -> Self {
+    pub fn new(json: bool, time_limit: TimeLimit, solver_threads: SolverThreads) -> Self {
         Self {
             json: json.then(Default::default),
             has_sections: false,
+            time_limit,
+            solver_threads,
             write_error: None,
             stop: OnceLock::new(),
             bars: OnceLock::new(),

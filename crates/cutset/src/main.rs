@@ -6,6 +6,7 @@ mod console;
 mod failure;
 mod project;
 mod steps;
+mod time_limit;
 
 use std::io::Write;
 
@@ -13,6 +14,8 @@ use clap::Parser;
 use cutset_device::process::SUBCOMMAND;
 
 fn main() {
+    // It is never dropped, since a command that has its answer need not wait for solvers to notice.
+    let solver_threads = cutset_mapper::SolverThreads::default();
     let mut words = std::env::args_os().skip(1);
     let status = if words.next().is_some_and(|word| word == SUBCOMMAND) {
         let served = if words.next().is_some_and(|role| role == cutset_runtime::ROLE) {
@@ -28,7 +31,8 @@ fn main() {
             }
             error.exit()
         });
-        let mut console = console::Console::new(arguments.json);
+        let time_limit = time_limit::TimeLimit::of(&arguments.command);
+        let mut console = console::Console::new(arguments.json, time_limit, solver_threads.clone());
         let outcome = commands::execute(&arguments.command, &mut console);
         console.finish(outcome)
     };

@@ -196,6 +196,11 @@ impl Encoder<'_> {
                 used = used
                     + self.any(format!("holds_{}_{}", own.name, buffer.name), users.collect()) * share(buffer.bytes);
             }
+            for allocation in self.graph.allocations.iter().filter(|allocation| share(allocation.bytes[device]) > 0.0) {
+                let users = allocation.tasks.iter().map(|task| (self.on[*task][device].clone(), Linear::default()));
+                let is_allocated = self.any(format!("allocates_{}_{}", own.name, allocation.name), users.collect());
+                used = used + is_allocated * share(allocation.bytes[device]);
+            }
             self.program.at_most(format!("memory_{}", own.name), used, (1000.0 + MARGIN).into());
         }
     }

@@ -168,12 +168,12 @@ impl Search<'_, '_> {
             parts[1] += if is_near { 0 } else { buffer.h2d[device] };
             memory += buffer.bytes;
         }
-        (self.problem.load(parts) <= limit && memory <= self.problem.capacity(device)).then_some(Stage {
-            from,
-            to,
-            device,
-            parts,
-        })
+        if self.problem.load(parts) > limit {
+            return None;
+        }
+        let in_use = self.problem.graph.allocations.iter().filter(|allocation| allocation.tasks.iter().any(is_inside));
+        memory += in_use.map(|allocation| allocation.bytes[device]).sum::<u64>();
+        (memory <= self.problem.capacity(device)).then_some(Stage { from, to, device, parts })
     }
 
     /// A stage's load, with the copies out that the path so far makes certain.

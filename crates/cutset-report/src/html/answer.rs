@@ -35,7 +35,11 @@ pub(super) fn answer(report: &Report) -> Markup {
             }
         }
         @if let Some(rehearsal) = mapping.and_then(Mapping::rehearsal) {
-            p.quiet { (rehearsal) @if let Some(run) = run { " Without that, the prediction is " (format_time(run.isolated_period_ns)) "." } }
+            @if mapping.is_some_and(|mapping| mapping.noisy) {
+                p.notice { (rehearsal) }
+            } @else {
+                p.quiet { (rehearsal) @if let Some(run) = run { " Without that, the prediction is " (format_time(run.isolated_period_ns)) "." } }
+            }
         }
     }
 }

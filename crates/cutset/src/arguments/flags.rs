@@ -119,9 +119,9 @@ pub struct MapFlags {
     /// Copies run beside kernels, for throughput
     #[arg(long)]
     pub overlap: bool,
-    /// Return the best placement so far after this long
-    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = duration)]
-    pub time_limit: Duration,
+    /// The time for all solves together, after which the best placement so far is used; if given, it covers rehearsals too [default: 10]
+    #[arg(long, value_name = "SECONDS", value_parser = duration)]
+    pub time_limit: Option<Duration>,
     /// Use only one solver
     #[arg(long, value_enum, default_value_t = Solver::Auto)]
     pub solver: Solver,
@@ -146,7 +146,7 @@ pub struct MapFlags {
     /// Map again with the cost of every copy multiplied by each of these
     #[arg(long, value_name = "X,...", value_delimiter = ',', value_parser = scale)]
     pub transfer_scale: Vec<f64>,
-    /// Run up to this many of a model's placements briefly, and map again with the costs that they show
+    /// Run a model's placement briefly and map again with the costs that it shows, up to this many times
     #[arg(long, value_name = "N", default_value_t = 3)]
     pub rehearsals: u8,
     /// Write the mapping's integer program as an LP file

@@ -40,9 +40,9 @@ pub fn execute(command: &Command, console: &mut Console) -> Result<(), Failure> 
         Command::Prune { input, only, prune, list } => {
             let project = Project::open(&read_model(input)?, input, only, Hardware::Welcome, console)?;
             if *list {
-                return list::list(&project).and_then(|()| require_spaces(&project));
+                return list::list(&project).and_then(|()| require_spaces(&project, console));
             }
-            let pruning = prune::prune(&project, prune)?;
+            let pruning = prune::prune(&project, prune, &console.time_limit)?;
             console.show("prune", &pruning, || {
                 if project.tasks.is_empty() { "No task has a kernel.".into() } else { pruning.to_string() }
             });
@@ -105,7 +105,7 @@ fn tune_only(
     console: &mut Console,
 ) -> Result<(), Failure> {
     let project = Project::open(&read_model(input)?, input, only, hardware_for(flags), console)?;
-    require_spaces(&project)?;
+    require_spaces(&project, console)?;
     let own_store = shard
         .filter(|_| input.store == Path::new(DEFAULT_STORE))
         .map(|shard| cluster::shard_store(&input.store, shard.count).join(&shard.index.to_string()));
@@ -133,7 +133,7 @@ fn tune_quietly(
     if flags.replay.is_some() && is_to_be_mapped {
         return Err("a replay has no devices to map onto; --replay is for `tune`".to_owned().into());
     }
-    require_spaces(project)?;
+    require_spaces(project, console)?;
     let tuned = tune::tune(project, &input.store, flags, Purpose::LaterStep, console)?;
     tuned.require_winners(project).map(|()| tuned)
 }
@@ -153,7 +153,7 @@ fn map_cost_graph(
             .to_owned()
             .into());
     }
-    map::map(graph, false, flags, tune.jobs(), console).map(Some)
+    map::map(graph, flags, tune.jobs(), console).map(Some)
 }
 
 fn read_model(input: &Input) -> Result<Arc<SourceFile>, Failure> {
@@ -172,10 +172,10 @@ fn hardware_for(flags: &TuneFlags) -> Hardware {
     if flags.replay.is_some() { Hardware::Unused } else { Hardware::Required }
 }
 
-fn require_spaces(project: &Project) -> Result<(), Failure> {
+fn require_spaces(project: &Project, console: &Console) -> Result<(), Failure> {
     if prune::homeless(project).is_none() {
         Ok(())
     } else {
-        prune::require_a_space(project, &prune::prune(project, &PruneFlags::default())?)
+        prune::require_a_space(project, &prune::prune(project, &PruneFlags::default(), &console.time_limit)?)
     }
 }

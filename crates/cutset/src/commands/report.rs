@@ -49,7 +49,10 @@ pub fn recall(
     }
     let project = Project::open(&file, input, &Only::default(), hardware_for(flags), console)?;
     report.name.clone_from(&project.model.name);
-    prune::require_a_space(&project, report.pruning.insert(prune::prune(&project, &PruneFlags::default())?))?;
+    prune::require_a_space(
+        &project,
+        report.pruning.insert(prune::prune(&project, &PruneFlags::default(), &console.time_limit)?),
+    )?;
     let tuned = tune::tune(&project, &input.store, flags, Purpose::LaterStep, console)?;
     report.tuning = Some(tuned.report(&project, flags));
     tuned.require_winners(&project)?;

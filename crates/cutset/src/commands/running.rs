@@ -66,7 +66,7 @@ impl<'a> Steps<'a> {
         report.name.clone_from(&project.model.name);
         let (frames, pruning) = (
             Frames::new(&project.model, self.run, self.guard.clone())?,
-            report.pruning.insert(prune::prune(&project, flags)?),
+            report.pruning.insert(prune::prune(&project, flags, &console.time_limit)?),
         );
         console.show("prune", pruning, || pruning.brief());
         prune::require_a_space(&project, pruning)?;

@@ -1,21 +1,17 @@
-use std::time::Duration;
+//! Solves a cost graph as the flags ask.
 
-use cutset_mapper::{Answer, Baseline, Mode, NoPlacement, Placement, Request, Score, Stage};
+use cutset_mapper::{Answer, Baseline, Footprint, Illegal, Mode, NoPlacement, Placement, Request, Score, Stage};
 use cutset_model::cost_graph::{Cost, CostGraph};
 use cutset_model::diagnostic::{Diagnostic, Diagnostics};
 use cutset_report::map::{self as report, format_cost, ratio};
-use indexmap::IndexMap;
 
-use super::demands;
+use super::{demands, map_report};
 use crate::arguments::{MapFlags, Objective, Solver, Stages};
 use crate::console::Console;
 use crate::failure::{Failure, Kind};
 
 /// A smaller gain from more stages is not worth a mention.
 const NOTABLE_GAIN: f64 = 1.01;
-
-/// For tidying answers, beyond the time limit.
-const GRACE: Duration = Duration::from_millis(200);
 
 #[derive(Clone)]
 pub struct Mapped {
@@ -24,7 +20,35 @@ pub struct Mapped {
     pub placement: Placement,
     pub score: Score,
     pub stages: Vec<Stage>,
+    /// Whether the solver proved its own answer, which is not the placement if that was given.
+    pub is_solved: bool,
     pub report: report::Mapping,
+}
+
+/// What a solve needs to know beside the graph and the flags.
+#[derive(Clone, Copy)]
+pub struct Terms<'a> {
+    /// A model's exact memory. `None` for a cost graph from a file.
+    pub footprint: Option<&'a Footprint>,
+    pub threads: usize,
+    /// Its share of the time that is left.
+    pub share: f64,
+    /// The placements of earlier solves, than which the answer is no worse.
+    pub starts: &'a [Placement],
+    /// A placement to answer with, as with `--placement`, because rehearsals showed it to be the fastest.
+    pub kept: Option<&'a Placement>,
+}
+
+impl Terms<'_> {
+    pub fn plain(threads: usize) -> Self {
+        Self { footprint: None, threads, share: 1.0, starts: &[], kept: None }
+    }
+}
+
+/// The solver's answer for one scale of the copies, with what it is compared with.
+struct Solved {
+    answer: Answer,
+    rivals: Vec<Baseline>,
 }
 
 pub fn mode(flags: &MapFlags) -> Result<Mode, Failure> {
@@ -40,86 +64,138 @@ pub fn mode(flags: &MapFlags) -> Result<Mode, Failure> {
     }
 }
 
+/// Maps a cost graph from a file.
+pub fn map(graph: CostGraph, flags: &MapFlags, threads: usize, console: &Console) -> Result<Mapped, Failure> {
+    console.time_limit.begin_mapping();
+    map_on_terms(graph, flags, &Terms::plain(threads), console)
+}
+
 /// In a sweep, the answer is that of the scale 1 if it is listed, and else that of the first.
-pub fn map(
+pub fn map_on_terms(
     mut graph: CostGraph,
-    is_model: bool,
     flags: &MapFlags,
-    threads: usize,
+    terms: &Terms,
     console: &Console,
 ) -> Result<Mapped, Failure> {
-    let (mode, stop) = (mode(flags)?, console.stop().or_after(flags.time_limit));
+    let is_model = terms.footprint.is_some();
     demands::apply(&mut graph, flags)?;
-    let max_value = flags.max_period.as_ref().map(|text| demands::max_value(&graph, text, is_model)).transpose()?;
     let scales = if flags.transfer_scale.is_empty() { &[1.0] } else { &flags.transfer_scale[..] };
+    let request = Request {
+        mode: mode(flags)?,
+        solver: solver(flags.solver),
+        max_devices: flags.max_devices.map(usize::from),
+        max_value: flags.max_period.as_ref().map(|text| demands::max_value(&graph, text, is_model)).transpose()?,
+        threads: terms.threads,
+        leftovers: console.solver_threads.clone(),
+        stop: console.stop(),
+        grace: console.time_limit.grace() / scales.len() as u32,
+    };
     let graphs = scales.iter().map(|scale| scaled(&graph, *scale, console)).collect::<Result<Vec<_>, _>>()?;
     let main = scales.iter().position(|scale| *scale == 1.0).unwrap_or(0);
-    let (graph, max_devices) = (graphs[main].clone(), flags.max_devices.map(usize::from));
-    let given = flags.placement.as_ref().map(|text| demands::placement(&graph, mode, text, is_model)).transpose()?;
+    let graph = &graphs[main];
+    let given = given_placement(graph, flags, terms, &request)?;
     if let Some(path) = &flags.mapping_lp {
-        let program = cutset_mapper::integer_program(&graph, mode, max_devices)
+        let program = cutset_mapper::integer_program(graph, request.mode, request.max_devices)
             .ok_or_else(|| "--mapping-lp: this graph's program is too large to write".to_owned())?;
         super::write_lp(path, &program)?;
     }
 
-    let solver = match flags.solver {
+    console.time_limit.solve(terms.share, &request.stop, |stop| {
+        let request = Request { stop: stop.clone(), ..request.clone() };
+        let solved = solve_each(&graphs, main, &request, terms)?;
+        let mut mapped = conclude(graph, &solved[main], given, &request, terms);
+        for (scale, Solved { answer, rivals }) in flags.transfer_scale.iter().zip(&solved) {
+            mapped.report.sweep.push(map_report::sweep_point(graph, *scale, answer, rivals));
+        }
+        Ok(mapped)
+    })
+}
+
+fn solver(flag: Solver) -> cutset_mapper::Solver {
+    match flag {
         Solver::Auto => cutset_mapper::Solver::Auto,
         Solver::Search => cutset_mapper::Solver::Search,
         Solver::Ilp => cutset_mapper::Solver::IntegerProgram,
         Solver::Local => cutset_mapper::Solver::Local,
-    };
-    let (request, mut solved) = (
-        Request { mode, solver, max_devices, max_value: None, threads, stop, grace: GRACE / graphs.len() as u32 },
-        Vec::new(),
-    );
-    for (at, graph) in graphs.iter().enumerate() {
-        let rivals = cutset_mapper::baselines(graph, mode, &request.stop);
-        let (stop, max_value) =
-            (request.stop.or_after_share(1.0 / (graphs.len() - at) as f64), max_value.filter(|_| at == main));
-        let answer = cutset_mapper::solve(graph, &Request { stop, max_value, ..request.clone() }, &rivals);
-        solved.push((answer.map_err(|reason| no_placement(&reason, max_value, &graph.unit))?, rivals));
     }
+}
 
-    let (mut answer, rivals) = solved[main].clone();
-    let mut comparison = comparison(&rivals);
-    if let Some(placement) = given {
-        comparison.push(report::Rival {
-            is_single_device: false,
-            name: format!("the solver's ({})", status(&answer)),
-            value: Some(answer.score.value),
-            illegal: None,
-        });
-        answer = Answer {
-            score: cutset_mapper::evaluate(&graph, mode, &placement).map_err(demands::illegal)?,
-            placement,
-            ..answer
-        };
-        let Score { value, devices_used, .. } = answer.score;
-        let too_many = max_devices
-            .filter(|most| devices_used > *most)
-            .map(|_| format!("it uses {devices_used} devices, past --max-devices"));
-        let too_slow = max_value
-            .filter(|most| value > *most)
-            .map(|_| format!("it takes {}, past --max-period", format_cost(value, &graph.unit)));
-        too_many.or(too_slow).map_or(Ok(()), |reason| Err(demands::illegal(cutset_mapper::Illegal(reason))))?;
+/// The placement that replaces the solver's, if there is one. It must meet the same demands.
+fn given_placement(
+    graph: &CostGraph,
+    flags: &MapFlags,
+    terms: &Terms,
+    request: &Request,
+) -> Result<Option<(Placement, Score)>, Failure> {
+    let placement = match (&flags.placement, terms.kept) {
+        (Some(text), _) => demands::placement(graph, request.mode, text, terms.footprint.is_some())?,
+        (None, Some(kept)) => cutset_mapper::reschedule(graph, kept),
+        (None, None) => return Ok(None),
+    };
+    let refuse = |reason: Illegal| match flags.placement {
+        Some(_) => demands::illegal(reason),
+        None => Kind::NoAnswer.because(format!("the fastest placement that was rehearsed will not do: {reason}")),
+    };
+    let score = cutset_mapper::evaluate_within(graph, request.mode, &placement, terms.footprint).map_err(refuse)?;
+    if request.max_devices.is_some_and(|most| score.devices_used > most) {
+        return Err(refuse(Illegal(format!("it uses {} devices, past --max-devices", score.devices_used))));
     }
-    let point = |(scale, (answer, rivals)): (&f64, &(Answer, Vec<Baseline>))| report::SweepPoint {
-        transfer_scale: *scale,
-        status: status(answer),
-        value: answer.score.value,
-        bound: answer.bound,
-        placement: by_task(&graph, answer.placement.devices.iter().map(|device| graph.devices[*device].name.clone())),
-        comparison: self::comparison(rivals),
+    if request.max_value.is_some_and(|most| score.value > most) {
+        return Err(refuse(Illegal(format!("it takes {}, past --max-period", format_cost(score.value, &graph.unit)))));
+    }
+    Ok(Some((placement, score)))
+}
+
+/// The graphs share the request's time. Only the `main` one must reach its value.
+fn solve_each(graphs: &[CostGraph], main: usize, request: &Request, terms: &Terms) -> Result<Vec<Solved>, Failure> {
+    let mut solved = Vec::new();
+    for (at, graph) in graphs.iter().enumerate() {
+        let rivals = cutset_mapper::baselines_within(graph, request.mode, &request.stop, terms.footprint);
+        let earlier = terms.starts.iter().map(|start| cutset_mapper::reschedule(graph, start));
+        let starts: Vec<_> = earlier.chain(rivals.iter().map(|rival| rival.placement.clone())).collect();
+        let request = Request {
+            stop: request.stop.or_after_share(1.0 / (graphs.len() - at) as f64),
+            max_value: request.max_value.filter(|_| at == main),
+            ..request.clone()
+        };
+        let answer = cutset_mapper::solve_within(graph, &request, &starts, terms.footprint)
+            .map_err(|reason| no_placement(&reason, request.max_value, &graph.unit))?;
+        solved.push(Solved { answer, rivals });
+    }
+    Ok(solved)
+}
+
+fn conclude(
+    graph: &CostGraph,
+    solved: &Solved,
+    given: Option<(Placement, Score)>,
+    request: &Request,
+    terms: &Terms,
+) -> Mapped {
+    let solvers_own = given.is_some().then(|| report::Rival {
+        is_single_device: false,
+        name: format!("the solver's ({})", map_report::status(&solved.answer)),
+        value: Some(solved.answer.score.value),
+        illegal: None,
+    });
+    let answer = match given {
+        Some((placement, score)) => Answer { placement, score, ..solved.answer },
+        None => solved.answer.clone(),
     };
-    let stages = cutset_mapper::stages(&graph, &answer.placement);
-    let report = report::Mapping {
-        comparison,
-        with_many_stages: cutset_mapper::better_with_many_stages(&graph, &request, &answer)
-            .filter(|period| ratio(answer.score.value, *period) > NOTABLE_GAIN),
-        sweep: flags.transfer_scale.iter().zip(&solved).map(point).collect(),
-        ..describe(&graph, mode, &answer, &stages, &rivals)
-    };
-    Ok(Mapped { graph, mode, placement: answer.placement, score: answer.score, stages, report })
+    let stages = cutset_mapper::stages(graph, &answer.placement);
+    let mut report = map_report::describe(graph, request.mode, &answer, &stages, &solved.rivals);
+    report.comparison.extend(solvers_own);
+    report.with_many_stages = cutset_mapper::better_with_many_stages(graph, request, &answer, terms.footprint)
+        .filter(|period| ratio(answer.score.value, *period) > NOTABLE_GAIN);
+    Mapped {
+        graph: graph.clone(),
+        mode: request.mode,
+        placement: answer.placement,
+        score: answer.score,
+        stages,
+        is_solved: solved.answer.is_optimal(),
+        report,
+    }
 }
 
 fn scaled(graph: &CostGraph, scale: f64, console: &Console) -> Result<CostGraph, Failure> {
@@ -128,7 +204,8 @@ fn scaled(graph: &CostGraph, scale: f64, console: &Console) -> Result<CostGraph,
     let mut is_coarse = false;
     for cost in copies {
         let exact = *cost as f64 * scale;
-        (*cost, is_coarse) = (exact.round() as Cost, is_coarse || (exact.round() - exact).abs() > 0.05 * exact);
+        *cost = exact.round() as Cost;
+        is_coarse |= (exact.round() - exact).abs() > 0.05 * exact;
     }
     if is_coarse {
         console.warn(format!(
@@ -155,75 +232,4 @@ fn no_placement(reason: &NoPlacement, max_value: Option<Cost>, unit: &str) -> Fa
         }
         _ => reason.to_string(),
     })
-}
-
-fn describe(graph: &CostGraph, mode: Mode, answer: &Answer, stages: &[Stage], rivals: &[Baseline]) -> report::Mapping {
-    let (Answer { placement, score, .. }, device) = (answer, |at: usize| graph.devices[at].name.clone());
-    let single = rivals
-        .iter()
-        .filter_map(|rival| Some((rival.value.clone().ok()?, rival.device?)))
-        .min_by_key(|(value, at)| (*value, *at != placement.devices[0]));
-    let load = |(at, load): (usize, &cutset_mapper::Load)| report::Load {
-        device: device(at),
-        load: load.total(mode),
-        run: load.run,
-        h2d: load.h2d,
-        d2h: load.d2h,
-        memory: load.memory,
-    };
-    let stage = |stage: &Stage| report::Stage {
-        device: device(stage.device),
-        tasks: stage.tasks.iter().map(|task| graph.tasks[*task].name.clone()).collect(),
-    };
-    let cut_sets = cutset_mapper::cut_sets(graph, if matches!(mode, Mode::Throughput { .. }) { stages } else { &[] });
-    report::Mapping {
-        objective: match mode {
-            Mode::Throughput { .. } => "throughput",
-            Mode::Latency => "latency",
-            Mode::Makespan => "makespan",
-        },
-        status: status(answer),
-        value: score.value,
-        bound: answer.bound,
-        gap: answer.gap(),
-        unit: graph.unit.clone(),
-        method: answer.method,
-        solve_seconds: answer.elapsed.as_secs_f64(),
-        placement: by_task(graph, placement.devices.iter().copied().map(device)),
-        start: by_task(graph, placement.starts.iter().copied()),
-        time: by_task(graph, graph.tasks.iter().zip(&placement.devices).filter_map(|(task, at)| task.time[*at])),
-        configs: IndexMap::new(),
-        stages: stages.iter().map(stage).collect(),
-        cut_sets: cut_sets
-            .iter()
-            .map(|cut| cut.iter().map(|buffer| graph.buffers[*buffer].name.clone()).collect())
-            .collect(),
-        loads: score.loads.iter().enumerate().map(load).collect(),
-        bottleneck: device(score.bottleneck(mode)),
-        comparison: Vec::new(),
-        best_single_device: single.map(|(_, at)| device(at)),
-        gain_over_best_single_device: single.map(|(value, _)| ratio(value, score.value)),
-        with_many_stages: None,
-        sweep: Vec::new(),
-        rehearsals: 0,
-        paces: Vec::new(),
-    }
-}
-
-fn comparison(rivals: &[Baseline]) -> Vec<report::Rival> {
-    let rival = |Baseline { name, value, device, .. }: &Baseline| report::Rival {
-        is_single_device: device.is_some(),
-        name: name.clone(),
-        value: value.clone().ok(),
-        illegal: value.clone().err().map(|reason| reason.0),
-    };
-    rivals.iter().map(rival).collect()
-}
-
-fn status(answer: &Answer) -> &'static str {
-    if answer.is_optimal() { "optimal" } else { "feasible" }
-}
-
-fn by_task<T>(graph: &CostGraph, values: impl Iterator<Item = T>) -> IndexMap<String, T> {
-    graph.tasks.iter().map(|task| task.name.clone()).zip(values).collect()
 }

@@ -6,6 +6,7 @@ pub mod frames;
 pub mod guard;
 pub mod list;
 pub mod map;
+pub mod map_report;
 pub mod model_mapping;
 pub mod paces;
 pub mod plan;

@@ -1,81 +1,104 @@
-//! Maps a tuned model, whose memory depends on the placement in a way that a cost graph cannot say.
+//! Maps a tuned model: within its exact memory, and at the paces that rehearsals have shown.
 
-use cutset_mapper::Mode;
-use cutset_model::cost_graph::CostGraph;
-use cutset_model::model::TaskId;
+use cutset_mapper::{Footprint, Placement};
+use cutset_model::cost_graph::{Cost, CostGraph};
+use cutset_model::device::Device;
+use cutset_report::map::Pace;
 
-use super::costs::least_copies;
-use super::map::{self, Mapped};
+use super::map::{self, Mapped, Terms};
+use super::paces::{Paces, paced};
 use super::tune::Tuned;
-use crate::arguments::{MapFlags, Stages, TuneFlags};
+use crate::arguments::MapFlags;
 use crate::console::Console;
-use crate::failure::{Failure, Kind};
+use crate::failure::Failure;
 use crate::project::Project;
 
-pub fn map(
-    project: &Project,
-    tuned: &Tuned,
-    plain: &CostGraph,
-    flags: &MapFlags,
-    tune: &TuneFlags,
-    console: &Console,
-) -> Result<Mapped, Failure> {
-    let solve = |graph: &CostGraph, flags: &MapFlags| map::map(graph.clone(), true, flags, tune.jobs(), console);
-    let mut mapped = solve(plain, flags)?;
-    if !count_waiting_frames(project, &mut plain.clone(), &mapped) {
-        let until_it_fits = |flags: &MapFlags| {
-            let mut graph = plain.clone();
-            loop {
-                let mapped = solve(&graph, flags).ok()?;
-                if count_waiting_frames(project, &mut graph, &mapped) {
-                    return Some(mapped);
-                }
-            }
-        };
-        // With one stage on each device, little waits.
-        let one_stage = MapFlags { stages: Some(Stages::One), ..flags.clone() };
-        let fitting = [flags, &one_stage].into_iter().filter_map(until_it_fits);
-        let too_large = || {
-            Kind::NoAnswer
-                .because("no placement was found that has memory for the frames that wait between stages".to_owned())
-        };
-        // The larger sizes are one placement's, so only the first bound holds for all.
-        let bound = mapped.report.bound;
-        mapped = fitting.min_by_key(|fitting| fitting.score.value).ok_or_else(too_large)?;
-        mapped.report.weaken_bound(bound);
-    }
-    for (task, device) in project.model.task_ids().zip(&mapped.placement.devices) {
-        let settings =
-            tuned.chosen(project, task, *device).map(|values| project.indexes[task.0][*device].space().named(&values));
-        mapped.report.configs.extend(settings.map(|settings| (project.model[task].name.clone(), settings)));
-    }
-    Ok(mapped)
+/// Shares of the time that is left. A solve at corrected costs may be followed by others, each with less to gain.
+const CORRECTED_SHARE: f64 = 0.7;
+const SINGLE_DEVICE_SHARE: f64 = 0.1;
+
+pub struct ModelMapper<'a> {
+    pub project: &'a Project,
+    pub tuned: &'a Tuned,
+    /// The costs before any rehearsal.
+    pub isolated: &'a CostGraph,
+    pub footprint: Footprint,
+    pub flags: &'a MapFlags,
+    pub threads: usize,
+    pub console: &'a Console,
 }
 
-/// A buffer that stays in a context from one stage to a later one needs a copy for each frame in between, which only
-/// a placement shows. Raises `graph`'s sizes to those of `mapped`, and says whether that placement still fits.
-fn count_waiting_frames(project: &Project, graph: &mut CostGraph, mapped: &Mapped) -> bool {
-    let Mode::Throughput { overlap, .. } = mapped.mode else { return true };
-    let mut stage_of = vec![0; graph.tasks.len()];
-    mapped.stages.iter().zip(0..).for_each(|(stage, at)| stage.tasks.iter().for_each(|task| stage_of[*task] = at));
-    let context = |task: &&TaskId| &project.devices[mapped.placement.devices[task.0]].context;
-    for (buffer, sized) in project
-        .model
-        .buffers
-        .iter()
-        .zip(&mut graph.buffers)
-        .filter(|(buffer, _)| buffer.writer.is_some() || buffer.is_streamed())
-    {
-        let users = || buffer.readers.iter().chain(&buffer.writer);
-        let since_first = |user: &TaskId| {
-            users()
-                .filter(|other| context(other) == context(&user))
-                .map(|other| u64::saturating_sub(stage_of[user.0], stage_of[other.0]))
-                .max()
-        };
-        // With overlap a stage is three steps: in, run and out.
-        let waiting = users().filter_map(since_first).max().unwrap_or(0) * if overlap { 3 } else { 1 };
-        sized.bytes = sized.bytes.max(buffer.bytes.saturating_mul(least_copies(mapped.mode, buffer) + waiting));
+impl ModelMapper<'_> {
+    /// At the times that tuning measured, in a share of the time that is left.
+    pub fn map_isolated(&self, share: f64, starts: &[Placement]) -> Result<Mapped, Failure> {
+        self.solve(self.isolated.clone(), self.flags, &Terms { share, starts, ..self.terms() })
     }
-    cutset_mapper::evaluate(graph, mapped.mode, &mapped.placement).is_ok()
+
+    /// The better of the best placement at the pace of company, and the best single device at its own. With `kept`,
+    /// it scores that placement instead.
+    pub fn map_paced(&self, paces: &Paces, starts: &[Placement], kept: Option<&Placement>) -> Result<Mapped, Failure> {
+        let terms = Terms { share: CORRECTED_SHARE, starts, kept, ..self.terms() };
+        let rival = self.best_single_device(paces);
+        // The rival is an answer only if it also meets the user's demands.
+        let on_one_device = MapFlags { max_devices: Some(1), mapping_lp: None, ..self.flags.clone() };
+        let single = self.solve_paced(paces.alone(), &on_one_device, &Terms { share: SINGLE_DEVICE_SHARE, ..terms });
+        let any = self.solve_paced(paces.together(), self.flags, &terms);
+        let (mut best, bound) = match (any, single) {
+            (Ok(any), Ok(mut single)) if single.score.value <= any.score.value => {
+                single.report.comparison = any.report.comparison;
+                (single, any.report.bound)
+            }
+            (Err(_), Ok(single)) => {
+                let unhurried = MapFlags { max_period: None, ..self.flags.clone() };
+                let any = self.solve_paced(paces.together(), &unhurried, &terms);
+                (single, any.map_or(0, |any| any.report.bound))
+            }
+            (any, _) => (any?, Cost::MAX),
+        };
+        best.report.weaken_bound(bound);
+        if let Some(rival) = rival {
+            best.report.weaken_bound(rival.report.bound);
+            best.report.adopt_single_devices(&rival.report);
+        }
+        Ok(best)
+    }
+
+    /// `None` if no device can run everything.
+    pub fn best_single_device(&self, paces: &Paces) -> Option<Mapped> {
+        let flags = MapFlags {
+            max_devices: Some(1),
+            max_period: None,
+            placement: None,
+            mapping_lp: None,
+            ..self.flags.clone()
+        };
+        self.solve_paced(paces.alone(), &flags, &Terms { share: SINGLE_DEVICE_SHARE, ..self.terms() }).ok()
+    }
+
+    pub fn describe_paces(&self, paces: Vec<[f64; 3]>) -> Vec<Pace> {
+        let pace = |(device, [h2d, run, d2h]): (&Device, [f64; 3])| Pace { device: device.name.clone(), h2d, run, d2h };
+        self.project.devices.iter().zip(paces).map(pace).collect()
+    }
+
+    fn solve_paced(&self, paces: Vec<[f64; 3]>, flags: &MapFlags, terms: &Terms) -> Result<Mapped, Failure> {
+        let mut mapped = self.solve(paced(self.isolated, &paces), flags, terms)?;
+        mapped.report.paces = self.describe_paces(paces);
+        Ok(mapped)
+    }
+
+    fn solve(&self, graph: CostGraph, flags: &MapFlags, terms: &Terms) -> Result<Mapped, Failure> {
+        let project = self.project;
+        let mut mapped = map::map_on_terms(graph, flags, terms, self.console)?;
+        for (task, &device) in project.model.task_ids().zip(&mapped.placement.devices) {
+            if let Some(values) = self.tuned.chosen(project, task, device) {
+                let settings = project.indexes[task.0][device].space().named(&values);
+                mapped.report.configs.insert(project.model[task].name.clone(), settings);
+            }
+        }
+        Ok(mapped)
+    }
+
+    fn terms(&self) -> Terms<'_> {
+        Terms { footprint: Some(&self.footprint), ..Terms::plain(self.threads) }
+    }
 }

@@ -4,11 +4,13 @@
 //! memory bus and the host's cores with other devices.
 
 use cutset_model::cost_graph::{Cost, CostGraph};
+use cutset_model::device::Device;
+use cutset_model::plan::Work;
 use cutset_report::map::ratio;
 
 use super::map::Mapped;
 use super::plan;
-use super::rehearse::{Placed, Rehearsal};
+use super::rehearse::Rehearsal;
 
 /// For each device: in a placement of its own, and beside others.
 pub struct Paces {
@@ -21,20 +23,9 @@ impl Paces {
         Self { alone: vec![None; devices], together: vec![None; devices] }
     }
 
-    pub fn learn(&mut self, Placed { project, isolated, .. }: &Placed, mapped: &Mapped, rehearsal: &Rehearsal) {
-        let (loads, mut paces) =
-            (cutset_mapper::stage_loads(isolated, &mapped.stages), vec![[1.0; 3]; self.alone.len()]);
-        let mut totals = vec![[(0, 0); 3]; paces.len()];
-        for ((stage, load), work) in mapped.stages.iter().zip(loads).zip(&rehearsal.stages) {
-            let parts = [(work.h2d_ns, load.h2d), (work.run_ns, load.run), (work.d2h_ns, load.d2h)];
-            totals[stage.device]
-                .iter_mut()
-                .zip(parts)
-                .for_each(|(total, part)| *total = (total.0 + part.0, total.1 + part.1));
-        }
-        for (pace, totals) in paces.iter_mut().zip(totals) {
-            *pace = totals.map(|(measured, predicted)| if predicted == 0 { 1.0 } else { ratio(measured, predicted) });
-        }
+    /// It replaces what was known of the devices that `mapped` uses.
+    pub fn learn(&mut self, devices: &[Device], isolated: &CostGraph, mapped: &Mapped, rehearsal: &Rehearsal) {
+        let paces = paces_of_the_work(isolated, mapped, rehearsal);
         // What the loads leave unexplained is the hand-over between threads. It is spread over all of the work.
         let bare = plan::value(&paced(isolated, &paces), mapped.mode, &mapped.placement.devices);
         let hand_over = bare.map_or(1.0, |bare| ratio(rehearsal.period, bare));
@@ -42,14 +33,13 @@ impl Paces {
             let pace = Some(paces[stage.device].map(|pace| pace * hand_over));
             if mapped.score.devices_used > 1 {
                 self.together[stage.device] = pace;
-            } else {
-                // Alone, identical devices are alike.
-                let twins = self
-                    .alone
-                    .iter_mut()
-                    .zip(&project.devices)
-                    .filter(|(_, own)| own.hardware == project.devices[stage.device].hardware);
-                twins.for_each(|(known, _)| *known = pace);
+                continue;
+            }
+            // Alone, identical devices are alike.
+            for (known, device) in self.alone.iter_mut().zip(devices) {
+                if device.hardware == devices[stage.device].hardware {
+                    *known = pace;
+                }
             }
         }
     }
@@ -67,14 +57,35 @@ impl Paces {
     }
 }
 
+/// For each device, what its stages took against what their times alone add up to.
+fn paces_of_the_work(isolated: &CostGraph, mapped: &Mapped, rehearsal: &Rehearsal) -> Vec<[f64; 3]> {
+    let loads = cutset_mapper::stage_loads(isolated, &mapped.stages);
+    let of_device = |device: usize| {
+        let stages = mapped.stages.iter().zip(&loads).zip(&rehearsal.stages);
+        let own = stages.filter(|((stage, _), _)| stage.device == device);
+        let measured: Work = own.clone().map(|(_, work)| *work).sum();
+        let predicted: Work =
+            own.map(|((_, load), _)| Work { h2d_ns: load.h2d, run_ns: load.run, d2h_ns: load.d2h }).sum();
+        let pace = |measured, predicted| if predicted == 0 { 1.0 } else { ratio(measured, predicted) };
+        [
+            pace(measured.h2d_ns, predicted.h2d_ns),
+            pace(measured.run_ns, predicted.run_ns),
+            pace(measured.d2h_ns, predicted.d2h_ns),
+        ]
+    };
+    (0..isolated.devices.len()).map(of_device).collect()
+}
+
 pub fn paced(graph: &CostGraph, paces: &[[f64; 3]]) -> CostGraph {
-    let (mut graph, scale) =
-        (graph.clone(), |cost: &mut Cost, pace: f64| *cost = (*cost as f64 * pace).round() as Cost);
-    for (device, [h2d, run, d2h]) in paces.iter().enumerate() {
-        graph.tasks.iter_mut().flat_map(|task| &mut task.time[device]).for_each(|time| scale(time, *run));
+    let scaled = |cost: Cost, pace: f64| (cost as f64 * pace).round() as Cost;
+    let mut graph = graph.clone();
+    for (device, &[h2d, run, d2h]) in paces.iter().enumerate() {
+        for task in &mut graph.tasks {
+            task.time[device] = task.time[device].map(|time| scaled(time, run));
+        }
         for buffer in &mut graph.buffers {
-            scale(&mut buffer.h2d[device], *h2d);
-            scale(&mut buffer.d2h[device], *d2h);
+            buffer.h2d[device] = scaled(buffer.h2d[device], h2d);
+            buffer.d2h[device] = scaled(buffer.d2h[device], d2h);
         }
     }
     graph

@@ -8,28 +8,38 @@ use cutset_model::expr::{Term, Value};
 use cutset_model::kernel::Kernel;
 use cutset_model::model::TaskId;
 use cutset_model::space::{Origin, Rule};
+use cutset_model::stop::Stop;
 use cutset_report::prune::{self as report, Findings, Pruning, Quote};
 use cutset_space::{BigUint, Index, Method};
 
 use crate::arguments::PruneFlags;
 use crate::failure::{Failure, Kind};
 use crate::project::Project;
+use crate::time_limit::TimeLimit;
 
 /// A file is not solved here, so it may be far larger than a program that is.
 const MAX_LP_ENTRIES: usize = 1_000_000;
 
-pub fn prune(project: &Project, flags: &PruneFlags) -> Result<Pruning, Failure> {
-    let (mut known, mut spaces, mut misfits) = (HashMap::new(), Vec::new(), Vec::new());
+pub fn prune(project: &Project, flags: &PruneFlags, limit: &TimeLimit) -> Result<Pruning, Failure> {
+    let mut known = HashMap::new();
+    let mut spaces = Vec::new();
+    let mut misfits = Vec::new();
     let mut programs = indexmap::IndexMap::new();
     for &task in &project.tasks {
         let kernel = project.model[task].kernel.as_ref().expect("the project's tasks have kernels");
         // A question is put to each kernel that has the names in it.
-        let question = Question::parse(flags, kernel).map_err(|misfit| misfits.push(misfit)).unwrap_or_default();
+        let question = match Question::parse(flags, kernel) {
+            Ok(question) => question,
+            Err(misfit) => {
+                misfits.push(misfit);
+                Question::default()
+            }
+        };
         for (device, index) in project.devices.iter().zip(&project.indexes[task.0]) {
             let objective = question.objective.as_ref().map(|(term, ..)| device.specialise(term));
             let key = (Arc::as_ptr(index), objective.clone());
             if !known.contains_key(&key) {
-                known.insert(key.clone(), findings(index, &question, device)?);
+                known.insert(key.clone(), findings(index, &question, device, limit)?);
             }
             spaces.push(report::Space {
                 task: project.model[task].name.clone(),
@@ -128,8 +138,9 @@ impl Question {
     }
 }
 
-fn findings(index: &Index, question: &Question, device: &Device) -> Result<Findings, Failure> {
-    let (space, summary) = (index.space(), index.summarise());
+fn findings(index: &Index, question: &Question, device: &Device, limit: &TimeLimit) -> Result<Findings, Failure> {
+    let space = index.space();
+    let summary = index.summarise();
     let removals = || space.rules.iter().zip(&summary.removed);
     let values = |(parameter, positions): (&cutset_model::space::Parameter, &Vec<u32>)| {
         (!positions.is_empty())
@@ -141,18 +152,10 @@ fn findings(index: &Index, question: &Question, device: &Device) -> Result<Findi
         .sum();
     let hint = "divisibility removes most of this space; if the kernel checks its bounds, set `round_global = true`";
 
-    let conflict = index.is_empty().then(|| cutset_space::conflict(space)).transpose()?;
-    let extreme = question.objective.as_ref().map(|(term, text, maximise)| {
-        Ok::<_, Failure>(cutset_space::extreme(index, &device.specialise(term), text, *maximise)?.map(|found| {
-            report::Extreme {
-                kind: if *maximise { "maximum" } else { "minimum" },
-                expression: text.clone(),
-                value: found.value,
-                config: space.settings(&found.configuration),
-                method: method(&found.method),
-            }
-        }))
-    });
+    // Once the time is up the index answers in the solver's place, so a late question loses nothing.
+    let find_conflict = || limit.solve(1.0, &Stop::default(), |stop| cutset_space::conflict(space, stop));
+    let conflict = index.is_empty().then(find_conflict).transpose()?;
+    let why = |given: &Vec<Option<Value>>| limit.solve(1.0, &Stop::default(), |stop| why(index, given, stop));
     Ok(Findings {
         cartesian: summary.cartesian.to_string(),
         feasible: index.count().to_string(),
@@ -165,14 +168,32 @@ fn findings(index: &Index, question: &Question, device: &Device) -> Result<Findi
         impossible: space.parameters.iter().zip(&summary.impossible).filter_map(values).collect(),
         conflict: conflict
             .map(|(rules, how)| report::Conflict { rules: rules.iter().map(quote).collect(), method: method(&how) }),
-        extreme: extreme.transpose()?.flatten(),
-        why: question.asked_about.as_ref().map(|given| why(index, given)).transpose()?,
+        extreme: limit.solve(1.0, &Stop::default(), |stop| extreme(index, question, device, stop))?,
+        why: question.asked_about.as_ref().map(why).transpose()?,
         hints: (indivisible > index.count() * 3u8).then(|| hint.to_owned()).into_iter().collect(),
     })
 }
 
-fn why(index: &Index, given: &[Option<Value>]) -> Result<report::Why, Failure> {
-    let (space, verdict) = (index.space(), cutset_space::why(index, given)?);
+fn extreme(
+    index: &Index,
+    question: &Question,
+    device: &Device,
+    stop: &Stop,
+) -> Result<Option<report::Extreme>, Failure> {
+    let Some((term, text, maximise)) = &question.objective else { return Ok(None) };
+    let found = cutset_space::extreme(index, &device.specialise(term), text, *maximise, stop)?;
+    Ok(found.map(|found| report::Extreme {
+        kind: if *maximise { "maximum" } else { "minimum" },
+        expression: text.clone(),
+        value: found.value,
+        config: index.space().settings(&found.configuration),
+        method: method(&found.method),
+    }))
+}
+
+fn why(index: &Index, given: &[Option<Value>], stop: &Stop) -> Result<report::Why, Failure> {
+    let space = index.space();
+    let verdict = cutset_space::why(index, given, stop)?;
     let unlisted = verdict.unlisted.iter().map(|at| report::Broken {
         quote: Quote { rule: format!("the values of {}", space.parameters[*at].name), from: "parameters".into() },
         detail: format!("{} is not among them", verdict.values[*at]),

@@ -4,6 +4,7 @@ use cutset_mapper::Mode;
 use cutset_model::device::Device;
 use cutset_model::model::{Model, TaskId};
 use cutset_model::plan::{Plan, Stage, Work};
+use cutset_model::stop::Stop;
 use cutset_report::abridged;
 use cutset_report::map::ratio;
 use cutset_report::run::{self as report, Run};
@@ -12,7 +13,7 @@ use cutset_runtime::{Event, Findings, Job, Runner, Trial};
 use super::frames::Frames;
 use super::plan::{self, Choice};
 use super::reference;
-use super::rehearse::{Placed, REHEARSAL, Rehearsal};
+use super::rehearse::Placed;
 use crate::arguments::{RunFlags, TuneFlags};
 use crate::console::Console;
 use crate::failure::Failure;
@@ -45,16 +46,9 @@ pub fn run(
     let baselines = if flags.baselines { baselines(placed, &plan, console)? } else { Vec::new() };
     let ready = Ready { model: &placed.project.model, devices: &placed.project.devices, plan: &plan, baselines };
     let ran = ready.run(&mut placed.runner, frames, tune, console)?;
-    // The machine has changed since the rehearsal, and this run knows it better.
+    // Either the rehearsals or this run were disturbed, and one run cannot tell which.
     if ran.miss.is_some() && frames.is_plain() {
-        placed.remember(
-            REHEARSAL,
-            &placed.mapped,
-            &Rehearsal {
-                period: ran.measured_period_ns,
-                stages: ran.stages.iter().map(|stage| stage.measured).collect(),
-            },
-        )?;
+        placed.expire_rehearsals()?;
     }
     Ok(ran)
 }
@@ -89,7 +83,7 @@ impl Ready<'_> {
             reference_devices: reference.devices,
             references: reference.tasks,
             expected_frames,
-            ..self.report(frames, execute(runner, &trial, "running", console)?)
+            ..self.report(frames, execute(runner, &trial, "running", &console.stop(), console)?)
         };
         for caveat in &ran.caveats {
             console.warn(caveat);
@@ -155,24 +149,31 @@ impl Ready<'_> {
     }
 }
 
-pub fn execute(runner: &mut Runner, trial: &Trial, label: &str, console: &Console) -> Result<Findings, Failure> {
+pub fn execute(
+    runner: &mut Runner,
+    trial: &Trial,
+    label: &str,
+    stop: &Stop,
+    console: &Console,
+) -> Result<Findings, Failure> {
+    console.solver_threads.wait(stop);
     let bar = console.bar(label.into(), trial.frames.saturating_mul(trial.jobs.len() as u64));
     let observer = |event: Event| match event {
         Event::Frames(done) => bar.set_position(done),
         Event::Notice(notice) => console.warn(notice),
     };
-    let findings = runner.run(trial, &console.stop(), &observer);
+    let findings = runner.run(trial, stop, &observer);
     bar.finish_and_clear();
     Ok(findings.inspect(|findings| findings.warnings.iter().for_each(|warning| console.warn(warning)))?)
 }
 
 /// For a later report.
 pub fn remember(placed: &Placed, ran: &Run) -> Result<(), Failure> {
-    placed.remember(&last_run(placed), &placed.mapped, &(ran, &ran.timeline))
+    placed.records().remember(&last_run(placed), &placed.mapped, &(ran, &ran.timeline))
 }
 
 pub fn recall(placed: &Placed) -> Result<Option<Run>, Failure> {
-    Ok(placed.recall(&last_run(placed), &placed.mapped)?.map(|(ran, timeline)| Run { timeline, ..ran }))
+    Ok(placed.records().recall(&last_run(placed), &placed.mapped)?.map(|(ran, timeline)| Run { timeline, ..ran }))
 }
 
 /// A run also shows what no cost depends on, such as the qualities.
@@ -196,9 +197,9 @@ fn baselines(placed: &Placed, plan: &Plan, console: &Console) -> Result<Vec<Base
         mapped.mode
     };
     let mut found = Vec::new();
-    for rival in
-        cutset_mapper::baselines(isolated, mode, &console.stop()).into_iter().filter(cutset_mapper::Baseline::is_plain)
-    {
+    let footprint = super::costs::footprint(&placed.memory);
+    let rivals = cutset_mapper::baselines_within(isolated, mode, &console.stop(), Some(&footprint));
+    for rival in rivals.into_iter().filter(cutset_mapper::Baseline::is_plain) {
         let obstacle =
             plan::obstacle(project, &rival.placement.devices).map(|failure| failure.diagnostics.0[0].message.clone());
         let stages = match rival.value.err().map(|illegal| illegal.0).or(obstacle) {

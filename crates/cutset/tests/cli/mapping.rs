@@ -134,15 +134,26 @@ fn a_state_keeps_its_whole_loop_in_one_stage() {
 }
 
 #[test]
-fn frames_that_wait_for_a_later_stage_count_against_memory() {
-    let folder = Folder::with(&[("model.toml", &format!("{DETOUR}[buffers]\nFAR.bytes = '1 GiB'"))]);
-    for (memory, value, status) in [("3 GiB", 20_000_000, "optimal"), ("2 GiB", 50_000_000, "feasible")] {
-        folder.write(
-            "p.toml",
-            format!("[devices]\nx = {{ present = false, limits.global_memory = '{memory}' }}\ny.present = false"),
-        );
-        let answer = folder.json("map model.toml --platform p.toml --stages many");
-        assert_eq!((&answer["value"], &answer["status"]), (&json!(value), &json!(status)));
+fn an_allocation_is_charged_once_to_each_device_that_holds_one_of_its_tasks() {
+    let folder = folder();
+    let mut graph = graph();
+    graph["devices"][1]["memory"] = json!(9);
+    for (on_b, value) in [(9, 22), (10, 70)] {
+        graph["allocations"] = json!([{ "name": "pool", "tasks": [0, 1, 2], "bytes": [5, on_b] }]);
+        folder.write("costs.json", graph.to_string());
+        let answer = folder.json("map costs.json --stages many");
+        assert_eq!((&answer["value"], &answer["loads"][0]["memory"]), (&json!(value), &json!(5)));
+    }
+    folder.run("map costs.json --pin t1=b").ending(1).saying("`t1` needs 10 of memory");
+
+    for (tasks, bytes, message) in [
+        (json!([3]), json!([1, 1]), "`pool` refers to task 3"),
+        (json!([0]), json!([1]), "`bytes` of `pool` has 1 entries for 2 devices"),
+        (json!([0]), json!([1, u64::MAX]), "past the limit"),
+    ] {
+        graph["allocations"] = json!([{ "name": "pool", "tasks": tasks, "bytes": bytes }]);
+        folder.write("costs.json", graph.to_string());
+        folder.run("map costs.json").ending(2).saying(message);
     }
 }
 

@@ -99,30 +99,20 @@ fn a_crash_names_its_task_and_frame() {
 }
 
 #[test]
-fn a_rehearsal_corrects_the_costs_once_and_for_every_command() {
-    let folder = folder();
-    let flags = "model.toml --platform configs/cpu-split.toml --placement a=cpu0,b=cpu0,c=cpu1,d=cpu1,e=cpu1";
-    let (bare, rehearsed) = (folder.json(&format!("map {flags} --rehearsals 0")), folder.json(&format!("map {flags}")));
-    assert_eq!(
-        (&bare["rehearsals"], &rehearsed["rehearsals"]),
-        (&0.into(), &2.into()),
-        "the placement, and the best single device"
-    );
-    let paced = bare["time"]["d"].as_f64().unwrap() * rehearsed["paces"][1]["run"].as_f64().unwrap();
-    assert_eq!(rehearsed["time"]["d"], paced.round() as u64);
-    let single = folder.json("map model.toml --platform configs/cpu-split.toml --max-devices 1 --rehearsals 1");
-    assert!(
-        rehearsed["bound"].as_u64() <= single["value"].as_u64()
-            && rehearsed["comparison"][0]["value"].as_u64() <= single["value"].as_u64()
-    );
-    let ran = folder.json(&format!("run {flags} --frames 5"));
-    assert_eq!((&ran["predicted_period_ns"], &ran["isolated_period_ns"]), (&rehearsed["value"], &bare["value"]));
-    for (stage, load) in items(&ran["stages"]).iter().zip(items(&rehearsed["loads"])) {
-        assert!(
-            ["h2d", "run", "d2h"].iter().all(|part| stage["predicted"][format!("{part}_ns")] == load[part]),
-            "{stage} {load}"
-        );
-    }
+fn two_states_of_one_buffer_start_from_their_own_values() {
+    let source = "__kernel void k(__global const int *a, __global const int *b, __global int *next, __global int *y) {
+        y[0] = 100 * a[0] + b[0];
+        next[0] = 1;
+    }";
+    let model = "[kernels.k]\nsource = 'k.cl'\nglobal = [1]
+        args = [{ name = 'a', type = 'i32', shape = [1], access = 'read' }, { name = 'b', type = 'i32', shape = [1], access = 'read' },
+                { name = 'next', type = 'i32', shape = [1], access = 'write' }, { name = 'y', type = 'i32', shape = [1], access = 'write' }]
+        [buffers]
+        'k.a' = { previous = 'k.next', generate = 5 }
+        'k.b' = { previous = 'k.next', generate = 9 }";
+    let folder = Folder::with(&[("model.toml", model), ("k.cl", source)]);
+    folder.json("run model.toml --platform cpu.toml --rehearsals 0 --frames 3 --output k.y=y.raw");
+    assert_eq!(folder.read_numbers::<i32>("y.raw"), [509, 101, 101]);
 }
 
 #[test]

@@ -1,0 +1,92 @@
+//! The part of a model that decides which buffers a run needs.
+
+use cutset_model::model::{BufferId, Model, TaskId};
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
+
+/// What each task reads and writes, and which buffers can share their memory.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Dataflow {
+    /// For each task.
+    ports: Vec<Vec<Port>>,
+    buffers: Vec<Buffer>,
+}
+
+/// A task's use of a buffer. An update in place has both ends.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Port {
+    pub from: Option<BufferId>,
+    pub to: Option<BufferId>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Buffer {
+    pub bytes: u64,
+    pub is_streamed: bool,
+    pub is_output: bool,
+    /// Whether its writer sets all of it to a value first.
+    pub is_filled: bool,
+    /// The first of the versions that overwrite one another in place. For any other buffer, itself.
+    pub root: BufferId,
+    pub state: Option<State>,
+}
+
+/// A state is the buffer that it follows, one frame back.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct State {
+    pub follows: BufferId,
+    /// Whether it is the first state of that buffer. The buffer's ring has room for only one initial value.
+    pub is_first: bool,
+}
+
+impl Dataflow {
+    pub fn of(model: &Model) -> Self {
+        let mut followed = FxHashSet::default();
+        let mut buffers = Vec::new();
+        for id in model.buffer_ids() {
+            let buffer = &model[id];
+            let state = buffer.previous.map(|follows| State { follows, is_first: !followed.contains(&follows) });
+            followed.extend(buffer.previous);
+            buffers.push(Buffer {
+                bytes: model[buffer.previous.unwrap_or(id)].bytes,
+                is_streamed: buffer.is_streamed(),
+                is_output: buffer.is_output,
+                is_filled: buffer.fill.is_some(),
+                root: id,
+                state,
+            });
+        }
+
+        let ports_of = |task: TaskId| model[task].ports.iter().map(|port| Port { from: port.from, to: port.to });
+        let ports: Vec<Vec<_>> = model.task_ids().map(|task| ports_of(task).collect()).collect();
+        // A model's tasks are in topological order, so a version has its root before the next one asks for it.
+        for port in ports.iter().flatten() {
+            if let (Some(from), Some(to)) = (port.from, port.to)
+                && model.is_expendable(from)
+            {
+                buffers[to.0].root = buffers[from.0].root;
+            }
+        }
+        Self { ports, buffers }
+    }
+
+    pub fn port_count(&self, task: TaskId) -> usize {
+        self.ports[task.0].len()
+    }
+
+    pub(crate) fn task_ids(&self) -> impl Iterator<Item = TaskId> + use<> {
+        (0..self.ports.len()).map(TaskId)
+    }
+
+    pub(crate) fn buffer_ids(&self) -> impl Iterator<Item = BufferId> + use<> {
+        (0..self.buffers.len()).map(BufferId)
+    }
+
+    pub(crate) fn ports(&self, task: TaskId) -> &[Port] {
+        &self.ports[task.0]
+    }
+
+    pub(crate) fn buffer(&self, id: BufferId) -> &Buffer {
+        &self.buffers[id.0]
+    }
+}

@@ -1,0 +1,186 @@
+//! From stages to threads and buffers.
+//!
+//! An *actor* is a thread that does the same operations for every frame. A *ring* is a few copies of a buffer, on a
+//! device or on the host, of which frame f uses number f mod depth. An actor may start frame f once those that it
+//! reads from have finished f, and those that read what it overwrites have finished f - depth. Reading goes only
+//! from earlier actors to later ones, so the earliest unfinished frame can always move, and nothing deadlocks.
+
+mod depths;
+mod planner;
+
+use cutset_model::device::Device;
+use cutset_model::model::{BufferId, TaskId};
+use cutset_model::plan::Flow;
+
+use crate::{Dataflow, PrivateBuffer};
+
+#[derive(Debug, Default)]
+pub struct Layout {
+    /// The first is the host, which pushes frames. The last is the host again, which takes them.
+    pub actors: Vec<Actor>,
+    /// All that a run allocates.
+    pub rings: Vec<Ring>,
+    /// The host's rings of the model's inputs.
+    pub inputs: Vec<usize>,
+    /// The host's rings of the model's outputs.
+    pub outputs: Vec<usize>,
+    /// Constants and states, with the place that holds their contents in frame 0.
+    pub preloads: Vec<(BufferId, Place)>,
+}
+
+/// Tasks that one device runs in a row, each with the private buffers of its configuration.
+#[derive(Debug, Clone)]
+pub struct Stage {
+    pub device: usize,
+    pub tasks: Vec<(TaskId, Vec<PrivateBuffer>)>,
+}
+
+#[derive(Debug, Default)]
+pub struct Actor {
+    /// `None` for the host.
+    pub stage: Option<usize>,
+    pub operations: Vec<Operation>,
+    /// It may start frame f once each of these actors has finished frame f - lag.
+    pub waits: Vec<(usize, u64)>,
+}
+
+#[derive(Debug)]
+pub enum Operation {
+    Upload {
+        buffer: BufferId,
+        from: usize,
+        to: usize,
+    },
+    Download {
+        buffer: BufferId,
+        from: usize,
+        to: usize,
+    },
+    /// For an update in place of a buffer that is still needed.
+    Duplicate {
+        task: TaskId,
+        from: Place,
+        to: usize,
+    },
+    Run(Run),
+}
+
+#[derive(Debug)]
+pub struct Run {
+    pub task: TaskId,
+    /// The task's position in its stage.
+    pub position: usize,
+    /// For each slot of the launch: first the task's ports, then its private buffers.
+    pub slots: Vec<Place>,
+    pub clears: Vec<Clear>,
+}
+
+/// A ring's copy that is set to zero before a task writes it. What a kernel leaves unwritten is zero, and must not
+/// become the value of another buffer that has used the same memory.
+#[derive(Debug, Clone, Copy)]
+pub struct Clear {
+    pub ring: usize,
+    /// `None` for every frame.
+    pub only_in_frame: Option<u64>,
+}
+
+/// Where a buffer is on a device.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Place {
+    Current(usize),
+    /// A state is in the ring of the buffer that it follows, one frame back. In frame 0 it is in the ring `initial`,
+    /// if it has one.
+    Previous {
+        ring: usize,
+        initial: Option<usize>,
+    },
+}
+
+#[derive(Debug)]
+pub struct Ring {
+    /// The size of one copy.
+    pub bytes: u64,
+    pub depth: usize,
+    /// The device that allocates it. For a ring on the host, the one whose driver pins it.
+    pub device: usize,
+    pub is_on_host: bool,
+    /// The devices that read or write it, which are several only in a shared context. Empty on the host.
+    used_on: Vec<usize>,
+    /// The actors that use it, and whether they read the previous frame.
+    users: Vec<(usize, bool)>,
+    /// The actor that writes each version of the buffer, in their order.
+    writers: Vec<usize>,
+}
+
+impl Layout {
+    /// Every stage must read only from earlier ones, and the readers of a state must be on the device of the writer
+    /// that it follows. The host's rings of the inputs get at least `input_depth` copies.
+    pub fn new(dataflow: &Dataflow, devices: &[Device], stages: &[Stage], flow: Flow, input_depth: usize) -> Self {
+        let mut layout = planner::plan(dataflow, devices, stages, flow);
+        layout.size_rings(flow, input_depth);
+        layout.clear_reused_copies(dataflow);
+        layout
+    }
+
+    /// The bytes that it takes on each of so many devices. A driver may keep a shared context's buffer on every
+    /// device that uses it, so each of them is charged.
+    pub fn footprint(&self, devices: usize) -> Vec<u64> {
+        let mut bytes = vec![0u64; devices];
+        for ring in &self.rings {
+            for &device in &ring.used_on {
+                bytes[device] = bytes[device].saturating_add(ring.bytes.saturating_mul(ring.depth as u64));
+            }
+        }
+        bytes
+    }
+
+    /// The ring, and the copy in it, that `place` means in a frame.
+    pub fn locate(&self, place: Place, frame: u64) -> (usize, usize) {
+        let depth = |ring: usize| self.rings[ring].depth as u64;
+        match place {
+            Place::Current(ring) => (ring, (frame % depth(ring)) as usize),
+            Place::Previous { initial: Some(initial), .. } if frame == 0 => (initial, 0),
+            Place::Previous { ring, .. } => (ring, ((frame + depth(ring) - 1) % depth(ring)) as usize),
+        }
+    }
+
+    pub fn sink(&self) -> usize {
+        self.actors.len() - 1
+    }
+
+    /// How many frames can be pushed before one must be taken.
+    pub fn capacity(&self) -> u64 {
+        let mut lead = vec![u64::MAX; self.actors.len()];
+        lead[self.sink()] = 0;
+        loop {
+            let before = lead.clone();
+            for (at, actor) in self.actors.iter().enumerate().rev() {
+                let allowed = actor.waits.iter().map(|(other, lag)| lead[*other].saturating_add(*lag));
+                lead[at] = allowed.fold(lead[at], u64::min);
+            }
+            if lead == before {
+                return lead[0];
+            }
+        }
+    }
+
+    /// An upload or a duplicate replaces a whole copy, and so does a fill. A kernel need not.
+    fn clear_reused_copies(&mut self, dataflow: &Dataflow) {
+        for operation in self.actors.iter_mut().flat_map(|actor| &mut actor.operations) {
+            let Operation::Run(run) = operation else { continue };
+            for (port, place) in dataflow.ports(run.task).iter().zip(&run.slots) {
+                let (None, Some(written), &Place::Current(at)) = (port.from, port.to, place) else { continue };
+                if dataflow.buffer(written).is_filled {
+                    continue;
+                }
+                let ring = &self.rings[at];
+                let holds_an_initial_value = ring.users.iter().any(|(_, reads_previous)| *reads_previous);
+                if ring.writers.len() > 1 {
+                    run.clears.push(Clear { ring: at, only_in_frame: None });
+                } else if holds_an_initial_value {
+                    run.clears.push(Clear { ring: at, only_in_frame: Some(ring.depth as u64 - 1) });
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! The buffers that only one task sees, and which of them tasks can share.
+
+use cutset_model::launch::Launch;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct PrivateBuffer {
+    pub bytes: u64,
+    /// Scratch means nothing once its task ends. The spare of a swap is not scratch, because what a kernel leaves
+    /// unwritten there must stay zero.
+    pub is_scratch: bool,
+}
+
+/// One buffer of a device's scratch pool. A device runs one task at a time, so all its tasks can use the same ones,
+/// which then stay in the cache as they did in tuning.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct PoolSlot {
+    pub bytes: u64,
+    /// It tells apart the buffers of one size that a task needs at once.
+    pub number: usize,
+}
+
+impl PrivateBuffer {
+    /// Those of a launch whose task has `ports` ports, in the order of their slots.
+    pub fn of(launch: &Launch, ports: usize) -> Vec<Self> {
+        let is_spare = |slot: usize| launch.swaps.iter().any(|swap| swap.spare == slot);
+        let slots = launch.private.iter().zip(ports..);
+        slots.map(|(buffer, slot)| Self { bytes: buffer.bytes, is_scratch: !is_spare(slot) }).collect()
+    }
+}
+
+/// Where in the pool one of a task's private buffers is. `None` if the task has it to itself.
+pub(crate) fn pool_slot(buffers: &[PrivateBuffer], position: usize) -> Option<PoolSlot> {
+    let buffer = buffers[position];
+    let number = buffers[..position].iter().filter(|earlier| **earlier == buffer).count();
+    buffer.is_scratch.then_some(PoolSlot { bytes: buffer.bytes, number })
+}

@@ -8,8 +8,8 @@ run: build
 	"$(CUTSET)" explore models/synthetic/model.toml --platform configs/cpu-split.toml
 
 test:
-	@sh .ci/setup --with-browser
-	cargo test $(CARGO_FLAGS)
+	@sh .ci/setup --for-tests
+	cargo test $(CARGO_FLAGS) --config profile.release.overflow-checks=true
 
 build: setup
 	cargo build $(CARGO_FLAGS)

@@ -3,7 +3,7 @@
 //! The largest load makes a poor guide, since most moves leave it as it is. The energy is a smooth maximum instead,
 //! so that relieving any busy device counts. Memory and tasks that cannot run are penalties.
 
-use cutset_model::cost_graph::Cost;
+use cutset_plan::cost_graph::Cost;
 use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg as Random;

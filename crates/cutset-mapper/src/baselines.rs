@@ -1,7 +1,7 @@
 //! The placements that an answer is compared with. They are also where the solvers start.
 
-use cutset_model::cost_graph::{Cost, CostGraph};
 use cutset_model::stop::Stop;
+use cutset_plan::cost_graph::{Cost, CostGraph};
 
 use crate::evaluate::{Illegal, evaluate_within};
 use crate::loads::{Loads, UNPLACED};

@@ -4,8 +4,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use cutset_model::cost_graph::Cost;
 use cutset_model::stop::Stop;
+use cutset_plan::cost_graph::Cost;
 
 use crate::evaluate::{Score, evaluate_within};
 use crate::problem::Problem;

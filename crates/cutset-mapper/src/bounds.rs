@@ -1,6 +1,6 @@
 //! Bounds that need no search.
 
-use cutset_model::cost_graph::Cost;
+use cutset_plan::cost_graph::Cost;
 
 use crate::Mode;
 use crate::problem::{Problem, members};

@@ -1,6 +1,6 @@
 //! The definition of a placement's value, in integers. It shares no code with any solver.
 
-use cutset_model::cost_graph::{Cost, CostGraph};
+use cutset_plan::cost_graph::{Cost, CostGraph};
 
 use crate::{Footprint, Mode, Placement};
 

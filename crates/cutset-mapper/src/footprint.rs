@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use cutset_model::cost_graph::CostGraph;
+use cutset_plan::cost_graph::CostGraph;
 
 use crate::board::Board;
 use crate::problem::Problem;

@@ -22,8 +22,8 @@ mod solve;
 mod stages;
 mod threads;
 
-use cutset_model::cost_graph::Cost;
 use cutset_model::stop::Stop;
+use cutset_plan::cost_graph::Cost;
 
 pub use baselines::{Baseline, baselines, baselines_within};
 pub use evaluate::{Illegal, Load, Score, evaluate, evaluate_within};

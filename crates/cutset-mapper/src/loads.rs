@@ -1,6 +1,6 @@
 //! The devices' loads under a partial placement, kept up to date as tasks move.
 
-use cutset_model::cost_graph::Cost;
+use cutset_plan::cost_graph::Cost;
 
 use crate::Mode;
 use crate::problem::{Devices, Problem, members};

@@ -1,6 +1,6 @@
 //! A cost graph made ready for the solvers.
 
-use cutset_model::cost_graph::{Cost, CostAllocation, CostBuffer, CostGraph, CostTask};
+use cutset_plan::cost_graph::{Cost, CostAllocation, CostBuffer, CostGraph, CostTask};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 use petgraph::unionfind::UnionFind;

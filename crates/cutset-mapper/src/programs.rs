@@ -9,9 +9,9 @@ use std::time::Duration;
 
 use cutset_ilp::mapping::{Mapping, Objective, Question, Stages};
 use cutset_ilp::{Observer, Outcome, Program};
-use cutset_model::cost_graph::{Cost, CostGraph};
 use cutset_model::order::topological;
 use cutset_model::stop::Stop;
+use cutset_plan::cost_graph::{Cost, CostGraph};
 
 use crate::board::Board;
 use crate::evaluate::Score;

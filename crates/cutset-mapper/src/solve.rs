@@ -3,8 +3,8 @@
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use cutset_model::cost_graph::{Cost, CostGraph};
 use cutset_model::stop::Stop;
+use cutset_plan::cost_graph::{Cost, CostGraph};
 
 use crate::board::Board;
 use crate::bounds::Weighted;

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
 
-use cutset_model::cost_graph::{Cost, CostGraph};
 use cutset_model::order::topological;
+use cutset_plan::cost_graph::{Cost, CostGraph};
 
 use crate::{Load, Placement};
 

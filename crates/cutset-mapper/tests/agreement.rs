@@ -7,8 +7,8 @@ use cutset_mapper::{
     Answer, Footprint, Mode, NoPlacement, Placement, Request, Solver, SolverThreads, Stage, baselines, cut_sets,
     evaluate, evaluate_within, integer_program, reschedule, solve, solve_within, stages,
 };
-use cutset_model::cost_graph::{Cost, CostAllocation, CostBuffer, CostDevice, CostGraph, CostTask};
 use cutset_model::stop::Stop;
+use cutset_plan::cost_graph::{Cost, CostAllocation, CostBuffer, CostDevice, CostGraph, CostTask};
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg as Random;

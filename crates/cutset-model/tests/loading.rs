@@ -6,8 +6,8 @@ use cutset_model::Attachments;
 use cutset_model::data::{Data, Frames};
 use cutset_model::device::{Device, DeviceKind};
 use cutset_model::diagnostic::{Diagnostic, Diagnostics, SourceFile};
-use cutset_model::launch::Launch;
 use cutset_model::model::Model;
+use cutset_plan::launch::Launch;
 
 const KERNEL: &str = r#"
 [constants]

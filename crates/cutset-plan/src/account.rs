@@ -1,8 +1,8 @@
 //! The memory that a tuned model takes, under any placement.
 
+use crate::plan::Flow;
 use cutset_model::device::Device;
 use cutset_model::model::{Model, TaskId};
-use cutset_model::plan::Flow;
 
 use crate::layout::Stage;
 use crate::{Dataflow, Layout, PrivateBuffer};

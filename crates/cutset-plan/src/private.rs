@@ -1,6 +1,6 @@
 //! The buffers that only one task sees, and which of them tasks can share.
 
-use cutset_model::launch::Launch;
+use crate::launch::Launch;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct PrivateBuffer {

@@ -5,9 +5,9 @@
 
 use std::collections::BTreeMap;
 
-use cutset_model::cost_graph::{CostAllocation, CostGraph};
+use crate::cost_graph::{CostAllocation, CostGraph};
+use crate::plan::Flow;
 use cutset_model::model::BufferId;
-use cutset_model::plan::Flow;
 
 use crate::MemoryAccount;
 use crate::private::{PoolSlot, pool_slot};

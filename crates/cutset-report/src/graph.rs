@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
-use cutset_model::cost_graph::CostGraph;
+use cutset_plan::cost_graph::CostGraph;
 use indexmap::IndexSet;
 use maud::{Markup, PreEscaped, html};
 

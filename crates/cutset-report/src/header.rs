@@ -6,9 +6,9 @@ use std::fmt::Write;
 use cutset_model::Override;
 use cutset_model::device::Device;
 use cutset_model::expr::Value;
-use cutset_model::launch::{Launch, Passed};
 use cutset_model::space::Settings;
 use cutset_model::units::Nanos;
+use cutset_plan::launch::{Launch, Passed};
 use indexmap::IndexMap;
 
 /// A header's first line, by which a later export knows that it may replace the file.

@@ -1,8 +1,8 @@
 use std::fmt;
 
-use cutset_model::cost_graph::Cost;
 use cutset_model::space::{Settings, describe};
 use cutset_model::units::format_time;
+use cutset_plan::cost_graph::Cost;
 use indexmap::IndexMap;
 use serde::Serialize;
 

@@ -1,6 +1,6 @@
 //! A timeline in the Trace Event Format, which Perfetto and `chrome://tracing` open.
 
-use cutset_model::timeline::Span;
+use cutset_plan::timeline::Span;
 use indexmap::IndexSet;
 use serde_json::json;
 

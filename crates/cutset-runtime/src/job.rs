@@ -2,9 +2,9 @@
 
 use cutset_model::data::{Data, Layout};
 use cutset_model::device::Device;
-use cutset_model::launch::Launch;
 use cutset_model::model::{BufferId, Model, TaskId};
-use cutset_model::plan::{Flow, Stage};
+use cutset_plan::launch::Launch;
+use cutset_plan::plan::{Flow, Stage};
 use cutset_plan::{Dataflow, PrivateBuffer, layout};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};

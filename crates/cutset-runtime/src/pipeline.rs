@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 
 use cutset_device::opencl::{self, Handle, Memory, Pinned, Queue};
 use cutset_model::model::TaskId;
-use cutset_model::plan::Work;
-use cutset_model::timeline::{Activity, Span};
 use cutset_model::units::{Nanos, format_time};
 use cutset_plan::layout::{Actor, Layout, Operation, Place, Ring};
+use cutset_plan::plan::Work;
+use cutset_plan::timeline::{Activity, Span};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 

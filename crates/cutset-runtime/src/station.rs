@@ -6,11 +6,11 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use cutset_device::opencl::{self, Built, Command, Handle, Memory, Queue, Runnable};
-use cutset_model::launch::Program;
 use cutset_model::model::TaskId;
-use cutset_model::plan::Work;
 use cutset_model::units::Nanos;
+use cutset_plan::launch::Program;
 use cutset_plan::layout::{Operation, Place, Run};
+use cutset_plan::plan::Work;
 use rustc_hash::FxHashMap;
 
 use crate::Error;

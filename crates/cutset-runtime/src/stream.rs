@@ -2,9 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use cutset_model::plan::Work;
-use cutset_model::timeline::Span;
 use cutset_model::units::Nanos;
+use cutset_plan::plan::Work;
+use cutset_plan::timeline::Span;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;

@@ -119,7 +119,7 @@ impl Trial {
     pub(crate) fn run_aloud(&self, herald: crate::pipeline::Herald) -> Result<(), Error> {
         let inputs = Inputs::new(&self.jobs, self.frames)?;
         self.jobs.iter().try_for_each(|job| {
-            let job = Job { flow: cutset_model::plan::Flow::Sequential, ..job.clone() };
+            let job = Job { flow: cutset_plan::plan::Flow::Sequential, ..job.clone() };
             let options = Options { herald: Some(herald.clone()), ..Options::new(self.deadlines) };
             one_by_one(&job, &inputs, self.frames, options, |_, _, _| Ok(()))
         })

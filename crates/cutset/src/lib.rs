@@ -22,7 +22,7 @@
 use std::path::Path;
 
 use cutset_model::model::{Buffer, Model};
-use cutset_model::plan::Plan;
+use cutset_plan::plan::Plan;
 use cutset_runtime::{Job, Options};
 
 /// A running pipeline. Frames come out in the order in which they went in, and it allocates nothing for them.

@@ -4,7 +4,7 @@ use std::ffi::CString;
 use std::ptr;
 
 use cutset_model::diagnostic::unknown;
-use cutset_model::launch::{self, Launch, LaunchArgument, Passed, StepLaunch, encode_scalar};
+use cutset_plan::launch::{self, Launch, LaunchArgument, Passed, StepLaunch, encode_scalar};
 use opencl3::error_codes::{CL_INVALID_WORK_GROUP_SIZE, CL_INVALID_WORK_ITEM_SIZE, ClError};
 use opencl3::kernel::{Kernel, set_kernel_arg};
 use opencl3::program::{Program, build_program};

@@ -1,7 +1,7 @@
 //! Compares a built kernel's arguments with the model's.
 
 use cutset_model::data::Element;
-use cutset_model::launch::{LaunchArgument, Passed, StepLaunch};
+use cutset_plan::launch::{LaunchArgument, Passed, StepLaunch};
 use opencl3::kernel::{CL_KERNEL_ARG_ADDRESS_LOCAL, CL_KERNEL_ARG_ADDRESS_PRIVATE, Kernel};
 
 use super::{During, Error};

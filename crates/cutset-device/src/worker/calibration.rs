@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use cutset_model::data::{Element, Scalar};
-use cutset_model::launch::{Launch, LaunchArgument, Passed, Program, StepLaunch};
 use cutset_model::units::Nanos;
+use cutset_plan::launch::{Launch, LaunchArgument, Passed, Program, StepLaunch};
 
 use crate::opencl::{Command, Error, Queue};
 

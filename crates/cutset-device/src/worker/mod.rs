@@ -8,8 +8,8 @@ mod server;
 
 use cutset_model::data::{Allowance, Element};
 use cutset_model::device::{Device, Hardware};
-use cutset_model::launch::Launch;
 use cutset_model::units::Nanos;
+use cutset_plan::launch::Launch;
 use serde::{Deserialize, Serialize};
 pub use server::serve;
 

@@ -3,8 +3,8 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use cutset_model::device::Device;
-use cutset_model::launch::{Launch, Program};
 use cutset_model::units::Nanos;
+use cutset_plan::launch::{Launch, Program};
 
 use super::energy::Meter;
 use super::fenced::Fenced;

@@ -11,7 +11,7 @@
 mod loads;
 mod schedule;
 
-use cutset_model::cost_graph::{Cost, CostGraph};
+use cutset_plan::cost_graph::{Cost, CostGraph};
 
 use crate::program::{Linear, Program};
 

@@ -7,7 +7,7 @@
 //!
 //! M is the cutoff: no task ends after it or starts before 0, so no start is further than that before an end.
 
-use cutset_model::cost_graph::CostGraph;
+use cutset_plan::cost_graph::CostGraph;
 
 use super::Encoder;
 use crate::program::Linear;

@@ -1,7 +1,7 @@
 //! A family of cuts, with the running totals that make a stage's cost a subtraction.
 
-use cutset_model::cost_graph::{Cost, CostBuffer};
 use cutset_model::stop::Stop;
+use cutset_plan::cost_graph::{Cost, CostBuffer};
 
 use crate::bounds::own_costs;
 use crate::problem::{Problem, members};

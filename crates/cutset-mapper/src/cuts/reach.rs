@@ -5,8 +5,8 @@
 
 use std::ops::Range;
 
-use cutset_model::cost_graph::{Cost, CostBuffer};
 use cutset_model::stop::Stop;
+use cutset_plan::cost_graph::{Cost, CostBuffer};
 
 use super::Family;
 use crate::problem::Problem;

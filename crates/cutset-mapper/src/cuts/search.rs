@@ -5,8 +5,8 @@
 //! becomes part of the state. And what a stage must copy out is known only once the readers are placed, so its load
 //! can grow later; a failure that such growth caused is the path's and not the state's, and is not remembered.
 
-use cutset_model::cost_graph::Cost;
 use cutset_model::stop::Stop;
+use cutset_plan::cost_graph::Cost;
 use rustc_hash::FxHashSet;
 
 use super::Family;

@@ -1,6 +1,6 @@
 //! Simulated annealing over a device for each task and a topological order.
 
-use cutset_model::cost_graph::Cost;
+use cutset_plan::cost_graph::Cost;
 use rand::seq::IteratorRandom;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg as Random;

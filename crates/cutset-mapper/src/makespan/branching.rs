@@ -3,8 +3,8 @@
 //! Some optimal schedule starts every task as early as its device and its inputs allow. The search builds those in
 //! the order of (start, end, task), so it meets each once, and nothing that is left can start before the last did.
 
-use cutset_model::cost_graph::Cost;
 use cutset_model::stop::Stop;
+use cutset_plan::cost_graph::Cost;
 
 use super::{delay, delivery, groups, ready_time, tails};
 use crate::Placement;

@@ -1,6 +1,6 @@
 //! HEFT (Topcuoglu, Hariri and Wu, 2002): tasks by falling upward rank, each where it ends first, in a gap if one fits.
 
-use cutset_model::cost_graph::Cost;
+use cutset_plan::cost_graph::Cost;
 
 use super::{delay, delivery, groups, ready_time};
 use crate::Placement;

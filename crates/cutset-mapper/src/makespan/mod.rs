@@ -6,7 +6,7 @@ mod heft;
 
 pub(crate) use annealing::search as anneal;
 pub(crate) use branching::search;
-use cutset_model::cost_graph::Cost;
+use cutset_plan::cost_graph::Cost;
 pub(crate) use heft::heft;
 
 use crate::Placement;

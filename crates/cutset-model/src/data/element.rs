@@ -62,7 +62,7 @@ impl Element {
     }
 
     /// A vector of three takes the room of four.
-    pub(crate) fn stored_lanes(self) -> usize {
+    pub fn stored_lanes(self) -> usize {
         self.lanes.next_power_of_two()
     }
 

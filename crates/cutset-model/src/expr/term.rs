@@ -110,7 +110,7 @@ impl Term {
     }
 
     /// Replaces the variables that `lookup` knows, and folds what becomes constant.
-    pub(crate) fn substitute(&self, lookup: &impl Fn(Variable) -> Option<Value>) -> Self {
+    pub fn substitute(&self, lookup: &impl Fn(Variable) -> Option<Value>) -> Self {
         match self.shape() {
             Shape::Constant(_) => self.clone(),
             Shape::Variable(variable) => lookup(*variable).map_or_else(|| self.clone(), Self::constant),

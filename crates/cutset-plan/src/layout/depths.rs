@@ -1,6 +1,6 @@
 //! How many copies each ring has, and the waits that keep a copy from being overwritten too soon.
 
-use cutset_model::plan::Flow;
+use crate::plan::Flow;
 
 use super::{Layout, Ring};
 

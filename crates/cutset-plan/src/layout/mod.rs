@@ -8,9 +8,9 @@
 mod depths;
 mod planner;
 
+use crate::plan::Flow;
 use cutset_model::device::Device;
 use cutset_model::model::{BufferId, TaskId};
-use cutset_model::plan::Flow;
 
 use crate::{Dataflow, PrivateBuffer};
 

@@ -1,8 +1,8 @@
 //! Follows the stages in order, and gives each buffer a ring wherever it is needed.
 
+use crate::plan::Flow;
 use cutset_model::device::Device;
 use cutset_model::model::{BufferId, TaskId};
-use cutset_model::plan::Flow;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Actor, Layout, Operation, Place, Ring, Run, Stage};

@@ -7,7 +7,7 @@ mod pipeline;
 mod search;
 mod trials;
 
-use cutset_model::cost_graph::CostGraph;
+use cutset_plan::cost_graph::CostGraph;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use crate::map::Mapping;

@@ -1,9 +1,9 @@
 //! The sections about the placement and its run.
 
-use cutset_model::cost_graph::{Cost, CostGraph};
-use cutset_model::plan::Work;
-use cutset_model::timeline::Span;
 use cutset_model::units::{Nanos, format_time, three_figures};
+use cutset_plan::cost_graph::{Cost, CostGraph};
+use cutset_plan::plan::Work;
+use cutset_plan::timeline::Span;
 use indexmap::IndexSet;
 use maud::{Markup, html};
 

@@ -1,7 +1,7 @@
 //! Why a run missed its prediction.
 
-use cutset_model::timeline::Activity;
 use cutset_model::units::{Nanos, format_time};
+use cutset_plan::timeline::Activity;
 
 use super::{MIN_TIMED_FRAMES, Run, Stage, change};
 use crate::map::ratio;
@@ -72,7 +72,7 @@ impl Stage {
 
 #[cfg(test)]
 mod tests {
-    use cutset_model::plan::Work;
+    use cutset_plan::plan::Work;
 
     use super::*;
     use crate::run::Busy;

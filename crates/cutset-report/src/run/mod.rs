@@ -3,9 +3,9 @@ mod verification;
 
 use std::fmt;
 
-use cutset_model::plan::Work;
-use cutset_model::timeline::Span;
 use cutset_model::units::{Nanos, format_time, three_figures};
+use cutset_plan::plan::Work;
+use cutset_plan::timeline::Span;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 pub use verification::{ReferenceKind, TaskReference};

@@ -7,8 +7,8 @@ mod interpreter;
 
 use cutset_model::data::{Data, Layout, Nudge, Tolerance};
 use cutset_model::device::Device;
-use cutset_model::launch::Launch;
 use cutset_model::model::{BufferId, Model, TaskId};
+use cutset_plan::launch::Launch;
 pub(crate) use interpreter::{History, Interpreter, Watch};
 use serde::{Deserialize, Serialize};
 

@@ -9,9 +9,9 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
 use cutset_model::device::Device;
-use cutset_model::launch::Launch;
 use cutset_model::space::Configuration;
 use cutset_model::units::Nanos;
+use cutset_plan::launch::Launch;
 use rustc_hash::FxHashMap;
 
 use super::supply::Supply;

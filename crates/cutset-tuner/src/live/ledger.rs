@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use cutset_model::device::Device;
 use cutset_model::kernel::Kernel;
-use cutset_model::launch::Launch;
 use cutset_model::metric::ENERGY;
 use cutset_model::model::{Model, TaskId};
 use cutset_model::space::Configuration;
+use cutset_plan::launch::Launch;
 use cutset_space::Index;
 
 use super::worker::{Site, deadlines};

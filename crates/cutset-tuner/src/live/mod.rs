@@ -25,10 +25,10 @@ use cutset_model::device::{Attribute, Device, Hardware};
 use cutset_model::diagnostic::Diagnostic;
 use cutset_model::expr::{Value, Variable};
 use cutset_model::kernel::Kernel;
-use cutset_model::launch::Launch;
 use cutset_model::metric::{ENERGY, MEASURED};
 use cutset_model::model::{Model, TaskId};
 use cutset_model::space::describe;
+use cutset_plan::launch::Launch;
 
 use indexmap::IndexMap;
 use job::Job;

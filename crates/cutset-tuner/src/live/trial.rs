@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use cutset_device::worker::{Reply, Request};
-use cutset_model::launch::Launch;
 use cutset_model::metric;
 use cutset_model::space::Configuration;
 use cutset_model::units::Nanos;
+use cutset_plan::launch::Launch;
 
 use super::supply::Supply;
 use super::worker::{Setback, Worker, nonsense, shortened};

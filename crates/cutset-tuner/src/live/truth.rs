@@ -10,9 +10,9 @@ use cutset_model::data::Data;
 use cutset_model::diagnostic::Diagnostic;
 use cutset_model::expr::Value;
 use cutset_model::kernel::Kernel;
-use cutset_model::launch::Launch;
 use cutset_model::model::{BufferId, Port, TaskId};
 use cutset_model::space::{Configuration, describe};
+use cutset_plan::launch::Launch;
 use rustc_hash::FxHashMap;
 
 use super::Tuner;

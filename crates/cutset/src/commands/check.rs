@@ -1,9 +1,9 @@
 //! `check`: every mistake that shows without a build.
 
-use cutset_model::cost_graph::CostGraph;
 use cutset_model::diagnostic::{Diagnostic, Diagnostics, SourceFile};
 use cutset_model::model::Buffer;
 use cutset_model::platform::Platform;
+use cutset_plan::cost_graph::CostGraph;
 use serde_json::json;
 
 use crate::arguments::{Input, Only};

@@ -12,8 +12,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use clap::CommandFactory;
-use cutset_model::cost_graph::CostGraph;
 use cutset_model::diagnostic::SourceFile;
+use cutset_plan::cost_graph::CostGraph;
 use cutset_report::tune::Tuning;
 use cutset_tuner::Shard;
 use running::Steps;

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use cutset_mapper::{Footprint, Mode};
-use cutset_model::cost_graph::{Cost, CostBuffer, CostDevice, CostGraph, CostTask};
 use cutset_model::device::{Device, Limits};
 use cutset_model::expr::Value;
-use cutset_model::launch::Launch;
 use cutset_model::model::{Buffer, TaskId};
 use cutset_model::units::Nanos;
+use cutset_plan::cost_graph::{Cost, CostBuffer, CostDevice, CostGraph, CostTask};
+use cutset_plan::launch::Launch;
 use cutset_plan::{MemoryAccount, PrivateBuffer};
 
 use super::tune::Tuned;

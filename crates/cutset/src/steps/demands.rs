@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use cutset_mapper::{Mode, Placement};
-use cutset_model::cost_graph::{Cost, CostGraph};
 use cutset_model::diagnostic::{SourceFile, unknown};
 use cutset_model::units::parse_time;
+use cutset_plan::cost_graph::{Cost, CostGraph};
 use indexmap::IndexMap;
 use serde::Deserialize;
 

@@ -1,8 +1,8 @@
 //! Solves a cost graph as the flags ask.
 
 use cutset_mapper::{Answer, Baseline, Footprint, Illegal, Mode, NoPlacement, Placement, Request, Score, Stage};
-use cutset_model::cost_graph::{Cost, CostGraph};
 use cutset_model::diagnostic::{Diagnostic, Diagnostics};
+use cutset_plan::cost_graph::{Cost, CostGraph};
 use cutset_report::map::{self as report, format_cost, ratio};
 
 use super::{demands, map_report};

@@ -1,7 +1,7 @@
 //! A solver's answer, in the names that the user knows.
 
 use cutset_mapper::{Answer, Baseline, Mode, Stage};
-use cutset_model::cost_graph::CostGraph;
+use cutset_plan::cost_graph::CostGraph;
 use cutset_report::map::{self as report, ratio};
 use indexmap::IndexMap;
 

@@ -1,8 +1,8 @@
 //! Maps a tuned model: within its exact memory, and at the paces that rehearsals have shown.
 
 use cutset_mapper::{Footprint, Placement};
-use cutset_model::cost_graph::{Cost, CostGraph};
 use cutset_model::device::Device;
+use cutset_plan::cost_graph::{Cost, CostGraph};
 use cutset_report::map::Pace;
 
 use super::map::{self, Mapped, Terms};

@@ -3,9 +3,9 @@
 //! Tuning times a kernel alone, with its data in the cache. In a pipeline it follows other kernels, and shares the
 //! memory bus and the host's cores with other devices.
 
-use cutset_model::cost_graph::{Cost, CostGraph};
 use cutset_model::device::Device;
-use cutset_model::plan::Work;
+use cutset_plan::cost_graph::{Cost, CostGraph};
+use cutset_plan::plan::Work;
 use cutset_report::map::ratio;
 
 use super::map::Mapped;

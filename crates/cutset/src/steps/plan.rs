@@ -1,11 +1,11 @@
 //! From a placement to a plan: the same decisions, with nothing left that needs the store.
 
 use cutset_mapper::{Mode, Placement};
-use cutset_model::cost_graph::CostGraph;
 use cutset_model::diagnostic::Diagnostic;
 use cutset_model::expr::Value;
 use cutset_model::model::TaskId;
-use cutset_model::plan::{FORMAT_VERSION, Flow, Plan, PlannedTask, Sizes, Stage, Work};
+use cutset_plan::cost_graph::CostGraph;
+use cutset_plan::plan::{FORMAT_VERSION, Flow, Plan, PlannedTask, Sizes, Stage, Work};
 
 use super::costs::launch;
 use super::map::Mapped;

@@ -79,11 +79,20 @@ fn check_warns_where_the_model_and_the_signature_part() {
     warns("*x, __global float *y", "*y, __global float *x", "takes `y` where the model gives `x`");
 }
 
+/// Asks Python's `jsonschema`, which shares nothing with cutset.
 fn is_valid(schema: &Value, document: &Value) -> Result<(), String> {
-    let (mut compiler, mut schemas) = (boon::Compiler::new(), boon::Schemas::new());
-    compiler.add_resource("schema.json", schema.clone()).unwrap();
-    let compiled = compiler.compile("schema.json", &mut schemas).unwrap();
-    schemas.validate(document, compiled).map_err(|error| format!("{error:#}"))
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("schema.json"), schema.to_string()).unwrap();
+    std::fs::write(folder.path().join("document.json"), document.to_string()).unwrap();
+    let validation = std::process::Command::new("jsonschema")
+        .args(["--instance", "document.json", "schema.json"])
+        .current_dir(&folder)
+        .output()
+        .expect("the tests need the command `jsonschema`");
+    match validation.status.success() {
+        true => Ok(()),
+        false => Err(String::from_utf8_lossy(&validation.stderr).into_owned()),
+    }
 }
 
 #[test]

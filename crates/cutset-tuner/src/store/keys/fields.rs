@@ -6,8 +6,8 @@ use cutset_model::data::{Element, Scalar, Tolerance};
 use cutset_model::device::{Attribute, DeviceKind};
 use cutset_model::expr::{Binary, Fault, Shape, Term, Unary, Value, Variable};
 use cutset_model::kernel::{Access, Argument, Role, Step};
-use cutset_model::launch::{LaunchArgument, Passed, StepLaunch, Swap};
 use cutset_model::space::Settings;
+use cutset_plan::launch::{LaunchArgument, Passed, StepLaunch, Swap};
 use serde_json::{Value as Json, json};
 
 use super::{PortOutline, list};

@@ -13,9 +13,9 @@ use cutset_model::data::Element;
 use cutset_model::device::Hardware;
 use cutset_model::expr::Value;
 use cutset_model::kernel::{Argument, Kernel};
-use cutset_model::launch::Launch;
 use cutset_model::model::{Model, Task};
 use cutset_model::space::Settings;
+use cutset_plan::launch::Launch;
 use serde_json::{Value as Json, json};
 
 use crate::measurement::Trial;

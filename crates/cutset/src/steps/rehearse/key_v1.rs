@@ -4,9 +4,9 @@
 //! they are, or every stored rehearsal is lost. The sizes here are not what a run allocates, and need not be.
 
 use cutset_mapper::Mode;
-use cutset_model::cost_graph::CostGraph;
 use cutset_model::model::{BufferId, Model, TaskId};
 use cutset_plan::MemoryAccount;
+use cutset_plan::cost_graph::CostGraph;
 use serde_json::{Map, Value, json};
 
 use crate::project::Project;

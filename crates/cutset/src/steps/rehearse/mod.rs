@@ -8,10 +8,10 @@ mod stored;
 
 use std::sync::Arc;
 
-use cutset_model::cost_graph::CostGraph;
-use cutset_model::plan::Work;
 use cutset_model::units::Nanos;
 use cutset_plan::MemoryAccount;
+use cutset_plan::cost_graph::CostGraph;
+use cutset_plan::plan::Work;
 use cutset_runtime::Runner;
 use live::Live;
 use policy::{Rules, Verdict};
@@ -81,7 +81,7 @@ impl Placed {
         Ok(Self { project, tuned, mapped, isolated, memory, runner, rehearsed })
     }
 
-    pub fn plan(&self) -> Result<cutset_model::plan::Plan, Failure> {
+    pub fn plan(&self) -> Result<cutset_plan::plan::Plan, Failure> {
         plan::plan(&self.project, &self.tuned, &self.mapped, &self.isolated)
     }
 

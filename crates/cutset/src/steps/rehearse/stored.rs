@@ -1,9 +1,9 @@
 //! What the store knows about placements. No other file reads or writes a rehearsal there.
 
-use cutset_model::cost_graph::CostGraph;
-use cutset_model::plan::Work;
 use cutset_model::units::Nanos;
 use cutset_plan::MemoryAccount;
+use cutset_plan::cost_graph::CostGraph;
+use cutset_plan::plan::Work;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 

@@ -6,12 +6,12 @@ mod graph;
 use std::collections::BTreeMap;
 
 use cutset_mapper::{Mode, Placement};
-use cutset_model::cost_graph::{CostBuffer, CostDevice, CostGraph, CostTask};
 use cutset_model::device::Device;
-use cutset_model::launch::Launch;
 use cutset_model::model::{Model, TaskId};
-use cutset_model::plan::{Flow, PlannedTask, Sizes, Stage};
 use cutset_model::platform::Platform;
+use cutset_plan::cost_graph::{CostBuffer, CostDevice, CostGraph, CostTask};
+use cutset_plan::launch::Launch;
+use cutset_plan::plan::{Flow, PlannedTask, Sizes, Stage};
 use cutset_plan::{MemoryAccount, PrivateBuffer};
 use cutset_runtime::{Job, Options, Pipeline};
 use graph::{Buffer, Graph, Task, Values};

@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::data::Element;
-use crate::device::Device;
-use crate::expr::{Shape, Term, Value, Variable};
-use crate::kernel::{Kernel, Role};
-use crate::model::{Model, Task};
+use cutset_model::data::Element;
+use cutset_model::device::Device;
+use cutset_model::expr::{Shape, Term, Value, Variable};
+use cutset_model::kernel::{Kernel, Role};
+use cutset_model::model::{Model, Task};
 
 /// Steps times iterations.
 const MAX_LAUNCHES: u64 = 1_000_000;

@@ -5,13 +5,13 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Override;
-use crate::device::{Address, Device, Hardware};
-use crate::diagnostic::{Diagnostic, Diagnostics, SourceFile};
 use crate::launch::Launch;
-use crate::model::{Model, TaskId};
-use crate::space::{Settings, describe};
-use crate::units::Nanos;
+use cutset_model::Override;
+use cutset_model::device::{Address, Device, Hardware};
+use cutset_model::diagnostic::{Diagnostic, Diagnostics, SourceFile};
+use cutset_model::model::{Model, TaskId};
+use cutset_model::space::{Settings, describe};
+use cutset_model::units::Nanos;
 
 pub const FORMAT_VERSION: u64 = 1;
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
-use crate::diagnostic::{Diagnostic, Diagnostics, SourceFile};
-use crate::whole;
+use cutset_model::diagnostic::{Diagnostic, Diagnostics, SourceFile};
+use cutset_model::whole;
 
 const FORMAT_VERSION: u64 = 1;
 const MAX_DEVICES: usize = 64;
@@ -260,6 +260,6 @@ impl CostGraph {
 
     /// The tasks in their own order as far as the edges allow, or else a task on a cycle.
     pub fn topological_order(&self) -> Result<Vec<usize>, usize> {
-        crate::order::topological(self.tasks.len(), self.edges())
+        cutset_model::order::topological(self.tasks.len(), self.edges())
     }
 }

@@ -9,29 +9,29 @@ use crate::text::{abridged, grouped, table};
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Pruning {
-    pub spaces: Vec<Space>,
+    pub spaces: Vec<SpaceSummary>,
 }
 
 /// Counts are decimal strings, because they pass 2^64.
 #[derive(Debug, Clone, Serialize)]
-pub struct Space {
+pub struct SpaceSummary {
     pub task: String,
     pub device: String,
     #[serde(flatten)]
-    pub findings: Findings,
+    pub findings: SpaceFindings,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct Findings {
+pub struct SpaceFindings {
     pub cartesian: String,
     pub feasible: String,
-    pub rules: Vec<Rule>,
+    pub rules: Vec<RuleCount>,
     /// By parameter, the values that are in no feasible configuration.
     pub impossible: IndexMap<String, Vec<Value>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub conflict: Option<Conflict>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub extreme: Option<Extreme>,
+    pub extreme: Option<ExtremeAnswer>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub why: Option<Why>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -39,7 +39,7 @@ pub struct Findings {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct Rule {
+pub struct RuleCount {
     #[serde(flatten)]
     pub quote: Quote,
     /// Of those that pass the rules before it. `None` if that was too costly to count.
@@ -60,7 +60,7 @@ pub struct Conflict {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct Extreme {
+pub struct ExtremeAnswer {
     /// `maximum` or `minimum`.
     pub kind: &'static str,
     pub expression: String,
@@ -90,7 +90,7 @@ pub struct Broken {
 impl Pruning {
     /// One line for each space, for when pruning is only the first step.
     pub fn brief(&self) -> String {
-        let row = |(tasks, devices, findings): (String, String, &Findings)| {
+        let row = |(tasks, devices, findings): (String, String, &SpaceFindings)| {
             [tasks, devices, grouped(&findings.cartesian), grouped(&findings.feasible)]
         };
         let asked = self
@@ -104,8 +104,8 @@ impl Pruning {
     }
 
     /// Spaces with equal findings, together: their tasks, their devices, and the findings.
-    pub(crate) fn grouped(&self) -> Vec<(String, String, &Findings)> {
-        let mut by_task: Vec<(&str, Vec<&str>, &Findings)> = Vec::new();
+    pub(crate) fn grouped(&self) -> Vec<(String, String, &SpaceFindings)> {
+        let mut by_task: Vec<(&str, Vec<&str>, &SpaceFindings)> = Vec::new();
         for space in &self.spaces {
             let mut same_task = by_task.iter_mut().rev().take_while(|(task, ..)| *task == space.task);
             match same_task.find(|(.., findings)| **findings == space.findings) {
@@ -113,7 +113,7 @@ impl Pruning {
                 None => by_task.push((&space.task, vec![&space.device], &space.findings)),
             }
         }
-        let mut groups: Vec<(Vec<&str>, Vec<&str>, &Findings)> = Vec::new();
+        let mut groups: Vec<(Vec<&str>, Vec<&str>, &SpaceFindings)> = Vec::new();
         for (task, devices, findings) in by_task {
             match groups.iter_mut().find(|group| group.1 == devices && group.2 == findings) {
                 Some((tasks, ..)) => tasks.push(task),
@@ -137,7 +137,7 @@ impl fmt::Display for Pruning {
                 if at > 0 { "\n\n" } else { "" }
             )?;
 
-            let row = |rule: &Rule| {
+            let row = |rule: &RuleCount| {
                 [
                     rule.removed.as_deref().map_or("(in the next)".into(), grouped),
                     rule.quote.rule.clone(),
@@ -153,9 +153,9 @@ impl fmt::Display for Pruning {
     }
 }
 
-impl Findings {
+impl SpaceFindings {
     /// OpenCL's own rules are left out where they remove nothing.
-    pub(crate) fn notable_rules(&self) -> impl Iterator<Item = &Rule> {
+    pub(crate) fn notable_rules(&self) -> impl Iterator<Item = &RuleCount> {
         self.rules.iter().filter(|rule| rule.quote.from != "OpenCL" || rule.removed.as_deref() != Some("0"))
     }
 
@@ -175,7 +175,7 @@ impl Findings {
             ));
             lines.extend(rules.iter().map(|quote| format!("  {}  ({})", quote.rule, quote.from)));
         }
-        if let Some(Extreme { kind, expression, value, config, method }) = &self.extreme {
+        if let Some(ExtremeAnswer { kind, expression, value, config, method }) = &self.extreme {
             lines.push(format!("The {kind} of {expression} is {value}, at {} (from {method})", describe(config)));
         }
         if let Some(Why { config, feasible, broken, nearest, method }) = &self.why {

@@ -6,12 +6,12 @@ use indexmap::IndexSet;
 use serde_json::json;
 
 use crate::ConfigurationTable;
-use crate::tune::{Trial, Tuned};
+use crate::tune::{TaskTuning, TrialSummary};
 
 const MILLISECOND: f64 = 1e6;
 
 /// The Open Autotuning Results format, version 1.0.0.
-pub fn t4(result: &Tuned) -> String {
+pub fn t4(result: &TaskTuning) -> String {
     let objectives: Vec<_> = result.objectives.iter().map(|objective| &objective.name).collect();
     let measurement = |(name, value): (&String, &f64)| {
         let (value, unit) = match name.as_str() {
@@ -22,7 +22,7 @@ pub fn t4(result: &Tuned) -> String {
         };
         json!({ "name": name, "value": value, "unit": unit })
     };
-    let entry = |trial: &Trial| {
+    let entry = |trial: &TrialSummary| {
         let invalidity = match trial.outcome.as_str() {
             "ok" => "correct",
             "infeasible" => "constraints",
@@ -48,7 +48,7 @@ pub fn t4(result: &Tuned) -> String {
 }
 
 /// Several results share a table, with their task and device in front.
-pub fn csv(results: &[&Tuned]) -> String {
+pub fn csv(results: &[&TaskTuning]) -> String {
     let trials = || results.iter().flat_map(|result| result.trials.iter().map(move |trial| (result, trial)));
     let parameters: IndexSet<_> = trials().flat_map(|(_, trial)| trial.config.keys()).collect();
     let metrics: IndexSet<_> =

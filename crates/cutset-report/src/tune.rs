@@ -11,9 +11,9 @@ use crate::text::{abridged, counted, table};
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Tuning {
-    pub results: Vec<Tuned>,
+    pub results: Vec<TaskTuning>,
     pub interrupted: bool,
-    pub spent: Spent,
+    pub spent: TimeSpent,
     /// For each device that is present.
     pub devices: Vec<DeviceCosts>,
     /// Whether the text has every failure's whole log.
@@ -22,7 +22,7 @@ pub struct Tuning {
 }
 
 #[derive(Debug, Clone, Serialize)]
-pub struct Tuned {
+pub struct TaskTuning {
     pub task: String,
     pub device: String,
     /// The trials that were not in the store.
@@ -40,7 +40,7 @@ pub struct Tuned {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub caveats: Vec<String>,
     /// The front's axes.
-    pub objectives: Vec<Objective>,
+    pub objectives: Vec<ObjectiveSummary>,
     /// In the first objective.
     pub best: Option<Point>,
     /// From the front, by the user's rule.
@@ -50,11 +50,11 @@ pub struct Tuned {
     pub gain_over_baseline: Option<f64>,
     pub front: Vec<Point>,
     /// In the order tried.
-    pub trials: Vec<Trial>,
+    pub trials: Vec<TrialSummary>,
 }
 
 #[derive(Debug, Clone, Serialize)]
-pub struct Objective {
+pub struct ObjectiveSummary {
     pub name: String,
     pub maximize: bool,
 }
@@ -70,7 +70,7 @@ pub struct Point {
 }
 
 #[derive(Debug, Clone, Default, Serialize)]
-pub struct Trial {
+pub struct TrialSummary {
     pub config: Settings,
     pub outcome: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -85,7 +85,7 @@ pub struct Trial {
 
 /// All but the first two are summed over workers that run at once.
 #[derive(Debug, Clone, Default, Serialize)]
-pub struct Spent {
+pub struct TimeSpent {
     pub wall_ns: Nanos,
     pub references_ns: Nanos,
     pub building_ns: Nanos,
@@ -97,13 +97,13 @@ pub struct Spent {
 pub struct DeviceCosts {
     pub device: String,
     pub launch_overhead_ns: Nanos,
-    pub h2d: Link,
-    pub d2h: Link,
+    pub h2d: LinkCost,
+    pub d2h: LinkCost,
     pub copies: Vec<CopyCost>,
 }
 
 #[derive(Debug, Clone, Serialize)]
-pub struct Link {
+pub struct LinkCost {
     pub latency_ns: Nanos,
     pub bytes_per_second: u64,
 }
@@ -140,7 +140,7 @@ impl fmt::Display for Tuning {
         }
         own.iter().try_for_each(|result| result.write_notes(f, self.with_logs, own.len() <= 2))?;
 
-        let (Spent { wall_ns, references_ns, building_ns, verifying_ns, timing_ns }, measured) =
+        let (TimeSpent { wall_ns, references_ns, building_ns, verifying_ns, timing_ns }, measured) =
             (&self.spent, own.iter().map(|result| result.measured).sum());
         let searched = own.iter().filter(|result| result.shared_with.is_none());
         let stored = searched.map(|result| result.trials.len().saturating_sub(result.measured)).sum::<usize>();
@@ -162,12 +162,12 @@ impl fmt::Display for Tuning {
 
 impl Tuning {
     /// One for each search, and for each task with its own verdicts on one. The other results equal one of these.
-    pub fn own_results(&self) -> impl Iterator<Item = &Tuned> {
+    pub fn own_results(&self) -> impl Iterator<Item = &TaskTuning> {
         self.results.iter().filter(|result| result.shared_with.is_none() || result.has_own_verdicts)
     }
 
     /// The tasks, and the devices, that have this result.
-    pub(crate) fn sharers(&self, result: &Tuned) -> [String; 2] {
+    pub(crate) fn sharers(&self, result: &TaskTuning) -> [String; 2] {
         let sharing = self.results.iter().filter(|other| !other.has_own_verdicts).filter(|other| {
             other.shared_with.as_ref().is_some_and(|[task, device]| *task == result.task && *device == result.device)
         });
@@ -176,7 +176,7 @@ impl Tuning {
         [abridged(tasks, 2), abridged(devices, 2)]
     }
 
-    fn row(&self, result: &Tuned) -> [String; 8] {
+    fn row(&self, result: &TaskTuning) -> [String; 8] {
         let [tasks, devices] = self.sharers(result);
         let best = |show: &dyn Fn(&Point) -> String| result.best.as_ref().map_or(String::new(), show);
         [
@@ -192,7 +192,7 @@ impl Tuning {
     }
 }
 
-impl Tuned {
+impl TaskTuning {
     pub(crate) fn chosen_gain(&self) -> Option<f64> {
         Some(crate::map::ratio(self.baseline.as_ref()?.time_ns, self.chosen()?.time_ns))
     }
@@ -227,7 +227,7 @@ impl Tuned {
                 table(header, self.front.iter().map(row)).replace('\n', "\n  ")
             )?;
         }
-        let mut failures: BTreeMap<&str, Vec<&Trial>> = BTreeMap::new();
+        let mut failures: BTreeMap<&str, Vec<&TrialSummary>> = BTreeMap::new();
         self.trials
             .iter()
             .filter(|trial| trial.outcome != "ok")

@@ -2,11 +2,11 @@
 
 use indexmap::IndexMap;
 
-use crate::tune::Trial;
+use crate::tune::TrialSummary;
 
 /// For each parameter that varies among the correct trials: the share of the variance of their log times that its
 /// value alone explains, the largest first. It is ε² (Kelley, 1935), which takes off what chance would explain.
-pub(super) fn importance(trials: &[Trial]) -> Vec<(&str, f64)> {
+pub(super) fn importance(trials: &[TrialSummary]) -> Vec<(&str, f64)> {
     let timed: Vec<_> = trials
         .iter()
         .filter_map(|trial| Some((&trial.config, (trial.time_ns.filter(|time| *time > 0)? as f64).ln())))
@@ -41,7 +41,7 @@ mod tests {
         let trial = |at: i128| {
             let values = [("idle", at % 5), ("weak", at / 5 % 2), ("strong", at / 10 % 2), ("fixed", 7)];
             let config = values.map(|(name, value)| (name.to_owned(), Value::Int(value))).into();
-            Trial { config, time_ns: Some(1000 << (values[1].1 + 3 * values[2].1)), ..Trial::default() }
+            TrialSummary { config, time_ns: Some(1000 << (values[1].1 + 3 * values[2].1)), ..TrialSummary::default() }
         };
         let trials: Vec<_> = (0..2000).map(trial).collect();
         let found: Vec<_> =

@@ -8,7 +8,7 @@ use super::chart::{Axis, Chart};
 use super::importance::importance;
 use super::{MAX_OPEN, bar, table, text, trials};
 use crate::text::{counted, percent};
-use crate::tune::{Point, Tuned, Tuning, format_metric};
+use crate::tune::{Point, TaskTuning, Tuning, format_metric};
 
 const MAX_PARAMETERS: usize = 10;
 const MAX_FRONT_ROWS: usize = 200;
@@ -34,7 +34,7 @@ pub(super) fn all(tuning: &Tuning) -> Markup {
     }
 }
 
-fn study(result: &Tuned) -> Markup {
+fn study(result: &TaskTuning) -> Markup {
     html! {
         @if let Some(point) = result.chosen() {
             p {
@@ -63,7 +63,7 @@ fn metric_axis<'a>(name: &'a str, values: impl Iterator<Item = f64>) -> Axis<'a>
     Axis::new(&name.replace('_', " "), values, move |value| format_metric(name, value))
 }
 
-fn progress(result: &Tuned) -> Markup {
+fn progress(result: &TaskTuning) -> Markup {
     let (goal, last) = (&result.objectives[0], result.trials.len() as f64);
     let numbered = || result.trials.iter().zip(1u32..).map(|(trial, number)| (f64::from(number), trial));
     let points: Vec<_> =
@@ -101,7 +101,7 @@ fn progress(result: &Tuned) -> Markup {
     }
 }
 
-fn parameters(result: &Tuned, chosen: &Point) -> Markup {
+fn parameters(result: &TaskTuning, chosen: &Point) -> Markup {
     let shares = importance(&result.trials);
     let row = |(name, share): &(&str, f64)| {
         vec![html! { code { (name) } }, text(chosen.config[*name].to_string()), text(percent(*share)), bar(*share)]
@@ -114,7 +114,7 @@ fn parameters(result: &Tuned, chosen: &Point) -> Markup {
     }
 }
 
-fn front_chart(result: &Tuned) -> Markup {
+fn front_chart(result: &TaskTuning) -> Markup {
     let [x, y] = [0, 1].map(|at| result.objectives[at].name.as_str());
     let place = |point: &Point| [point.metrics[x], point.metrics[y]];
     // Far from the front, a trial would only squeeze the front into a corner.
@@ -139,7 +139,7 @@ fn front_chart(result: &Tuned) -> Markup {
     chart.draw("The trials by their first two objectives", marks)
 }
 
-fn front_table(result: &Tuned) -> Markup {
+fn front_table(result: &TaskTuning) -> Markup {
     let names: Vec<_> =
         result.objectives.iter().map(|objective| format!(">{}", objective.name.replace('_', " "))).collect();
     let row = |point: &Point| {

@@ -4,9 +4,9 @@ use indexmap::IndexSet;
 use maud::{Markup, PreEscaped, html};
 use serde_json::{Value, json};
 
-use crate::tune::{Trial, Tuned};
+use crate::tune::{TaskTuning, TrialSummary};
 
-pub(super) fn table(result: &Tuned) -> Markup {
+pub(super) fn table(result: &TaskTuning) -> Markup {
     let Some(first) = result.trials.first() else { return html! {} };
     // A column that never changes says nothing, unless it is all there is.
     let varies = |at: &usize| {
@@ -15,7 +15,7 @@ pub(super) fn table(result: &Tuned) -> Markup {
     let parameters: Vec<_> = (0..first.config.len()).filter(varies).collect();
     let metrics: IndexSet<_> = result.trials.iter().flat_map(|trial| trial.metrics.keys()).collect();
     let logs: IndexSet<_> = [""].into_iter().chain(result.trials.iter().map(|trial| trial.log.as_str())).collect();
-    let row = |(trial, number): (&Trial, u32)| {
+    let row = |(trial, number): (&TrialSummary, u32)| {
         let values = parameters.iter().map(|at| json!(trial.config[*at]));
         let measured = metrics.iter().map(|name| json!(trial.metrics.get(*name)));
         [json!(number), json!(trial.outcome)]

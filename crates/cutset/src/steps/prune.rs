@@ -9,7 +9,7 @@ use cutset_model::kernel::Kernel;
 use cutset_model::model::TaskId;
 use cutset_model::space::{Origin, Rule};
 use cutset_model::stop::Stop;
-use cutset_report::prune::{self as report, Findings, Pruning, Quote};
+use cutset_report::prune::{self as report, Pruning, Quote, SpaceFindings};
 use cutset_space::{BigUint, Index, Method};
 
 use crate::arguments::PruneFlags;
@@ -41,7 +41,7 @@ pub fn prune(project: &Project, flags: &PruneFlags, limit: &TimeLimit) -> Result
             if !known.contains_key(&key) {
                 known.insert(key.clone(), findings(index, &question, device, limit)?);
             }
-            spaces.push(report::Space {
+            spaces.push(report::SpaceSummary {
                 task: project.model[task].name.clone(),
                 device: device.name.clone(),
                 findings: known[&key].clone(),
@@ -138,7 +138,7 @@ impl Question {
     }
 }
 
-fn findings(index: &Index, question: &Question, device: &Device, limit: &TimeLimit) -> Result<Findings, Failure> {
+fn findings(index: &Index, question: &Question, device: &Device, limit: &TimeLimit) -> Result<SpaceFindings, Failure> {
     let space = index.space();
     let summary = index.summarise();
     let removals = || space.rules.iter().zip(&summary.removed);
@@ -156,11 +156,11 @@ fn findings(index: &Index, question: &Question, device: &Device, limit: &TimeLim
     let find_conflict = || limit.solve(1.0, &Stop::default(), |stop| cutset_space::conflict(space, stop));
     let conflict = index.is_empty().then(find_conflict).transpose()?;
     let why = |given: &Vec<Option<Value>>| limit.solve(1.0, &Stop::default(), |stop| why(index, given, stop));
-    Ok(Findings {
+    Ok(SpaceFindings {
         cartesian: summary.cartesian.to_string(),
         feasible: index.count().to_string(),
         rules: removals()
-            .map(|(rule, removed)| report::Rule {
+            .map(|(rule, removed)| report::RuleCount {
                 quote: quote(rule),
                 removed: removed.as_ref().map(BigUint::to_string),
             })
@@ -179,10 +179,10 @@ fn extreme(
     question: &Question,
     device: &Device,
     stop: &Stop,
-) -> Result<Option<report::Extreme>, Failure> {
+) -> Result<Option<report::ExtremeAnswer>, Failure> {
     let Some((term, text, maximise)) = &question.objective else { return Ok(None) };
     let found = cutset_space::extreme(index, &device.specialise(term), text, *maximise, stop)?;
-    Ok(found.map(|found| report::Extreme {
+    Ok(found.map(|found| report::ExtremeAnswer {
         kind: if *maximise { "maximum" } else { "minimum" },
         expression: text.clone(),
         value: found.value,

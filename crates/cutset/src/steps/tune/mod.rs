@@ -25,7 +25,7 @@ pub struct Tuned {
     pub calibrations: BTreeMap<usize, Calibration>,
     /// `None` if no device was used.
     pub store: Option<Store>,
-    spent: report::Spent,
+    spent: report::TimeSpent,
     is_interrupted: bool,
 }
 
@@ -174,7 +174,7 @@ fn on_devices(project: &Project, store: &Path, options: Options, console: &Conso
         }
     }
     let (spent, references_ns) = (tuner.spent, tuner.spent_on_references.as_nanos() as Nanos);
-    tuned.spent = report::Spent {
+    tuned.spent = report::TimeSpent {
         wall_ns: 0,
         references_ns,
         building_ns: spent.building,

@@ -18,7 +18,7 @@ impl Tuned {
                 study.best().and_then(|best| point(study, best)),
                 study.working_baseline().and_then(|trial| point(study, trial)),
             );
-            report::Tuned {
+            report::TaskTuning {
                 task,
                 device,
                 measured: result.measured,
@@ -35,7 +35,7 @@ impl Tuned {
                     .goals
                     .objectives
                     .iter()
-                    .map(|metric| report::Objective { name: metric.name.clone(), maximize: metric.is_maximised })
+                    .map(|metric| report::ObjectiveSummary { name: metric.name.clone(), maximize: metric.is_maximised })
                     .collect(),
                 picked: study.chosen().filter(|_| flags.pick.is_some()).and_then(|trial| point(study, trial)),
                 best,
@@ -44,7 +44,7 @@ impl Tuned {
                 trials: study.trials.iter().map(|each| trial(study, each)).collect(),
             }
         };
-        let link = |link: cutset_model::device::Link| report::Link {
+        let link = |link: cutset_model::device::Link| report::LinkCost {
             latency_ns: link.latency,
             bytes_per_second: link.bandwidth,
         };
@@ -83,10 +83,10 @@ fn point(study: &Study, trial: &Trial) -> Option<report::Point> {
     })
 }
 
-fn trial(study: &Study, trial: &Trial) -> report::Trial {
+fn trial(study: &Study, trial: &Trial) -> report::TrialSummary {
     let Trial { measurement, .. } = trial;
     let (outcome, samples_ns) = (measurement.outcome.to_string(), measurement.counted_samples().to_vec());
-    report::Trial {
+    report::TrialSummary {
         config: study.settings(trial),
         outcome,
         time_ns: measurement.time(),

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+pub use crate::expr::Attribute;
 use crate::expr::Value;
 pub use crate::id::DeviceId;
 use crate::units::Nanos;
@@ -73,42 +74,6 @@ pub struct Link {
     pub latency: Nanos,
     /// In bytes per second.
     pub bandwidth: u64,
-}
-
-/// What an expression can read as `device.NAME`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Attribute {
-    Kind,
-    Name,
-    Vendor,
-    ComputeUnits,
-    MaxWorkGroupSize,
-    MaxWorkItemSize(usize),
-    LocalMemory,
-    ConstantMemory,
-    MaxBufferSize,
-    GlobalMemory,
-    Fp64,
-    Fp16,
-}
-
-impl Attribute {
-    pub(crate) const NAMED: [(&'static str, Self); 14] = [
-        ("device.type", Self::Kind),
-        ("device.name", Self::Name),
-        ("device.vendor", Self::Vendor),
-        ("device.compute_units", Self::ComputeUnits),
-        ("device.max_work_group_size", Self::MaxWorkGroupSize),
-        ("device.max_work_item_size_x", Self::MaxWorkItemSize(0)),
-        ("device.max_work_item_size_y", Self::MaxWorkItemSize(1)),
-        ("device.max_work_item_size_z", Self::MaxWorkItemSize(2)),
-        ("device.local_memory", Self::LocalMemory),
-        ("device.constant_memory", Self::ConstantMemory),
-        ("device.max_buffer_size", Self::MaxBufferSize),
-        ("device.global_memory", Self::GlobalMemory),
-        ("device.fp64", Self::Fp64),
-        ("device.fp16", Self::Fp16),
-    ];
 }
 
 impl Device {

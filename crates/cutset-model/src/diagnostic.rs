@@ -8,6 +8,8 @@ use std::sync::Arc;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
+pub use crate::expr::did_you_mean;
+
 pub type Span = Range<usize>;
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -175,16 +177,6 @@ impl From<String> for Diagnostics {
     fn from(message: String) -> Self {
         Diagnostic::error(message).into()
     }
-}
-
-/// Suggests the known name that is nearest to `wrong`, if one is near enough to be a slip.
-pub fn did_you_mean<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
-    let distance = |name: &str| strsim::osa_distance(&wrong.to_lowercase(), &name.to_lowercase());
-    let near =
-        known.into_iter().filter(|name| name.len().abs_diff(wrong.len()) <= 4).map(|name| (distance(name), name));
-    let (_, name) =
-        near.filter(|(distance, _)| *distance <= (wrong.len() + 1) / 3).min_by_key(|(distance, _)| *distance)?;
-    Some(format!("did you mean `{name}`?"))
 }
 
 /// `gpu0` and `gpu1` are near each other, but neither is a slip for the other.

@@ -10,7 +10,6 @@ pub mod device;
 pub mod diagnostic;
 mod document;
 pub mod draft;
-pub mod expr;
 mod id;
 pub mod kernel;
 mod load;
@@ -28,4 +27,5 @@ pub mod units;
 pub mod whole;
 
 pub use attachments::Attachments;
+pub use cutset_expr as expr;
 pub use load::{Override, t1_to_toml};

@@ -1,9 +1,12 @@
+//! Compiled expressions: trees of scalar operators, whose constant parts are folded as they are built.
+
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Binary, Evaluated, Fault, Unary, Value};
-use crate::device::Attribute;
+use crate::operator::{Binary, Evaluated, Fault, Unary};
+use crate::value::Value;
+use crate::variable::Variable;
 
 /// A compiled scalar expression. Cloning is cheap.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -12,39 +15,19 @@ pub struct Term(Arc<Node>);
 #[derive(Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 struct Node {
     shape: Shape,
+    /// The number of operators and operands, with a shared one counted at each use.
     size: u32,
+    /// The longest path from here to a leaf.
     depth: u32,
 }
 
+/// A term's outermost operator, with its operands.
 #[derive(Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Shape {
     Constant(Evaluated),
     Variable(Variable),
     Unary(Unary, Term),
     Binary(Binary, Term, Term),
-}
-
-/// Something that a term reads, and that is not known when the model is loaded.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Variable {
-    /// By position in the kernel's parameters.
-    Parameter(usize),
-    Device(Attribute),
-    Frame,
-    Iteration,
-    /// A number's position among all of its buffer's.
-    Element,
-    /// An element's position along its buffer's last dimension.
-    Column,
-    /// The same along the dimensions before that, taken as one.
-    Row,
-    /// A number's position in its vector.
-    Lane,
-    /// A number of an output, and the truth about it.
-    Found,
-    Expected,
-    /// By position in [`crate::metric::MEASURED`].
-    Metric(usize),
 }
 
 impl Term {
@@ -56,24 +39,26 @@ impl Term {
         Self::leaf(Shape::Variable(variable))
     }
 
-    pub(crate) fn unary(self, operator: Unary) -> Self {
+    pub fn unary(self, operator: Unary) -> Self {
         if let Shape::Constant(operand) = self.shape() {
             return Self::leaf(Shape::Constant(operator.apply(*operand)));
         }
-        let (size, depth) = (self.0.size.saturating_add(1), self.0.depth + 1);
+        let size = self.size().saturating_add(1);
+        let depth = self.depth() + 1;
         Self(Arc::new(Node { shape: Shape::Unary(operator, self), size, depth }))
     }
 
     pub fn binary(self, operator: Binary, right: Self) -> Self {
-        match (operator, self.shape(), right.shape()) {
-            (_, Shape::Constant(a), Shape::Constant(b)) => return Self::leaf(Shape::Constant(operator.apply(*a, *b))),
-            (Binary::And | Binary::Or, Shape::Constant(Ok(known)), _) => {
-                return if known.is_true() == (operator == Binary::And) { right } else { self };
-            }
+        if let (Shape::Constant(a), Shape::Constant(b)) = (self.shape(), right.shape()) {
+            return Self::leaf(Shape::Constant(operator.apply(*a, *b)));
+        }
+        match (operator, self.as_constant().map(Value::is_true)) {
+            (Binary::And, Some(true)) | (Binary::Or, Some(false)) => return right,
+            (Binary::And, Some(false)) | (Binary::Or, Some(true)) => return self,
             _ => {}
         }
-        let size = self.0.size.saturating_add(right.0.size).saturating_add(1);
-        let depth = self.0.depth.max(right.0.depth) + 1;
+        let size = self.size().saturating_add(right.size()).saturating_add(1);
+        let depth = self.depth().max(right.depth()) + 1;
         Self(Arc::new(Node { shape: Shape::Binary(operator, self, right), size, depth }))
     }
 
@@ -91,15 +76,16 @@ impl Term {
         terms.into_iter().reduce(|left, right| left.binary(operator, right)).unwrap_or_else(|| Self::constant(empty))
     }
 
+    #[inline]
     pub fn shape(&self) -> &Shape {
         &self.0.shape
     }
 
-    pub(crate) fn as_constant(&self) -> Option<Value> {
+    pub fn as_constant(&self) -> Option<Value> {
         if let Shape::Constant(Ok(value)) = self.shape() { Some(*value) } else { None }
     }
 
-    /// A variable that `lookup` does not know is a [`Fault::Type`].
+    /// The value, with each variable taken from `lookup`. A variable that `lookup` does not know is a [`Fault::Type`].
     pub fn evaluate(&self, lookup: &impl Fn(Variable) -> Option<Value>) -> Evaluated {
         match self.shape() {
             Shape::Constant(value) => *value,
@@ -121,12 +107,14 @@ impl Term {
 
     /// Whether `test` holds for this term or for any term inside it.
     pub fn any(&self, test: &impl Fn(&Shape) -> bool) -> bool {
-        test(self.shape())
-            || match self.shape() {
-                Shape::Unary(_, operand) => operand.any(test),
-                Shape::Binary(_, left, right) => left.any(test) || right.any(test),
-                _ => false,
-            }
+        if test(self.shape()) {
+            return true;
+        }
+        match self.shape() {
+            Shape::Constant(_) | Shape::Variable(_) => false,
+            Shape::Unary(_, operand) => operand.any(test),
+            Shape::Binary(_, left, right) => left.any(test) || right.any(test),
+        }
     }
 
     pub fn reads(&self, variable: Variable) -> bool {
@@ -134,16 +122,19 @@ impl Term {
     }
 
     /// The operands of the outermost `and`s, from left to right.
-    pub(crate) fn conjuncts(&self) -> Vec<&Self> {
+    pub fn conjuncts(&self) -> Vec<&Self> {
         match self.shape() {
             Shape::Binary(Binary::And, left, right) => [left.conjuncts(), right.conjuncts()].concat(),
             _ => vec![self],
         }
     }
 
-    /// The number of operators and operands, and the longest path through them.
-    pub(super) fn extent(&self) -> (u32, u32) {
-        (self.0.size, self.0.depth)
+    pub(crate) fn size(&self) -> u32 {
+        self.0.size
+    }
+
+    pub(crate) fn depth(&self) -> u32 {
+        self.0.depth
     }
 
     fn leaf(shape: Shape) -> Self {

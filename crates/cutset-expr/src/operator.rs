@@ -7,8 +7,10 @@ use std::cmp::Ordering;
 
 use serde::{Deserialize, Serialize};
 
-use super::value::{EXACT_FLOATS, Value};
+use crate::limits::MAX_STRING_BYTES;
+use crate::value::{EXACT_FLOATS, Value};
 
+/// A value, or why there is none.
 pub type Evaluated = Result<Value, Fault>;
 
 /// Why an expression has no value.
@@ -27,6 +29,7 @@ pub enum Fault {
     Absent,
 }
 
+/// An operator or a function with one operand.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Unary {
     Negate,
@@ -42,6 +45,7 @@ pub enum Unary {
     Log2,
 }
 
+/// An operator or a function with two operands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Binary {
     Add,
@@ -71,8 +75,6 @@ pub enum Binary {
     Else,
 }
 
-const MAX_STRING_BYTES: usize = 4096;
-
 impl Unary {
     pub fn apply(self, operand: Evaluated) -> Evaluated {
         let operand = operand?;
@@ -100,6 +102,15 @@ impl Unary {
 }
 
 impl Binary {
+    pub(crate) const COMPARISONS: [(&'static str, Self); 6] = [
+        ("==", Self::Equal),
+        ("!=", Self::NotEqual),
+        ("<", Self::Less),
+        ("<=", Self::LessEqual),
+        (">", Self::Greater),
+        (">=", Self::GreaterEqual),
+    ];
+
     #[inline]
     pub fn apply(self, left: Evaluated, right: Evaluated) -> Evaluated {
         let order = || left?.compare(right?).ok_or(Fault::Type);
@@ -126,49 +137,46 @@ impl Binary {
     }
 
     /// The operator's symbol, if it is a comparison.
-    pub(crate) fn comparison_symbol(self) -> Option<&'static str> {
+    pub fn comparison_symbol(self) -> Option<&'static str> {
         Self::COMPARISONS.iter().find(|(_, operator)| *operator == self).map(|(symbol, _)| *symbol)
     }
 
-    pub(super) const COMPARISONS: [(&'static str, Self); 6] = [
-        ("==", Self::Equal),
-        ("!=", Self::NotEqual),
-        ("<", Self::Less),
-        ("<=", Self::LessEqual),
-        (">", Self::Greater),
-        (">=", Self::GreaterEqual),
-    ];
-
+    /// Applies an arithmetic or bit operator to operands that are not both integers.
     fn on_mixed(self, left: Value, right: Value) -> Evaluated {
-        match (left, right, left.as_int().zip(right.as_int())) {
-            (Value::Bool(a), Value::Bool(b), _) if matches!(self, Self::BitAnd | Self::BitOr | Self::BitXor) => {
-                self.on_integers(a.into(), b.into()).map(|bits| Value::Bool(bits.is_true()))
+        match (left, right) {
+            (Value::Bool(a), Value::Bool(b)) if matches!(self, Self::BitAnd | Self::BitOr | Self::BitXor) => {
+                let bits = self.on_integers(a.into(), b.into())?;
+                Ok(Value::Bool(bits.is_true()))
             }
-            (.., Some((a, b))) => self.on_integers(a, b),
-            (Value::Str(a), Value::Str(b), _) if self == Self::Add => {
-                (a.len() + b.len() <= MAX_STRING_BYTES).then(|| Value::string(&[a, b].concat())).ok_or(Fault::Overflow)
-            }
-            _ => self.on_floats(left.as_float().ok_or(Fault::Type)?, right.as_float().ok_or(Fault::Type)?),
+            (Value::Str(a), Value::Str(b)) if self == Self::Add => concatenate(a, b),
+            _ => match (left.as_int(), right.as_int()) {
+                (Some(a), Some(b)) => self.on_integers(a, b),
+                _ => self.on_floats(left.as_float().ok_or(Fault::Type)?, right.as_float().ok_or(Fault::Type)?),
+            },
         }
     }
 
     #[inline]
     fn on_integers(self, a: i128, b: i128) -> Evaluated {
         // 128-bit division and checked multiplication are slow, and real operands are small.
-        let small = (a | b) >> 32 == 0;
+        let are_small = (a | b) >> 32 == 0;
         let as_floats = || self.on_mixed(Unary::ToFloat.apply(Ok(Value::Int(a)))?, Value::Int(b));
         match self {
             Self::Add => checked(a.checked_add(b)),
             Self::Subtract => checked(a.checked_sub(b)),
-            Self::Multiply if small => Ok((a as u64 * b as u64).into()),
+            Self::Multiply if are_small => Ok((a as u64 * b as u64).into()),
             Self::Multiply => checked(a.checked_mul(b)),
             Self::FloorDivide | Self::Modulo if b == 0 => Err(Fault::DivisionByZero),
-            Self::FloorDivide if small => Ok(Value::Int((a as u32 / b as u32).into())),
-            Self::Modulo if small => Ok(Value::Int((a as u32 % b as u32).into())),
+            Self::FloorDivide if are_small => Ok(Value::Int((a as u32 / b as u32).into())),
+            Self::Modulo if are_small => Ok(Value::Int((a as u32 % b as u32).into())),
             Self::FloorDivide | Self::Modulo => {
-                let (quotient, rest) = (a.checked_div(b).ok_or(Fault::Overflow)?, a % b);
-                let (quotient, rest) =
-                    if rest != 0 && (rest < 0) != (b < 0) { (quotient - 1, rest + b) } else { (quotient, rest) };
+                let mut quotient = a.checked_div(b).ok_or(Fault::Overflow)?;
+                let mut rest = a % b;
+                // Rust rounds the quotient towards zero, and Python rounds it down.
+                if rest != 0 && (rest < 0) != (b < 0) {
+                    quotient -= 1;
+                    rest += b;
+                }
                 Ok(Value::Int(if self == Self::Modulo { rest } else { quotient }))
             }
             Self::Power if b < 0 => as_floats(),
@@ -178,7 +186,8 @@ impl Binary {
             Self::BitXor => Ok(Value::Int(a ^ b)),
             Self::ShiftLeft | Self::ShiftRight if b < 0 => Err(Fault::Domain),
             Self::ShiftLeft if a == 0 => Ok(Value::Int(0)),
-            Self::ShiftLeft => checked((b < 127).then(|| a.checked_mul(1 << b)).flatten()),
+            Self::ShiftLeft if b >= 127 => Err(Fault::Overflow),
+            Self::ShiftLeft => checked(a.checked_mul(1 << b)),
             Self::ShiftRight => Ok(Value::Int(a >> b.min(127))),
             _ => as_floats(),
         }
@@ -200,6 +209,14 @@ impl Binary {
     }
 }
 
+fn concatenate(left: &str, right: &str) -> Evaluated {
+    if left.len() + right.len() > MAX_STRING_BYTES {
+        return Err(Fault::Overflow);
+    }
+    Ok(Value::string(&[left, right].concat()))
+}
+
+/// Python's `a % b`, which has the sign of `b`.
 fn floored_remainder(a: f64, b: f64) -> f64 {
     let is_natural = |x: f64| x < EXACT_FLOATS && (x as u64) as f64 == x;
     // `fmod` is slow, and `(N / TILE) % WG` is in most real spaces.
@@ -217,9 +234,11 @@ fn checked(int: Option<i128>) -> Evaluated {
 
 #[inline]
 fn finite(float: f64) -> Evaluated {
-    match float {
-        _ if float.is_finite() => Ok(Value::Float(float)),
-        _ if float.is_nan() => Err(Fault::Domain),
-        _ => Err(Fault::Overflow),
+    if float.is_finite() {
+        Ok(Value::Float(float))
+    } else if float.is_nan() {
+        Err(Fault::Domain)
+    } else {
+        Err(Fault::Overflow)
     }
 }

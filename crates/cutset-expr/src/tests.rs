@@ -1,5 +1,8 @@
-use super::*;
+//! The language from text to value, against what Python gives.
 
+use crate::{Evaluated, Fault, Scope, Term, Value, Variable};
+
+/// The values of `text` with spaces between them, or else its first error.
 fn values(text: &str) -> String {
     match Scope::default().values(text) {
         Ok(values) => values.iter().map(Value::to_string).collect::<Vec<_>>().join(" "),
@@ -7,6 +10,7 @@ fn values(text: &str) -> String {
     }
 }
 
+/// The value of `text` where the parameter `X` is `x`.
 fn with_x(text: &str, x: i128) -> Evaluated {
     let term = Scope::default().with("X", Term::variable(Variable::Parameter(0))).term(text).unwrap();
     term.evaluate(&|_| Some(Value::Int(x)))

@@ -1,9 +1,11 @@
+//! The values of expressions, with their order, their conversions and their written forms.
+
 use std::cmp::Ordering;
 use std::collections::BTreeSet;
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::sync::{Mutex, PoisonError};
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// What an expression evaluates to.
@@ -12,33 +14,43 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 #[derive(Debug, Clone, Copy)]
 pub enum Value {
     Int(i128),
-    /// Finite, unless it was decoded from a buffer.
+    /// A float is finite, unless it was decoded from a buffer.
     Float(f64),
     Bool(bool),
-    /// Interned, which keeps values `Copy` in the index's inner loop.
+    /// A string is interned, which keeps values `Copy` in the index's inner loop.
     Str(&'static str),
 }
 
 /// Every integer below this magnitude is exact as an `f64`.
-pub(super) const EXACT_FLOATS: f64 = (1u64 << 53) as f64;
+pub(crate) const EXACT_FLOATS: f64 = (1u64 << 53) as f64;
 
 impl Value {
+    /// Interns `text`, which then lives as long as the process.
     pub fn string(text: &str) -> Self {
         static INTERNED: Mutex<BTreeSet<&'static str>> = Mutex::new(BTreeSet::new());
-        let mut interned = INTERNED.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = interned.get(text).copied().unwrap_or_else(|| String::leak(text.to_owned()));
-        interned.insert(known);
-        Self::Str(known)
+        let mut interned = INTERNED.lock();
+        if let Some(known) = interned.get(text) {
+            return Self::Str(known);
+        }
+        let leaked = String::leak(text.to_owned());
+        interned.insert(leaked);
+        Self::Str(leaked)
     }
 
     /// Reads a value as a person or a CSV file writes it: a number or a boolean if it is one, else bare text.
     pub fn from_bare(text: &str) -> Self {
         let text = text.trim();
-        match (text.parse(), text.parse::<f64>(), text) {
-            (Ok(int), ..) => Self::Int(int),
-            (_, Ok(float), _) if float.is_finite() => Self::Float(float),
-            (.., "true" | "True" | "TRUE") => Self::Bool(true),
-            (.., "false" | "False" | "FALSE") => Self::Bool(false),
+        if let Ok(int) = text.parse() {
+            return Self::Int(int);
+        }
+        if let Ok(float) = text.parse::<f64>()
+            && float.is_finite()
+        {
+            return Self::Float(float);
+        }
+        match text {
+            "true" | "True" | "TRUE" => Self::Bool(true),
+            "false" | "False" | "FALSE" => Self::Bool(false),
             _ => Self::string(text.trim_matches(['\'', '"'])),
         }
     }
@@ -64,6 +76,7 @@ impl Value {
     }
 
     /// As [`Value::as_int`], but also takes a whole float, such as the result of `512 / 4`.
+    #[inline]
     pub fn as_whole(self) -> Option<i128> {
         match self {
             Self::Float(float) => (float.fract() == 0.0 && float.abs() < i128::MAX as f64).then_some(float as i128),
@@ -73,12 +86,14 @@ impl Value {
 
     #[inline]
     pub fn as_float(self) -> Option<f64> {
-        match self {
-            Self::Float(float) => Some(float),
-            other => {
-                other.as_int().map(|int| i64::try_from(int).map_or_else(|_| wide_to_float(int), |small| small as f64))
-            }
+        if let Self::Float(float) = self {
+            return Some(float);
         }
+        let int = self.as_int()?;
+        Some(match i64::try_from(int) {
+            Ok(narrow) => narrow as f64,
+            Err(_) => wide_to_float(int),
+        })
     }
 
     /// Python's order, exact between integers and floats. A string and a number have none.
@@ -88,16 +103,25 @@ impl Value {
             (Self::Int(a), Self::Int(b)) => Some(a.cmp(&b)),
             (Self::Str(a), Self::Str(b)) => Some(a.cmp(b)),
             _ => {
-                let (a, b) = (self.as_float()?, other.as_float()?);
-                match (a == b && a.abs() >= EXACT_FLOATS).then(|| (self.as_whole(), other.as_whole())) {
-                    Some((Some(a), Some(b))) => Some(a.cmp(&b)),
-                    _ => a.partial_cmp(&b),
-                }
+                let a = self.as_float()?;
+                let b = other.as_float()?;
+                if a == b && a.abs() >= EXACT_FLOATS { Some(self.break_tie(other)) } else { a.partial_cmp(&b) }
             }
         }
     }
 
+    /// Orders two numbers that are equal as floats, but so large that one may have been rounded.
+    #[cold]
+    #[inline(never)]
+    fn break_tie(self, other: Self) -> Ordering {
+        match (self.as_whole(), other.as_whole()) {
+            (Some(a), Some(b)) => a.cmp(&b),
+            _ => Ordering::Equal,
+        }
+    }
+
     /// One representative for all values that Python calls equal.
+    #[inline]
     pub fn canonical(self) -> Self {
         self.as_whole().map_or(self, Self::Int)
     }
@@ -112,7 +136,7 @@ impl Value {
     }
 
     /// The value as an expression that evaluates to it.
-    pub(crate) fn as_literal(self) -> String {
+    pub fn as_literal(self) -> String {
         match self {
             Self::Str(text) => format!("{text:?}"),
             other => other.to_string(),
@@ -120,7 +144,7 @@ impl Value {
     }
 }
 
-/// A slow library call. Inlined, it would be made for every integer in case it were needed.
+/// This conversion is a slow library call. Inlined, it would be made for every integer in case it were needed.
 #[cold]
 #[inline(never)]
 fn wide_to_float(int: i128) -> f64 {

@@ -135,6 +135,15 @@ impl Value {
         }
     }
 
+    /// As [`Value::as_macro`], but a number is a floating literal even if it is whole.
+    pub fn as_floating_macro(self) -> String {
+        match self {
+            Self::Int(int) => format!("{:?}", int as f64),
+            Self::Float(float) => format!("{float:?}"),
+            Self::Bool(_) | Self::Str(_) => self.as_macro(),
+        }
+    }
+
     /// The value as an expression that evaluates to it.
     pub fn as_literal(self) -> String {
         match self {

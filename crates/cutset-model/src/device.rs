@@ -18,8 +18,8 @@ pub struct Device {
     pub hardware: Hardware,
     /// `None` for a device that is only described.
     pub address: Option<Address>,
-    /// Copy costs written by hand: to the device, and from it.
-    pub links: [Option<Link>; 2],
+    /// The costs of copies that are written by hand.
+    pub links: BothWays<Option<Link>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -69,6 +69,14 @@ pub struct Address {
     pub part: usize,
 }
 
+/// One value for copies from the host to a device, and one for copies back.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct BothWays<T> {
+    pub h2d: T,
+    pub d2h: T,
+}
+
+/// The cost of copies in one direction.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Link {
     pub latency: Nanos,
@@ -90,7 +98,7 @@ impl Device {
             timer_resolution: 1,
             limits: Limits::NONE,
         };
-        Self { name: name.to_owned(), context: name.to_owned(), hardware, address: None, links: [None; 2] }
+        Self { name: name.to_owned(), context: name.to_owned(), hardware, address: None, links: BothWays::default() }
     }
 
     pub(crate) fn attribute(&self, attribute: Attribute) -> Value {

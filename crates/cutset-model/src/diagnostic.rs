@@ -10,7 +10,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 
 pub use crate::expr::did_you_mean;
 
-pub type Span = Range<usize>;
+pub(crate) type Span = Range<usize>;
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
 const MAX_SHOWN: usize = 100;

@@ -16,23 +16,45 @@ pub struct Kernel {
     pub name: String,
     pub location: Location,
     pub parameters: Arc<[Parameter]>,
-    pub derived: Vec<(String, Term)>,
+    pub derived: Vec<Derived>,
+    /// The parameters and derived values whose macros are floating literals even where they are whole.
+    pub floating: Vec<String>,
     pub constraints: Vec<Rule>,
     /// One value for each parameter. A value need not be among the parameter's candidates.
     pub baseline: Option<Vec<Value>>,
-    /// The source text with its includes expanded, for a kind of device or else for any.
-    /// Empty for a kernel that only describes a space.
-    pub sources: Vec<(Option<DeviceKind>, Arc<str>)>,
+    /// It is empty for a kernel that only describes a space.
+    pub sources: Vec<KernelSource>,
     pub options: Vec<String>,
     pub arguments: Vec<Argument>,
     pub steps: Vec<Step>,
     pub iterations: Term,
-    /// Pairs of arguments: what one iteration writes to the second, the next reads from the first.
-    pub swaps: Vec<(usize, usize)>,
+    pub swaps: Vec<SwappedArguments>,
     pub reference: Option<Arc<Kernel>>,
     pub metrics: Vec<Metric>,
     /// The names that its constraints can use, for expressions on the command line.
     pub scope: Scope,
+}
+
+/// A macro whose value is worked out from the parameters.
+#[derive(Debug, Clone)]
+pub struct Derived {
+    pub name: String,
+    pub term: Term,
+}
+
+#[derive(Debug, Clone)]
+pub struct KernelSource {
+    /// The kind of device that it is for. `None` stands for every kind without a source of its own.
+    pub kind: Option<DeviceKind>,
+    /// The text, with its includes expanded.
+    pub text: Arc<str>,
+}
+
+/// Two positions in a kernel's arguments. What one iteration writes to `written`, the next reads from `read`.
+#[derive(Debug, Clone, Copy)]
+pub struct SwappedArguments {
+    pub read: usize,
+    pub written: usize,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -90,7 +112,7 @@ impl Kernel {
             Role::Buffer { .. } => &[],
         });
         let of_steps = self.steps.iter().flat_map(|step| step.global.iter().chain(&step.local));
-        let derived = self.derived.iter().map(|(_, term)| term);
+        let derived = self.derived.iter().map(|derived| &derived.term);
         derived.chain(of_arguments).chain(of_steps).chain([&self.iterations]).any(|term| term.reads(variable))
     }
 
@@ -98,8 +120,13 @@ impl Kernel {
         named(&self.parameters, values)
     }
 
+    /// The body of the macro for the parameter or derived value `name`.
+    pub fn macro_body(&self, name: &str, value: Value) -> String {
+        if self.floating.iter().any(|floating| floating == name) { value.as_floating_macro() } else { value.as_macro() }
+    }
+
     pub fn source_for(&self, kind: DeviceKind) -> Option<&Arc<str>> {
-        let find = |wanted| self.sources.iter().find(|(kind, _)| *kind == wanted).map(|(_, text)| text);
+        let find = |wanted| self.sources.iter().find(|source| source.kind == wanted).map(|source| &source.text);
         find(Some(kind)).or_else(|| find(None))
     }
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::data::{Data, Layout, Tolerance};
+use crate::device::BothWays;
 use crate::diagnostic::{Diagnostic, Diagnostics, Location, SourceFile};
 use crate::expr::Value;
 pub use crate::id::{BufferId, TaskId};
@@ -39,27 +40,34 @@ pub struct Task {
     pub location: Location,
     /// `None` for a task that has only times written by hand.
     pub kernel: Option<Arc<Kernel>>,
-    pub ports: Vec<Port>,
+    pub ports: Vec<TaskPort>,
     /// By device name. A time written by hand replaces tuning on that device.
-    pub times: Vec<Named<Nanos>>,
+    pub times: Vec<WrittenTime>,
     /// Bytes that it takes beside its buffers.
     pub memory: u64,
-    pub pin: Option<Named<()>>,
-    pub forbid: Vec<Named<()>>,
+    pub pin: Option<DeviceMention>,
+    pub forbid: Vec<DeviceMention>,
     pub share_tuning: bool,
 }
 
-/// Something that the model says about a device, which only the platform can confirm exists.
+/// A device's name in a model. Only a platform can confirm that there is such a device.
 #[derive(Debug, Clone)]
-pub struct Named<T> {
+pub struct DeviceMention {
     pub device: String,
     pub location: Location,
-    pub value: T,
+}
+
+/// A time on one device, written by hand.
+#[derive(Debug, Clone)]
+pub struct WrittenTime {
+    pub device: String,
+    pub location: Location,
+    pub time: Nanos,
 }
 
 /// A task's use of a buffer. An update in place has both ends.
 #[derive(Debug, Clone)]
-pub struct Port {
+pub struct TaskPort {
     /// The kernel's argument; empty without a kernel.
     pub argument: String,
     pub from: Option<BufferId>,
@@ -86,8 +94,8 @@ pub struct Buffer {
     pub expected: Option<Data>,
     /// `None` if it is not verified.
     pub tolerance: Option<Tolerance>,
-    /// Copy times written by hand: to a device, and from it.
-    pub copy_times: [Vec<Named<Nanos>>; 2],
+    /// The times of its copies that are written by hand.
+    pub copy_times: BothWays<Vec<WrittenTime>>,
 }
 
 impl Model {
@@ -128,7 +136,7 @@ impl Model {
     /// Each device name that the model mentions, with the place.
     pub fn device_mentions(&self) -> Vec<(&str, &Location)> {
         let times = self.tasks.iter().flat_map(|task| &task.times);
-        let copies = self.buffers.iter().flat_map(|buffer| buffer.copy_times.iter().flatten());
+        let copies = self.buffers.iter().flat_map(|buffer| buffer.copy_times.h2d.iter().chain(&buffer.copy_times.d2h));
         let limits = self.tasks.iter().flat_map(|task| task.pin.iter().chain(&task.forbid));
         let timed = times.chain(copies).map(|named| (&named.device[..], &named.location));
         timed.chain(limits.map(|named| (&named.device[..], &named.location))).collect()
@@ -137,7 +145,7 @@ impl Model {
 
 impl Task {
     pub fn written_time(&self, device: &str) -> Option<Nanos> {
-        self.times.iter().find(|named| named.device == device).map(|named| named.value)
+        self.times.iter().find(|written| written.device == device).map(|written| written.time)
     }
 
     /// Whether its pin and its forbidden devices leave it this one.
@@ -147,7 +155,7 @@ impl Task {
     }
 }
 
-impl Port {
+impl TaskPort {
     /// The buffer that it writes, or else the one that it reads.
     pub fn buffer(&self) -> BufferId {
         self.to.or(self.from).expect("a port has at least one end")

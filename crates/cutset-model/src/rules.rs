@@ -80,7 +80,7 @@ impl Rules<'_> {
                     self.limits.max_buffer_size,
                     "bytes",
                 );
-                let copies = 1 + kernel.swaps.iter().filter(|(_, written)| *written == at).count();
+                let copies = 1 + kernel.swaps.iter().filter(|swap| swap.written == at).count();
                 in_global_memory.extend(std::iter::repeat_n(size, copies));
             }
         }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use cutset_model::data::Element;
 use cutset_model::device::Device;
 use cutset_model::expr::{Shape, Term, Value, Variable};
-use cutset_model::kernel::{Kernel, Role};
+use cutset_model::kernel::{Derived, Kernel, Role, SwappedArguments};
 use cutset_model::model::{Model, Task};
 
 /// Steps times iterations.
@@ -92,10 +92,12 @@ impl Launch {
         };
 
         let source = kernel.source_for(device.hardware.kind).ok_or("the kernel has no source for this device")?.clone();
-        let parameters = kernel.parameters.iter().map(|parameter| parameter.name.clone());
-        let mut macros: Vec<_> = parameters.zip(values.iter().map(|value| value.as_macro())).collect();
-        for (name, term) in &kernel.derived {
-            macros.push((name.clone(), value(term, &format!("`{name}`"))?.as_macro()));
+        let mut macros = Vec::new();
+        for (parameter, value) in kernel.parameters.iter().zip(values) {
+            macros.push((parameter.name.clone(), kernel.macro_body(&parameter.name, *value)));
+        }
+        for Derived { name, term } in &kernel.derived {
+            macros.push((name.clone(), kernel.macro_body(name, value(term, &format!("`{name}`"))?)));
         }
         let program = Program::new(macros, source, kernel.options.clone());
 
@@ -133,7 +135,7 @@ impl Launch {
         }
 
         let mut swaps = Vec::new();
-        for &(from, to) in &kernel.swaps {
+        for &SwappedArguments { read: from, written: to } in &kernel.swaps {
             let (&Passed::Slot(read), &Passed::Slot(written)) = (&passed[from], &passed[to]) else {
                 unreachable!("only buffers are swapped")
             };

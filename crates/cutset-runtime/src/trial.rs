@@ -1,7 +1,7 @@
 //! One model's runs: the reference, the placement, and those that it is compared with.
 
 use cutset_model::device::Device;
-use cutset_model::quality::Quality;
+use cutset_model::quality::{ErrorSum, Quality};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -127,22 +127,21 @@ impl Trial {
 
     /// In a run of its own, since it takes far longer than a frame may.
     fn measure_qualities(&self, inputs: &Inputs) -> Result<Vec<Option<f64>>, Error> {
-        let (job, mut totals) = (&self.jobs[0], vec![(0.0, 0); self.qualities.len()]);
+        let (job, mut totals) = (&self.jobs[0], vec![ErrorSum::default(); self.qualities.len()]);
         let outputs: Vec<_> = job.outputs().collect();
         let read = |frame, output: usize, bytes: &[u8]| {
             for (quality, total) in
                 self.qualities.iter().zip(&mut totals).filter(|(own, _)| own.buffer == outputs[output])
             {
-                let (sum, count) = quality
+                *total += quality
                     .of_frame(&job.buffers[quality.buffer.0].layout, bytes, frame)
                     .map_err(|cause| Error::Input(format!("quality `{}`: {cause}", quality.name)))?;
-                *total = (total.0 + sum, total.1 + count);
             }
             Ok(())
         };
         if !self.qualities.is_empty() {
             one_by_one(job, inputs, self.frames.min(inputs.length()), Options::new(self.deadlines), read)?;
         }
-        Ok(totals.into_iter().map(|(sum, count)| (count > 0).then(|| sum / count as f64)).collect())
+        Ok(totals.into_iter().map(ErrorSum::mean).collect())
     }
 }

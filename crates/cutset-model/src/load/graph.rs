@@ -9,10 +9,11 @@ use petgraph::graph::DiGraph;
 use super::buffers::Contents;
 use super::tasks::{self, TaskDraft};
 use crate::data::{Data, Layout, Tolerance};
+use crate::device::BothWays;
 use crate::diagnostic::{Diagnostic, Span, did_you_mean, differ_only_in_number, unknown};
 use crate::document::{Entry, Node};
 use crate::expr::{Scope, Term};
-use crate::model::{Buffer, BufferId, Port, Task, TaskId, is_instance};
+use crate::model::{Buffer, BufferId, Task, TaskId, TaskPort, is_instance};
 use crate::reader::{Reader, all};
 
 pub(super) struct Graph {
@@ -70,8 +71,11 @@ pub(super) fn connect(
 
     let id = |end: Option<(String, Span)>| end.and_then(|(name, _)| uses.get_index_of(&name)).map(BufferId);
     let task = |draft: TaskDraft| {
-        let ports =
-            draft.ports.into_iter().map(|port| Port { argument: port.argument, from: id(port.from), to: id(port.to) });
+        let ports = draft.ports.into_iter().map(|port| TaskPort {
+            argument: port.argument,
+            from: id(port.from),
+            to: id(port.to),
+        });
         Task { ports: ports.collect(), ..draft.task }
     };
     let mut tasks: Vec<_> = ids.iter().zip(drafts.into_iter().map(task)).collect();
@@ -197,7 +201,10 @@ fn buffer(reader: &Reader, name: &str, all: &AllUses, entry: Option<&Entry>, ids
             .tolerance
             .or(element.map(|element| Tolerance::default_for(element.scalar)))
             .filter(|_| contents.verify != Some(false)),
-        copy_times: ["h2d", "d2h"].map(|way| tasks::times_by_device(reader, key(way))),
+        copy_times: BothWays {
+            h2d: tasks::times_by_device(reader, key("h2d")),
+            d2h: tasks::times_by_device(reader, key("d2h")),
+        },
     }
 }
 

@@ -14,7 +14,7 @@ use crate::device::DeviceKind;
 use crate::diagnostic::{Diagnostic, unknown};
 use crate::document::{Entry, Node};
 use crate::expr::{Binary, Lowered, MAX_LIST_LENGTH, Scope, Term, Value, Variable};
-use crate::kernel::{Access, Kernel, Step};
+use crate::kernel::{Access, Derived, Kernel, KernelSource, Step, SwappedArguments};
 use crate::reader::{Reader, Table, all};
 use crate::space::{Origin, Parameter, Rule};
 
@@ -104,6 +104,7 @@ impl<'a> Kernels<'a> {
                 location: reader.location(&entry.key_span),
                 parameters: parameters?.into(),
                 derived: derived?,
+                floating: Vec::new(),
                 constraints: constraints?,
                 baseline,
                 sources: sources?,
@@ -124,12 +125,7 @@ impl<'a> Kernels<'a> {
         Some(KernelDraft { whole, arguments, tolerance })
     }
 
-    fn sources(
-        &mut self,
-        table: &Table,
-        space_only: bool,
-        includes: &Includes,
-    ) -> Option<Vec<(Option<DeviceKind>, Arc<str>)>> {
+    fn sources(&mut self, table: &Table, space_only: bool, includes: &Includes) -> Option<Vec<KernelSource>> {
         let reader = self.reader;
         let by_kind = table.get("sources").and_then(|node| reader.table(node));
         let special = DeviceKind::NAMED
@@ -143,7 +139,7 @@ impl<'a> Kernels<'a> {
             let path = reader.file.folder().join(reader.string(node)?);
             let expand = || source::expand(&path, includes, &self.in_memory, &mut self.source_files).map(Arc::from);
             match self.sources.entry((path.clone(), includes.clone())).or_insert_with(expand) {
-                Ok(text) => Some((kind, text.clone())),
+                Ok(text) => Some(KernelSource { kind, text: text.clone() }),
                 Err(message) => reader.error(&node.span, message.clone()),
             }
         }));
@@ -207,13 +203,13 @@ fn parameters(reader: &Reader, node: Option<&Node>, constants: &Scope, scope: &m
     }))
 }
 
-fn derived(reader: &Reader, node: Option<&Node>, constants: &Scope, scope: &mut Scope) -> Option<Vec<(String, Term)>> {
+fn derived(reader: &Reader, node: Option<&Node>, constants: &Scope, scope: &mut Scope) -> Option<Vec<Derived>> {
     all(definitions::in_dependency_order(reader, reader.entries(node)).into_iter().map(|(entry, is_sound)| {
         // `n = "n"` is how a constant becomes a macro.
         let is_allowed = constants.contains(&entry.key) || is_new_name(reader, entry, scope);
         let term = (is_sound && is_allowed).then(|| reader.term(&entry.value, scope)).flatten();
         scope.define(&entry.key, term.clone().map(Lowered::Scalar));
-        Some((entry.key.clone(), term?))
+        Some(Derived { name: entry.key.clone(), term: term? })
     }))
 }
 
@@ -310,7 +306,7 @@ fn step(
     Some(Step { entry: entry?.to_owned(), global, local, is_rounded, local_memory, arguments: arguments? })
 }
 
-fn swaps(reader: &Reader, node: Option<&Node>, arguments: &[ArgumentDraft]) -> Option<Vec<(usize, usize)>> {
+fn swaps(reader: &Reader, node: Option<&Node>, arguments: &[ArgumentDraft]) -> Option<Vec<SwappedArguments>> {
     let mut swapped = FxHashSet::default();
     all(reader.items(node).iter().map(|pair| {
         let help = "write swap = [[\"a\", \"b\"]], where `a` is read and `b` is written, with one type and shape";
@@ -321,7 +317,7 @@ fn swaps(reader: &Reader, node: Option<&Node>, arguments: &[ArgumentDraft]) -> O
             _ if !(swapped.insert(read) && swapped.insert(written)) => {
                 reader.error(&pair.span, "a buffer is swapped twice")
             }
-            (Some((Access::Read, a)), Some((Access::Write, b))) if a == b => Some((read, written)),
+            (Some((Access::Read, a)), Some((Access::Write, b))) if a == b => Some(SwappedArguments { read, written }),
             _ => reader.advise(&pair.span, "these two cannot be swapped", help),
         }
     }))

@@ -10,7 +10,7 @@ pub(super) fn warnings(kernel: &Kernel) -> Vec<Diagnostic> {
         let source = Source::new(text);
         kernel.steps.iter().filter_map(|step| slip(text, &source, kernel, step)).collect::<Vec<_>>()
     };
-    kernel.sources.iter().flat_map(|(_, text)| of_source(text)).collect()
+    kernel.sources.iter().flat_map(|source| of_source(&source.text)).collect()
 }
 
 fn slip(text: &str, source: &Source, kernel: &Kernel, Step { entry, arguments, .. }: &Step) -> Option<Diagnostic> {

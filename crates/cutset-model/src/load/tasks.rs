@@ -9,9 +9,8 @@ use crate::diagnostic::{Diagnostic, Span, unknown};
 use crate::document::{Content, Entry, Node};
 use crate::expr::{Lowered, Scope, Term, Value};
 use crate::kernel::Access;
-use crate::model::{Named, Task};
+use crate::model::{DeviceMention, Task, WrittenTime};
 use crate::reader::{Reader, Table, all};
-use crate::units::Nanos;
 
 const MAX_TASKS: usize = 10_000;
 
@@ -106,7 +105,7 @@ fn instance<'a>(
     let scope = with_variables(constants.with(&replaced));
 
     let device = |node: &Node| {
-        Some(Named { device: reader.string(node)?.to_owned(), location: reader.location(&node.span), value: () })
+        Some(DeviceMention { device: reader.string(node)?.to_owned(), location: reader.location(&node.span) })
     };
     let name = index.iter().fold(entry.key.clone(), |name, (_, value)| format!("{name}[{}]", value.canonical()));
     let task = Task {
@@ -151,12 +150,12 @@ fn blank(reader: &Reader, entry: &Entry, name: String) -> Task {
     Task { name, location, kernel: None, ports, times, memory: 0, pin: None, forbid, share_tuning: true }
 }
 
-pub(super) fn times_by_device(reader: &Reader, node: Option<&Node>) -> Vec<Named<Nanos>> {
+pub(super) fn times_by_device(reader: &Reader, node: Option<&Node>) -> Vec<WrittenTime> {
     let time = |entry: &Entry| {
-        Some(Named {
+        Some(WrittenTime {
             device: entry.key.clone(),
             location: reader.location(&entry.key_span),
-            value: reader.time(&entry.value)?,
+            time: reader.time(&entry.value)?,
         })
     };
     reader.entries(node).iter().filter_map(time).collect()

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 pub use writing::{to_absent_toml, to_toml};
 
-use crate::device::{Address, Device, DeviceKind, Hardware, Limits, Link};
+use crate::device::{Address, BothWays, Device, DeviceKind, Hardware, Limits, Link};
 use crate::diagnostic::{Diagnostic, Diagnostics, Location, SourceFile};
 use crate::document::{Entry, Node};
 use crate::reader::{Reader, Table, all};
@@ -35,7 +35,7 @@ struct Request {
     share: Option<f64>,
     context: Option<&'static str>,
     limits: LimitChanges,
-    links: [Option<Link>; 2],
+    links: BothWays<Option<Link>>,
 }
 
 #[derive(Debug, Default)]
@@ -300,7 +300,7 @@ fn request(reader: &Reader, entry: &Entry) -> Option<Request> {
         share: table.get("share").and_then(share),
         context: table.string("context"),
         limits: limits.map(|limits| LimitChanges::read(reader, &limits)).unwrap_or_default(),
-        links: ["h2d", "d2h"].map(link),
+        links: BothWays { h2d: link("h2d"), d2h: link("d2h") },
     })
 }
 

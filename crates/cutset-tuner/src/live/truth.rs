@@ -10,7 +10,7 @@ use cutset_model::data::Data;
 use cutset_model::diagnostic::Diagnostic;
 use cutset_model::expr::Value;
 use cutset_model::kernel::Kernel;
-use cutset_model::model::{BufferId, Port, TaskId};
+use cutset_model::model::{BufferId, TaskId, TaskPort};
 use cutset_model::space::{Configuration, describe};
 use cutset_plan::launch::Launch;
 use rustc_hash::FxHashMap;
@@ -208,7 +208,7 @@ impl Tuner<'_> {
         Ok(Arc::new(Supply { sets, rule: keys::rule(model, &model[task]) }))
     }
 
-    fn supplied_port(&mut self, port: &Port, set: usize, with_expected: bool) -> Result<SuppliedPort, Error> {
+    fn supplied_port(&mut self, port: &TaskPort, set: usize, with_expected: bool) -> Result<SuppliedPort, Error> {
         let buffer = &self.model[port.buffer()];
         let element = buffer.kernel_layout().element;
         let initial = match port.from {

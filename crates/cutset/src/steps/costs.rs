@@ -101,12 +101,10 @@ fn overheads(project: &Project, tuned: &Tuned, id: TaskId, device: usize, launch
 /// `way` is 0 to the device and 1 from it. The model's figure comes first, then the platform's, then the measured one.
 fn copy_time(project: &Project, tuned: &Tuned, buffer: &Buffer, at: usize, way: usize) -> Cost {
     let device = &project.devices[at];
-    let written = buffer.copy_times[way].iter().find(|time| time.device == device.name).map(|time| time.value);
+    let written = if way == 0 { &buffer.copy_times.h2d } else { &buffer.copy_times.d2h };
+    let written = written.iter().find(|written| written.device == device.name).map(|written| written.time);
+    let link = if way == 0 { device.links.h2d } else { device.links.d2h };
     let measured = || Some(tuned.calibrations.get(&at)?.copies.get(&buffer.bytes)?[way]);
     let is_copied = buffer.writer.is_some() || buffer.is_streamed();
-    written
-        .or_else(|| device.links[way].map(|link| link.time(buffer.bytes)))
-        .or_else(measured)
-        .filter(|_| is_copied)
-        .unwrap_or(0)
+    written.or_else(|| link.map(|link| link.time(buffer.bytes))).or_else(measured).filter(|_| is_copied).unwrap_or(0)
 }

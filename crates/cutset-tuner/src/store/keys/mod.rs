@@ -42,9 +42,9 @@ pub(crate) fn of_bytes(bytes: &[u8]) -> String {
 
 /// All that decides what a kernel computes, but for its configuration and its inputs.
 pub(crate) fn code(model: &Model, task: &Task, kernel: &Kernel) -> String {
-    let sources = list(&kernel.sources, |(kind, text)| json!([kind.map(fields::device_kind), &**text]));
+    let sources = list(&kernel.sources, |source| json!([source.kind.map(fields::device_kind), &*source.text]));
     let names = list(kernel.parameters.iter(), |parameter| json!(parameter.name));
-    let derived = list(&kernel.derived, |(name, term)| json!([name, fields::term(term)]));
+    let derived = list(&kernel.derived, |derived| json!([derived.name, fields::term(&derived.term)]));
     let output = |id| {
         let buffer: &cutset_model::model::Buffer = &model[id];
         json!([buffer.fill.map(fields::value), buffer.tolerance.map(fields::tolerance)])
@@ -57,7 +57,7 @@ pub(crate) fn code(model: &Model, task: &Task, kernel: &Kernel) -> String {
         list(&kernel.arguments, fields::argument),
         list(&kernel.steps, fields::step),
         fields::term(&kernel.iterations),
-        kernel.swaps,
+        list(&kernel.swaps, |swap| json!([swap.read, swap.written])),
         list(&task.ports, |port| json!(port.to.map(output))),
     ]))
 }

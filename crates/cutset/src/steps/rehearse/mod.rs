@@ -140,6 +140,6 @@ fn use_the_time_left(mapper: &ModelMapper, first: Mapped) -> Mapped {
 /// The user has then said what things cost.
 fn has_costs_by_hand(Project { model, devices, .. }: &Project) -> bool {
     model.tasks.iter().any(|task| !task.times.is_empty())
-        || model.buffers.iter().any(|buffer| buffer.copy_times.iter().any(|times| !times.is_empty()))
-        || devices.iter().any(|device| device.links != [None; 2])
+        || model.buffers.iter().any(|buffer| !buffer.copy_times.h2d.is_empty() || !buffer.copy_times.d2h.is_empty())
+        || devices.iter().any(|device| device.links.h2d.is_some() || device.links.d2h.is_some())
 }

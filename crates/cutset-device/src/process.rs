@@ -1,6 +1,6 @@
 //! A child process that may hang, crash or print at any moment, and the messages to and from it.
 //!
-//! The child is this same program, executed again: OpenCL does not survive a fork. Its standard input is a socket
+//! The child is a program executed afresh: OpenCL does not survive a fork. Its standard input is a socket
 //! that carries messages both ways, so nothing that a kernel prints can get among them. A message is JSON and any
 //! number of byte blobs, each behind its length.
 #![allow(unsafe_code)]
@@ -11,7 +11,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::{Mutex, PoisonError, mpsc};
 use std::time::Duration;
@@ -32,6 +32,19 @@ const LAST_WORDS_BYTES: u64 = 2000;
 const MIN_FREE_BYTES: u64 = 4 << 20;
 
 pub type Blobs = Vec<Vec<u8>>;
+
+/// Says how workers are started.
+#[derive(Debug, Clone)]
+pub struct Launcher {
+    program: PathBuf,
+}
+
+impl Launcher {
+    /// Each worker is the process `path __worker ROLE`.
+    pub fn program(path: PathBuf) -> Self {
+        Self { program: path }
+    }
+}
 
 /// The parent's end. Dropping it kills the child.
 pub struct Child {
@@ -64,30 +77,31 @@ impl Scratch {
 }
 
 impl Child {
-    pub fn spawn(role: &str, scratch: &Scratch) -> io::Result<Self> {
-        Self::start(role, scratch, None)
+    pub fn spawn(launcher: &Launcher, role: &str, scratch: &Scratch) -> io::Result<Self> {
+        Self::start(launcher, role, scratch, None)
     }
 
     /// For a child that has the machine to itself. Linux may leave two of PoCL's threads on one core for seconds, which
     /// doubles a time, so each gets its own. PoCL counts from core 0, which suits only a process that may use all.
-    pub fn spawn_pinned(role: &str, scratch: &Scratch) -> io::Result<Self> {
+    pub fn spawn_pinned(launcher: &Launcher, role: &str, scratch: &Scratch) -> io::Result<Self> {
         // SAFETY: the call takes no pointers.
         let online = unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) };
         let has_every_core =
             std::thread::available_parallelism().is_ok_and(|cores| cores.get() as libc::c_long == online);
         Self::start(
+            launcher,
             role,
             scratch,
             (has_every_core && std::env::var_os(PIN_VARIABLE).is_none()).then_some((PIN_VARIABLE, "1")),
         )
     }
 
-    fn start(role: &str, scratch: &Scratch, setting: Option<(&str, &str)>) -> io::Result<Self> {
+    fn start(launcher: &Launcher, role: &str, scratch: &Scratch, setting: Option<(&str, &str)>) -> io::Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
         let errors = tempfile::tempfile_in(scratch.path())?;
         // PoCL's cache has raced between processes. NVIDIA's is shared, so that a binary is assembled only once.
         let own_cache = tempfile::tempdir_in(scratch.path())?.keep();
-        let process = Command::new(std::env::current_exe()?)
+        let process = Command::new(&launcher.program)
             .args([SUBCOMMAND, role])
             .env(FOLDER_VARIABLE, scratch.path())
             .env(PARENT_VARIABLE, std::process::id().to_string())

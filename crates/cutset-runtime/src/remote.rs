@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use cutset_device::lock::{DeviceLocks, Use};
-use cutset_device::process::{Child, Parent, Scratch};
+use cutset_device::process::{Child, Launcher, Parent, Scratch};
 use cutset_model::device::Device;
 use cutset_model::model::TaskId;
 use cutset_model::stop::Stop;
@@ -20,6 +20,7 @@ const TICK: Duration = Duration::from_millis(100);
 /// It keeps its worker from one trial to the next, so that a driver compiles each kernel once.
 pub struct Runner {
     worker: Option<Worker>,
+    launcher: Launcher,
     pins_threads: bool,
 }
 
@@ -61,8 +62,8 @@ enum RunEnd {
 
 impl Runner {
     /// A GPU's driver spins on a core while it waits, which would hold up a thread that is pinned there.
-    pub fn new(platform: &[Device]) -> Self {
-        Self { worker: None, pins_threads: platform.iter().all(Device::is_cpu) }
+    pub fn new(platform: &[Device], launcher: Launcher) -> Self {
+        Self { worker: None, launcher, pins_threads: platform.iter().all(Device::is_cpu) }
     }
 
     pub fn run(&mut self, trial: &Trial, stop: &Stop, observer: &dyn Fn(Event)) -> Result<Findings, Error> {
@@ -125,7 +126,7 @@ impl Runner {
     fn start_worker(&self) -> std::io::Result<Worker> {
         let scratch = Scratch::new()?;
         let spawn = if self.pins_threads { Child::spawn_pinned } else { Child::spawn };
-        Ok(Worker { child: spawn(ROLE, &scratch)?, _scratch: scratch })
+        Ok(Worker { child: spawn(&self.launcher, ROLE, &scratch)?, _scratch: scratch })
     }
 }
 

@@ -39,6 +39,8 @@ pub struct Findings {
     pub timed_apart: bool,
     /// The first so many frames of each matched the reference. It is 0 if the model verifies no output.
     pub verified_frames: u64,
+    /// Whether every frame was compared with the reference, and matched.
+    pub is_verified: bool,
     pub frames_differ: bool,
     /// For each quality. `None` if no number of the output counted.
     pub qualities: Vec<Option<f64>>,
@@ -61,6 +63,7 @@ impl Trial {
             Some(reference) => self.run_verified(reference, &inputs, on_frame, watch)?,
             None => self.run_jobs(&inputs, None, on_frame)?,
         };
+        findings.is_verified = self.reference.is_some() && findings.verified_frames == self.frames;
         findings.qualities = self.measure_qualities(&inputs)?;
         Ok(findings)
     }

@@ -20,6 +20,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use candidates::{MAX_SHARDS, Shard};
+use cutset_device::process::Launcher;
 use cutset_model::diagnostic::Diagnostics;
 use cutset_model::model::TaskId;
 use cutset_model::stop::Stop;
@@ -57,6 +58,7 @@ pub struct Options {
     /// Measure everything again, whatever the store has.
     pub is_fresh: bool,
     pub stop: Stop,
+    pub launcher: Launcher,
 }
 
 /// For each task, for each device, its feasible configurations. A task without a kernel has none.

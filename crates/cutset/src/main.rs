@@ -11,7 +11,7 @@ mod time_limit;
 use std::io::Write;
 
 use clap::Parser;
-use cutset_device::process::SUBCOMMAND;
+use cutset_device::process::{Launcher, SUBCOMMAND};
 
 fn main() {
     // It is never dropped, since a command that has its answer need not wait for solvers to notice.
@@ -38,4 +38,10 @@ fn main() {
     };
     // A solver past its time limit may still be at work, and must not see C++ destructors run.
     signal_hook::low_level::exit(status)
+}
+
+/// Workers are this same program, executed again. If it cannot find its own file, it goes by the name it was called by.
+fn launcher() -> Launcher {
+    let called_as = || std::env::args_os().next().unwrap_or_default().into();
+    Launcher::program(std::env::current_exe().unwrap_or_else(|_| called_as()))
 }

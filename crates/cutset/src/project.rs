@@ -52,7 +52,7 @@ impl Project {
             Some(platform) => resolve(&platform, Some(&input.store))?,
             None if is_written_by_hand => named_devices(&model, console),
             None if input.platform.is_some() || hardware == Hardware::Unused => vec![Device::imaginary("none")],
-            None => match cutset_tuner::discover() {
+            None => match cutset_tuner::discover(&crate::launcher()) {
                 Err(error) if hardware == Hardware::Welcome => {
                     console.warn(format!("{error}. Until then no device's limits apply, as with --platform none"));
                     vec![Device::imaginary("none")]
@@ -87,7 +87,7 @@ impl Project {
 }
 
 pub fn resolve(platform: &Platform, store: Option<&Path>) -> Result<Vec<Device>, Failure> {
-    let found = if platform.needs_hardware() { cutset_tuner::discover()? } else { Vec::new() };
+    let found = if platform.needs_hardware() { cutset_tuner::discover(&crate::launcher())? } else { Vec::new() };
     let store = store.filter(|path| platform.needs_a_store() && path.exists());
     let stored = store.map(|path| cutset_tuner::Store::open(path)?.devices()).transpose()?;
     Ok(platform.resolve(&found, &stored.unwrap_or_default())?)

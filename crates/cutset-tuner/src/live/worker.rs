@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use cutset_device::lock::Notice;
 use cutset_device::opencl;
-use cutset_device::process::{Blobs, Child, Scratch};
+use cutset_device::process::{Blobs, Child, Launcher, Scratch};
 use cutset_device::worker::{Failure, ROLE, Reply, Request};
 use cutset_model::device::{Device, Hardware};
 use cutset_model::units::{Nanos, format_time};
@@ -61,7 +61,8 @@ impl<'a> Worker<'a> {
     /// Starts the process, without waiting for its driver.
     pub fn wake(&mut self) -> Result<(), Error> {
         if self.child.is_none() {
-            let mut child = Child::spawn(ROLE, &self.site.scratch).map_err(cannot_start)?;
+            let mut child =
+                Child::spawn(&self.site.options.launcher, ROLE, &self.site.scratch).map_err(cannot_start)?;
             child.send(&Request::Open(Box::new(self.device.clone())), &[]).map_err(cannot_start)?;
             (self.child, self.is_opening, self.supplied) = (Some(child), true, None);
         }
@@ -224,9 +225,9 @@ fn cannot_start(error: std::io::Error) -> Error {
 }
 
 /// This machine's devices. Another process asks, so that a broken driver cannot take this one down.
-pub fn discover() -> Result<Vec<Hardware>, Error> {
+pub fn discover(launcher: &Launcher) -> Result<Vec<Hardware>, Error> {
     let scratch = Scratch::new().map_err(cannot_start)?;
-    let mut child = Child::spawn(ROLE, &scratch).map_err(cannot_start)?;
+    let mut child = Child::spawn(launcher, ROLE, &scratch).map_err(cannot_start)?;
     match child.send(&Request::Discover, &[]).and_then(|()| child.receive(SET_UP_TIME)) {
         Ok(Some((Reply::Devices(found), _))) => Ok(found),
         Ok(Some((Reply::Failed(failure), _))) => Err(Error::Machine(failure.to_string())),

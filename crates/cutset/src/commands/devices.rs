@@ -22,7 +22,7 @@ pub fn devices(
         Ok::<_, Failure>(if let Some(path) = store {
             Store::open_existing(path)?.devices()?
         } else {
-            cutset_tuner::discover()?
+            cutset_tuner::discover(&crate::launcher())?
         })
     };
     if as_toml {

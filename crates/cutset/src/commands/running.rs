@@ -102,10 +102,12 @@ impl<'a> Steps<'a> {
         let frames = Frames::new(&model, self.run, self.guard.clone())?;
         let devices = match &self.input.platform {
             Some(path) => project::resolve(&Platform::load(path)?, None)?,
-            None => plan.devices_among(&cutset_tuner::discover()?).map_err(|lack| Kind::Machine.because(lack))?,
+            None => plan
+                .devices_among(&cutset_tuner::discover(&crate::launcher())?)
+                .map_err(|lack| Kind::Machine.because(lack))?,
         };
         let ready = Ready { model: &model, devices: &devices, plan: &plan, baselines: Vec::new() };
-        self.show(&ready.run(&mut Runner::new(&devices), &frames, self.tune, console)?, console)
+        self.show(&ready.run(&mut Runner::new(&devices, crate::launcher()), &frames, self.tune, console)?, console)
     }
 
     fn place(&self, point: &[Override], console: &Console) -> Result<(Placed, Frames), Failure> {

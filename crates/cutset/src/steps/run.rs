@@ -125,7 +125,7 @@ impl Ready<'_> {
         let qualities = frames.qualities.iter().zip(findings.qualities);
         Run {
             frames: frames.count,
-            verified: findings.verified_frames == frames.count,
+            verified: findings.is_verified,
             verified_frames: findings.verified_frames,
             frames_differ: findings.frames_differ,
             timed_apart: findings.timed_apart,

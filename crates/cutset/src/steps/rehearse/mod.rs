@@ -60,7 +60,7 @@ impl Placed {
     ) -> Result<Self, Failure> {
         let memory = Arc::new(costs::memory_account(&project, &tuned, super::map::mode(flags)?)?);
         let isolated = costs::cost_graph(&project, &tuned, &memory)?;
-        let mut runner = Runner::new(&project.devices);
+        let mut runner = Runner::new(&project.devices, crate::launcher());
         let mapper = ModelMapper {
             project: &project,
             tuned: &tuned,

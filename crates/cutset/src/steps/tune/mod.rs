@@ -48,6 +48,7 @@ pub fn tune(
     let everything =
         (flags.strategy == Some(StrategyKind::Exhaustive) || flags.tune_time.is_some()).then_some(Budget::Share(1.0));
     let options = Options {
+        launcher: crate::launcher(),
         strategy: flags.strategy.unwrap_or_default(),
         budget: flags.budget.or(everything).or(model.budget.map(Budget::Count)).unwrap_or(Budget::DEFAULT),
         time: flags.tune_time,

@@ -1,6 +1,6 @@
 //! The frames that a trial sends. A short cycle of them is made once and kept; a long one is read as it is needed.
 
-use crate::Error;
+use crate::RunError;
 use crate::job::{Job, JobBuffer};
 
 const MIN_DISTINCT_FRAMES: u64 = 5;
@@ -16,7 +16,7 @@ pub(crate) struct Inputs<'a> {
 
 impl<'a> Inputs<'a> {
     /// The jobs are of one model, with the same data.
-    pub fn new(jobs: &'a [Job], frames: u64) -> Result<Self, Error> {
+    pub fn new(jobs: &'a [Job], frames: u64) -> Result<Self, RunError> {
         let buffers: Vec<_> = jobs[0].inputs().map(|input| &jobs[0].buffers[input.0]).collect();
         let deepest = jobs.iter().flat_map(|job| job.layout(0).rings).map(|ring| ring.depth as u64).max();
         let short = |buffer: &JobBuffer| {
@@ -30,7 +30,7 @@ impl<'a> Inputs<'a> {
             let is_kept = in_files(buffer).is_none() || short(buffer).is_some_and(|count| cycle.is_multiple_of(count));
             Ok((buffer, is_kept.then(|| generate(buffer, cycle.min(frames))).transpose()?))
         };
-        Ok(Self { each: buffers.into_iter().map(keep).collect::<Result<_, Error>>()?, cycle })
+        Ok(Self { each: buffers.into_iter().map(keep).collect::<Result<_, RunError>>()?, cycle })
     }
 
     pub fn are_cyclic(&self) -> bool {
@@ -47,7 +47,7 @@ impl<'a> Inputs<'a> {
             .unwrap_or(self.cycle)
     }
 
-    pub fn fill(&self, input: usize, frame: u64, target: &mut [u8]) -> Result<(), Error> {
+    pub fn fill(&self, input: usize, frame: u64, target: &mut [u8]) -> Result<(), RunError> {
         match &self.each[input] {
             (_, Some(kept)) => target.copy_from_slice(&kept[(frame % self.cycle) as usize]),
             (buffer, None) => target.copy_from_slice(&buffer.generate(frame)?),
@@ -57,7 +57,7 @@ impl<'a> Inputs<'a> {
 
     /// For a pipeline that has a buffer for each frame of the cycle. Such a buffer is filled once and then sent again,
     /// as if a camera had written it: the host's copying is no part of the pipeline.
-    pub fn refill(&self, input: usize, frame: u64, target: &mut [u8]) -> Result<(), Error> {
+    pub fn refill(&self, input: usize, frame: u64, target: &mut [u8]) -> Result<(), RunError> {
         if frame >= self.cycle && self.each[input].1.is_some() { Ok(()) } else { self.fill(input, frame, target) }
     }
 }
@@ -66,7 +66,7 @@ fn in_files(buffer: &JobBuffer) -> Option<u64> {
     buffer.data.as_ref()?.frames()
 }
 
-fn generate(buffer: &JobBuffer, frames: u64) -> Result<Vec<Vec<u8>>, Error> {
+fn generate(buffer: &JobBuffer, frames: u64) -> Result<Vec<Vec<u8>>, RunError> {
     std::thread::scope(|scope| {
         let threads: Vec<_> = (0..frames).map(|frame| scope.spawn(move || buffer.generate(frame))).collect();
         threads

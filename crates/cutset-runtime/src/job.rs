@@ -9,7 +9,7 @@ use cutset_plan::{Dataflow, PrivateBuffer, layout};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
+use crate::RunError;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Job {
@@ -45,9 +45,9 @@ pub(crate) struct JobBuffer {
 
 impl Job {
     /// Fails if the stages were not made for this model. Devices without a stage are left out.
-    pub fn new(model: &Model, devices: &[Device], stages: &[Stage], flow: Flow) -> Result<Self, Error> {
+    pub fn new(model: &Model, devices: &[Device], stages: &[Stage], flow: Flow) -> Result<Self, RunError> {
         let mut stages = resolve(model, devices, stages)
-            .map_err(|cause| Error::Input(format!("the plan does not fit the model: {cause}; export it again")))?;
+            .map_err(|cause| RunError::Input(format!("the plan does not fit the model: {cause}; export it again")))?;
         let mut used: Vec<_> = stages.iter().map(|stage| stage.device).collect();
         used.sort_unstable();
         used.dedup();
@@ -96,16 +96,16 @@ impl Job {
         (0..self.buffers.len()).filter(|at| self.buffers[*at].is_output).map(BufferId)
     }
 
-    pub(crate) fn failure(&self, task: TaskId, frame: u64, cause: &dyn std::fmt::Display) -> Error {
-        Error::Failed(format!("task `{}` failed in frame {frame}: {cause}", self.tasks[task.0].name))
+    pub(crate) fn failure(&self, task: TaskId, frame: u64, cause: &dyn std::fmt::Display) -> RunError {
+        RunError::Failed(format!("task `{}` failed in frame {frame}: {cause}", self.tasks[task.0].name))
     }
 }
 
 impl JobBuffer {
-    pub fn generate(&self, frame: u64) -> Result<Vec<u8>, Error> {
+    pub fn generate(&self, frame: u64) -> Result<Vec<u8>, RunError> {
         let data = self.data.as_ref().expect("a buffer that no task writes has data");
         data.generate(&self.name, &self.layout, frame)
-            .map_err(|cause| Error::Input(format!("buffer `{}`: {cause}", self.name)))
+            .map_err(|cause| RunError::Input(format!("buffer `{}`: {cause}", self.name)))
     }
 }
 

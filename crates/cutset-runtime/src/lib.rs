@@ -17,15 +17,15 @@ mod verifier;
 
 pub use job::Job;
 pub use outputs::Destination;
-pub use pipeline::{Deadlines, Options, Pipeline};
+pub use pipeline::{Deadlines, PipelineOptions, RunningPipeline};
 pub use reference::ReferenceRun;
-pub use remote::{Event, ROLE, Runner, serve};
+pub use remote::{ROLE, RunEvent, Runner, serve};
 use serde::{Deserialize, Serialize};
-pub use stream::Measured;
-pub use trial::{Findings, Trial};
+pub use stream::{Measured, PeriodRange};
+pub use trial::{Findings, RunRequest};
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error, Serialize, Deserialize)]
-pub enum Error {
+pub enum RunError {
     /// The model, the plan, or a file that is named, is at fault.
     #[error("{0}")]
     Input(String),
@@ -38,8 +38,8 @@ pub enum Error {
     Interrupted,
 }
 
-impl From<cutset_device::opencl::Error> for Error {
-    fn from(error: cutset_device::opencl::Error) -> Self {
+impl From<cutset_device::DeviceError> for RunError {
+    fn from(error: cutset_device::DeviceError) -> Self {
         Self::Machine(error.to_string())
     }
 }

@@ -7,7 +7,7 @@ use cutset_model::data::{Format, Layout};
 use cutset_model::model::BufferId;
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
+use crate::RunError;
 
 const NUMBER: &str = "{}";
 
@@ -51,7 +51,7 @@ impl Destination {
         (0..if self.path.contains(NUMBER) { self.frames } else { 1 }).map(|frame| self.path(frame))
     }
 
-    pub(crate) fn open(&self) -> Result<Writer<'_>, Error> {
+    pub(crate) fn open(&self) -> Result<Writer<'_>, RunError> {
         let (path, mut stack) = (self.path(0), None);
         if !self.path.contains(NUMBER) {
             let header = Format::of(&path).header(&self.layout, self.frames).map_err(|cause| unfit(&path, &cause))?;
@@ -63,7 +63,7 @@ impl Destination {
 }
 
 impl Writer<'_> {
-    pub fn write(&mut self, frame: u64, bytes: &[u8]) -> Result<(), Error> {
+    pub fn write(&mut self, frame: u64, bytes: &[u8]) -> Result<(), RunError> {
         let (path, layout) = (self.destination.path(frame), &self.destination.layout);
         let format = Format::of(&path);
         self.has_clipped = self.has_clipped || format.clips(layout, bytes);
@@ -79,7 +79,7 @@ impl Writer<'_> {
     }
 
     /// With a warning, if the files do not hold all that the buffer did.
-    pub fn finish(self) -> Result<Option<String>, Error> {
+    pub fn finish(self) -> Result<Option<String>, RunError> {
         self.stack
             .map_or(Ok(()), Replacement::commit)
             .map_err(|cause| unwritable(&self.destination.path(0), &cause))?;
@@ -93,11 +93,11 @@ fn make_folder(path: &Path) -> std::io::Result<()> {
     path.parent().map_or(Ok(()), std::fs::create_dir_all)
 }
 
-fn unfit(path: &Path, cause: &dyn std::fmt::Display) -> Error {
-    Error::Input(format!("cannot write {}: {cause}", path.display()))
+fn unfit(path: &Path, cause: &dyn std::fmt::Display) -> RunError {
+    RunError::Input(format!("cannot write {}: {cause}", path.display()))
 }
 
-fn unwritable(path: &Path, cause: &std::io::Error) -> Error {
+fn unwritable(path: &Path, cause: &std::io::Error) -> RunError {
     let message = format!("cannot write {}: {}", path.display(), atomic::reason(cause));
-    if atomic::is_a_bad_path(cause) { Error::Input(message) } else { Error::Machine(message) }
+    if atomic::is_a_bad_path(cause) { RunError::Input(message) } else { RunError::Machine(message) }
 }

@@ -14,7 +14,7 @@ use cutset_plan::timeline::{Activity, Span};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
+use crate::RunError;
 use crate::job::Job;
 use crate::progress::Progress;
 use crate::station::{Flight, Meter, Station, zeroed};
@@ -23,7 +23,7 @@ use crate::station::{Flight, Meter, Station, zeroed};
 const WATCH: Duration = Duration::from_millis(100);
 
 /// Frames come out in the order in which they went in. One thread may push while another takes.
-pub struct Pipeline {
+pub struct RunningPipeline {
     shared: Arc<Shared>,
     threads: Vec<JoinHandle<()>>,
     /// By actor.
@@ -34,9 +34,9 @@ pub struct Pipeline {
 type Suspect = ((u64, usize), Instant);
 
 #[derive(Clone, Default)]
-pub struct Options {
+pub struct PipelineOptions {
     pub deadlines: Deadlines,
-    /// Each input gets at least so many buffers, which [`Pipeline::push`] hands out in turn.
+    /// Each input gets at least so many buffers, which [`RunningPipeline::push`] hands out in turn.
     pub(crate) input_depth: usize,
     /// The frames that count towards each stage's work, and those of the timeline.
     pub(crate) timed: std::ops::Range<u64>,
@@ -58,7 +58,7 @@ pub struct Deadlines {
 pub(crate) struct Shared {
     pub job: Job,
     pub layout: Layout,
-    pub options: Options,
+    pub options: PipelineOptions,
     pub progress: Progress,
     /// By ring. The waits keep a writer and a reader apart, so these locks are never contended.
     on_host: Vec<Vec<RwLock<Pinned>>>,
@@ -73,8 +73,8 @@ pub(crate) struct Shared {
     epoch: Instant,
 }
 
-impl Pipeline {
-    pub fn start(job: Job, options: Options) -> Result<Self, Error> {
+impl RunningPipeline {
+    pub fn start(job: Job, options: PipelineOptions) -> Result<Self, RunError> {
         let layout = job.layout(options.input_depth);
         let handles = opencl::open(&job.devices)?;
         let queues = handles.iter().map(Handle::queue).collect::<Result<Vec<_>, _>>()?;
@@ -113,7 +113,8 @@ impl Pipeline {
             let mut station = Station::new(&shared, at, stage, handle, &mut programs)?;
             let shared = shared.clone();
             let spawned = std::thread::Builder::new().spawn(move || shared.progress.end(station.work(&shared)));
-            let thread = spawned.map_err(|error| Error::Machine(format!("cannot start a stage's thread: {error}")))?;
+            let thread =
+                spawned.map_err(|error| RunError::Machine(format!("cannot start a stage's thread: {error}")))?;
             pipeline.threads.push(thread);
         }
         Ok(pipeline)
@@ -125,7 +126,7 @@ impl Pipeline {
     }
 
     /// Waits for room, and has `fill` write each input of the next frame, by its number. A failure ends the pipeline.
-    pub fn push(&self, mut fill: impl FnMut(usize, &mut [u8]) -> Result<(), Error>) -> Result<(), Error> {
+    pub fn push(&self, mut fill: impl FnMut(usize, &mut [u8]) -> Result<(), RunError>) -> Result<(), RunError> {
         let frame = self.wait(0)?;
         for (input, ring) in self.shared.layout.inputs.iter().enumerate() {
             let mut staged = self.shared.staging(*ring, frame).write().unwrap_or_else(PoisonError::into_inner);
@@ -137,7 +138,7 @@ impl Pipeline {
 
     /// Waits for the next frame, and shows `read` each of its outputs, by its number. A failure ends the pipeline.
     /// Returns how long ago the first stage started on the frame.
-    pub fn take(&self, mut read: impl FnMut(usize, &[u8]) -> Result<(), Error>) -> Result<Nanos, Error> {
+    pub fn take(&self, mut read: impl FnMut(usize, &[u8]) -> Result<(), RunError>) -> Result<Nanos, RunError> {
         let frame = self.wait(self.shared.layout.sink())?;
         let latency = self.shared.now() - self.shared.entry(frame).load(Ordering::Relaxed);
         for (output, ring) in self.shared.layout.outputs.iter().enumerate() {
@@ -184,7 +185,7 @@ impl Pipeline {
             .collect()
     }
 
-    fn wait(&self, actor: usize) -> Result<u64, Error> {
+    fn wait(&self, actor: usize) -> Result<u64, RunError> {
         loop {
             match self.shared.progress.wait(actor, WATCH)? {
                 Some(frame) => return Ok(frame),
@@ -213,9 +214,9 @@ impl Pipeline {
 
 /// It waits for the stages to finish their frames, so that no driver is in use when the program exits. A stage
 /// whose kernel hangs is left behind.
-impl Drop for Pipeline {
+impl Drop for RunningPipeline {
     fn drop(&mut self) {
-        self.shared.progress.end(Error::Interrupted);
+        self.shared.progress.end(RunError::Interrupted);
         let since = Instant::now();
         let is_patient = || !self.shared.progress.has_failed() && since.elapsed() < self.shared.options.deadlines.later;
         while !self.threads.iter().all(JoinHandle::is_finished) && is_patient() {
@@ -224,7 +225,7 @@ impl Drop for Pipeline {
     }
 }
 
-impl Options {
+impl PipelineOptions {
     pub fn new(deadlines: Deadlines) -> Self {
         Self { deadlines, ..Self::default() }
     }
@@ -256,13 +257,13 @@ impl Shared {
 }
 
 /// Empty for a ring on a device.
-fn pinned_copies(ring: &Ring, handle: &Handle) -> Result<Vec<RwLock<Pinned>>, opencl::Error> {
+fn pinned_copies(ring: &Ring, handle: &Handle) -> Result<Vec<RwLock<Pinned>>, cutset_device::DeviceError> {
     let count = if ring.is_on_host { ring.depth } else { 0 };
     (0..count).map(|_| handle.pin(ring.bytes as usize).map(RwLock::new)).collect()
 }
 
 /// Empty for a ring on the host. They start as zeros, so that what a kernel leaves unwritten is the same everywhere.
-fn device_copies(ring: &Ring, queue: &Queue) -> Result<Vec<Memory>, opencl::Error> {
+fn device_copies(ring: &Ring, queue: &Queue) -> Result<Vec<Memory>, cutset_device::DeviceError> {
     let count = if ring.is_on_host { 0 } else { ring.depth };
     (0..count).map(|_| zeroed(queue, ring.bytes as usize)).collect()
 }

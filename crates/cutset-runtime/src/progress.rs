@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use cutset_plan::Layout;
 
-use crate::Error;
+use crate::RunError;
 
 pub(crate) struct Progress {
     state: Mutex<State>,
@@ -21,7 +21,7 @@ struct State {
     /// For each actor. Waking one that is awake would cost a system call in every frame.
     is_asleep: Vec<bool>,
     /// The first failure, or the end of the pipeline.
-    ending: Option<Error>,
+    ending: Option<RunError>,
 }
 
 impl Progress {
@@ -41,7 +41,7 @@ impl Progress {
     }
 
     /// The actor's next frame, once it may start it. `None` if that takes longer than `patience`.
-    pub fn wait(&self, actor: usize, patience: Duration) -> Result<Option<u64>, Error> {
+    pub fn wait(&self, actor: usize, patience: Duration) -> Result<Option<u64>, RunError> {
         let is_blocked = |state: &mut State| {
             state.is_asleep[actor] = state.ending.is_none() && !self.may_start(state, actor);
             state.is_asleep[actor]
@@ -61,14 +61,14 @@ impl Progress {
             .for_each(|other| self.turns[*other].notify_all());
     }
 
-    pub fn end(&self, ending: Error) {
+    pub fn end(&self, ending: RunError) {
         self.state().ending.get_or_insert(ending);
         self.turns.iter().for_each(Condvar::notify_all);
     }
 
     /// Whether it ended in a failure, after which a kernel may still be running.
     pub fn has_failed(&self) -> bool {
-        matches!(self.state().ending, Some(Error::Failed(_)))
+        matches!(self.state().ending, Some(RunError::Failed(_)))
     }
 
     fn may_start(&self, state: &State, actor: usize) -> bool {

@@ -1,4 +1,4 @@
-//! A [`Trial`] in a worker process, where a kernel's crash or its `printf` cannot reach the user's.
+//! A [`RunRequest`] in a worker process, where a kernel's crash or its `printf` cannot reach the user's.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -11,7 +11,7 @@ use cutset_model::stop::Stop;
 use cutset_model::units::{Nanos, format_time};
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Findings, Trial};
+use crate::{Findings, RunError, RunRequest};
 
 /// What follows [`cutset_device::process::SUBCOMMAND`] to start the worker.
 pub const ROLE: &str = "pipeline";
@@ -25,7 +25,7 @@ pub struct Runner {
 }
 
 /// How a trial is getting on.
-pub enum Event<'a> {
+pub enum RunEvent<'a> {
     /// The number of frames done, over all of the trial's jobs.
     Frames(u64),
     /// A warning, such as that another process has the device.
@@ -52,7 +52,7 @@ enum Report {
     Reference(Option<(TaskId, u64)>),
     /// A task of a run aloud starts on a frame.
     Starting(TaskId, u64),
-    Ended(Result<Findings, Error>),
+    Ended(Result<Findings, RunError>),
 }
 
 enum RunEnd {
@@ -66,7 +66,7 @@ impl Runner {
         Self { worker: None, launcher, pins_threads: platform.iter().all(Device::is_cpu) }
     }
 
-    pub fn run(&mut self, trial: &Trial, stop: &Stop, observer: &dyn Fn(Event)) -> Result<Findings, Error> {
+    pub fn run(&mut self, trial: &RunRequest, stop: &Stop, observer: &dyn Fn(RunEvent)) -> Result<Findings, RunError> {
         let first_crash = match self.ask(Request::Run(trial), stop, observer)? {
             RunEnd::Finished(findings) => return Ok(findings),
             RunEnd::Crashed { how, .. } => how,
@@ -74,16 +74,21 @@ impl Runner {
         Err(match self.ask(Request::RunAloud(trial), stop, observer)? {
             RunEnd::Crashed { how, last_started: Some((task, frame)) } => trial.jobs[0].failure(task, frame, &how),
             RunEnd::Crashed { .. } => {
-                Error::Failed(format!("the pipeline crashed before its first task: {first_crash}"))
+                RunError::Failed(format!("the pipeline crashed before its first task: {first_crash}"))
             }
-            RunEnd::Finished(_) => {
-                Error::Failed(format!("the pipeline crashed, but not when run again a task at a time: {first_crash}"))
-            }
+            RunEnd::Finished(_) => RunError::Failed(format!(
+                "the pipeline crashed, but not when run again a task at a time: {first_crash}"
+            )),
         })
     }
 
     /// A worker that has seen a failure is not used again.
-    fn ask(&mut self, request: Request<&Trial>, stop: &Stop, observer: &dyn Fn(Event)) -> Result<RunEnd, Error> {
+    fn ask(
+        &mut self,
+        request: Request<&RunRequest>,
+        stop: &Stop,
+        observer: &dyn Fn(RunEvent),
+    ) -> Result<RunEnd, RunError> {
         let (Request::Run(trial) | Request::RunAloud(trial)) = request;
         let mut worker = match self.worker.take() {
             Some(running) => running,
@@ -110,8 +115,8 @@ impl Runner {
             };
             last_heard = Instant::now();
             match report {
-                Report::Frames(done) => observer(Event::Frames(done)),
-                Report::Notice(notice) => observer(Event::Notice(&notice)),
+                Report::Frames(done) => observer(RunEvent::Frames(done)),
+                Report::Notice(notice) => observer(RunEvent::Notice(&notice)),
                 Report::Reference(running) => in_reference = running,
                 Report::Starting(task, frame) => last_started = Some((task, frame)),
                 Report::Ended(result) => {
@@ -120,7 +125,7 @@ impl Runner {
                 }
             }
         }
-        Err(Error::Interrupted)
+        Err(RunError::Interrupted)
     }
 
     fn start_worker(&self) -> std::io::Result<Worker> {
@@ -131,20 +136,20 @@ impl Runner {
 }
 
 /// Fails if a launch of the reference run has gone on for too long. A pipeline watches its own.
-fn keep_deadline(trial: &Trial, task: TaskId, frame: u64, started: Instant) -> Result<(), Error> {
+fn keep_deadline(trial: &RunRequest, task: TaskId, frame: u64, started: Instant) -> Result<(), RunError> {
     let deadline = if frame == 0 { trial.deadlines.first_frame } else { trial.deadlines.later };
     let Some(reference) = trial.reference.as_ref().filter(|_| started.elapsed() > deadline) else { return Ok(()) };
     let cause = format!("it ran for more than {}", format_time(deadline.as_nanos() as Nanos));
     Err(reference.failure(task, frame, &cause))
 }
 
-fn cannot_start(error: std::io::Error) -> Error {
-    Error::Machine(format!("cannot start a worker process: {error}"))
+fn cannot_start(error: std::io::Error) -> RunError {
+    RunError::Machine(format!("cannot start a worker process: {error}"))
 }
 
 /// Runs the parent's trials until it goes away.
 pub fn serve() -> std::io::Result<()> {
-    let parent = Arc::new(Parent::<Request<Trial>>::attach()?);
+    let parent = Arc::new(Parent::<Request<RunRequest>>::attach()?);
     loop {
         let (request, _) = parent.next();
         let result = match request {
@@ -160,7 +165,7 @@ pub fn serve() -> std::io::Result<()> {
 }
 
 /// Runs a trial once no other cutset process uses its devices.
-fn run_alone(trial: &Trial, parent: &Parent<Request<Trial>>) -> Result<Findings, Error> {
+fn run_alone(trial: &RunRequest, parent: &Parent<Request<RunRequest>>) -> Result<Findings, RunError> {
     let locks = DeviceLocks::of(&trial.devices());
     let _turn = locks.take(Use::Exclusive, &|notice| parent.reply(&Report::Notice(notice.to_string()), &[]));
     let mut done = 0;

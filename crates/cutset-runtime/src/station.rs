@@ -5,7 +5,7 @@ use std::sync::PoisonError;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use cutset_device::opencl::{self, Built, Command, Handle, Memory, Queue, Runnable};
+use cutset_device::opencl::{Built, Command, Handle, Memory, Queue, Runnable};
 use cutset_model::model::TaskId;
 use cutset_model::units::Nanos;
 use cutset_plan::launch::Program;
@@ -13,7 +13,7 @@ use cutset_plan::layout::{Operation, Place, Run};
 use cutset_plan::plan::Work;
 use rustc_hash::FxHashMap;
 
-use crate::Error;
+use crate::RunError;
 use crate::pipeline::Shared;
 
 pub(crate) struct Station {
@@ -49,14 +49,14 @@ impl Station {
         stage: usize,
         handle: &Handle,
         programs: &mut FxHashMap<(usize, &'a Program), Built>,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self, RunError> {
         let stage = &shared.job.stages[stage];
         let mut tasks = Vec::new();
         for operation in &shared.layout.actors[actor].operations {
             let Operation::Run(run) = operation else { continue };
             let (_, launch) = &stage.tasks[run.position];
             let name = &shared.job.tasks[run.task.0].name;
-            let failed = |cause| Error::Failed(format!("task `{name}` does not build: {cause}"));
+            let failed = |cause| RunError::Failed(format!("task `{name}` does not build: {cause}"));
             let built = match programs.entry((stage.device, &launch.program)) {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(new) => new.insert(handle.build(&launch.program).map_err(failed)?),
@@ -67,7 +67,7 @@ impl Station {
     }
 
     /// Works until the pipeline ends, and says why it did.
-    pub fn work(&mut self, shared: &Shared) -> Error {
+    pub fn work(&mut self, shared: &Shared) -> RunError {
         let holds_the_device = !self.tasks.is_empty() || !shared.job.flow.copies_beside_kernels();
         loop {
             let frame = match shared.progress.wait(self.actor, Duration::from_secs(3600)) {
@@ -87,10 +87,10 @@ impl Station {
         }
     }
 
-    fn do_frame(&mut self, shared: &Shared, frame: u64) -> Result<(), Error> {
+    fn do_frame(&mut self, shared: &Shared, frame: u64) -> Result<(), RunError> {
         let current = |ring| shared.memory(Place::Current(ring), frame);
         let name = &shared.job.devices[self.device].name;
-        let copy_failed = |cause| Error::Failed(format!("a copy on `{name}` failed in frame {frame}: {cause}"));
+        let copy_failed = |cause| RunError::Failed(format!("a copy on `{name}` failed in frame {frame}: {cause}"));
         let mut next_task = 0;
         for (at, operation) in shared.layout.actors[self.actor].operations.iter().enumerate() {
             match operation {
@@ -135,7 +135,7 @@ impl Station {
         number: usize,
         frame: u64,
         queued: &mut dyn FnMut(Command),
-    ) -> Result<(), opencl::Error> {
+    ) -> Result<(), cutset_device::DeviceError> {
         for clear in run.clears.iter().filter(|clear| clear.only_in_frame.is_none_or(|only| only == frame)) {
             let memory = shared.memory(Place::Current(clear.ring), frame);
             queued(self.queue.fill(memory, &[0])?);
@@ -145,7 +145,7 @@ impl Station {
     }
 
     /// Waits for the last command alone, since waking for each would take a core from a CPU device.
-    fn land(&self, shared: &Shared) -> Result<(), Error> {
+    fn land(&self, shared: &Shared) -> Result<(), RunError> {
         let flight = shared.flights[self.actor].read().unwrap_or_else(PoisonError::into_inner);
         let (Some(last), frame) = (flight.commands.last(), flight.frame) else { return Ok(()) };
         let blame = |cause| shared.job.failure(flight.owner(flight.first_unfinished().unwrap_or(0)), frame, &cause);
@@ -178,8 +178,8 @@ fn launch(
     actor: usize,
     frame: u64,
     owner: (usize, TaskId),
-    enqueue: impl FnOnce(&mut dyn FnMut(Command)) -> Result<(), opencl::Error>,
-) -> Result<(), Error> {
+    enqueue: impl FnOnce(&mut dyn FnMut(Command)) -> Result<(), cutset_device::DeviceError>,
+) -> Result<(), RunError> {
     let now = shared.now();
     let mut queued = |command| {
         let flight = &mut *shared.flights[actor].write().unwrap_or_else(PoisonError::into_inner);
@@ -202,7 +202,7 @@ impl Flight {
     }
 
     /// A device has its own clock, which is set against the host's by when the first command was queued.
-    fn trace(&self, meter: &mut Meter, now: Nanos) -> Result<(), opencl::Error> {
+    fn trace(&self, meter: &mut Meter, now: Nanos) -> Result<(), cutset_device::DeviceError> {
         let (origin, mut first) = (self.commands[0].moments()?[0], 0);
         let on_host = |moment: Nanos| (self.began + moment.saturating_sub(origin)).min(now);
         for owned in self.owners.chunk_by(|a, b| a == b) {
@@ -222,7 +222,7 @@ impl Meter {
 }
 
 /// So that what a kernel leaves unwritten is the same on every device.
-pub(crate) fn zeroed(queue: &Queue, bytes: usize) -> Result<Memory, opencl::Error> {
+pub(crate) fn zeroed(queue: &Queue, bytes: usize) -> Result<Memory, cutset_device::DeviceError> {
     let memory = queue.handle().allocate(bytes)?;
     queue.fill(&memory, &[0])?.wait().map(|()| memory)
 }

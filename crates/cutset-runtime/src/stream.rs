@@ -7,11 +7,11 @@ use cutset_plan::plan::Work;
 use cutset_plan::timeline::Span;
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
+use crate::RunError;
 use crate::foreign_load::LoadMeter;
 use crate::inputs::Inputs;
 use crate::job::Job;
-use crate::pipeline::{Options, Pipeline};
+use crate::pipeline::{PipelineOptions, RunningPipeline};
 
 /// These go through alone, to show the latency.
 const MAX_LONE_FRAMES: u64 = 5;
@@ -26,17 +26,24 @@ const MIN_FRAMES_PER_QUARTER: u64 = 10;
 pub struct Measured {
     pub period: Nanos,
     /// In the fastest and the slowest quarter of the run, if it is long enough.
-    pub period_range: Option<[Nanos; 2]>,
+    pub period_range: Option<PeriodRange>,
     /// The median, of frames that had the pipeline to themselves.
     pub latency: Nanos,
     /// The mean at full speed, when frames wait before the bottleneck.
     pub loaded_latency: Nanos,
     pub stages: Vec<Work>,
     /// What the host takes in each frame to provide the inputs, and to deal with the outputs.
-    pub host: [Nanos; 2],
+    pub host_input: Nanos,
+    pub host_output: Nanos,
     pub timeline: Vec<Span>,
     /// Whether other programs kept a notable part of the cores busy meanwhile.
     pub is_disturbed: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct PeriodRange {
+    pub fastest: Nanos,
+    pub slowest: Nanos,
 }
 
 /// `read` is given the frame, the output's number and its bytes.
@@ -44,10 +51,10 @@ pub(crate) fn one_by_one(
     job: &Job,
     inputs: &Inputs,
     frames: u64,
-    options: Options,
-    mut read: impl FnMut(u64, usize, &[u8]) -> Result<(), Error>,
-) -> Result<(), Error> {
-    let pipeline = Pipeline::start(job.clone(), options)?;
+    options: PipelineOptions,
+    mut read: impl FnMut(u64, usize, &[u8]) -> Result<(), RunError>,
+) -> Result<(), RunError> {
+    let pipeline = RunningPipeline::start(job.clone(), options)?;
     (0..frames).try_for_each(|frame| {
         pipeline.push(|input, target| inputs.fill(input, frame, target))?;
         pipeline.take(|output, bytes| read(frame, output, bytes)).map(drop)
@@ -58,17 +65,18 @@ pub(crate) fn at_full_speed(
     job: &Job,
     inputs: &Inputs,
     frames: u64,
-    options: Options,
-    mut read: impl FnMut(u64, usize, &[u8]) -> Result<(), Error>,
+    options: PipelineOptions,
+    mut read: impl FnMut(u64, usize, &[u8]) -> Result<(), RunError>,
     on_frame: &mut dyn FnMut(),
-) -> Result<Measured, Error> {
+) -> Result<Measured, RunError> {
     // The first frame goes alone too, since drivers compile then, and stages that ran ahead would flatter the period.
     let lone = 1 + (frames / FRAMES_PER_LONE_ONE).clamp(1, MAX_LONE_FRAMES).min(frames - 1);
     let timed = lone.min(frames - 1)..frames;
     let traced = timed.start..timed.start + (MAX_TRACED_TASKS / job.tasks.len()).clamp(2, MAX_TRACED_FRAMES) as u64;
-    let options = Options { input_depth: inputs.cycle as usize, timed: timed.clone(), traced, ..options };
-    let (pipeline, mut filling, mut reading) = (Pipeline::start(job.clone(), options)?, Duration::ZERO, Duration::ZERO);
-    let clocked = |total: &mut Duration, frame: u64, action: &mut dyn FnMut() -> Result<(), Error>| {
+    let options = PipelineOptions { input_depth: inputs.cycle as usize, timed: timed.clone(), traced, ..options };
+    let (pipeline, mut filling, mut reading) =
+        (RunningPipeline::start(job.clone(), options)?, Duration::ZERO, Duration::ZERO);
+    let clocked = |total: &mut Duration, frame: u64, action: &mut dyn FnMut() -> Result<(), RunError>| {
         let start = Instant::now();
         action().map(|()| *total += if timed.contains(&frame) { start.elapsed() } else { Duration::ZERO })
     };
@@ -92,7 +100,7 @@ pub(crate) fn at_full_speed(
             waited += take(frame)?;
             marks.iter_mut().filter(|(marked, _)| *marked == frame).for_each(|(_, out)| *out = Instant::now());
         }
-        Ok::<_, Error>(())
+        Ok::<_, RunError>(())
     })?;
     let is_disturbed = load.saw_foreign_load();
 
@@ -110,11 +118,13 @@ pub(crate) fn at_full_speed(
     quarters.sort_unstable();
     Ok(Measured {
         period: period(marks[0], marks[4]),
-        period_range: (periods >= 4 * MIN_FRAMES_PER_QUARTER).then_some([quarters[0], quarters[3]]),
+        period_range: (periods >= 4 * MIN_FRAMES_PER_QUARTER)
+            .then_some(PeriodRange { fastest: quarters[0], slowest: quarters[3] }),
         latency,
         loaded_latency,
         stages: pipeline.work(),
-        host,
+        host_input: host[0],
+        host_output: host[1],
         timeline: pipeline.timeline(),
         is_disturbed,
     })

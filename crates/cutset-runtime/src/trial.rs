@@ -4,11 +4,11 @@ use cutset_model::device::Device;
 use cutset_model::quality::{ErrorSum, Quality};
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
+use crate::RunError;
 use crate::inputs::Inputs;
 use crate::job::Job;
 use crate::outputs::Destination;
-use crate::pipeline::{Deadlines, Options};
+use crate::pipeline::{Deadlines, PipelineOptions};
 use crate::reference::{ReferenceRun, Watch};
 use crate::stream::{Measured, at_full_speed, one_by_one};
 use crate::verifier::Verifier;
@@ -17,7 +17,7 @@ use crate::verifier::Verifier;
 const MAX_VERIFYING_SHARE: f64 = 0.7;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Trial {
+pub struct RunRequest {
     /// Each is run at full speed. The outputs and the qualities are the first one's.
     pub jobs: Vec<Job>,
     /// What they are verified against.
@@ -46,7 +46,7 @@ pub struct Findings {
     pub qualities: Vec<Option<f64>>,
 }
 
-impl Trial {
+impl RunRequest {
     /// A run whose frames nobody looks at.
     pub fn rehearsal(job: Job, frames: u64, deadlines: Deadlines) -> Self {
         Self { jobs: vec![job], reference: None, frames, deadlines, destinations: Vec::new(), qualities: Vec::new() }
@@ -57,7 +57,7 @@ impl Trial {
         self.jobs.iter().flat_map(|job| &job.devices).chain(of_reference).cloned().collect()
     }
 
-    pub(crate) fn run(&self, on_frame: &mut dyn FnMut(), watch: Watch) -> Result<Findings, Error> {
+    pub(crate) fn run(&self, on_frame: &mut dyn FnMut(), watch: Watch) -> Result<Findings, RunError> {
         let inputs = Inputs::new(&self.jobs, self.frames)?;
         let mut findings = match &self.reference {
             Some(reference) => self.run_verified(reference, &inputs, on_frame, watch)?,
@@ -74,7 +74,7 @@ impl Trial {
         inputs: &Inputs,
         on_frame: &mut dyn FnMut(),
         watch: Watch,
-    ) -> Result<Findings, Error> {
+    ) -> Result<Findings, RunError> {
         let mut verifier = Verifier::new(reference, inputs, self.frames, false, watch)?;
         let mut findings = self.run_jobs(inputs, Some(&mut verifier), on_frame);
         if verifier.suspects_noise {
@@ -90,8 +90,8 @@ impl Trial {
         inputs: &Inputs,
         mut verifier: Option<&mut Verifier>,
         on_frame: &mut dyn FnMut(),
-    ) -> Result<Findings, Error> {
-        let options = Options::new(self.deadlines);
+    ) -> Result<Findings, RunError> {
+        let options = PipelineOptions::new(self.deadlines);
         let outputs: Vec<_> = self.jobs[0].outputs().collect();
         let mut writers = self.destinations.iter().map(Destination::open).collect::<Result<Vec<_>, _>>()?;
         let mut findings = Findings::default();
@@ -105,7 +105,7 @@ impl Trial {
             };
             let mut measured = at_full_speed(job, inputs, self.frames, options.clone(), read, on_frame)?;
             // Writing the outputs is a part of the job, but verifying them is not.
-            let waited_for_the_host = measured.host[1] as f64 > MAX_VERIFYING_SHARE * measured.period as f64;
+            let waited_for_the_host = measured.host_output as f64 > MAX_VERIFYING_SHARE * measured.period as f64;
             if writers.is_empty() && job.flow.is_pipelined() && waited_for_the_host {
                 measured = at_full_speed(job, inputs, self.frames, options.clone(), |_, _, _| Ok(()), &mut || ())?;
                 findings.timed_apart |= findings.runs.is_empty();
@@ -119,17 +119,17 @@ impl Trial {
     }
 
     /// Runs every job again, a task at a time, so that the last one heard of is the one that crashes the process.
-    pub(crate) fn run_aloud(&self, herald: crate::pipeline::Herald) -> Result<(), Error> {
+    pub(crate) fn run_aloud(&self, herald: crate::pipeline::Herald) -> Result<(), RunError> {
         let inputs = Inputs::new(&self.jobs, self.frames)?;
         self.jobs.iter().try_for_each(|job| {
             let job = Job { flow: cutset_plan::plan::Flow::Sequential, ..job.clone() };
-            let options = Options { herald: Some(herald.clone()), ..Options::new(self.deadlines) };
+            let options = PipelineOptions { herald: Some(herald.clone()), ..PipelineOptions::new(self.deadlines) };
             one_by_one(&job, &inputs, self.frames, options, |_, _, _| Ok(()))
         })
     }
 
     /// In a run of its own, since it takes far longer than a frame may.
-    fn measure_qualities(&self, inputs: &Inputs) -> Result<Vec<Option<f64>>, Error> {
+    fn measure_qualities(&self, inputs: &Inputs) -> Result<Vec<Option<f64>>, RunError> {
         let (job, mut totals) = (&self.jobs[0], vec![ErrorSum::default(); self.qualities.len()]);
         let outputs: Vec<_> = job.outputs().collect();
         let read = |frame, output: usize, bytes: &[u8]| {
@@ -138,12 +138,12 @@ impl Trial {
             {
                 *total += quality
                     .of_frame(&job.buffers[quality.buffer.0].layout, bytes, frame)
-                    .map_err(|cause| Error::Input(format!("quality `{}`: {cause}", quality.name)))?;
+                    .map_err(|cause| RunError::Input(format!("quality `{}`: {cause}", quality.name)))?;
             }
             Ok(())
         };
         if !self.qualities.is_empty() {
-            one_by_one(job, inputs, self.frames.min(inputs.length()), Options::new(self.deadlines), read)?;
+            one_by_one(job, inputs, self.frames.min(inputs.length()), PipelineOptions::new(self.deadlines), read)?;
         }
         Ok(totals.into_iter().map(ErrorSum::mean).collect())
     }

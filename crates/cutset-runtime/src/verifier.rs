@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use cutset_model::data::{Allowance, Comparison, Noise, NoiseProbe, Nudge, Weakness};
 
-use crate::Error;
+use crate::RunError;
 use crate::inputs::Inputs;
 use crate::reference::{History, Interpreter, ReferenceBuffer, ReferenceRun, Watch};
 
@@ -58,7 +58,7 @@ impl<'a> Verifier<'a> {
         frames: u64,
         measures_noise: bool,
         watch: Watch,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self, RunError> {
         let mut outputs = Vec::new();
         let mut frame_bytes = 0;
         for buffer in reference.outputs() {
@@ -91,7 +91,7 @@ impl<'a> Verifier<'a> {
         Ok(verifier)
     }
 
-    fn record(&mut self, reference: &ReferenceRun, interpreter: &mut Interpreter) -> Result<(), Error> {
+    fn record(&mut self, reference: &ReferenceRun, interpreter: &mut Interpreter) -> Result<(), RunError> {
         let mut history = History::of(reference);
         let mut nudged_runs = self.measures_noise.then(|| NudgedRuns::of(reference));
         let mut first_frame = Vec::new();
@@ -120,7 +120,7 @@ impl<'a> Verifier<'a> {
         Ok(())
     }
 
-    pub fn check(&mut self, frame: u64, output: usize, found: &[u8]) -> Result<(), Error> {
+    pub fn check(&mut self, frame: u64, output: usize, found: &[u8]) -> Result<(), RunError> {
         let Output { buffer, record, .. } = &self.outputs[output];
         if record.is_empty() || frame >= self.frames {
             return Ok(());
@@ -138,7 +138,7 @@ impl<'a> Verifier<'a> {
         let Err(mismatch) = comparison.check(found) else { return Ok(()) };
         self.suspects_noise = mismatch.may_be_noise && !self.measures_noise;
         let name = &buffer.name;
-        Err(Error::Failed(format!(
+        Err(RunError::Failed(format!(
             "frame {frame} differs from the reference run in `{name}`: {mismatch}{}",
             mismatch.advice()
         )))
@@ -177,7 +177,7 @@ impl NudgedRuns {
         &mut self,
         interpreter: &mut Interpreter,
         comparisons: &[Option<Comparison>],
-    ) -> Result<Vec<Vec<u8>>, Error> {
+    ) -> Result<Vec<Vec<u8>>, RunError> {
         let unnudged = interpreter.next_frame(&mut self.unnudged)?;
         let mut nudged = Vec::new();
         for (nudge, history) in &mut self.nudged {
@@ -196,7 +196,7 @@ impl NudgedRuns {
 }
 
 impl Records {
-    fn append(&mut self, frame: u64, records: &[u8]) -> Result<(), Error> {
+    fn append(&mut self, frame: u64, records: &[u8]) -> Result<(), RunError> {
         match self {
             Self::InMemory(all) => all.extend(records),
             Self::Spooled(file, _) => file.write_all_at(records, frame * records.len() as u64).map_err(spool_failed)?,
@@ -204,7 +204,7 @@ impl Records {
         Ok(())
     }
 
-    fn read(&mut self, start: u64, bytes: usize) -> Result<&[u8], Error> {
+    fn read(&mut self, start: u64, bytes: usize) -> Result<&[u8], RunError> {
         match self {
             Self::InMemory(all) => Ok(&all[start as usize..][..bytes]),
             Self::Spooled(file, room) => {
@@ -215,6 +215,6 @@ impl Records {
     }
 }
 
-fn spool_failed(error: std::io::Error) -> Error {
-    Error::Machine(format!("cannot keep the reference's frames in {}: {error}", std::env::temp_dir().display()))
+fn spool_failed(error: std::io::Error) -> RunError {
+    RunError::Machine(format!("cannot keep the reference's frames in {}: {error}", std::env::temp_dir().display()))
 }

@@ -94,9 +94,9 @@ impl From<cutset_tuner::Error> for Failure {
     }
 }
 
-impl From<cutset_runtime::Error> for Failure {
-    fn from(error: cutset_runtime::Error) -> Self {
-        use cutset_runtime::Error;
+impl From<cutset_runtime::RunError> for Failure {
+    fn from(error: cutset_runtime::RunError) -> Self {
+        use cutset_runtime::RunError as Error;
         match error {
             Error::Input(reason) => reason.into(),
             Error::Machine(reason) => Kind::Machine.because(reason),

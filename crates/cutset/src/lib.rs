@@ -23,14 +23,14 @@ use std::path::Path;
 
 use cutset_model::model::{Buffer, Model};
 use cutset_plan::plan::Plan;
-use cutset_runtime::{Job, Options};
+use cutset_runtime::{Job, PipelineOptions};
 
 /// A running pipeline. Frames come out in the order in which they went in, and it allocates nothing for them.
 ///
 /// Its kernels run in this process, so one that writes out of bounds on a CPU device can crash it. `cutset run` shows
 /// that beforehand, in a process of its own.
 pub struct Pipeline {
-    running: cutset_runtime::Pipeline,
+    running: cutset_runtime::RunningPipeline,
     inputs: Vec<Port>,
     outputs: Vec<Port>,
     in_flight: usize,
@@ -74,7 +74,7 @@ impl Pipeline {
         let ports =
             |is_one: fn(&Buffer) -> bool| model.buffers.iter().filter(|buffer| is_one(buffer)).map(Port::of).collect();
         Ok(Self {
-            running: cutset_runtime::Pipeline::start(job, Options::default()).map_err(Error::of)?,
+            running: cutset_runtime::RunningPipeline::start(job, PipelineOptions::default()).map_err(Error::of)?,
             inputs: ports(Buffer::is_streamed),
             outputs: ports(|buffer| buffer.is_output),
             in_flight: 0,
@@ -151,10 +151,10 @@ impl Port {
 }
 
 impl Error {
-    fn of(error: cutset_runtime::Error) -> Self {
+    fn of(error: cutset_runtime::RunError) -> Self {
         match error {
-            cutset_runtime::Error::Input(cause) => Self::Input(cause),
-            cutset_runtime::Error::Machine(cause) => Self::Machine(cause),
+            cutset_runtime::RunError::Input(cause) => Self::Input(cause),
+            cutset_runtime::RunError::Machine(cause) => Self::Machine(cause),
             other => Self::Failed(other.to_string()),
         }
     }

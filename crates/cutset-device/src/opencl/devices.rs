@@ -9,7 +9,7 @@ use opencl3::device::{self as cl, CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEV
 use opencl3::error_codes::{ClError, DLOPEN_RUNTIME_LOAD_FAILED};
 use opencl3::platform::{Platform, get_platforms};
 
-use super::{During, Error, Owned};
+use super::{DeviceError, During, Owned};
 
 const PARTITION_BY_COUNTS: isize = 0x1087;
 
@@ -42,15 +42,15 @@ pub(crate) fn uuid_of(device: &Device) -> Option<[u8; 16]> {
 }
 
 /// Every device of every platform. An [`cutset_model::device::Address`] indexes this list.
-pub fn discover() -> Result<Vec<Hardware>, Error> {
+pub fn discover() -> Result<Vec<Hardware>, DeviceError> {
     all_devices()?.iter().map(|(platform, device)| describe(platform, device).during("describing a device")).collect()
 }
 
 /// Opens present devices, in one context for each context name.
-pub fn open(devices: &[Device]) -> Result<Vec<Handle>, Error> {
+pub fn open(devices: &[Device]) -> Result<Vec<Handle>, DeviceError> {
     let found = all_devices()?;
     let find = |device: &Device| {
-        let gone = || Error::Driver(format!("device `{}` is not on this machine", device.name));
+        let gone = || DeviceError::Driver(format!("device `{}` is not on this machine", device.name));
         let Address { index, partition, part } = device.address.as_ref().ok_or_else(gone)?;
         let (_, whole) = found
             .get(*index)
@@ -63,8 +63,10 @@ pub fn open(devices: &[Device]) -> Result<Vec<Handle>, Error> {
         };
         Ok(*parts.get(*part).unwrap_or(whole))
     };
-    let (opened, mut contexts) =
-        (devices.iter().map(find).collect::<Result<Vec<_>, Error>>()?, BTreeMap::<String, Arc<Owned<Context>>>::new());
+    let (opened, mut contexts) = (
+        devices.iter().map(find).collect::<Result<Vec<_>, DeviceError>>()?,
+        BTreeMap::<String, Arc<Owned<Context>>>::new(),
+    );
     let handle = |(device, own): (&Device, &cl::Device)| {
         if !contexts.contains_key(&device.context) {
             let members = devices.iter().zip(&opened).filter(|(other, _)| other.context == device.context);
@@ -79,7 +81,7 @@ pub fn open(devices: &[Device]) -> Result<Vec<Handle>, Error> {
 }
 
 /// All parts come from one call, because PoCL starts each call again at core 0.
-fn split(whole: &cl::Device, partition: &[u64]) -> Result<Vec<cl::Device>, Error> {
+fn split(whole: &cl::Device, partition: &[u64]) -> Result<Vec<cl::Device>, DeviceError> {
     if partition.is_empty() {
         return Ok(Vec::new());
     }
@@ -91,8 +93,8 @@ fn split(whole: &cl::Device, partition: &[u64]) -> Result<Vec<cl::Device>, Error
     Ok(parts.leak().iter().map(|part| cl::Device::new(part.id())).collect())
 }
 
-fn all_devices() -> Result<Vec<(Platform, cl::Device)>, Error> {
-    let missing = |what: &str| Error::NotInstalled(what.into());
+fn all_devices() -> Result<Vec<(Platform, cl::Device)>, DeviceError> {
+    let missing = |what: &str| DeviceError::NotInstalled(what.into());
     let platforms = get_platforms()
         .map_err(|error| missing(if error.0 == DLOPEN_RUNTIME_LOAD_FAILED { "library" } else { "driver" }))?;
     let of = |platform: Platform| {

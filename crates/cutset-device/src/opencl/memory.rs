@@ -9,7 +9,7 @@ use opencl3::event::{CL_COMPLETE, CL_RUNNING, Event};
 use opencl3::memory::{Buffer, CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE, ClMem};
 use opencl3::types::{CL_BLOCKING, cl_mem, cl_mem_flags};
 
-use super::{During, Error, Handle, Owned};
+use super::{DeviceError, During, Handle, Owned};
 
 /// An in-order queue that times its commands.
 pub struct Queue {
@@ -34,7 +34,7 @@ pub struct Pinned {
 pub struct Command(pub(super) Owned<Event>);
 
 impl Handle {
-    pub fn queue(&self) -> Result<Queue, Error> {
+    pub fn queue(&self) -> Result<Queue, DeviceError> {
         // SAFETY: the device belongs to the context. This is the OpenCL 1.2 call, which every driver has.
         let raw = unsafe {
             opencl3::command_queue::create_command_queue(
@@ -48,11 +48,11 @@ impl Handle {
         Ok(Queue { raw: raw.into(), handle: self.clone() })
     }
 
-    pub fn allocate(&self, bytes: usize) -> Result<Memory, Error> {
+    pub fn allocate(&self, bytes: usize) -> Result<Memory, DeviceError> {
         self.create(CL_MEM_READ_WRITE, bytes)
     }
 
-    pub fn pin(&self, bytes: usize) -> Result<Pinned, Error> {
+    pub fn pin(&self, bytes: usize) -> Result<Pinned, DeviceError> {
         let (memory, queue) = (self.create(CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes)?, self.queue()?);
         let mut start: cl_mem = ptr::null_mut();
         // SAFETY: the range is the whole buffer, which stays mapped until `Pinned` is dropped.
@@ -74,13 +74,13 @@ impl Handle {
     }
 
     /// How much of `wanted` can go on each side of `bytes` in one allocation, with a window still able to start there.
-    pub fn margin(&self, bytes: usize, wanted: usize) -> Result<usize, Error> {
+    pub fn margin(&self, bytes: usize, wanted: usize) -> Result<usize, DeviceError> {
         let alignment = (self.device.mem_base_addr_align().during("asking for the alignment")? as usize / 8).max(4);
         let largest = self.device.max_mem_alloc_size().during("asking for the largest allocation")? as usize;
         Ok(wanted.max(alignment).min(largest.saturating_sub(bytes) / 2) / alignment * alignment)
     }
 
-    fn create(&self, flags: cl_mem_flags, bytes: usize) -> Result<Memory, Error> {
+    fn create(&self, flags: cl_mem_flags, bytes: usize) -> Result<Memory, DeviceError> {
         // SAFETY: no host pointer is passed, and no flag asks for one.
         let raw = unsafe { Buffer::create(&self.context, flags, bytes, ptr::null_mut()) };
         Ok(Memory { raw: raw.during(&format!("allocating {bytes} bytes"))?.into(), bytes })
@@ -92,27 +92,27 @@ impl Queue {
         &self.handle
     }
 
-    pub fn write(&self, memory: &Memory, offset: usize, bytes: &[u8]) -> Result<(), Error> {
+    pub fn write(&self, memory: &Memory, offset: usize, bytes: &[u8]) -> Result<(), DeviceError> {
         // SAFETY: the call blocks, and the driver checks the range.
         let done = unsafe { self.raw.enqueue_write_buffer(&mut memory.alias(), CL_BLOCKING, offset, bytes, &[]) };
         // A blocking write may return once the driver has copied the bytes aside.
         Command(done.during("copying to the device")?.into()).wait()
     }
 
-    pub fn read(&self, memory: &Memory, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
+    pub fn read(&self, memory: &Memory, offset: usize, bytes: &mut [u8]) -> Result<(), DeviceError> {
         // SAFETY: the call blocks, and the driver checks the range.
         let done = unsafe { self.raw.enqueue_read_buffer(&memory.raw, CL_BLOCKING, offset, bytes, &[]) };
         done.during("copying from the device").map(Owned::from).map(drop)
     }
 
-    pub fn copy(&self, from: &Memory, to: &Memory) -> Result<Command, Error> {
+    pub fn copy(&self, from: &Memory, to: &Memory) -> Result<Command, DeviceError> {
         // SAFETY: no host memory is involved, and the driver checks the range.
         let event = unsafe { self.raw.enqueue_copy_buffer(&from.raw, &mut to.alias(), 0, 0, to.bytes, &[]) };
         Ok(Command(event.during("copying on the device")?.into()))
     }
 
     /// `pattern` is one element, so its length is a power of two.
-    pub fn fill(&self, memory: &Memory, pattern: &[u8]) -> Result<Command, Error> {
+    pub fn fill(&self, memory: &Memory, pattern: &[u8]) -> Result<Command, DeviceError> {
         // opencl3's method would take the pattern's length from its type.
         let (queue, target, start) = (self.raw.get(), memory.raw.get(), pattern.as_ptr().cast());
         // SAFETY: the driver copies the pattern before it returns, and checks the range.
@@ -131,18 +131,18 @@ impl Queue {
         Ok(Command(Event::new(event.map_err(Into::into).during("filling a buffer")?).into()))
     }
 
-    pub fn flush(&self) -> Result<(), Error> {
+    pub fn flush(&self) -> Result<(), DeviceError> {
         self.raw.flush().during("starting the queue")
     }
 
-    pub fn finish(&self) -> Result<(), Error> {
+    pub fn finish(&self) -> Result<(), DeviceError> {
         self.raw.finish().during("waiting for the device")
     }
 }
 
 impl Memory {
     /// A part of this buffer, as a buffer.
-    pub fn window(&self, start: usize, bytes: usize) -> Result<Self, Error> {
+    pub fn window(&self, start: usize, bytes: usize) -> Result<Self, DeviceError> {
         // SAFETY: the driver checks the range and the alignment, and keeps the parent alive.
         let raw = unsafe { self.raw.create_sub_buffer(CL_MEM_READ_WRITE, start, bytes) };
         Ok(Self { raw: raw.during("creating a sub-buffer")?.into(), bytes })
@@ -159,12 +159,12 @@ impl Memory {
 }
 
 impl Command {
-    pub fn wait(&self) -> Result<(), Error> {
+    pub fn wait(&self) -> Result<(), DeviceError> {
         self.0.wait().during("running a command")
     }
 
     /// Also true once it has ended, or failed.
-    pub(crate) fn has_started(&self) -> Result<bool, Error> {
+    pub(crate) fn has_started(&self) -> Result<bool, DeviceError> {
         Ok(self.0.command_execution_status().during("asking for a command's state")?.0 <= CL_RUNNING)
     }
 
@@ -174,7 +174,7 @@ impl Command {
     }
 
     /// When it was put in the queue, started and ended, by the device's own clock.
-    pub fn moments(&self) -> Result<[Nanos; 3], Error> {
+    pub fn moments(&self) -> Result<[Nanos; 3], DeviceError> {
         let read = || {
             Ok([self.0.profiling_command_queued()?, self.0.profiling_command_start()?, self.0.profiling_command_end()?])
         };
@@ -182,7 +182,7 @@ impl Command {
     }
 
     /// By the device's own clock. The command must have ended.
-    pub fn duration(&self) -> Result<Nanos, Error> {
+    pub fn duration(&self) -> Result<Nanos, DeviceError> {
         self.moments().map(|[_, start, end]| end.saturating_sub(start))
     }
 }

@@ -4,9 +4,9 @@ use cutset_model::data::Element;
 use cutset_plan::launch::{LaunchArgument, Passed, StepLaunch};
 use opencl3::kernel::{CL_KERNEL_ARG_ADDRESS_LOCAL, CL_KERNEL_ARG_ADDRESS_PRIVATE, Kernel};
 
-use super::{During, Error};
+use super::{DeviceError, During};
 
-pub(super) fn check(kernel: &Kernel, step: &StepLaunch) -> Result<(), Error> {
+pub(super) fn check(kernel: &Kernel, step: &StepLaunch) -> Result<(), DeviceError> {
     let (entry, count) = (&step.entry, kernel.num_args().during("counting a kernel's arguments")?);
     if count as usize != step.arguments.len() {
         let names: Vec<_> = (0..count).filter_map(|position| kernel.get_arg_name(position).ok()).collect();
@@ -15,7 +15,7 @@ pub(super) fn check(kernel: &Kernel, step: &StepLaunch) -> Result<(), Error> {
             names.join(", "),
             step.arguments.len()
         );
-        return Err(Error::Signature(message));
+        return Err(DeviceError::Signature(message));
     }
     for (position, argument) in (0..count).zip(&step.arguments) {
         // A program loaded from a binary has no such details. They were checked where it was built.
@@ -30,7 +30,7 @@ pub(super) fn check(kernel: &Kernel, step: &StepLaunch) -> Result<(), Error> {
                 "argument {number} of `{entry}` is `{declared} {own}`, and the model gives `{}`, {given}",
                 argument.name
             );
-            return Err(Error::Signature(message));
+            return Err(DeviceError::Signature(message));
         }
     }
     Ok(())

@@ -6,28 +6,28 @@ use cutset_model::data::{Element, Scalar};
 use cutset_model::units::Nanos;
 use cutset_plan::launch::{Launch, LaunchArgument, Passed, Program, StepLaunch};
 
-use crate::opencl::{Command, Error, Queue};
+use crate::opencl::{Command, DeviceError, Queue};
 
 const MAX_SAMPLES: usize = 31;
 const MAX_TIME: Duration = Duration::from_millis(100);
 const LAUNCHES_IN_A_ROW: u64 = 16;
 
 /// To the device, and from it.
-pub(super) fn copies(queue: &Queue, bytes: usize) -> Result<[Nanos; 2], Error> {
+pub(super) fn copies(queue: &Queue, bytes: usize) -> Result<[Nanos; 2], DeviceError> {
     let (memory, mut host) = (queue.handle().allocate(bytes)?, queue.handle().pin(bytes)?);
     let up = median(|| timed(|| queue.write(&memory, 0, &host)))?;
     Ok([up, median(|| timed(|| queue.read(&memory, 0, &mut host)))?])
 }
 
 /// From one buffer of the device to another.
-pub(super) fn duplicate(queue: &Queue, bytes: usize) -> Result<Nanos, Error> {
+pub(super) fn duplicate(queue: &Queue, bytes: usize) -> Result<Nanos, DeviceError> {
     let (from, to) = (queue.handle().allocate(bytes)?, queue.handle().allocate(bytes)?);
     queue.fill(&from, &[0])?.wait()?;
     median(|| queue.copy(&from, &to).and_then(|copy| copy.wait().and_then(|()| copy.duration())))
 }
 
 /// What one more launch in a queue takes beyond the time that its event reports.
-pub(super) fn launch_overhead(queue: &Queue) -> Result<Nanos, Error> {
+pub(super) fn launch_overhead(queue: &Queue) -> Result<Nanos, DeviceError> {
     // NVIDIA's compiler fails on a kernel without arguments.
     let element = Element { scalar: Scalar::I32, lanes: 1 };
     let arguments = vec![LaunchArgument { name: "unused".into(), element, passed: Passed::Bytes(vec![0; 4]) }];
@@ -56,13 +56,13 @@ pub(super) fn launch_overhead(queue: &Queue) -> Result<Nanos, Error> {
     })
 }
 
-fn timed(action: impl FnOnce() -> Result<(), Error>) -> Result<Nanos, Error> {
+fn timed(action: impl FnOnce() -> Result<(), DeviceError>) -> Result<Nanos, DeviceError> {
     let start = Instant::now();
     action().map(|()| start.elapsed().as_nanos() as Nanos)
 }
 
 /// After one sample to warm up.
-fn median(mut sample: impl FnMut() -> Result<Nanos, Error>) -> Result<Nanos, Error> {
+fn median(mut sample: impl FnMut() -> Result<Nanos, DeviceError>) -> Result<Nanos, DeviceError> {
     sample()?;
     let (start, mut samples) = (Instant::now(), Vec::new());
     while samples.len() < 3 || (samples.len() < MAX_SAMPLES && start.elapsed() < MAX_TIME) {

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use nvml_wrapper::Nvml;
 use nvml_wrapper::error::NvmlError;
 
-use super::Failure;
+use super::WorkerFailure;
 
 /// For the power to follow the new kernel.
 const SETTLING: Duration = Duration::from_millis(150);
@@ -26,14 +26,14 @@ pub(super) struct Meter {
 type Step = (Duration, u64);
 
 impl Meter {
-    pub fn of(uuid: [u8; 16]) -> Result<Self, Failure> {
+    pub fn of(uuid: [u8; 16]) -> Result<Self, WorkerFailure> {
         let hex = |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
         let uuid = format!("GPU-{}", [0..4, 4..6, 6..8, 8..10, 10..16].map(|part| hex(&uuid[part])).join("-"));
         Ok(Self { nvml: Nvml::init().map_err(unavailable)?, uuid })
     }
 
     /// Joules for each run, and the standard error of that. `batch` runs the kernel, and says how many times.
-    pub fn measure(&self, mut batch: impl FnMut() -> Result<u64, Failure>) -> Result<[f64; 2], Failure> {
+    pub fn measure(&self, mut batch: impl FnMut() -> Result<u64, WorkerFailure>) -> Result<[f64; 2], WorkerFailure> {
         let (start, mut runs) = (Instant::now(), 0);
         std::thread::scope(|scope| {
             let watcher = scope.spawn(|| self.watch(start));
@@ -46,7 +46,7 @@ impl Meter {
         })
     }
 
-    fn watch(&self, start: Instant) -> Result<Vec<Step>, Failure> {
+    fn watch(&self, start: Instant) -> Result<Vec<Step>, WorkerFailure> {
         let device = self.nvml.device_by_uuid(self.uuid.as_str()).map_err(unavailable)?;
         std::thread::sleep(SETTLING);
         let (mut last, mut steps) = (device.total_energy_consumption().map_err(unavailable)?, Vec::<Step>::new());
@@ -54,7 +54,7 @@ impl Meter {
             let now = device.total_energy_consumption().map_err(unavailable)?;
             steps.extend((std::mem::replace(&mut last, now) != now).then(|| (start.elapsed(), now)));
             if start.elapsed() > MAX_WAIT {
-                return Err(Failure::NoMeter("its energy counter does not move".into()));
+                return Err(WorkerFailure::NoMeter("its energy counter does not move".into()));
             }
             std::thread::sleep(POLL);
         }
@@ -70,8 +70,8 @@ fn power(steps: &[Step]) -> [f64; 2] {
     [mean, (squares / (count - 1.0) / count).sqrt()]
 }
 
-fn unavailable(error: NvmlError) -> Failure {
-    Failure::NoMeter(format!("NVML gives no energy counter for it: {error}"))
+fn unavailable(error: NvmlError) -> WorkerFailure {
+    WorkerFailure::NoMeter(format!("NVML gives no energy counter for it: {error}"))
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! A buffer between two fences that show stray writes.
 
-use super::Failure;
-use crate::opencl::{Error, Memory, Queue};
+use super::WorkerFailure;
+use crate::opencl::{DeviceError, Memory, Queue};
 
 /// Wide enough for a write that is several image rows out.
 const FENCE_BYTES: usize = 64 << 10;
@@ -17,7 +17,7 @@ pub(super) struct Fenced {
 impl Fenced {
     /// Each buffer has its own pattern, so that `y[i] = x[i]` past both ends still changes a fence. The words are
     /// floats in 1..2, so that a stray `+=` does too.
-    pub fn new(queue: &Queue, name: &str, bytes: usize, seed: u32) -> Result<Self, Error> {
+    pub fn new(queue: &Queue, name: &str, bytes: usize, seed: u32) -> Result<Self, DeviceError> {
         let width = queue.handle().margin(bytes, FENCE_BYTES)?;
         let word = |position: u32| 0x3f80_0000 | (position ^ seed << 16).wrapping_mul(0x9e37_79b1) >> 9;
         let fence: Vec<u8> = (0..width as u32 / 4).flat_map(|position| word(position).to_ne_bytes()).collect();
@@ -29,14 +29,14 @@ impl Fenced {
         Ok(Self { name: name.to_owned(), inner: outer.window(width, bytes)?, outer, fence })
     }
 
-    pub fn write(&self, queue: &Queue, bytes: &[u8]) -> Result<(), Error> {
+    pub fn write(&self, queue: &Queue, bytes: &[u8]) -> Result<(), DeviceError> {
         queue.write(&self.inner, 0, bytes)
     }
 
-    pub fn check_fences(&self, queue: &Queue) -> Result<(), Failure> {
+    pub fn check_fences(&self, queue: &Queue) -> Result<(), WorkerFailure> {
         let width = self.fence.len();
         let stray_write =
-            |place| Err(Failure::OutOfBounds(format!("the kernel wrote up to {place} of `{}`", self.name)));
+            |place| Err(WorkerFailure::OutOfBounds(format!("the kernel wrote up to {place} of `{}`", self.name)));
         if let Some(first) = self.damage(queue, 0)?.first() {
             return stray_write(format!("{} bytes before the start", width - first));
         }
@@ -47,7 +47,7 @@ impl Fenced {
     }
 
     /// The positions of the changed bytes in the fence at `start`.
-    fn damage(&self, queue: &Queue, start: usize) -> Result<Vec<usize>, Error> {
+    fn damage(&self, queue: &Queue, start: usize) -> Result<Vec<usize>, DeviceError> {
         let mut found = vec![0; self.fence.len()];
         if !found.is_empty() {
             queue.read(&self.outer, start, &mut found)?;

@@ -3,8 +3,8 @@
 use cutset_model::data::{Allowance, Comparison, Mismatch, Noise, NoiseProbe, Nudge};
 
 use super::fenced::Fenced;
-use super::{Failure, PortData};
-use crate::opencl::{Error, Pinned, Queue};
+use super::{PortData, WorkerFailure};
+use crate::opencl::{DeviceError, Pinned, Queue};
 use crate::process::Blobs;
 
 #[derive(Default)]
@@ -36,7 +36,7 @@ pub(super) struct Doubt {
 }
 
 impl Fixture {
-    pub fn new(queue: &Queue, sets: Vec<Vec<PortData>>, blobs: Blobs) -> Result<Self, Error> {
+    pub fn new(queue: &Queue, sets: Vec<Vec<PortData>>, blobs: Blobs) -> Result<Self, DeviceError> {
         let staging = blobs.iter().map(Vec::len).max().map(|largest| queue.handle().pin(largest)).transpose()?;
         let mut blobs = blobs.into_iter();
         let mut port = |(data, seed): (PortData, u32)| {
@@ -49,7 +49,7 @@ impl Fixture {
             Ok(Port { data, buffer, initial, expected })
         };
         let sets = sets.into_iter().map(|ports| ports.into_iter().zip(1..).map(&mut port).collect());
-        Ok(Self { sets: sets.collect::<Result<_, Error>>()?, staging })
+        Ok(Self { sets: sets.collect::<Result<_, DeviceError>>()?, staging })
     }
 
     pub fn sets(&self) -> usize {
@@ -61,7 +61,7 @@ impl Fixture {
     }
 
     /// Gives every written buffer its initial contents, or `poison` if it is only written.
-    pub fn reset(&self, queue: &Queue, set: usize, poison: Option<u8>) -> Result<(), Error> {
+    pub fn reset(&self, queue: &Queue, set: usize, poison: Option<u8>) -> Result<(), DeviceError> {
         for port in self.sets[set].iter().filter(|port| port.data.is_written) {
             match poison {
                 Some(byte) if !port.data.is_read => drop(queue.fill(&port.buffer.inner, &[byte])?),
@@ -71,12 +71,12 @@ impl Fixture {
         Ok(())
     }
 
-    pub fn restore_in_place(&self, queue: &Queue, set: usize) -> Result<(), Error> {
+    pub fn restore_in_place(&self, queue: &Queue, set: usize) -> Result<(), DeviceError> {
         let mut in_place = self.inputs(set).filter(|port| port.data.is_written);
         in_place.try_for_each(|port| port.buffer.write(queue, &port.initial))
     }
 
-    pub fn restore_inputs(&self, queue: &Queue, set: usize) -> Result<(), Error> {
+    pub fn restore_inputs(&self, queue: &Queue, set: usize) -> Result<(), DeviceError> {
         self.inputs(set).try_for_each(|port| port.buffer.write(queue, &port.initial))
     }
 
@@ -84,7 +84,7 @@ impl Fixture {
         Nudge::series(self.inputs(set).map(|port| port.data.element.scalar))
     }
 
-    pub fn nudge_inputs(&self, queue: &Queue, set: usize, nudge: Nudge) -> Result<(), Error> {
+    pub fn nudge_inputs(&self, queue: &Queue, set: usize, nudge: Nudge) -> Result<(), DeviceError> {
         for (port, stream) in self.inputs(set).zip(0..) {
             let mut nudged = port.initial.to_vec();
             nudge.apply(port.data.element.scalar, &mut nudged, stream);
@@ -94,7 +94,7 @@ impl Fixture {
     }
 
     /// Fails if the launch changed a buffer that it may only read, and then mends that buffer.
-    pub fn check_inputs(&mut self, queue: &Queue, set: usize) -> Result<(), Failure> {
+    pub fn check_inputs(&mut self, queue: &Queue, set: usize) -> Result<(), WorkerFailure> {
         let mut changed = None;
         for port in self.sets[set].iter().filter(|port| !port.data.is_written) {
             if *port.read(queue, &mut self.staging)? != *port.initial {
@@ -102,17 +102,18 @@ impl Fixture {
                 changed = Some(&port.data.name);
             }
         }
-        let complaint = |name| Failure::WrongOutput(format!("the kernel wrote to `{name}`, whose access is `read`"));
+        let complaint =
+            |name| WorkerFailure::WrongOutput(format!("the kernel wrote to `{name}`, whose access is `read`"));
         changed.map(complaint).map_or(Ok(()), Err)
     }
 
-    pub fn outputs(&mut self, queue: &Queue, set: usize) -> Result<Blobs, Error> {
+    pub fn outputs(&mut self, queue: &Queue, set: usize) -> Result<Blobs, DeviceError> {
         let written = self.sets[set].iter().filter(|port| port.data.is_written);
         written.map(|port| Ok(port.read(queue, &mut self.staging)?.to_vec())).collect()
     }
 
     /// Compares the outputs with what is expected. Fails if one of them is wrong whatever its noise.
-    pub fn inspect(&mut self, queue: &Queue, set: usize) -> Result<Inspection, Failure> {
+    pub fn inspect(&mut self, queue: &Queue, set: usize) -> Result<Inspection, WorkerFailure> {
         let mut inspection = Inspection { error: 0.0, doubts: Vec::new() };
         for (position, port) in self.sets[set].iter().enumerate() {
             let Some(comparison) = port.comparison() else { continue };
@@ -130,13 +131,13 @@ impl Fixture {
     }
 
     /// Notes how far a doubtful output has moved in a launch on nudged inputs.
-    pub fn observe(&mut self, queue: &Queue, set: usize, nudge: Nudge, doubt: &mut Doubt) -> Result<(), Error> {
+    pub fn observe(&mut self, queue: &Queue, set: usize, nudge: Nudge, doubt: &mut Doubt) -> Result<(), DeviceError> {
         doubt.probe.observe(nudge, self.sets[set][doubt.port].read(queue, &mut self.staging)?);
         Ok(())
     }
 
     /// The largest difference, if the noise that was observed explains it.
-    pub fn resolve(&self, set: usize, doubt: &Doubt) -> Result<f64, Failure> {
+    pub fn resolve(&self, set: usize, doubt: &Doubt) -> Result<f64, WorkerFailure> {
         let port = &self.sets[set][doubt.port];
         let comparison = port.comparison().expect("only a compared output is in doubt");
         let noise = doubt.probe.conclude(comparison.reference);
@@ -150,7 +151,7 @@ impl Fixture {
 }
 
 impl Port {
-    fn read<'a>(&self, queue: &Queue, staging: &'a mut Option<Pinned>) -> Result<&'a [u8], Error> {
+    fn read<'a>(&self, queue: &Queue, staging: &'a mut Option<Pinned>) -> Result<&'a [u8], DeviceError> {
         let found = &mut staging.as_mut().expect("a port implies staging")[..self.initial.len()];
         queue.read(&self.buffer.inner, 0, found)?;
         Ok(found)
@@ -161,11 +162,11 @@ impl Port {
         Some(Comparison { element: self.data.element, reference, allowance: *allowance, noise: None })
     }
 
-    fn complaint(&self, mismatch: &Mismatch, found: &[u8]) -> Failure {
+    fn complaint(&self, mismatch: &Mismatch, found: &[u8]) -> WorkerFailure {
         let size = self.data.element.scalar.bytes();
         let place = mismatch.first * size..(mismatch.first + 1) * size;
         let is_unwritten = found[place.clone()] == self.initial[place];
         let remark = if is_unwritten { ", as before the launch" } else { mismatch.advice() };
-        Failure::WrongOutput(format!("in `{}`, {mismatch}{remark}", self.data.name))
+        WorkerFailure::WrongOutput(format!("in `{}`, {mismatch}{remark}", self.data.name))
     }
 }

@@ -14,13 +14,12 @@ use serde::{Deserialize, Serialize};
 pub use server::serve;
 
 use crate::lock::Notice;
-use crate::opencl;
 
 /// What follows [`crate::process::SUBCOMMAND`] to start one.
 pub const ROLE: &str = "device";
 
 #[derive(Debug, Serialize, Deserialize)]
-pub enum Request {
+pub enum WorkerRequest {
     Discover,
     Open(Box<Device>),
     /// The task's buffers, for each input set. The blobs are, for each port in turn, what it holds before a launch
@@ -28,26 +27,26 @@ pub enum Request {
     Supply(Vec<Vec<PortData>>),
     /// Builds for another worker. The reply has the binary as its blob.
     Compile(Launch),
-    /// Puts a launch on a shelf, from the binary if there is a blob, and else from source.
+    /// Puts a launch on a candidate, from the binary if there is a blob, and else from source.
     Load {
-        shelf: usize,
+        candidate: usize,
         launch: Launch,
     },
     /// Runs it on fresh buffers, and checks all of them.
     Verify {
-        shelf: usize,
+        candidate: usize,
     },
     /// Runs it with its outputs set to this byte. The reply's blobs are the written ports of each set.
     Produce {
-        shelf: usize,
+        candidate: usize,
         poison: u8,
     },
     Time {
-        shelf: usize,
+        candidate: usize,
         repeats: usize,
     },
     Energy {
-        shelf: usize,
+        candidate: usize,
     },
     TimeCopies {
         bytes: u64,
@@ -69,14 +68,14 @@ pub struct PortData {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub enum Reply {
+pub enum WorkerReply {
     /// No answer yet: the build's deadline starts again.
     Preparing,
     /// No answer yet: a launch's deadline starts.
     Running,
     /// No answer yet. While it waits for the device, no deadline applies.
     Notice(Notice),
-    Failed(Failure),
+    Failed(WorkerFailure),
     Done,
     Devices(Vec<Hardware>),
     Built {
@@ -87,16 +86,23 @@ pub enum Reply {
     Verified {
         error: f64,
     },
-    /// Each sample is the mean over the input sets. For copies there are two: to the device, and from it.
+    /// Each sample is the mean over the input sets.
     Times(Vec<Nanos>),
+    CopyTimes {
+        upload: Nanos,
+        download: Nanos,
+    },
     /// Of one run, with its standard error.
-    Joules([f64; 2]),
+    Energy {
+        joules: f64,
+        standard_error: f64,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error, Serialize, Deserialize)]
-pub enum Failure {
+pub enum WorkerFailure {
     #[error(transparent)]
-    OpenCl(#[from] opencl::Error),
+    Device(#[from] crate::DeviceError),
     #[error("{0}")]
     WrongOutput(String),
     #[error("{0}")]
@@ -106,9 +112,9 @@ pub enum Failure {
     NoMeter(String),
 }
 
-impl Failure {
+impl WorkerFailure {
     /// Whether the worker is still to be trusted.
     pub fn is_harmless(&self) -> bool {
-        !matches!(self, Self::OpenCl(opencl::Error::Driver(_)) | Self::OutOfBounds(_))
+        !matches!(self, Self::Device(crate::DeviceError::Driver(_)) | Self::OutOfBounds(_))
     }
 }

@@ -9,9 +9,9 @@ use cutset_plan::launch::{Launch, Program};
 use super::energy::Meter;
 use super::fenced::Fenced;
 use super::fixture::{Doubt, Fixture, Inspection};
-use super::{Failure, Reply, Request, calibration};
+use super::{WorkerFailure, WorkerReply, WorkerRequest, calibration};
 use crate::lock::{DeviceLocks, Use};
-use crate::opencl::{self, Built, Error, Queue, Runnable};
+use crate::opencl::{self, Built, DeviceError, Queue, Runnable};
 use crate::process::{Blobs, Parent};
 
 const KEPT_PROGRAMS: usize = 32;
@@ -25,22 +25,22 @@ const MAX_BATCH_COMMANDS: u64 = 2000;
 
 /// Answers the parent until it goes away.
 pub fn serve() -> std::io::Result<()> {
-    let parent = Parent::<Request>::attach()?;
+    let parent = Parent::<WorkerRequest>::attach()?;
     let mut bench = None;
     loop {
         let (request, blobs) = parent.next();
         let answer = match (request, &mut bench) {
-            (Request::Discover, _) => {
-                opencl::discover().map(|found| (Reply::Devices(found), Vec::new())).map_err(Failure::from)
+            (WorkerRequest::Discover, _) => {
+                opencl::discover().map(|found| (WorkerReply::Devices(found), Vec::new())).map_err(WorkerFailure::from)
             }
-            (Request::Open(device), _) => Bench::open(*device).map(|opened| {
+            (WorkerRequest::Open(device), _) => Bench::open(*device).map(|opened| {
                 bench = Some(opened);
-                (Reply::Done, Vec::new())
+                (WorkerReply::Done, Vec::new())
             }),
             (request, Some(bench)) => bench.answer_in_turn(request, blobs, &parent),
-            (_, None) => Err(Error::Driver("no device is open".into()).into()),
+            (_, None) => Err(DeviceError::Driver("no device is open".into()).into()),
         };
-        let (reply, blobs) = answer.unwrap_or_else(|failure| (Reply::Failed(failure), Vec::new()));
+        let (reply, blobs) = answer.unwrap_or_else(|failure| (WorkerReply::Failed(failure), Vec::new()));
         parent.reply(&reply, &blobs.iter().map(Vec::as_slice).collect::<Vec<_>>());
     }
 }
@@ -63,7 +63,7 @@ struct Candidate {
 }
 
 impl Bench {
-    fn open(device: Device) -> Result<Self, Failure> {
+    fn open(device: Device) -> Result<Self, WorkerFailure> {
         let devices = [device];
         Ok(Self {
             queue: opencl::open(&devices)?[0].queue()?,
@@ -78,50 +78,57 @@ impl Bench {
 
     fn answer_in_turn(
         &mut self,
-        request: Request,
+        request: WorkerRequest,
         blobs: Blobs,
-        parent: &Parent<Request>,
-    ) -> Result<(Reply, Blobs), Failure> {
+        parent: &Parent<WorkerRequest>,
+    ) -> Result<(WorkerReply, Blobs), WorkerFailure> {
         let usage = match request {
             // A build takes the host's cores, and nothing of another device.
-            Request::Compile(_) | Request::Load { .. } if !self.is_cpu => return self.answer(request, blobs, parent),
-            Request::Time { .. }
-            | Request::Energy { .. }
-            | Request::TimeCopies { .. }
-            | Request::TimeDuplicate { .. }
-            | Request::TimeOverhead => Use::Exclusive,
+            WorkerRequest::Compile(_) | WorkerRequest::Load { .. } if !self.is_cpu => {
+                return self.answer(request, blobs, parent);
+            }
+            WorkerRequest::Time { .. }
+            | WorkerRequest::Energy { .. }
+            | WorkerRequest::TimeCopies { .. }
+            | WorkerRequest::TimeDuplicate { .. }
+            | WorkerRequest::TimeOverhead => Use::Exclusive,
             _ => Use::Shared,
         };
         let lock = self.lock.clone();
         let has_spoken = std::cell::Cell::new(false);
         let _turn = lock.take(usage, &|notice| {
             has_spoken.set(true);
-            parent.reply(&Reply::Notice(notice), &[]);
+            parent.reply(&WorkerReply::Notice(notice), &[]);
         });
         if has_spoken.get() {
-            parent.reply(&Reply::Preparing, &[]);
+            parent.reply(&WorkerReply::Preparing, &[]);
         }
         self.answer(request, blobs, parent)
     }
 
-    fn answer(&mut self, request: Request, blobs: Blobs, parent: &Parent<Request>) -> Result<(Reply, Blobs), Failure> {
+    fn answer(
+        &mut self,
+        request: WorkerRequest,
+        blobs: Blobs,
+        parent: &Parent<WorkerRequest>,
+    ) -> Result<(WorkerReply, Blobs), WorkerFailure> {
         let reply = match request {
-            Request::Discover | Request::Open(_) => unreachable!("these need no bench"),
-            Request::Supply(sets) => {
+            WorkerRequest::Discover | WorkerRequest::Open(_) => unreachable!("these need no bench"),
+            WorkerRequest::Supply(sets) => {
                 // The old buffers go first, since the device may not hold both.
                 (self.shelves, self.fixture) = Default::default();
                 self.fixture = Fixture::new(&self.queue, sets, blobs)?;
-                Reply::Done
+                WorkerReply::Done
             }
-            Request::Compile(launch) => {
+            WorkerRequest::Compile(launch) => {
                 let (built, runnable) = self.build(launch, None)?;
                 return Ok((
-                    Reply::Built { log: built.log.clone(), local_memory: runnable.local_memory },
+                    WorkerReply::Built { log: built.log.clone(), local_memory: runnable.local_memory },
                     vec![built.binary()?],
                 ));
             }
-            Request::Load { shelf, launch } => {
-                self.shelves.remove(&shelf);
+            WorkerRequest::Load { candidate, launch } => {
+                self.shelves.remove(&candidate);
                 let (built, runnable) = self.build(launch, blobs.first())?;
                 let private = runnable
                     .launch
@@ -130,38 +137,44 @@ impl Bench {
                     .zip(1000..)
                     .map(|(buffer, seed)| Fenced::new(&self.queue, &buffer.name, buffer.bytes as usize, seed));
                 let (private, local_memory) = (private.collect::<Result<_, _>>()?, runnable.local_memory);
-                self.shelves.insert(shelf, Candidate { runnable, private, has_run: false });
-                Reply::Built { log: built.log.clone(), local_memory }
+                self.shelves.insert(candidate, Candidate { runnable, private, has_run: false });
+                WorkerReply::Built { log: built.log.clone(), local_memory }
             }
-            Request::Verify { shelf } => {
+            WorkerRequest::Verify { candidate } => {
                 let mut error = 0.0f64;
                 for set in 0..self.fixture.sets() {
-                    error = error.max(self.verify(shelf, set, parent)?);
+                    error = error.max(self.verify(candidate, set, parent)?);
                 }
-                Reply::Verified { error }
+                WorkerReply::Verified { error }
             }
-            Request::Produce { shelf, poison } => {
+            WorkerRequest::Produce { candidate, poison } => {
                 let mut outputs = Vec::new();
                 for set in 0..self.fixture.sets() {
-                    self.run_on_fresh_buffers(shelf, set, Some(poison), parent)?;
+                    self.run_on_fresh_buffers(candidate, set, Some(poison), parent)?;
                     outputs.extend(self.fixture.outputs(&self.queue, set)?);
                 }
-                return Ok((Reply::Done, outputs));
+                return Ok((WorkerReply::Done, outputs));
             }
-            Request::Time { shelf, repeats } => {
-                Reply::Times((0..repeats).map(|_| self.sample(shelf, parent)).collect::<Result<_, _>>()?)
+            WorkerRequest::Time { candidate, repeats } => {
+                WorkerReply::Times((0..repeats).map(|_| self.sample(candidate, parent)).collect::<Result<_, _>>()?)
             }
-            Request::Energy { shelf } => Reply::Joules(self.energy(shelf, parent)?),
-            Request::TimeCopies { bytes } => Reply::Times(calibration::copies(&self.queue, bytes as usize)?.into()),
-            Request::TimeDuplicate { bytes } => {
-                Reply::Times(vec![calibration::duplicate(&self.queue, bytes as usize)?])
+            WorkerRequest::Energy { candidate } => {
+                let [joules, standard_error] = self.energy(candidate, parent)?;
+                WorkerReply::Energy { joules, standard_error }
             }
-            Request::TimeOverhead => Reply::Times(vec![calibration::launch_overhead(&self.queue)?]),
+            WorkerRequest::TimeCopies { bytes } => {
+                let [upload, download] = calibration::copies(&self.queue, bytes as usize)?;
+                WorkerReply::CopyTimes { upload, download }
+            }
+            WorkerRequest::TimeDuplicate { bytes } => {
+                WorkerReply::Times(vec![calibration::duplicate(&self.queue, bytes as usize)?])
+            }
+            WorkerRequest::TimeOverhead => WorkerReply::Times(vec![calibration::launch_overhead(&self.queue)?]),
         };
         Ok((reply, Vec::new()))
     }
 
-    fn build(&mut self, launch: Launch, binary: Option<&Vec<u8>>) -> Result<(Rc<Built>, Runnable), Error> {
+    fn build(&mut self, launch: Launch, binary: Option<&Vec<u8>>) -> Result<(Rc<Built>, Runnable), DeviceError> {
         let handle = self.queue.handle();
         let known = self
             .programs
@@ -182,11 +195,11 @@ impl Bench {
     }
 
     /// The largest difference from the expected outputs.
-    fn verify(&mut self, shelf: usize, set: usize, parent: &Parent<Request>) -> Result<f64, Failure> {
-        self.run_on_fresh_buffers(shelf, set, None, parent)?;
+    fn verify(&mut self, candidate: usize, set: usize, parent: &Parent<WorkerRequest>) -> Result<f64, WorkerFailure> {
+        self.run_on_fresh_buffers(candidate, set, None, parent)?;
         let Inspection { mut error, mut doubts } = self.fixture.inspect(&self.queue, set)?;
         if !doubts.is_empty() {
-            let observed = self.observe_noise(shelf, set, &mut doubts, parent);
+            let observed = self.observe_noise(candidate, set, &mut doubts, parent);
             self.fixture.restore_inputs(&self.queue, set)?;
             observed?;
         }
@@ -199,15 +212,15 @@ impl Bench {
     /// A right candidate is as sensitive to its inputs as the reference is, and one that writes zeros shows no noise.
     fn observe_noise(
         &mut self,
-        shelf: usize,
+        candidate: usize,
         set: usize,
         doubts: &mut [Doubt],
-        parent: &Parent<Request>,
-    ) -> Result<(), Failure> {
+        parent: &Parent<WorkerRequest>,
+    ) -> Result<(), WorkerFailure> {
         for nudge in self.fixture.nudges(set) {
             self.fixture.reset(&self.queue, set, None)?;
             self.fixture.nudge_inputs(&self.queue, set, nudge)?;
-            self.run_between_fences(shelf, set, SCRATCH_POISON, parent)?;
+            self.run_between_fences(candidate, set, SCRATCH_POISON, parent)?;
             for doubt in doubts.iter_mut() {
                 self.fixture.observe(&self.queue, set, nudge, doubt)?;
             }
@@ -217,49 +230,50 @@ impl Bench {
 
     fn run_on_fresh_buffers(
         &mut self,
-        shelf: usize,
+        candidate: usize,
         set: usize,
         poison: Option<u8>,
-        parent: &Parent<Request>,
-    ) -> Result<(), Failure> {
+        parent: &Parent<WorkerRequest>,
+    ) -> Result<(), WorkerFailure> {
         self.fixture.reset(&self.queue, set, poison)?;
-        self.run_between_fences(shelf, set, poison.unwrap_or(SCRATCH_POISON), parent)?;
+        self.run_between_fences(candidate, set, poison.unwrap_or(SCRATCH_POISON), parent)?;
         self.fixture.check_inputs(&self.queue, set)
     }
 
     fn run_between_fences(
         &mut self,
-        shelf: usize,
+        candidate: usize,
         set: usize,
         scratch_poison: u8,
-        parent: &Parent<Request>,
-    ) -> Result<(), Failure> {
-        for buffer in &self.shelves[&shelf].private {
+        parent: &Parent<WorkerRequest>,
+    ) -> Result<(), WorkerFailure> {
+        for buffer in &self.shelves[&candidate].private {
             self.queue.fill(&buffer.inner, &[scratch_poison])?;
         }
-        self.execute(shelf, set, 1, parent)?;
-        let mut buffers = self.shelves[&shelf].private.iter().chain(self.fixture.buffers(set));
+        self.execute(candidate, set, 1, parent)?;
+        let mut buffers = self.shelves[&candidate].private.iter().chain(self.fixture.buffers(set));
         buffers.try_for_each(|buffer| buffer.check_fences(&self.queue))
     }
 
-    fn sample(&mut self, shelf: usize, parent: &Parent<Request>) -> Result<Nanos, Error> {
+    fn sample(&mut self, candidate: usize, parent: &Parent<WorkerRequest>) -> Result<Nanos, DeviceError> {
         let (sets, mut total) = (self.fixture.sets(), 0);
         for set in 0..sets {
             self.fixture.restore_in_place(&self.queue, set)?;
-            total += self.execute(shelf, set, 1, parent)?;
+            total += self.execute(candidate, set, 1, parent)?;
         }
         Ok(total / sets as u64)
     }
 
-    fn energy(&mut self, shelf: usize, parent: &Parent<Request>) -> Result<[f64; 2], Failure> {
-        let unknown = || Failure::NoMeter("its driver does not say which card it is".into());
+    fn energy(&mut self, candidate: usize, parent: &Parent<WorkerRequest>) -> Result<[f64; 2], WorkerFailure> {
+        let unknown = || WorkerFailure::NoMeter("its driver does not say which card it is".into());
         let meter = self.meter.take().map_or_else(|| Meter::of(self.queue.handle().uuid().ok_or_else(unknown)?), Ok)?;
-        let (once, commands) = (self.sample(shelf, parent)?.max(1), self.shelves[&shelf].runnable.launch.commands());
+        let (once, commands) =
+            (self.sample(candidate, parent)?.max(1), self.shelves[&candidate].runnable.launch.commands());
         let repeats = (BATCH_TIME / once).min(MAX_BATCH_COMMANDS / commands).max(1);
         let joules = meter.measure(|| {
             for set in 0..self.fixture.sets() {
                 self.fixture.restore_in_place(&self.queue, set)?;
-                self.execute(shelf, set, repeats, parent)?;
+                self.execute(candidate, set, repeats, parent)?;
             }
             Ok(repeats * self.fixture.sets() as u64)
         });
@@ -268,15 +282,21 @@ impl Bench {
     }
 
     /// The sum of the commands' times. It keeps the parent told of which deadline applies.
-    fn execute(&mut self, shelf: usize, set: usize, repeats: u64, parent: &Parent<Request>) -> Result<Nanos, Error> {
+    fn execute(
+        &mut self,
+        candidate: usize,
+        set: usize,
+        repeats: u64,
+        parent: &Parent<WorkerRequest>,
+    ) -> Result<Nanos, DeviceError> {
         let Candidate { runnable, private, has_run } =
-            self.shelves.get_mut(&shelf).expect("the parent loads before it runs");
+            self.shelves.get_mut(&candidate).expect("the parent loads before it runs");
         let slots: Vec<_> = self.fixture.buffers(set).chain(private.iter()).map(|buffer| &buffer.inner).collect();
         // PoCL compiles each step at its first launch, after it is enqueued and before it runs.
         let cold = if *has_run { 0 } else { runnable.launch.fills.len() + runnable.launch.steps.len() };
         *has_run = true;
         // Speaking up while a kernel runs would take a core from it.
-        parent.reply(if cold == 0 { &Reply::Running } else { &Reply::Preparing }, &[]);
+        parent.reply(if cold == 0 { &WorkerReply::Running } else { &WorkerReply::Preparing }, &[]);
         let (mut commands, mut spoke) = (Vec::new(), Instant::now());
         for repeat in 0..repeats {
             if repeat > 0 {
@@ -287,18 +307,18 @@ impl Bench {
         self.queue.flush()?;
         for (at, command) in commands.iter().enumerate() {
             if at < cold {
-                parent.reply(&Reply::Preparing, &[]);
+                parent.reply(&WorkerReply::Preparing, &[]);
                 while !command.has_started()? {
                     std::thread::sleep((spoke.elapsed() / 16).min(HEARTBEAT));
                 }
             }
             if at < cold || spoke.elapsed() > HEARTBEAT {
-                parent.reply(&Reply::Running, &[]);
+                parent.reply(&WorkerReply::Running, &[]);
                 spoke = Instant::now();
             }
             command.wait()?;
         }
-        parent.reply(&Reply::Preparing, &[]);
+        parent.reply(&WorkerReply::Preparing, &[]);
         commands.iter().map(opencl::Command::duration).sum()
     }
 }

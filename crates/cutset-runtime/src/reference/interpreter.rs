@@ -10,7 +10,7 @@ use cutset_model::model::{BufferId, TaskId};
 use rustc_hash::FxHashMap;
 
 use super::{ReferenceRun, ReferenceTask, Source};
-use crate::Error;
+use crate::RunError;
 use crate::inputs::Inputs;
 
 /// A launch's deadline is late by at most this.
@@ -52,13 +52,13 @@ impl History {
 }
 
 impl<'a> Interpreter<'a> {
-    pub fn new(run: &'a ReferenceRun, inputs: &'a Inputs<'a>, watch: Watch<'a>) -> Result<Self, Error> {
+    pub fn new(run: &'a ReferenceRun, inputs: &'a Inputs<'a>, watch: Watch<'a>) -> Result<Self, RunError> {
         let handles = opencl::open(&run.devices)?;
         let mut programs = FxHashMap::default();
         let mut runnables = Vec::new();
         for task in &run.tasks {
             let handle = &handles[task.device];
-            let unbuilt = |cause| Error::Failed(format!("task `{}` does not build: {cause}", task.name));
+            let unbuilt = |cause| RunError::Failed(format!("task `{}` does not build: {cause}", task.name));
             let program = match programs.entry((task.device, &task.launch.program)) {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(new) => new.insert(handle.build(&task.launch.program).map_err(unbuilt)?),
@@ -70,7 +70,7 @@ impl<'a> Interpreter<'a> {
     }
 
     /// The outputs of the history's next frame.
-    pub fn next_frame(&mut self, history: &mut History) -> Result<Vec<Contents>, Error> {
+    pub fn next_frame(&mut self, history: &mut History) -> Result<Vec<Contents>, RunError> {
         let run = self.run;
         let frame = history.next_frame;
         let mut values = self.given_values(history)?;
@@ -102,7 +102,7 @@ impl<'a> Interpreter<'a> {
     }
 
     /// The contents of every buffer that no task writes.
-    fn given_values(&self, history: &mut History) -> Result<FxHashMap<BufferId, Contents>, Error> {
+    fn given_values(&self, history: &mut History) -> Result<FxHashMap<BufferId, Contents>, RunError> {
         let frame = history.next_frame;
         let mut streamed = FxHashMap::default();
         for (id, buffer) in (0..).map(BufferId).zip(&self.run.buffers) {
@@ -132,7 +132,7 @@ impl<'a> Interpreter<'a> {
         id: TaskId,
         frame: u64,
         values: &FxHashMap<BufferId, Contents>,
-    ) -> Result<Vec<(BufferId, Vec<u8>)>, Error> {
+    ) -> Result<Vec<(BufferId, Vec<u8>)>, RunError> {
         let run = self.run;
         let task = &run.tasks[id.0];
         let slots = self.new_buffers(task, values)?;
@@ -148,12 +148,16 @@ impl<'a> Interpreter<'a> {
     }
 
     /// One for each of the launch's slots. Those that are no input hold zeros.
-    fn new_buffers(&self, task: &ReferenceTask, values: &FxHashMap<BufferId, Contents>) -> Result<Vec<Memory>, Error> {
+    fn new_buffers(
+        &self,
+        task: &ReferenceTask,
+        values: &FxHashMap<BufferId, Contents>,
+    ) -> Result<Vec<Memory>, RunError> {
         let queue = &self.queues[task.device];
         let zeros = |bytes: u64| {
             let memory = queue.handle().allocate(bytes as usize)?;
             queue.fill(&memory, &[0])?.wait()?;
-            Ok::<_, Error>(memory)
+            Ok::<_, RunError>(memory)
         };
         let mut slots = Vec::new();
         for port in &task.ports {
@@ -171,7 +175,7 @@ impl<'a> Interpreter<'a> {
     }
 
     /// It waits for each command in turn, since the deadline is for one.
-    fn launch(&mut self, id: TaskId, frame: u64, slots: &[Memory]) -> Result<(), opencl::Error> {
+    fn launch(&mut self, id: TaskId, frame: u64, slots: &[Memory]) -> Result<(), cutset_device::DeviceError> {
         let watch = self.watch;
         let mut ending = Ok(());
         let mut spoke = Instant::now();

@@ -12,7 +12,7 @@ use cutset_plan::launch::Launch;
 pub(crate) use interpreter::{History, Interpreter, Watch};
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
+use crate::RunError;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ReferenceRun {
@@ -100,9 +100,9 @@ impl ReferenceRun {
         Nudge::series(inputs.map(|buffer| buffer.layout.element.scalar))
     }
 
-    pub(crate) fn failure(&self, task: TaskId, frame: u64, cause: &dyn std::fmt::Display) -> Error {
+    pub(crate) fn failure(&self, task: TaskId, frame: u64, cause: &dyn std::fmt::Display) -> RunError {
         let task = &self.tasks[task.0].name;
-        Error::Failed(format!("task `{task}` failed in frame {frame}: {cause}\nThat was in the reference run"))
+        RunError::Failed(format!("task `{task}` failed in frame {frame}: {cause}\nThat was in the reference run"))
     }
 }
 
@@ -129,9 +129,9 @@ impl ReferenceBuffer {
         }
     }
 
-    fn generate(&self, data: &Data, frame: u64) -> Result<Vec<u8>, Error> {
+    fn generate(&self, data: &Data, frame: u64) -> Result<Vec<u8>, RunError> {
         let generated = data.generate(&self.name, &self.layout, frame);
-        generated.map_err(|cause| Error::Input(format!("buffer `{}`: {cause}", self.name)))
+        generated.map_err(|cause| RunError::Input(format!("buffer `{}`: {cause}", self.name)))
     }
 }
 

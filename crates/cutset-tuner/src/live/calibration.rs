@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use cutset_device::worker::{Reply, Request};
+use cutset_device::worker::{WorkerReply, WorkerRequest};
 use cutset_model::device::{Device, Link};
 use cutset_model::diagnostic::Diagnostic;
 use cutset_model::units::Nanos;
@@ -30,7 +30,7 @@ impl Tuner<'_> {
     pub fn calibrate(&mut self, device: usize, copied: &[u64], duplicated: &[u64]) -> Result<Calibration, Error> {
         let Device { name, hardware, address, .. } = &self.devices[device];
         let is_present = address.is_some();
-        let mut measure = |what: String, request: Request| -> Result<Vec<Nanos>, Error> {
+        let mut measure = |what: String, request: WorkerRequest| -> Result<Vec<Nanos>, Error> {
             let key = format!("{what} on {}", hardware.identity());
             let may_reuse = self.may_reuse(&key);
             let is_usable = |known: &Dated<_>| !is_present || (may_reuse && !known.has_expired());
@@ -44,19 +44,22 @@ impl Tuner<'_> {
                         .into(),
                 ));
             }
-            let Reply::Times(times) = self.worker(device).set_up(&request, &[])? else {
-                return Err(Error::Machine(format!("cannot time {key}")));
+            let times = match self.worker(device).set_up(&request, &[])? {
+                WorkerReply::Times(times) => times,
+                WorkerReply::CopyTimes { upload, download } => vec![upload, download],
+                _ => return Err(Error::Machine(format!("cannot time {key}"))),
             };
             self.store.set_dated_fact(&key, &times)?;
             Ok(times)
         };
-        let launch_overhead = measure("launch overhead".into(), Request::TimeOverhead)?[0];
+        let launch_overhead = measure("launch overhead".into(), WorkerRequest::TimeOverhead)?[0];
         let duplicate = |&bytes| {
-            Ok((bytes, measure(format!("a duplicate of {bytes} bytes"), Request::TimeDuplicate { bytes })?[0]))
+            Ok((bytes, measure(format!("a duplicate of {bytes} bytes"), WorkerRequest::TimeDuplicate { bytes })?[0]))
         };
         let duplicates = duplicated.iter().map(duplicate).collect::<Result<_, Error>>()?;
         let mut copy = |bytes| {
-            measure(format!("copies of {bytes} bytes"), Request::TimeCopies { bytes }).map(|times| [times[0], times[1]])
+            measure(format!("copies of {bytes} bytes"), WorkerRequest::TimeCopies { bytes })
+                .map(|times| [times[0], times[1]])
         };
         let large = LINK_SIZES[1].min(hardware.limits.max_buffer_size).max(LINK_SIZES[0]);
         let (short, long) = (copy(LINK_SIZES[0])?, copy(large)?);

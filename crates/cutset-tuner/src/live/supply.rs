@@ -28,7 +28,7 @@ impl Supply {
         self.sets.iter().map(|ports| ports.iter().map(|port| port.data.clone()).collect()).collect()
     }
 
-    /// In the order of [`cutset_device::worker::Request::Supply`].
+    /// In the order of [`cutset_device::worker::WorkerRequest::Supply`].
     pub fn blobs(&self) -> Vec<&[u8]> {
         let mut blobs = Vec::new();
         for port in self.sets.iter().flatten() {

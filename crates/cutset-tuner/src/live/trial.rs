@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use cutset_device::worker::{Reply, Request};
+use cutset_device::worker::{WorkerReply, WorkerRequest};
 use cutset_model::metric;
 use cutset_model::space::Configuration;
 use cutset_model::units::Nanos;
@@ -32,7 +32,7 @@ impl Attempt {
     /// Builds it for another worker.
     pub fn compile(&mut self, builder: &mut Worker) -> Result<(), Setback> {
         let answer = clocked(&mut self.measurement.spent.building, || {
-            builder.call(&Request::Compile(self.launch.clone()), &[])
+            builder.call(&WorkerRequest::Compile(self.launch.clone()), &[])
         })?;
         self.binary = answer.1.into_iter().next();
         self.note_build(answer.0)
@@ -41,7 +41,8 @@ impl Attempt {
     pub fn load(&mut self, worker: &mut Worker, supply: &Arc<Supply>) -> Result<(), Setback> {
         worker.supply(supply)?;
         self.measurement.rule.clone_from(&supply.rule);
-        let (request, binary) = (Request::Load { shelf: self.shelf, launch: self.launch.clone() }, self.binary.take());
+        let (request, binary) =
+            (WorkerRequest::Load { candidate: self.shelf, launch: self.launch.clone() }, self.binary.take());
         let (reply, _) =
             clocked(&mut self.measurement.spent.building, || worker.call(&request, binary.as_deref().as_slice()))?;
         self.note_build(reply)
@@ -49,11 +50,11 @@ impl Attempt {
 
     pub fn verify(&mut self, worker: &mut Worker) -> Result<(), Setback> {
         match clocked(&mut self.measurement.spent.verifying, || {
-            worker.call(&Request::Verify { shelf: self.shelf }, &[])
+            worker.call(&WorkerRequest::Verify { candidate: self.shelf }, &[])
         })?
         .0
         {
-            Reply::Verified { error } => _ = self.measurement.metrics.insert(metric::ERROR.into(), error),
+            WorkerReply::Verified { error } => _ = self.measurement.metrics.insert(metric::ERROR.into(), error),
             other => return Err(nonsense(&other)),
         }
         Ok(())
@@ -69,19 +70,21 @@ impl Attempt {
 
     pub fn sample(&mut self, worker: &mut Worker, repeats: usize) -> Result<Vec<Nanos>, Setback> {
         match clocked(&mut self.measurement.spent.timing, || {
-            worker.call(&Request::Time { shelf: self.shelf, repeats }, &[])
+            worker.call(&WorkerRequest::Time { candidate: self.shelf, repeats }, &[])
         })?
         .0
         {
-            Reply::Times(samples) if samples.len() == repeats => Ok(samples),
+            WorkerReply::Times(samples) if samples.len() == repeats => Ok(samples),
             other => Err(nonsense(&other)),
         }
     }
 
     pub fn meter(&mut self, worker: &mut Worker) -> Result<(), Setback> {
-        let reply =
-            clocked(&mut self.measurement.spent.timing, || worker.call(&Request::Energy { shelf: self.shelf }, &[]))?.0;
-        let Reply::Joules([joules, noise]) = reply else { return Err(nonsense(&reply)) };
+        let reply = clocked(&mut self.measurement.spent.timing, || {
+            worker.call(&WorkerRequest::Energy { candidate: self.shelf }, &[])
+        })?
+        .0;
+        let WorkerReply::Energy { joules, standard_error: noise } = reply else { return Err(nonsense(&reply)) };
         self.measurement.metrics.insert(metric::ENERGY.into(), joules);
         self.measurement.noise.insert(metric::ENERGY.into(), noise);
         Ok(())
@@ -99,8 +102,8 @@ impl Attempt {
         Ok(Measurement { log, spent: self.measurement.spent, rule: self.measurement.rule, ..failure })
     }
 
-    fn note_build(&mut self, reply: Reply) -> Result<(), Setback> {
-        let Reply::Built { log, local_memory } = reply else { return Err(nonsense(&reply)) };
+    fn note_build(&mut self, reply: WorkerReply) -> Result<(), Setback> {
+        let WorkerReply::Built { log, local_memory } = reply else { return Err(nonsense(&reply)) };
         if self.measurement.log.is_empty() {
             self.measurement.log = shortened(log);
         }

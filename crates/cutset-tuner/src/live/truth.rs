@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use cutset_device::worker::{PortData, Request};
+use cutset_device::worker::{PortData, WorkerRequest};
 use cutset_model::data::Data;
 use cutset_model::diagnostic::Diagnostic;
 use cutset_model::expr::Value;
@@ -154,8 +154,8 @@ impl Tuner<'_> {
         let model = self.model;
         let worker = self.worker(device);
         Attempt::new(Configuration(Vec::new()), launch).load(worker, supply)?;
-        let first = worker.call(&Request::Produce { shelf: 0, poison: POISONS[0] }, &[])?.1;
-        let second = worker.call(&Request::Produce { shelf: 0, poison: POISONS[1] }, &[])?.1;
+        let first = worker.call(&WorkerRequest::Produce { candidate: 0, poison: POISONS[0] }, &[])?.1;
+        let second = worker.call(&WorkerRequest::Produce { candidate: 0, poison: POISONS[1] }, &[])?.1;
         let written = model[task].ports.iter().filter_map(|port| Some((port, port.to?)));
         let mut outputs: FxHashMap<_, Vec<_>> = FxHashMap::default();
         for ((port, id), runs) in written.cycle().zip(first.into_iter().zip(second)) {

@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
+use cutset_device::DeviceError;
 use cutset_device::lock::Notice;
-use cutset_device::opencl;
 use cutset_device::process::{Blobs, Child, Launcher, Scratch};
-use cutset_device::worker::{Failure, ROLE, Reply, Request};
+use cutset_device::worker::{ROLE, WorkerFailure, WorkerReply, WorkerRequest};
 use cutset_model::device::{Device, Hardware};
 use cutset_model::units::{Nanos, format_time};
 
@@ -63,7 +63,7 @@ impl<'a> Worker<'a> {
         if self.child.is_none() {
             let mut child =
                 Child::spawn(&self.site.options.launcher, ROLE, &self.site.scratch).map_err(cannot_start)?;
-            child.send(&Request::Open(Box::new(self.device.clone())), &[]).map_err(cannot_start)?;
+            child.send(&WorkerRequest::Open(Box::new(self.device.clone())), &[]).map_err(cannot_start)?;
             (self.child, self.is_opening, self.supplied) = (Some(child), true, None);
         }
         Ok(())
@@ -71,20 +71,20 @@ impl<'a> Worker<'a> {
 
     pub fn supply(&mut self, supply: &Arc<Supply>) -> Result<(), Error> {
         if self.child.is_none() || !self.supplied.as_ref().is_some_and(|supplied| Arc::ptr_eq(supplied, supply)) {
-            self.set_up(&Request::Supply(supply.port_data()), &supply.blobs())?;
+            self.set_up(&WorkerRequest::Supply(supply.port_data()), &supply.blobs())?;
             self.supplied = Some(supply.clone());
         }
         Ok(())
     }
 
     /// A request whose failure is the machine's.
-    pub fn set_up(&mut self, request: &Request, blobs: &[&[u8]]) -> Result<Reply, Error> {
+    pub fn set_up(&mut self, request: &WorkerRequest, blobs: &[&[u8]]) -> Result<WorkerReply, Error> {
         self.open()?;
         self.send(request, blobs);
         self.await_set_up()
     }
 
-    pub fn call(&mut self, request: &Request, blobs: &[&[u8]]) -> Result<(Reply, Blobs), Setback> {
+    pub fn call(&mut self, request: &WorkerRequest, blobs: &[&[u8]]) -> Result<(WorkerReply, Blobs), Setback> {
         self.open()?;
         self.send(request, blobs);
         self.await_reply(self.site.options.build_timeout).map_err(|setback| match setback {
@@ -102,11 +102,11 @@ impl<'a> Worker<'a> {
     }
 
     /// A failure to send shows when the reply is awaited.
-    fn send(&mut self, request: &Request, blobs: &[&[u8]]) {
+    fn send(&mut self, request: &WorkerRequest, blobs: &[&[u8]]) {
         _ = self.child.as_mut().map(|child| child.send(request, blobs));
     }
 
-    fn await_set_up(&mut self) -> Result<Reply, Error> {
+    fn await_set_up(&mut self) -> Result<WorkerReply, Error> {
         self.await_reply(SET_UP_TIME).map(|(reply, _)| reply).map_err(|setback| match setback {
             Setback::Fatal(error) => error,
             Setback::Signature(cause) => Error::Machine(cause),
@@ -117,7 +117,7 @@ impl<'a> Worker<'a> {
     }
 
     /// The child is put back only if it can still be trusted. Otherwise it is dropped, which kills it.
-    fn await_reply(&mut self, patience: Duration) -> Result<(Reply, Blobs), Setback> {
+    fn await_reply(&mut self, patience: Duration) -> Result<(WorkerReply, Blobs), Setback> {
         let options = &self.site.options;
         let mut child = self.child.take().expect("a request was sent");
         let mut phase = Phase::Preparing;
@@ -129,11 +129,13 @@ impl<'a> Worker<'a> {
                 waited = Duration::ZERO;
             };
             match child.receive(TICK) {
-                Ok(Some((Reply::Preparing, _))) => enter(Phase::Preparing),
-                Ok(Some((Reply::Running, _))) => enter(Phase::Running),
-                Ok(Some((Reply::Notice(notice @ Notice::Waiting { .. }), _))) => enter(Phase::Queueing(Some(notice))),
-                Ok(Some((Reply::Notice(notice), _))) => self.site.progress.warn(&notice.to_string()),
-                Ok(Some((Reply::Failed(failure), _))) => {
+                Ok(Some((WorkerReply::Preparing, _))) => enter(Phase::Preparing),
+                Ok(Some((WorkerReply::Running, _))) => enter(Phase::Running),
+                Ok(Some((WorkerReply::Notice(notice @ Notice::Waiting { .. }), _))) => {
+                    enter(Phase::Queueing(Some(notice)))
+                }
+                Ok(Some((WorkerReply::Notice(notice), _))) => self.site.progress.warn(&notice.to_string()),
+                Ok(Some((WorkerReply::Failed(failure), _))) => {
                     self.child = failure.is_harmless().then_some(child);
                     return Err(blame(failure, &self.device));
                 }
@@ -189,15 +191,15 @@ pub(super) fn deadlines(options: &Options) -> [Nanos; 2] {
     [options.build_timeout, options.launch_timeout].map(|time| time.as_nanos() as Nanos)
 }
 
-fn blame(failure: Failure, device: &Device) -> Setback {
+fn blame(failure: WorkerFailure, device: &Device) -> Setback {
     let outcome = match failure {
-        Failure::NoMeter(cause) => return no_meter(device, &cause).into(),
-        Failure::OpenCl(opencl::Error::Signature(message)) => return Setback::Signature(message),
-        Failure::OpenCl(opencl::Error::Build(_)) => Outcome::BuildFailed,
-        Failure::OpenCl(opencl::Error::Infeasible(_)) => Outcome::Infeasible,
-        Failure::OpenCl(opencl::Error::Driver(_) | opencl::Error::NotInstalled(_)) => Outcome::LaunchFailed,
-        Failure::WrongOutput(_) => Outcome::WrongOutput,
-        Failure::OutOfBounds(_) => Outcome::OutOfBounds,
+        WorkerFailure::NoMeter(cause) => return no_meter(device, &cause).into(),
+        WorkerFailure::Device(DeviceError::Signature(message)) => return Setback::Signature(message),
+        WorkerFailure::Device(DeviceError::Build(_)) => Outcome::BuildFailed,
+        WorkerFailure::Device(DeviceError::Infeasible(_)) => Outcome::Infeasible,
+        WorkerFailure::Device(DeviceError::Driver(_) | DeviceError::NotInstalled(_)) => Outcome::LaunchFailed,
+        WorkerFailure::WrongOutput(_) => Outcome::WrongOutput,
+        WorkerFailure::OutOfBounds(_) => Outcome::OutOfBounds,
     };
     failed(outcome, failure.to_string())
 }
@@ -216,7 +218,7 @@ pub(super) fn shortened(mut log: String) -> String {
 }
 
 /// A worker whose memory a kernel has overwritten may say anything.
-pub(super) fn nonsense(reply: &Reply) -> Setback {
+pub(super) fn nonsense(reply: &WorkerReply) -> Setback {
     failed(Outcome::Crashed, format!("the worker process gave an unexpected reply: {reply:?}"))
 }
 
@@ -228,9 +230,9 @@ fn cannot_start(error: std::io::Error) -> Error {
 pub fn discover(launcher: &Launcher) -> Result<Vec<Hardware>, Error> {
     let scratch = Scratch::new().map_err(cannot_start)?;
     let mut child = Child::spawn(launcher, ROLE, &scratch).map_err(cannot_start)?;
-    match child.send(&Request::Discover, &[]).and_then(|()| child.receive(SET_UP_TIME)) {
-        Ok(Some((Reply::Devices(found), _))) => Ok(found),
-        Ok(Some((Reply::Failed(failure), _))) => Err(Error::Machine(failure.to_string())),
+    match child.send(&WorkerRequest::Discover, &[]).and_then(|()| child.receive(SET_UP_TIME)) {
+        Ok(Some((WorkerReply::Devices(found), _))) => Ok(found),
+        Ok(Some((WorkerReply::Failed(failure), _))) => Err(Error::Machine(failure.to_string())),
         _ => Err(Error::Machine(format!("an OpenCL driver failed to list its devices: {}", child.post_mortem()))),
     }
 }

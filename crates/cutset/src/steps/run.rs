@@ -8,7 +8,7 @@ use cutset_plan::plan::{Plan, Stage, Work};
 use cutset_report::abridged;
 use cutset_report::map::ratio;
 use cutset_report::run::{self as report, Run};
-use cutset_runtime::{Event, Findings, Job, Runner, Trial};
+use cutset_runtime::{Findings, Job, RunEvent, RunRequest, Runner};
 
 use super::frames::Frames;
 use super::plan::{self, Choice};
@@ -71,7 +71,7 @@ impl Ready<'_> {
         let jobs = jobs.collect::<Result<_, _>>()?;
         let reference = reference::resolve(self.model, self.devices, plan, &frames.inputs)?;
         let expected_frames = reference.run.stated_frames();
-        let trial = Trial {
+        let trial = RunRequest {
             jobs,
             reference: Some(reference.run),
             frames: frames.count,
@@ -132,15 +132,15 @@ impl Ready<'_> {
             caveats: findings.caveats,
             predicted_period_ns: plan.predicted_period_ns,
             measured_period_ns: measured.period,
-            period_range_ns: measured.period_range,
+            period_range_ns: measured.period_range.map(|range| [range.fastest, range.slowest]),
             isolated_period_ns: plan.isolated_period_ns,
             predicted_latency_ns: plan.predicted_latency_ns,
             measured_latency_ns: measured.latency,
             loaded_latency_ns: measured.loaded_latency,
             devices: self.devices.iter().filter_map(busy).collect(),
             stages,
-            host_input_ns: measured.host[0],
-            host_output_ns: measured.host[1],
+            host_input_ns: measured.host_input,
+            host_output_ns: measured.host_output,
             baselines: self.baselines.iter().map(baseline).collect(),
             quality: qualities.filter_map(|(quality, value)| Some((quality.name.clone(), value?))).collect(),
             timeline: measured.timeline,
@@ -151,16 +151,16 @@ impl Ready<'_> {
 
 pub fn execute(
     runner: &mut Runner,
-    trial: &Trial,
+    trial: &RunRequest,
     label: &str,
     stop: &Stop,
     console: &Console,
 ) -> Result<Findings, Failure> {
     console.solver_threads.wait(stop);
     let bar = console.bar(label.into(), trial.frames.saturating_mul(trial.jobs.len() as u64));
-    let observer = |event: Event| match event {
-        Event::Frames(done) => bar.set_position(done),
-        Event::Notice(notice) => console.warn(notice),
+    let observer = |event: RunEvent| match event {
+        RunEvent::Frames(done) => bar.set_position(done),
+        RunEvent::Notice(notice) => console.warn(notice),
     };
     let findings = runner.run(trial, stop, &observer);
     bar.finish_and_clear();

@@ -5,7 +5,7 @@ use std::time::Duration;
 use cutset_mapper::Placement;
 use cutset_model::units::Nanos;
 use cutset_report::run::MIN_TIMED_FRAMES;
-use cutset_runtime::{Deadlines, Job, Measured, Runner, Trial};
+use cutset_runtime::{Deadlines, Job, Measured, RunRequest, Runner};
 
 use super::Rehearsal;
 use super::contest::Pass;
@@ -85,7 +85,7 @@ impl Live<'_> {
         let stages = plan::stages(project, tuned, &mapped.graph, &mapped.placement, Choice::Tuned)?;
         let job = Job::new(&project.model, &project.devices, &stages, plan::flow(mapped.mode))?;
         let frames = (TIME_OF_A_PASS / expected_period.max(1)).clamp(MIN_TIMED_FRAMES, MAX_FRAMES);
-        let trial = Trial::rehearsal(job, frames, self.deadlines);
+        let trial = RunRequest::rehearsal(job, frames, self.deadlines);
         let expected_time = Duration::from_nanos(expected_period.saturating_mul(frames));
         console.time_limit.rehearse(&console.stop(), |stop| {
             if stop.is_due() || stop.remaining().is_some_and(|time| time < expected_time) {

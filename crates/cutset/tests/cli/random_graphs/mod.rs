@@ -13,7 +13,7 @@ use cutset_plan::cost_graph::{CostBuffer, CostDevice, CostGraph, CostTask};
 use cutset_plan::launch::Launch;
 use cutset_plan::plan::{Flow, PlannedTask, Sizes, Stage};
 use cutset_plan::{MemoryAccount, PrivateBuffer};
-use cutset_runtime::{Job, Options, Pipeline};
+use cutset_runtime::{Job, PipelineOptions, RunningPipeline};
 use graph::{Buffer, Graph, Task, Values};
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
@@ -187,7 +187,7 @@ fn stream(job: Job, model: &Model) -> Vec<BTreeMap<usize, Values>> {
     let number = |buffer: &cutset_model::model::Buffer| buffer.name[1..].parse::<usize>().unwrap();
     let inputs: Vec<_> = model.buffers.iter().filter(|buffer| buffer.is_streamed()).map(number).collect();
     let outputs: Vec<_> = model.buffers.iter().filter(|buffer| buffer.is_output).map(number).collect();
-    let pipeline = Pipeline::start(job, Options::default()).unwrap();
+    let pipeline = RunningPipeline::start(job, PipelineOptions::default()).unwrap();
     let mut frames = vec![BTreeMap::new(); FRAMES];
     let mut pushed = 0;
     for (taken, frame) in frames.iter_mut().enumerate() {

@@ -1,0 +1,136 @@
+//! The parent's end of a worker process: it starts the worker, talks to it, and kills it.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::environment::{FOLDER_VARIABLE, PARENT_VARIABLE, await_death};
+use super::message::{self, Blobs};
+use super::scratch::Scratch;
+
+/// The hidden subcommand that a worker is started with. Its role follows.
+pub const SUBCOMMAND: &str = "__worker";
+const PIN_VARIABLE: &str = "POCL_AFFINITY";
+/// A message that has begun must go on within this time.
+const MAX_STALL: Duration = Duration::from_secs(60);
+/// A post-mortem quotes this much of the end of the worker's standard error.
+const QUOTED_ERROR_BYTES: u64 = 2000;
+
+/// A running worker. Dropping it kills the process.
+pub struct Child {
+    process: std::process::Child,
+    socket: BufReader<UnixStream>,
+    /// The file that takes the worker's standard error.
+    errors: File,
+}
+
+/// Says how workers are started.
+#[derive(Debug, Clone)]
+pub struct Launcher {
+    program: PathBuf,
+}
+
+impl Child {
+    pub fn spawn(launcher: &Launcher, role: &str, scratch: &Scratch) -> io::Result<Self> {
+        Self::start(launcher.command(role, scratch)?, scratch)
+    }
+
+    /// Starts a worker that has the machine to itself.
+    ///
+    /// Linux may leave two of PoCL's threads on one core for seconds, which doubles a time, so each gets its own. PoCL
+    /// counts from core 0, which suits only a process that may use all cores.
+    pub fn spawn_pinned(launcher: &Launcher, role: &str, scratch: &Scratch) -> io::Result<Self> {
+        let mut command = launcher.command(role, scratch)?;
+        if may_use_every_core() && std::env::var_os(PIN_VARIABLE).is_none() {
+            command.env(PIN_VARIABLE, "1");
+        }
+        Self::start(command, scratch)
+    }
+
+    fn start(mut command: Command, scratch: &Scratch) -> io::Result<Self> {
+        let (ours, theirs) = UnixStream::pair()?;
+        ours.set_write_timeout(Some(MAX_STALL))?;
+        let errors = tempfile::tempfile_in(scratch.path())?;
+        let process = command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(errors.try_clone()?).spawn()?;
+        Ok(Self { process, socket: BufReader::new(ours), errors })
+    }
+
+    pub fn send(&mut self, message: &impl Serialize, blobs: &[&[u8]]) -> io::Result<()> {
+        message::write(self.socket.get_mut(), message, blobs)
+    }
+
+    /// Returns `None` if no message begins within `patience`. An error means that the worker is lost.
+    pub fn receive<T: DeserializeOwned>(&mut self, patience: Duration) -> io::Result<Option<(T, Blobs)>> {
+        self.socket.get_ref().set_read_timeout(Some(patience))?;
+        if let Err(error) = self.socket.fill_buf() {
+            let is_silent = matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted);
+            return if is_silent { Ok(None) } else { Err(error) };
+        }
+        self.socket.get_ref().set_read_timeout(Some(MAX_STALL))?;
+        message::read(&mut self.socket).map(Some)
+    }
+
+    /// Says how a lost worker ended, with the last that it wrote to standard error.
+    pub fn post_mortem(mut self) -> String {
+        let how = match await_death(|| self.process.try_wait().ok().flatten()) {
+            Some(status) => format!("ended with {status}"),
+            None => "stopped making sense".to_owned(),
+        };
+        let errors = self.last_errors().unwrap_or_default();
+        format!("the worker process {how}\n{errors}").trim().to_owned()
+    }
+
+    fn last_errors(&mut self) -> io::Result<String> {
+        let start = self.errors.metadata()?.len().saturating_sub(QUOTED_ERROR_BYTES);
+        self.errors.seek(SeekFrom::Start(start))?;
+        let mut bytes = Vec::new();
+        self.errors.read_to_end(&mut bytes)?;
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+}
+
+impl Drop for Child {
+    fn drop(&mut self) {
+        _ = self.process.kill();
+        _ = self.process.wait();
+    }
+}
+
+impl Launcher {
+    /// Each worker is the process `path __worker ROLE`.
+    pub fn program(path: PathBuf) -> Self {
+        Self { program: path }
+    }
+
+    fn command(&self, role: &str, scratch: &Scratch) -> io::Result<Command> {
+        // PoCL's cache has raced between processes. NVIDIA's is shared, so that a binary is assembled only once.
+        let own_cache = tempfile::tempdir_in(scratch.path())?.keep();
+        let mut command = Command::new(&self.program);
+        command
+            .args([SUBCOMMAND, role])
+            .env(FOLDER_VARIABLE, scratch.path())
+            .env(PARENT_VARIABLE, std::process::id().to_string())
+            .env("POCL_CACHE_DIR", &own_cache)
+            .env("MESA_SHADER_CACHE_DIR", &own_cache)
+            .env("CUDA_CACHE_PATH", scratch.path().join("cuda"))
+            .env("CUDA_CACHE_DISABLE", "0")
+            // Ctrl-C goes to the whole foreground group, and would look like a candidate's crash.
+            .process_group(0);
+        Ok(command)
+    }
+}
+
+#[allow(unsafe_code)]
+fn may_use_every_core() -> bool {
+    // SAFETY: the call takes no pointers.
+    let online = unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) };
+    std::thread::available_parallelism().is_ok_and(|cores| cores.get() as libc::c_long == online)
+}

@@ -13,7 +13,7 @@ use crate::measurement::{Measurement, Trial};
 
 /// As the user words them, for every kernel.
 #[derive(Debug, Clone, Default)]
-pub struct Wishes {
+pub struct ObjectiveOptions {
     /// Each is `[max:]NAME[=EXPRESSION]`.
     pub metrics: Vec<String>,
     pub pick: Option<String>,
@@ -42,7 +42,7 @@ pub(crate) struct Pick {
 impl Goals {
     /// `measured` names the metrics that the device or the recording has, or might have.
     pub(crate) fn new(
-        wishes: &Wishes,
+        wishes: &ObjectiveOptions,
         kernel: &Kernel,
         device: &Device,
         measured: &[&str],

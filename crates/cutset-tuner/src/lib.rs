@@ -11,7 +11,6 @@ mod measurement;
 mod recording;
 mod replay;
 mod search;
-mod store;
 mod strategy;
 mod study;
 mod timing;
@@ -21,31 +20,32 @@ use std::time::Duration;
 
 pub use candidates::{MAX_SHARDS, Shard};
 use cutset_device::process::Launcher;
+use cutset_model::device::DeviceId;
 use cutset_model::diagnostic::Diagnostics;
 use cutset_model::model::TaskId;
 use cutset_model::stop::Stop;
 use cutset_space::Index;
-pub use goals::{Goals, Wishes};
+use cutset_store as store;
+use cutset_store::StoreError;
+pub use goals::{Goals, ObjectiveOptions};
 pub use live::{Calibration, Tuner, discover};
-pub use measurement::{Measurement, Outcome, Spent, Trial};
+pub use measurement::{Measurement, Outcome, Trial, WorkerTime};
 pub use recording::Recording;
 pub use search::Budget;
-pub use store::keys::digest;
-pub use store::{Dated, Store, StoreError};
 pub use strategy::StrategyKind;
 pub use study::{Reference, Study};
 
 #[derive(Debug, Clone)]
-pub struct Options {
+pub struct TunerOptions {
     pub strategy: StrategyKind,
     pub budget: Budget,
     /// For each task and device.
     pub time: Option<Duration>,
     pub seed: u64,
-    pub wishes: Wishes,
+    pub objectives: ObjectiveOptions,
     pub shard: Shard,
     /// Whether a search starts from the store's other results for its kernel.
-    pub recalls: bool,
+    pub uses_stored_precedents: bool,
     /// It starts from these too.
     pub precedents: Arc<[Recording]>,
     pub build_timeout: Duration,
@@ -66,14 +66,14 @@ pub type Indexes = [Vec<Arc<Index>>];
 
 /// One task on one device.
 #[derive(Debug, Clone)]
-pub struct Tuned {
+pub struct TaskTuning {
     pub task: TaskId,
-    pub device: usize,
+    pub device: DeviceId,
     pub study: Arc<Study>,
     /// The trials that were not in the store. Tasks and devices that share a study count them once.
     pub measured: usize,
     /// The task and the device that it was measured for, if not these.
-    pub shared_with: Option<(TaskId, usize)>,
+    pub shared_with: Option<TaskOnDevice>,
     /// Whether verifying the shared winners for this task gave another result than for the task that was measured.
     pub has_own_verdicts: bool,
     /// Why its winners cannot be called verified, if they cannot.
@@ -82,8 +82,15 @@ pub struct Tuned {
     pub caveats: Vec<String>,
 }
 
-impl Tuned {
-    pub fn new(task: TaskId, device: usize, study: Arc<Study>) -> Self {
+/// A task, and a device that it is tuned for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct TaskOnDevice {
+    pub task: TaskId,
+    pub device: DeviceId,
+}
+
+impl TaskTuning {
+    pub fn new(task: TaskId, device: DeviceId, study: Arc<Study>) -> Self {
         let caveats = Vec::new();
         Self { task, device, study, measured: 0, shared_with: None, has_own_verdicts: false, unverified: None, caveats }
     }
@@ -100,7 +107,7 @@ pub trait Progress: Sync {
 impl Progress for () {}
 
 #[derive(Debug, thiserror::Error)]
-pub enum Error {
+pub enum TuneError {
     #[error("{0}")]
     Input(Diagnostics),
     /// Nothing can be verified, as when a reference kernel fails.
@@ -115,7 +122,7 @@ pub enum Error {
     Interrupted,
 }
 
-impl From<Diagnostics> for Error {
+impl From<Diagnostics> for TuneError {
     fn from(diagnostics: Diagnostics) -> Self {
         Self::Input(diagnostics)
     }

@@ -16,7 +16,7 @@ use crate::measurement::Measurement;
 use crate::recording::Recording;
 use crate::search::{Bench, Search, recorded_precedents};
 use crate::study::{Reference, Study};
-use crate::{Error, Options};
+use crate::{TuneError, TunerOptions};
 
 impl Recording {
     /// Searches the feasible configurations that the recording covers.
@@ -25,12 +25,14 @@ impl Recording {
         kernel: &Kernel,
         device: &Device,
         index: &Arc<Index>,
-        options: &Options,
-    ) -> Result<Study, Error> {
+        options: &TunerOptions,
+    ) -> Result<Study, TuneError> {
         let (mut bench, has) = (Replay { rows: self.rows_in(index)?, submitted: None }, self.metrics());
-        let goals = Goals::new(&options.wishes, kernel, device, &has)?;
+        let goals = Goals::new(&options.objectives, kernel, device, &has)?;
         if let Some(lacking) = MEASURED.iter().find(|name| goals.needs(name) && !has.contains(name)) {
-            return Err(Error::Input(format!("{} has no `{lacking}`; it has: {}", self.name, has.join(", ")).into()));
+            return Err(TuneError::Input(
+                format!("{} has no `{lacking}`; it has: {}", self.name, has.join(", ")).into(),
+            ));
         }
         let candidates = Candidates::listed(index, bench.rows.keys().cloned().collect(), options.shard);
         let (baseline, mut trials) =
@@ -43,7 +45,9 @@ impl Recording {
             precedents: recorded_precedents(options, index)?,
         };
         match search.run(options, &mut bench, &mut trials, &mut |_| Ok(())) {
-            Ok(()) | Err(Error::Interrupted) => Ok(Study::new(index, trials, baseline, Reference::Recording, 1, goals)),
+            Ok(()) | Err(TuneError::Interrupted) => {
+                Ok(Study::new(index, trials, baseline, Reference::Recording, 1, goals))
+            }
             Err(error) => Err(error),
         }
     }
@@ -59,12 +63,12 @@ impl Bench for Replay {
         [1, 0]
     }
 
-    fn submit(&mut self, configuration: Configuration) -> Result<(), Error> {
+    fn submit(&mut self, configuration: Configuration) -> Result<(), TuneError> {
         self.submitted = Some(configuration);
         Ok(())
     }
 
-    fn next(&mut self, _: Option<Nanos>) -> Result<(Configuration, Option<Measurement>), Error> {
+    fn next(&mut self, _: Option<Nanos>) -> Result<(Configuration, Option<Measurement>), TuneError> {
         let configuration = self.submitted.take().expect("the search submits before it waits");
         let measurement = self.rows[&configuration].clone();
         Ok((configuration, Some(measurement)))

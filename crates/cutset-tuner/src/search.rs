@@ -11,7 +11,7 @@ use crate::candidates::Candidates;
 use crate::goals::Goals;
 use crate::measurement::{Measurement, Trial};
 use crate::strategy::{History, Precedent, StrategyKind};
-use crate::{Error, Options};
+use crate::{TuneError, TunerOptions};
 
 pub(crate) struct Search<'a> {
     pub candidates: &'a Candidates,
@@ -27,10 +27,10 @@ pub(crate) trait Bench {
     /// How many configurations it can work on at once, and how many more are worth queueing for that.
     fn capacity(&self) -> [usize; 2];
 
-    fn submit(&mut self, configuration: Configuration) -> Result<(), Error>;
+    fn submit(&mut self, configuration: Configuration) -> Result<(), TuneError>;
 
     /// Waits for one of them. It may cut short a candidate that is clearly slower than `best`.
-    fn next(&mut self, best: Option<Nanos>) -> Result<(Configuration, Option<Measurement>), Error>;
+    fn next(&mut self, best: Option<Nanos>) -> Result<(Configuration, Option<Measurement>), TuneError>;
 
     /// Lets it give up on those that it has not started. Each of them comes back without a measurement.
     fn wind_down(&mut self) {}
@@ -75,7 +75,7 @@ impl FromStr for Budget {
     }
 }
 
-pub(crate) fn recorded_precedents(options: &Options, index: &Index) -> Result<Vec<Precedent>, Error> {
+pub(crate) fn recorded_precedents(options: &TunerOptions, index: &Index) -> Result<Vec<Precedent>, TuneError> {
     let timed = |(configuration, measurement): (Configuration, Measurement)| {
         (configuration, measurement.competing_time().map(|time| time as f64))
     };
@@ -86,11 +86,11 @@ impl Search<'_> {
     /// Adds to `trials` until they fill the budget, and shows each new one to `record` as it arrives.
     pub fn run(
         &self,
-        options: &Options,
+        options: &TunerOptions,
         bench: &mut dyn Bench,
         trials: &mut Vec<Trial>,
-        record: &mut dyn FnMut(&Trial) -> Result<(), Error>,
-    ) -> Result<(), Error> {
+        record: &mut dyn FnMut(&Trial) -> Result<(), TuneError>,
+    ) -> Result<(), TuneError> {
         let &Self { candidates, budget, baseline, .. } = self;
         // With budget for all, there is nothing to choose. A random order still makes an early stop fair.
         let is_complete = budget >= candidates.count() && options.time.is_none();
@@ -127,7 +127,7 @@ impl Search<'_> {
                 bench.submit(next)?;
             }
             if pending.is_empty() {
-                return if options.stop.is_due() { Err(Error::Interrupted) } else { Ok(()) };
+                return if options.stop.is_due() { Err(TuneError::Interrupted) } else { Ok(()) };
             }
             if is_late {
                 bench.wind_down();

@@ -1,10 +1,9 @@
-use std::fmt;
 use std::sync::Arc;
 
-use cutset_model::space::{Configuration, Settings, describe};
+use cutset_model::space::{Configuration, Settings};
 use cutset_model::units::Nanos;
 use cutset_space::Index;
-use serde::{Deserialize, Serialize};
+pub use cutset_store::Reference;
 
 use crate::front;
 use crate::goals::Goals;
@@ -26,28 +25,6 @@ pub struct Study {
     /// Positions in `trials`.
     front: Vec<usize>,
     chosen: Option<usize>,
-}
-
-/// What candidates' outputs are compared with.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case", tag = "kind")]
-pub enum Reference {
-    /// The model states every output.
-    Expected,
-    Kernel {
-        name: String,
-        config: Settings,
-    },
-    Baseline {
-        config: Settings,
-    },
-    FirstToRun {
-        config: Settings,
-    },
-    /// Times come from a recording, so nothing is compared.
-    Recording,
-    /// No configuration ran, or the task cannot run there.
-    None,
 }
 
 impl Study {
@@ -96,20 +73,5 @@ impl Study {
 
     pub fn settings(&self, trial: &Trial) -> Settings {
         self.index.space().settings(&trial.configuration)
-    }
-}
-
-impl fmt::Display for Reference {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Expected => write!(f, "verified against the expected output"),
-            Self::Kernel { name, .. } => write!(f, "verified against the reference kernel `{name}`"),
-            Self::Baseline { .. } => write!(f, "verified against the baseline"),
-            Self::FirstToRun { config } => {
-                write!(f, "verified only against the first configuration that ran ({})", describe(config))
-            }
-            Self::Recording => write!(f, "replayed from a recording, not verified"),
-            Self::None => write!(f, "nothing ran"),
-        }
     }
 }

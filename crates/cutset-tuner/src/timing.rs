@@ -1,6 +1,7 @@
 //! How many times to run a candidate, and which to run again at the end.
 
 use cutset_model::units::Nanos;
+pub(crate) use cutset_store::statistics::{median, spread};
 
 use crate::measurement::Trial;
 
@@ -11,19 +12,6 @@ const MAX_SAMPLES: usize = 45;
 const STEADY: f64 = 0.01;
 const MAX_FINALISTS: usize = 6;
 const FINALIST_MARGIN: f64 = 1.1;
-
-pub(crate) fn median(samples: &[Nanos]) -> Option<Nanos> {
-    let mut sorted = samples.to_vec();
-    sorted.sort_unstable();
-    Some(sorted.get(sorted.len() / 2)?.midpoint(sorted[(sorted.len() - 1) / 2]))
-}
-
-/// The median absolute deviation, scaled to be the standard deviation of a normal distribution.
-pub(crate) fn spread(samples: &[Nanos]) -> Nanos {
-    let centre = median(samples).unwrap_or(0);
-    let deviations: Vec<_> = samples.iter().map(|sample| sample.abs_diff(centre)).collect();
-    (1.4826 * median(&deviations).unwrap_or(0) as f64).round() as Nanos
-}
 
 /// How many more samples to take, given the best time so far. The launch that verified it was the warm-up.
 pub(crate) fn more_samples(samples: &[Nanos], best: Option<Nanos>) -> usize {
@@ -83,10 +71,5 @@ mod tests {
         assert_eq!(samples_taken(Some(1000), |_| 2000), 3);
         assert_eq!(samples_taken(Some(MILLISECOND), |_| 50 * MILLISECOND), 1);
         assert_eq!(samples_taken(Some(1000), |at| if at == 0 { 9000 } else { 900 }), MIN_SAMPLES);
-    }
-
-    #[test]
-    fn an_outlier_moves_neither_the_median_nor_the_spread() {
-        assert_eq!((median(&[10, 12, 11, 9, 9000]), spread(&[10, 12, 11, 9, 9000])), (Some(11), 1));
     }
 }

@@ -3,7 +3,7 @@
 use cutset_model::diagnostic::{Diagnostic, Diagnostics};
 use cutset_model::platform::PlatformError;
 use cutset_space::SpaceError;
-use cutset_tuner::StoreError;
+use cutset_store::StoreError;
 
 #[derive(Debug)]
 pub struct Failure {
@@ -81,15 +81,15 @@ impl From<StoreError> for Failure {
     }
 }
 
-impl From<cutset_tuner::Error> for Failure {
-    fn from(error: cutset_tuner::Error) -> Self {
-        use cutset_tuner::Error;
+impl From<cutset_tuner::TuneError> for Failure {
+    fn from(error: cutset_tuner::TuneError) -> Self {
+        use cutset_tuner::TuneError;
         match error {
-            Error::Input(diagnostics) => diagnostics.into(),
-            Error::NoReference(reason) => Kind::NoAnswer.because(reason),
-            Error::Machine(reason) => Kind::Machine.because(reason),
-            Error::Store(error) => error.into(),
-            Error::Interrupted => Self::interrupted(),
+            TuneError::Input(diagnostics) => diagnostics.into(),
+            TuneError::NoReference(reason) => Kind::NoAnswer.because(reason),
+            TuneError::Machine(reason) => Kind::Machine.because(reason),
+            TuneError::Store(error) => error.into(),
+            TuneError::Interrupted => Self::interrupted(),
         }
     }
 }

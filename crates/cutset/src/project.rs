@@ -89,7 +89,7 @@ impl Project {
 pub fn resolve(platform: &Platform, store: Option<&Path>) -> Result<Vec<Device>, Failure> {
     let found = if platform.needs_hardware() { cutset_tuner::discover(&crate::launcher())? } else { Vec::new() };
     let store = store.filter(|path| platform.needs_a_store() && path.exists());
-    let stored = store.map(|path| cutset_tuner::Store::open(path)?.devices()).transpose()?;
+    let stored = store.map(|path| cutset_store::Store::open(path)?.devices()).transpose()?;
     Ok(platform.resolve(&found, &stored.unwrap_or_default())?)
 }
 

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::Tuner;
 use super::job::Job;
 use super::ledger::Ledger;
-use crate::Error;
-use crate::store::{LATEST_STUDY, keys};
+use crate::TuneError;
+use crate::store::keys;
 use crate::study::Reference;
 
 /// What a task's results on a device are filed under. The store holds it, so fields may only be added.
@@ -22,7 +22,7 @@ pub(super) struct Note {
 
 impl Tuner<'_> {
     /// For a device that is present, the note is made and left in the store. `None` if the task has no reference.
-    pub(super) fn note_of(&mut self, ledger: &Ledger) -> Result<Option<Note>, Error> {
+    pub(super) fn note_of(&mut self, ledger: &Ledger) -> Result<Option<Note>, TuneError> {
         let key = self.note_key(ledger)?;
         let stored = self.store.fact::<Note>(&key)?;
         if !ledger.is_present() {
@@ -38,7 +38,7 @@ impl Tuner<'_> {
         Ok(Some(note))
     }
 
-    pub(super) fn recall(&mut self, job: &mut Job) -> Result<(), Error> {
+    pub(super) fn recall(&mut self, job: &mut Job) -> Result<(), TuneError> {
         if let Some(note) = self.note_of(&job.ledger)?
             && let Some(study) = self.store.find_study(&note.study)?
         {
@@ -55,12 +55,12 @@ impl Tuner<'_> {
         Ok(())
     }
 
-    fn note_key(&mut self, ledger: &Ledger) -> Result<String, Error> {
+    fn note_key(&mut self, ledger: &Ledger) -> Result<String, TuneError> {
         for task in self.upstream(ledger.task, |tuner, task| tuner.truth.outlines.contains_key(&task)) {
             let outline = self.ingredients(task, |tuner, writer| tuner.truth.outlines.get(&writer).cloned())?;
             self.truth.outlines.insert(task, outline.expect("those upstream have outlines"));
         }
         let outline = &self.truth.outlines[&ledger.task];
-        Ok(format!("{LATEST_STUDY} {}", keys::by_recipe(outline, &ledger.device.hardware)))
+        Ok(keys::fact::latest_study(outline, &ledger.device.hardware))
     }
 }

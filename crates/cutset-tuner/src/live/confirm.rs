@@ -12,7 +12,7 @@ use super::Tuner;
 use super::absent::Note;
 use super::job::Job;
 use super::ledger::Ledger;
-use crate::Error;
+use crate::TuneError;
 use crate::measurement::{Measurement, Outcome, Trial};
 use crate::store::keys;
 use crate::study::{Reference, Study};
@@ -32,7 +32,7 @@ const NOTHING_COMPARED: &str = "not verified: the model compares none of its out
 
 impl<'a> Tuner<'a> {
     /// `trials` were made for the job's own task, which `task` may be.
-    pub(super) fn confirm(&mut self, task: TaskId, job: &Job<'a>, trials: Vec<Trial>) -> Result<Confirmed, Error> {
+    pub(super) fn confirm(&mut self, task: TaskId, job: &Job<'a>, trials: Vec<Trial>) -> Result<Confirmed, TuneError> {
         let study = job.study_of(trials, job.reference.clone());
         let mut confirmed = Confirmed { study, unverified: None, caveats: Vec::new() };
         if confirmed.study.best().is_none() {
@@ -41,7 +41,7 @@ impl<'a> Tuner<'a> {
         match self.verify_winners(task, job, &mut confirmed) {
             Ok(true) if self.compares_nothing(task) => confirmed.unverified = Some(NOTHING_COMPARED),
             Ok(true) => {}
-            Ok(false) | Err(Error::Interrupted) => {
+            Ok(false) | Err(TuneError::Interrupted) => {
                 let is_shared = task != job.ledger.task;
                 confirmed.unverified = Some(if is_shared { ONLY_FOR_ANOTHER_TASK } else { ONLY_BY_AN_OLD_RULE });
             }
@@ -51,7 +51,7 @@ impl<'a> Tuner<'a> {
     }
 
     /// Returns whether every winner that is left has a verdict. Only the store can give one for an absent device.
-    fn verify_winners(&mut self, task: TaskId, job: &Job<'a>, confirmed: &mut Confirmed) -> Result<bool, Error> {
+    fn verify_winners(&mut self, task: TaskId, job: &Job<'a>, confirmed: &mut Confirmed) -> Result<bool, TuneError> {
         let ledger = self.ledger(task, job.devices[0]);
         let Some(Note { study: study_key, reference }) = self.note_of(&ledger)? else {
             if ledger.is_present() {
@@ -87,8 +87,8 @@ impl<'a> Tuner<'a> {
     }
 
     /// How a trial's configuration does on the ledger's task, from the store or else from a launch.
-    fn verdict(&mut self, ledger: &Ledger, study_key: &str, trial: &Trial) -> Result<Option<Measurement>, Error> {
-        let key = keys::verdict(study_key, &ledger.key_of(&trial.configuration)?, &ledger.rule());
+    fn verdict(&mut self, ledger: &Ledger, study_key: &str, trial: &Trial) -> Result<Option<Measurement>, TuneError> {
+        let key = keys::fact::verdict(study_key, &ledger.key_of(&trial.configuration)?, &ledger.rule());
         let stored = self.store.fact::<Measurement>(&key)?;
         if !ledger.is_present() {
             return Ok(stored);
@@ -106,7 +106,7 @@ impl<'a> Tuner<'a> {
     }
 
     /// The store keeps the weak outputs, so that a later command warns too without running the reference.
-    fn caveats(&mut self, ledger: &Ledger, study_key: &str) -> Result<Vec<String>, Error> {
+    fn caveats(&mut self, ledger: &Ledger, study_key: &str) -> Result<Vec<String>, TuneError> {
         let key = format!("weak outputs of {study_key} {}", ledger.rule());
         let weak_ports: Vec<(usize, Weakness)> = match self.store.fact(&key)? {
             Some(known) => known,

@@ -17,9 +17,9 @@ use rustc_hash::FxHashMap;
 use super::supply::Supply;
 use super::trial::Attempt;
 use super::worker::{Setback, Site, Worker};
-use crate::measurement::{Measurement, Spent, Trial};
+use crate::measurement::{Measurement, Trial, WorkerTime};
 use crate::search::Bench;
-use crate::{Error, timing};
+use crate::{TuneError, timing};
 
 /// What a builder's context is assumed to take of a GPU's memory.
 const CONTEXT_BYTES: u64 = 2 << 30;
@@ -27,7 +27,7 @@ const CONTEXT_BYTES: u64 = 2 << 30;
 /// Loading and verifying take several times as long as timing does, so one measurer keeps up with this many builders.
 const BUILDERS_PER_MEASURER: usize = 5;
 
-pub(super) type Compiler<'a> = &'a (dyn Fn(&Configuration) -> Result<Launch, Error> + Sync);
+pub(super) type Compiler<'a> = &'a (dyn Fn(&Configuration) -> Result<Launch, TuneError> + Sync);
 
 pub(super) struct Crew<'a> {
     site: Arc<Site<'a>>,
@@ -53,7 +53,7 @@ impl<'a> Crew<'a> {
     }
 
     /// Lets a GPU's drivers start while the reference is computed.
-    pub fn wake(&mut self, candidates: u64) -> Result<(), Error> {
+    pub fn wake(&mut self, candidates: u64) -> Result<(), TuneError> {
         let wanted =
             if self.builders.is_empty() { 0 } else { self.measurers.len().saturating_add(candidates as usize) };
         self.measurers.iter_mut().chain(&mut self.builders).take(wanted).try_for_each(Worker::wake)
@@ -107,9 +107,9 @@ impl<'a> Crew<'a> {
         supply: &Arc<Supply>,
         compile: Compiler,
         trials: &[&Trial],
-    ) -> Result<(Vec<Measurement>, Spent), Error> {
+    ) -> Result<(Vec<Measurement>, WorkerTime), TuneError> {
         let mut results: Vec<_> = trials.iter().map(|trial| trial.measurement.clone()).collect();
-        let (mut standing, mut spent) = ((0..trials.len()).collect::<Vec<_>>(), Spent::default());
+        let (mut standing, mut spent) = ((0..trials.len()).collect::<Vec<_>>(), WorkerTime::default());
         // A failure may take a worker with it, and the others' shelves too, so the rest start again.
         loop {
             let mut attempts = Vec::new();
@@ -139,7 +139,7 @@ impl<'a> Crew<'a> {
         supply: &Arc<Supply>,
         configuration: &Configuration,
         launch: Launch,
-    ) -> Result<Measurement, Error> {
+    ) -> Result<Measurement, TuneError> {
         let home = self.home_of(configuration);
         let worker = &mut self.measurers[home];
         let mut attempt = Attempt::new(configuration.clone(), launch);
@@ -176,7 +176,7 @@ impl<'a> Crew<'a> {
 }
 
 /// A configuration, the measurer that had it, and its measurement unless it was never started.
-type Report = (Configuration, usize, Result<Option<Measurement>, Error>);
+type Report = (Configuration, usize, Result<Option<Measurement>, TuneError>);
 
 /// What the threads of one search share.
 struct Floor<'a> {
@@ -256,19 +256,19 @@ impl Bench for Dispatch<'_> {
         self.capacity
     }
 
-    fn submit(&mut self, configuration: Configuration) -> Result<(), Error> {
+    fn submit(&mut self, configuration: Configuration) -> Result<(), TuneError> {
         let launch = (self.compile)(&configuration)?;
         self.submit.send(Attempt::new(configuration, launch)).expect("the receiver outlives the search");
         Ok(())
     }
 
-    fn next(&mut self, best: Option<Nanos>) -> Result<(Configuration, Option<Measurement>), Error> {
+    fn next(&mut self, best: Option<Nanos>) -> Result<(Configuration, Option<Measurement>), TuneError> {
         self.floor.best.store(best.unwrap_or(0), Ordering::Relaxed);
         let (configuration, home, result) = self.results.recv().expect("every attempt is reported");
         self.homes.insert(configuration.clone(), home);
         match result {
             // Others may have finished in the meantime, and they are still to be saved.
-            Err(Error::Interrupted) => Ok((configuration, None)),
+            Err(TuneError::Interrupted) => Ok((configuration, None)),
             result => Ok((configuration, result?)),
         }
     }

@@ -9,11 +9,11 @@ use super::ledger::Ledger;
 use super::supply::Supply;
 use crate::candidates::Candidates;
 use crate::goals::Goals;
-use crate::measurement::{Spent, Trial};
+use crate::measurement::{Trial, WorkerTime};
 use crate::search::{Search, recorded_precedents};
 use crate::store::StudyId;
 use crate::study::{Reference, Study};
-use crate::{Error, timing};
+use crate::{TuneError, timing};
 
 /// If the finalists turn out slower than they seemed, another trial leads, and must be compared in its turn.
 const MAX_COMPARISONS: usize = 3;
@@ -28,7 +28,7 @@ pub(super) struct Job<'a> {
     pub study: Option<StudyId>,
     pub trials: Vec<Trial>,
     pub measured: usize,
-    pub spent: Spent,
+    pub spent: WorkerTime,
 }
 
 impl Job<'_> {
@@ -41,7 +41,7 @@ impl Job<'_> {
         options.shard.share_of(options.budget.of(self.ledger.index.count()))
     }
 
-    pub fn resume(&mut self, study: StudyId) -> Result<(), Error> {
+    pub fn resume(&mut self, study: StudyId) -> Result<(), TuneError> {
         (self.study, self.trials) = (Some(study), self.ledger.trials(study)?);
         // A store may hold other shards' trials too.
         let candidates = self.candidates();
@@ -50,7 +50,7 @@ impl Job<'_> {
     }
 
     /// Has the study's stored trials measured again, but for those of other shards.
-    pub fn start_afresh(&mut self, study: StudyId) -> Result<(), Error> {
+    pub fn start_afresh(&mut self, study: StudyId) -> Result<(), TuneError> {
         self.resume(study)?;
         self.ledger.retire(study, &std::mem::take(&mut self.trials))
     }
@@ -60,7 +60,7 @@ impl Job<'_> {
         Study::new(self.ledger.index, trials, self.baseline.clone(), reference, resolution, self.goals.clone())
     }
 
-    pub fn is_done(&self) -> Result<bool, Error> {
+    pub fn is_done(&self) -> Result<bool, TuneError> {
         let Some(study) = self.study else { return Ok(self.ledger.index.is_empty()) };
         let has_a_winner = self.trials.iter().any(|trial| trial.measurement.competing_time().is_some());
         let has_enough =
@@ -68,13 +68,17 @@ impl Job<'_> {
         Ok(has_enough && self.ledger.is_settled(study, &self.trials)?)
     }
 
-    pub fn run(&mut self, crew: &mut Crew, supply: &Arc<Supply>) -> Result<(), Error> {
+    pub fn run(&mut self, crew: &mut Crew, supply: &Arc<Supply>) -> Result<(), TuneError> {
         let progress = self.ledger.site.progress;
         let (study, budget, candidates) =
             (self.study.expect("a job is resumed before it runs"), self.budget(), self.candidates());
         let Self { ledger, baseline, goals, trials, measured, spent, .. } = self;
         let mut precedents = recorded_precedents(&ledger.site.options, ledger.index)?;
-        precedents.extend(if ledger.site.options.recalls { ledger.precedents(study, trials)? } else { Vec::new() });
+        precedents.extend(if ledger.site.options.uses_stored_precedents {
+            ledger.precedents(study, trials)?
+        } else {
+            Vec::new()
+        });
         let search = Search { candidates: &candidates, budget, baseline: baseline.as_ref(), goals, precedents };
         let (compile, device) = (|configuration: &Configuration| ledger.launch(configuration), &ledger.device.name);
         progress.started(&ledger.model[ledger.task].name, device, trials.len() as u64, budget);
@@ -94,7 +98,7 @@ impl Job<'_> {
         result
     }
 
-    fn compare_finalists(&mut self, crew: &mut Crew, supply: &Arc<Supply>, study: StudyId) -> Result<(), Error> {
+    fn compare_finalists(&mut self, crew: &mut Crew, supply: &Arc<Supply>, study: StudyId) -> Result<(), TuneError> {
         let mut compared = Vec::new();
         for _ in 0..MAX_COMPARISONS {
             let mut finalists = timing::finalists(&self.trials);

@@ -11,7 +11,7 @@ use cutset_plan::launch::Launch;
 use cutset_space::Index;
 
 use super::worker::{Site, deadlines};
-use crate::Error;
+use crate::TuneError;
 use crate::measurement::{Measurement, Outcome, Trial};
 use crate::store::{Store, StoredTrial, StudyId, keys};
 use crate::strategy::Precedent;
@@ -30,11 +30,11 @@ pub(super) struct Ledger<'a> {
 }
 
 impl Ledger<'_> {
-    pub fn open(&self, keys: &[&str]) -> Result<StudyId, Error> {
+    pub fn open(&self, keys: &[&str]) -> Result<StudyId, TuneError> {
         Ok(self.store.open_study(keys, &self.kernel.name, &self.device.hardware.identity())?)
     }
 
-    pub fn launch(&self, configuration: &Configuration) -> Result<Launch, Error> {
+    pub fn launch(&self, configuration: &Configuration) -> Result<Launch, TuneError> {
         super::launch(self.model, self.task, self.kernel, &self.index.space().values(configuration), self.device)
     }
 
@@ -46,13 +46,13 @@ impl Ledger<'_> {
         keys::rule(self.model, &self.model[self.task])
     }
 
-    pub fn key_of(&self, configuration: &Configuration) -> Result<String, Error> {
+    pub fn key_of(&self, configuration: &Configuration) -> Result<String, TuneError> {
         let settings = self.index.space().settings(configuration);
         Ok(keys::trial(&settings, &self.launch(configuration)?, &self.device.hardware))
     }
 
     /// Those that are still candidates, still launch as they did, and are not due for another try.
-    pub fn trials(&self, study: StudyId) -> Result<Vec<Trial>, Error> {
+    pub fn trials(&self, study: StudyId) -> Result<Vec<Trial>, TuneError> {
         let mut trials = Vec::new();
         for StoredTrial { key, settings, measurement } in self.store.trials(study)? {
             let Some(configuration) = self.index.space().locate_settings(&settings) else { continue };
@@ -69,20 +69,19 @@ impl Ledger<'_> {
     /// Whether a stored failure might not be one now.
     pub fn deserves_another_try(&self, stored: &Measurement) -> bool {
         let options = &self.site.options;
-        let had_less_time =
-            stored.deadlines.is_some_and(|had| had.iter().zip(deadlines(options)).any(|(had, has)| *had < has));
+        let had_less_time = stored.deadlines.is_some_and(|had| had.allows_less_than(deadlines(options)));
         let had_a_stricter_rule =
             stored.outcome == Outcome::WrongOutput && !stored.rule.is_empty() && stored.rule != self.rule();
         had_less_time || had_a_stricter_rule || (options.retry_failed && stored.outcome != Outcome::Ok)
     }
 
-    pub fn retire(&self, study: StudyId, trials: &[Trial]) -> Result<(), Error> {
+    pub fn retire(&self, study: StudyId, trials: &[Trial]) -> Result<(), TuneError> {
         let keys = trials.iter().map(|trial| self.key_of(&trial.configuration)).collect::<Result<Vec<_>, _>>()?;
         Ok(self.store.retire(study, &keys)?)
     }
 
     /// The kernel's other studies, and those trials of its `own` that are not among the `current` ones.
-    pub fn precedents(&self, own: StudyId, current: &[Trial]) -> Result<Vec<Precedent>, Error> {
+    pub fn precedents(&self, own: StudyId, current: &[Trial]) -> Result<Vec<Precedent>, TuneError> {
         let current: rustc_hash::FxHashSet<_> = current.iter().map(|trial| &trial.configuration).collect();
         let of = |study| {
             let trials =
@@ -97,7 +96,7 @@ impl Ledger<'_> {
         self.store.studies_of(&self.kernel.name, MAX_PRECEDENTS)?.into_iter().map(of).collect()
     }
 
-    pub fn save(&self, study: StudyId, trial: &Trial) -> Result<(), Error> {
+    pub fn save(&self, study: StudyId, trial: &Trial) -> Result<(), TuneError> {
         let settings = self.index.space().settings(&trial.configuration);
         let key = self.key_of(&trial.configuration)?;
         Ok(self.store.save(
@@ -108,11 +107,11 @@ impl Ledger<'_> {
     }
 
     /// Whether a search ended with exactly these trials, and compared their finalists.
-    pub fn is_settled(&self, study: StudyId, trials: &[Trial]) -> Result<bool, Error> {
-        Ok(self.store.settled(study)? == Some(keys::trials(trials)))
+    pub fn is_settled(&self, study: StudyId, trials: &[Trial]) -> Result<bool, TuneError> {
+        Ok(self.store.settled(study)? == Some(keys::trials(trials.iter().map(|trial| &trial.measurement))))
     }
 
-    pub fn settle(&self, study: StudyId, trials: &[Trial]) -> Result<(), Error> {
-        Ok(self.store.settle(study, &keys::trials(trials))?)
+    pub fn settle(&self, study: StudyId, trials: &[Trial]) -> Result<(), TuneError> {
+        Ok(self.store.settle(study, &keys::trials(trials.iter().map(|trial| &trial.measurement)))?)
     }
 }

@@ -38,10 +38,10 @@ pub use worker::discover;
 use worker::{Site, Worker};
 
 use crate::goals::Goals;
-use crate::measurement::Spent;
+use crate::measurement::WorkerTime;
 use crate::store::Store;
 use crate::study::Reference;
-use crate::{Error, Indexes, Options, Progress, Tuned};
+use crate::{Indexes, Progress, TaskTuning, TuneError, TunerOptions};
 
 /// Tunes one model on one platform. Its workers live as long as it does.
 pub struct Tuner<'a> {
@@ -55,7 +55,7 @@ pub struct Tuner<'a> {
     /// The keys of the facts that a fresh run has measured again.
     renewed: FxHashSet<String>,
     /// Summed over all workers.
-    pub spent: Spent,
+    pub spent: WorkerTime,
     pub spent_on_references: Duration,
 }
 
@@ -65,11 +65,11 @@ impl<'a> Tuner<'a> {
         devices: &'a [Device],
         indexes: &'a Indexes,
         store: &'a Store,
-        options: Options,
+        options: TunerOptions,
         progress: &'a dyn Progress,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self, TuneError> {
         let scratch =
-            Scratch::new().map_err(|error| Error::Machine(format!("cannot make a temporary folder: {error}")))?;
+            Scratch::new().map_err(|error| TuneError::Machine(format!("cannot make a temporary folder: {error}")))?;
         let site = Arc::new(Site { options, progress, scratch, crowd: 0.into() });
         let mut kinds: IndexMap<&Hardware, Vec<&Device>> = IndexMap::new();
         devices
@@ -90,14 +90,14 @@ impl<'a> Tuner<'a> {
             crews,
             truth: truth::Truth::default(),
             renewed: FxHashSet::default(),
-            spent: Spent::default(),
+            spent: WorkerTime::default(),
             spent_on_references: Duration::ZERO,
         })
     }
 
     /// A result for each of these tasks, which have kernels, on each device that is present or recalled, is open to it,
     /// and has no time written by hand. After an interruption, what is known so far.
-    pub fn tune(&mut self, tasks: &[TaskId]) -> Result<Vec<Tuned>, Error> {
+    pub fn tune(&mut self, tasks: &[TaskId]) -> Result<Vec<TaskTuning>, TuneError> {
         let groups = self.groups(tasks);
         // A mistake in the wishes shows before anything is tuned.
         let all_jobs = groups.iter().map(|tasks| self.jobs(tasks[0])).collect::<Result<Vec<_>, _>>()?;
@@ -116,13 +116,13 @@ impl<'a> Tuner<'a> {
     }
 
     /// `jobs` are those of the first task.
-    fn tune_group(&mut self, tasks: &[TaskId], jobs: Vec<Job<'a>>) -> Result<Vec<Tuned>, Error> {
+    fn tune_group(&mut self, tasks: &[TaskId], jobs: Vec<Job<'a>>) -> Result<Vec<TaskTuning>, TuneError> {
         let (mut present, mut absent): (Vec<_>, Vec<_>) = jobs.into_iter().partition(|job| job.ledger.is_present());
         for job in &mut absent {
             self.recall(job)?;
         }
         match self.run_jobs(tasks[0], &mut present) {
-            Ok(()) | Err(Error::Interrupted) => {}
+            Ok(()) | Err(TuneError::Interrupted) => {}
             Err(error) => return Err(error),
         }
         let mut results = Vec::new();
@@ -134,10 +134,10 @@ impl<'a> Tuner<'a> {
     }
 
     /// The tasks of a group are alike, so the first with something to say speaks for all.
-    fn warn_of_weak_checks(&self, group: &[Tuned]) {
+    fn warn_of_weak_checks(&self, group: &[TaskTuning]) {
         if let Some((result, reason)) = group.iter().find_map(|result| Some((result, result.unverified?))) {
             let task = &self.model[result.task].name;
-            self.site.progress.warn(&format!("`{task}` on `{}` is {reason}", self.devices[result.device].name));
+            self.site.progress.warn(&format!("`{task}` on `{}` is {reason}", self.devices[result.device.0].name));
         }
         for caveat in
             group.iter().map(|result| &result.caveats).find(|caveats| !caveats.is_empty()).into_iter().flatten()
@@ -162,11 +162,11 @@ impl<'a> Tuner<'a> {
     }
 
     /// Identical devices share one job.
-    fn jobs(&self, task: TaskId) -> Result<Vec<Job<'a>>, Error> {
+    fn jobs(&self, task: TaskId) -> Result<Vec<Job<'a>>, TuneError> {
         let (kernel, mut jobs) = (self.kernel(task), Vec::<Job>::new());
         let tells_twins_apart = kernel.launch_reads(Variable::Device(Attribute::Name));
         for device in self.targets(task) {
-            let goals = Goals::new(&self.site.options.wishes, kernel, &self.devices[device], &MEASURED)?;
+            let goals = Goals::new(&self.site.options.objectives, kernel, &self.devices[device], &MEASURED)?;
             let ledger = Ledger { wants_energy: goals.needs(ENERGY), ..self.ledger(task, device) };
             if ledger.wants_energy && !ledger.device.hardware.vendor.contains("NVIDIA") {
                 return Err(worker::no_meter(ledger.device, "only NVIDIA's GPUs have a counter that cutset reads"));
@@ -196,13 +196,13 @@ impl<'a> Tuner<'a> {
                 study: None,
                 trials: Vec::new(),
                 measured: 0,
-                spent: Spent::default(),
+                spent: WorkerTime::default(),
             });
         }
         Ok(jobs)
     }
 
-    fn run_jobs(&mut self, task: TaskId, jobs: &mut [Job<'a>]) -> Result<(), Error> {
+    fn run_jobs(&mut self, task: TaskId, jobs: &mut [Job<'a>]) -> Result<(), TuneError> {
         if jobs.iter().all(|job| job.ledger.index.is_empty()) {
             return Ok(());
         }
@@ -292,9 +292,15 @@ impl<'a> Tuner<'a> {
 }
 
 /// A feasible configuration that cannot be worked out is a mistake in the model.
-fn launch(model: &Model, task: TaskId, kernel: &Kernel, values: &[Value], device: &Device) -> Result<Launch, Error> {
+fn launch(
+    model: &Model,
+    task: TaskId,
+    kernel: &Kernel,
+    values: &[Value],
+    device: &Device,
+) -> Result<Launch, TuneError> {
     Launch::new(model, &model[task], kernel, values, device).map_err(|cause| {
         let message = format!("{cause}, at {}", describe(&kernel.settings(values)));
-        Error::Input(Diagnostic::error(message).at(kernel.location.clone()).into())
+        TuneError::Input(Diagnostic::error(message).at(kernel.location.clone()).into())
     })
 }

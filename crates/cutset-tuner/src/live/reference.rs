@@ -10,7 +10,7 @@ use cutset_space::Index;
 use rand::SeedableRng;
 
 use super::Tuner;
-use crate::Error;
+use crate::TuneError;
 use crate::candidates::{Candidates, Shard};
 use crate::measurement::Trial;
 use crate::store::keys;
@@ -24,7 +24,7 @@ pub(super) struct Recipe {
 }
 
 impl Tuner<'_> {
-    pub(super) fn recipe(&mut self, task: TaskId) -> Result<Option<Recipe>, Error> {
+    pub(super) fn recipe(&mut self, task: TaskId) -> Result<Option<Recipe>, TuneError> {
         for earlier in self.upstream(task, |tuner, task| tuner.truth.recipes.contains_key(&task)) {
             let recipe = self.choose_reference(earlier)?;
             self.truth.recipes.insert(earlier, recipe);
@@ -37,7 +37,7 @@ impl Tuner<'_> {
         &mut self,
         id: TaskId,
         of_writer: fn(&Self, TaskId) -> Option<String>,
-    ) -> Result<Option<String>, Error> {
+    ) -> Result<Option<String>, TuneError> {
         let model = self.model;
         let mut data = Vec::new();
         for port in &model[id].ports {
@@ -59,7 +59,7 @@ impl Tuner<'_> {
         Ok(Some(keys::ingredients(model, &model[id], self.kernel(id), &data)))
     }
 
-    fn choose_reference(&mut self, id: TaskId) -> Result<Option<Recipe>, Error> {
+    fn choose_reference(&mut self, id: TaskId) -> Result<Option<Recipe>, TuneError> {
         let (model, key) = (
             self.model,
             self.ingredients(id, |tuner, writer| Some(tuner.truth.recipes[&writer].as_ref()?.key.clone()))?,
@@ -105,7 +105,7 @@ impl Tuner<'_> {
     }
 
     /// Tries the reference kernel; or the baseline, and then other configurations within the budget.
-    fn find_reference(&mut self, task: TaskId, key: &str) -> Result<Option<Reference>, Error> {
+    fn find_reference(&mut self, task: TaskId, key: &str) -> Result<Option<Reference>, TuneError> {
         let kernel = self.kernel(task);
         if let Some(other) = &kernel.reference {
             let first = |device: &usize| {
@@ -155,7 +155,13 @@ impl Tuner<'_> {
     }
 
     /// A failure is a trial like any other: it is stored, and not tried again.
-    fn try_as_reference(&mut self, task: TaskId, key: &str, device: usize, values: &[Value]) -> Result<bool, Error> {
+    fn try_as_reference(
+        &mut self,
+        task: TaskId,
+        key: &str,
+        device: usize,
+        values: &[Value],
+    ) -> Result<bool, TuneError> {
         let ledger = self.ledger(task, device);
         let key = keys::by_recipe(&format!("unreferenced {key}"), &ledger.device.hardware);
         let configuration = ledger.index.space().locate(values);

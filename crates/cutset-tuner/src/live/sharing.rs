@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use cutset_model::device::DeviceId;
 use cutset_model::kernel::{Argument, Role};
 use cutset_model::model::TaskId;
 use indexmap::IndexMap;
@@ -10,7 +11,7 @@ use super::Tuner;
 use super::confirm::Confirmed;
 use super::job::Job;
 use crate::store::keys;
-use crate::{Error, Tuned};
+use crate::{TaskOnDevice, TaskTuning, TuneError};
 
 impl<'a> Tuner<'a> {
     /// The first task of each group is tuned for all of it.
@@ -44,18 +45,21 @@ impl<'a> Tuner<'a> {
     }
 
     /// The results of a finished job, for each task of its group on each of its devices.
-    pub(super) fn share_out(&mut self, job: &Job<'a>, sharers: &[TaskId]) -> Result<Vec<Tuned>, Error> {
+    pub(super) fn share_out(&mut self, job: &Job<'a>, sharers: &[TaskId]) -> Result<Vec<TaskTuning>, TuneError> {
         let leader = job.ledger.task;
         let confirmed = self.confirm(leader, job, job.trials.clone())?;
         let own = result(leader, job, confirmed);
-        let mut results = on_each_device(Tuned { measured: job.measured, ..own.clone() }, job);
+        let mut results = on_each_device(TaskTuning { measured: job.measured, ..own.clone() }, job);
         for &task in sharers {
             let confirmed = self.confirm(task, job, own.study.trials.clone())?;
             if confirmed.study.best().is_none() && own.study.best().is_some() {
                 results.extend(self.tune_apart(task, job)?);
                 continue;
             }
-            let mut shared = Tuned { shared_with: Some((leader, own.device)), ..result(task, job, confirmed) };
+            let mut shared = TaskTuning {
+                shared_with: Some(TaskOnDevice { task: leader, device: own.device }),
+                ..result(task, job, confirmed)
+            };
             let is_alike = shared.study.trials == own.study.trials && shared.study.reference == own.study.reference;
             if is_alike {
                 shared.study = own.study.clone();
@@ -67,22 +71,25 @@ impl<'a> Tuner<'a> {
     }
 
     /// Tunes a task for which nothing that `shared` found is right.
-    fn tune_apart(&mut self, task: TaskId, shared: &Job) -> Result<Vec<Tuned>, Error> {
+    fn tune_apart(&mut self, task: TaskId, shared: &Job) -> Result<Vec<TaskTuning>, TuneError> {
         let mut jobs = self.jobs(task)?;
         jobs.retain(|job| job.devices == shared.devices);
         self.tune_group(&[task], jobs)
     }
 }
 
-fn result(task: TaskId, job: &Job, Confirmed { study, unverified, caveats }: Confirmed) -> Tuned {
-    Tuned { unverified, caveats, ..Tuned::new(task, job.devices[0], Arc::new(study)) }
+fn result(task: TaskId, job: &Job, Confirmed { study, unverified, caveats }: Confirmed) -> TaskTuning {
+    TaskTuning { unverified, caveats, ..TaskTuning::new(task, DeviceId(job.devices[0]), Arc::new(study)) }
 }
 
 /// Identical devices have the same verdicts.
-fn on_each_device(first: Tuned, job: &Job) -> Vec<Tuned> {
-    let source = first.shared_with.filter(|_| !first.has_own_verdicts).unwrap_or((first.task, first.device));
-    let twin = |device: &usize| Tuned {
-        device: *device,
+fn on_each_device(first: TaskTuning, job: &Job) -> Vec<TaskTuning> {
+    let source = first
+        .shared_with
+        .filter(|_| !first.has_own_verdicts)
+        .unwrap_or(TaskOnDevice { task: first.task, device: first.device });
+    let twin = |device: &usize| TaskTuning {
+        device: DeviceId(*device),
         measured: 0,
         shared_with: Some(source),
         has_own_verdicts: false,

@@ -12,7 +12,7 @@ use cutset_plan::launch::Launch;
 use super::supply::Supply;
 use super::worker::{Setback, Worker, nonsense, shortened};
 use crate::measurement::{Measurement, Outcome};
-use crate::{Error, timing};
+use crate::{TuneError, timing};
 
 /// A candidate on its way through the workers.
 pub(super) struct Attempt {
@@ -91,7 +91,7 @@ impl Attempt {
     }
 
     /// The measurement, given how its steps ended.
-    pub fn conclude(self, ending: Result<(), Setback>) -> Result<Measurement, Error> {
+    pub fn conclude(self, ending: Result<(), Setback>) -> Result<Measurement, TuneError> {
         let failure = match ending {
             Ok(()) => return Ok(self.measurement),
             Err(Setback::Fatal(error)) => return Err(error),

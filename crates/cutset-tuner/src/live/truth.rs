@@ -21,7 +21,7 @@ use super::reference::Recipe;
 use super::supply::{SuppliedPort, Supply};
 use super::trial::Attempt;
 use super::worker::{Setback, failed};
-use crate::Error;
+use crate::TuneError;
 use crate::measurement::{Outcome, Trial};
 use crate::store::keys;
 use crate::study::Reference;
@@ -45,7 +45,7 @@ pub(super) struct Truth {
 
 impl Tuner<'_> {
     /// The inputs and the expected outputs of a task that has a recipe.
-    pub(super) fn supply(&mut self, task: TaskId) -> Result<Arc<Supply>, Error> {
+    pub(super) fn supply(&mut self, task: TaskId) -> Result<Arc<Supply>, TuneError> {
         if let Some((_, supply)) = self.truth.supplied.as_ref().filter(|(latest, _)| *latest == task) {
             return Ok(supply.clone());
         }
@@ -71,7 +71,7 @@ impl Tuner<'_> {
     }
 
     /// Makes sure that the outputs of `task`, which has a recipe, are known.
-    fn produce(&mut self, task: TaskId) -> Result<(), Error> {
+    fn produce(&mut self, task: TaskId) -> Result<(), TuneError> {
         let is_known = |tuner: &Self, task: TaskId| {
             tuner.model[task]
                 .ports
@@ -89,7 +89,7 @@ impl Tuner<'_> {
     }
 
     /// Runs a reference that has been decided on, on the first device where it works.
-    pub(super) fn rerun(&mut self, task: TaskId, reference: &Reference) -> Result<(), Error> {
+    pub(super) fn rerun(&mut self, task: TaskId, reference: &Reference) -> Result<(), TuneError> {
         let own = self.kernel(task);
         let (kernel, config) = match reference {
             Reference::Kernel { config, .. } => (own.reference.as_deref().unwrap_or(own), config),
@@ -109,7 +109,7 @@ impl Tuner<'_> {
             }
         }
         let (task, config) = (&self.model[task].name, describe(config));
-        Err(Error::NoReference(format!(
+        Err(TuneError::NoReference(format!(
             "the reference of task `{task}`, kernel `{}` with {config}, does not run: {cause}",
             kernel.name
         )))
@@ -121,7 +121,7 @@ impl Tuner<'_> {
         kernel: &Kernel,
         values: &[Value],
         device: usize,
-    ) -> Result<Result<(), Box<crate::Measurement>>, Error> {
+    ) -> Result<Result<(), Box<crate::Measurement>>, TuneError> {
         let model = self.model;
         model[task]
             .ports
@@ -138,7 +138,7 @@ impl Tuner<'_> {
             Ok(outputs) => self.keep_outputs(task, outputs).map(Ok),
             Err(Setback::Trial(failure)) => Ok(Err(failure)),
             Err(Setback::Signature(message)) => {
-                Err(Error::Input(Diagnostic::error(message).at(kernel.location.clone()).into()))
+                Err(TuneError::Input(Diagnostic::error(message).at(kernel.location.clone()).into()))
             }
             Err(Setback::Fatal(error)) => Err(error),
         }
@@ -173,7 +173,11 @@ impl Tuner<'_> {
     }
 
     /// What the model states about an output comes before what the reference made of it.
-    fn keep_outputs(&mut self, task: TaskId, mut produced: FxHashMap<BufferId, Vec<Expected>>) -> Result<(), Error> {
+    fn keep_outputs(
+        &mut self,
+        task: TaskId,
+        mut produced: FxHashMap<BufferId, Vec<Expected>>,
+    ) -> Result<(), TuneError> {
         for id in self.model[task].ports.iter().filter_map(|port| port.to) {
             let buffer = &self.model[id];
             let stated = |data, set| {
@@ -198,7 +202,7 @@ impl Tuner<'_> {
         Ok(())
     }
 
-    fn buffers(&mut self, task: TaskId, with_expected: bool) -> Result<Arc<Supply>, Error> {
+    fn buffers(&mut self, task: TaskId, with_expected: bool) -> Result<Arc<Supply>, TuneError> {
         let model = self.model;
         let mut sets = Vec::new();
         for set in 0..model.input_sets as usize {
@@ -208,7 +212,7 @@ impl Tuner<'_> {
         Ok(Arc::new(Supply { sets, rule: keys::rule(model, &model[task]) }))
     }
 
-    fn supplied_port(&mut self, port: &TaskPort, set: usize, with_expected: bool) -> Result<SuppliedPort, Error> {
+    fn supplied_port(&mut self, port: &TaskPort, set: usize, with_expected: bool) -> Result<SuppliedPort, TuneError> {
         let buffer = &self.model[port.buffer()];
         let element = buffer.kernel_layout().element;
         let initial = match port.from {
@@ -229,7 +233,7 @@ impl Tuner<'_> {
     }
 
     /// What a kernel wrote, which must be known by now, or else what the host provides.
-    pub(super) fn values(&mut self, id: BufferId) -> Result<&Contents, Error> {
+    pub(super) fn values(&mut self, id: BufferId) -> Result<&Contents, TuneError> {
         if !self.truth.values.contains_key(&id) {
             let buffer = &self.model[id];
             let generate = |set| match buffer.data {

@@ -13,7 +13,7 @@ use cutset_model::units::{Nanos, format_time};
 
 use super::supply::Supply;
 use crate::measurement::{Measurement, Outcome};
-use crate::{Error, Options, Progress};
+use crate::{Progress, TuneError, TunerOptions};
 
 /// How soon an interruption or a missed deadline is noticed.
 const TICK: Duration = Duration::from_millis(25);
@@ -23,7 +23,7 @@ const MAX_LOG_BYTES: usize = 16 << 10;
 
 /// What all of a run's workers share.
 pub(super) struct Site<'a> {
-    pub options: Options,
+    pub options: TunerOptions,
     pub progress: &'a dyn Progress,
     pub scratch: Scratch,
     /// How many workers are verifying at once. While they share a device, a launch's clock runs slower.
@@ -35,11 +35,11 @@ pub(super) enum Setback {
     Trial(Box<Measurement>),
     /// The source and the model disagree.
     Signature(String),
-    Fatal(Error),
+    Fatal(TuneError),
 }
 
-impl From<Error> for Setback {
-    fn from(error: Error) -> Self {
+impl From<TuneError> for Setback {
+    fn from(error: TuneError) -> Self {
         Self::Fatal(error)
     }
 }
@@ -59,7 +59,7 @@ impl<'a> Worker<'a> {
     }
 
     /// Starts the process, without waiting for its driver.
-    pub fn wake(&mut self) -> Result<(), Error> {
+    pub fn wake(&mut self) -> Result<(), TuneError> {
         if self.child.is_none() {
             let mut child =
                 Child::spawn(&self.site.options.launcher, ROLE, &self.site.scratch).map_err(cannot_start)?;
@@ -69,7 +69,7 @@ impl<'a> Worker<'a> {
         Ok(())
     }
 
-    pub fn supply(&mut self, supply: &Arc<Supply>) -> Result<(), Error> {
+    pub fn supply(&mut self, supply: &Arc<Supply>) -> Result<(), TuneError> {
         if self.child.is_none() || !self.supplied.as_ref().is_some_and(|supplied| Arc::ptr_eq(supplied, supply)) {
             self.set_up(&WorkerRequest::Supply(supply.port_data()), &supply.blobs())?;
             self.supplied = Some(supply.clone());
@@ -78,7 +78,7 @@ impl<'a> Worker<'a> {
     }
 
     /// A request whose failure is the machine's.
-    pub fn set_up(&mut self, request: &WorkerRequest, blobs: &[&[u8]]) -> Result<WorkerReply, Error> {
+    pub fn set_up(&mut self, request: &WorkerRequest, blobs: &[&[u8]]) -> Result<WorkerReply, TuneError> {
         self.open()?;
         self.send(request, blobs);
         self.await_set_up()
@@ -90,13 +90,13 @@ impl<'a> Worker<'a> {
         self.await_reply(self.site.options.build_timeout).map_err(|setback| match setback {
             // Stored, this would stay a failure after the disk has room again.
             Setback::Trial(failed) if self.site.scratch.is_full() || failed.log.contains("No space left on device") => {
-                Error::Machine(format!("the disk that holds {} is full", self.site.scratch.path().display())).into()
+                TuneError::Machine(format!("the disk that holds {} is full", self.site.scratch.path().display())).into()
             }
             other => other,
         })
     }
 
-    fn open(&mut self) -> Result<(), Error> {
+    fn open(&mut self) -> Result<(), TuneError> {
         self.wake()?;
         if std::mem::take(&mut self.is_opening) { self.await_set_up().map(drop) } else { Ok(()) }
     }
@@ -106,12 +106,12 @@ impl<'a> Worker<'a> {
         _ = self.child.as_mut().map(|child| child.send(request, blobs));
     }
 
-    fn await_set_up(&mut self) -> Result<WorkerReply, Error> {
+    fn await_set_up(&mut self) -> Result<WorkerReply, TuneError> {
         self.await_reply(SET_UP_TIME).map(|(reply, _)| reply).map_err(|setback| match setback {
             Setback::Fatal(error) => error,
-            Setback::Signature(cause) => Error::Machine(cause),
+            Setback::Signature(cause) => TuneError::Machine(cause),
             Setback::Trial(failed) => {
-                Error::Machine(format!("cannot use device `{}`: {}", self.device.name, failed.log))
+                TuneError::Machine(format!("cannot use device `{}`: {}", self.device.name, failed.log))
             }
         })
     }
@@ -150,7 +150,7 @@ impl<'a> Worker<'a> {
             let (what, deadline) =
                 if phase == Phase::Running { ("a launch", options.launch_timeout) } else { ("the build", patience) };
             if options.stop.is_due() {
-                return Err(Error::Interrupted.into());
+                return Err(TuneError::Interrupted.into());
             } else if waited > deadline {
                 let log = format!("{what} took longer than {}", format_time(deadline.as_nanos() as Nanos));
                 let deadlines = Some(deadlines(options));
@@ -187,8 +187,8 @@ enum Phase {
     Queueing(Option<Notice>),
 }
 
-pub(super) fn deadlines(options: &Options) -> [Nanos; 2] {
-    [options.build_timeout, options.launch_timeout].map(|time| time.as_nanos() as Nanos)
+pub(super) fn deadlines(options: &TunerOptions) -> cutset_store::Deadlines {
+    [options.build_timeout, options.launch_timeout].map(|time| time.as_nanos() as Nanos).into()
 }
 
 fn blame(failure: WorkerFailure, device: &Device) -> Setback {
@@ -204,8 +204,11 @@ fn blame(failure: WorkerFailure, device: &Device) -> Setback {
     failed(outcome, failure.to_string())
 }
 
-pub(super) fn no_meter(device: &Device, cause: &str) -> Error {
-    Error::Machine(format!("`{}` has no metric `energy`: {cause}. Leave the metric out, or the device", device.name))
+pub(super) fn no_meter(device: &Device, cause: &str) -> TuneError {
+    TuneError::Machine(format!(
+        "`{}` has no metric `energy`: {cause}. Leave the metric out, or the device",
+        device.name
+    ))
 }
 
 pub(super) fn failed(outcome: Outcome, log: String) -> Setback {
@@ -222,17 +225,17 @@ pub(super) fn nonsense(reply: &WorkerReply) -> Setback {
     failed(Outcome::Crashed, format!("the worker process gave an unexpected reply: {reply:?}"))
 }
 
-fn cannot_start(error: std::io::Error) -> Error {
-    Error::Machine(format!("cannot start a worker process: {error}"))
+fn cannot_start(error: std::io::Error) -> TuneError {
+    TuneError::Machine(format!("cannot start a worker process: {error}"))
 }
 
 /// This machine's devices. Another process asks, so that a broken driver cannot take this one down.
-pub fn discover(launcher: &Launcher) -> Result<Vec<Hardware>, Error> {
+pub fn discover(launcher: &Launcher) -> Result<Vec<Hardware>, TuneError> {
     let scratch = Scratch::new().map_err(cannot_start)?;
     let mut child = Child::spawn(launcher, ROLE, &scratch).map_err(cannot_start)?;
     match child.send(&WorkerRequest::Discover, &[]).and_then(|()| child.receive(SET_UP_TIME)) {
         Ok(Some((WorkerReply::Devices(found), _))) => Ok(found),
-        Ok(Some((WorkerReply::Failed(failure), _))) => Err(Error::Machine(failure.to_string())),
-        _ => Err(Error::Machine(format!("an OpenCL driver failed to list its devices: {}", child.post_mortem()))),
+        Ok(Some((WorkerReply::Failed(failure), _))) => Err(TuneError::Machine(failure.to_string())),
+        _ => Err(TuneError::Machine(format!("an OpenCL driver failed to list its devices: {}", child.post_mortem()))),
     }
 }

@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 use clap::parser::ValueSource;
 use clap::{ArgAction, CommandFactory};
 use cutset_model::model::Model;
-use cutset_tuner::Store;
+use cutset_store::Store;
 use serde_json::json;
 
 use crate::arguments::{Arguments, Input, SubmitFlags};

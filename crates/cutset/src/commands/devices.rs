@@ -5,7 +5,7 @@ use std::path::Path;
 use cutset_model::device::{Device, Limits};
 use cutset_model::platform::{self, Platform};
 use cutset_model::units::format_bytes;
-use cutset_tuner::Store;
+use cutset_store::Store;
 use serde_json::json;
 
 use crate::console::Console;

@@ -133,15 +133,15 @@ fn check_targets(flags: &ExportFlags, mut guard: Guard, console: &Console) -> Re
 }
 
 fn configurations(project: &Project, tuned: &Tuned) -> Result<Vec<Configured>, Failure> {
-    let of = |result: &cutset_tuner::Tuned| {
+    let of = |result: &cutset_tuner::TaskTuning| {
         let (trial, space) = (result.study.chosen()?, result.study.index.space());
         let (time_ns, launch) = (
             trial.measurement.time()?,
-            costs::launch(project, result.task, result.device, &space.values(&trial.configuration)),
+            costs::launch(project, result.task, result.device.0, &space.values(&trial.configuration)),
         );
         Some(launch.map(|launch| Configured {
             task: project.model[result.task].name.clone(),
-            device: project.devices[result.device].clone(),
+            device: project.devices[result.device.0].clone(),
             size: project.overrides.clone(),
             config: result.study.settings(trial),
             launch,

@@ -180,7 +180,7 @@ pub fn recall(placed: &Placed) -> Result<Option<Run>, Failure> {
 fn last_run(Placed { project, .. }: &Placed) -> String {
     let files: Vec<_> =
         project.model.files().map(|path| path.metadata().and_then(|file| file.modified()).ok()).collect();
-    format!("last run {}", cutset_tuner::digest(&(&project.model.file.text, &project.overrides, files)))
+    format!("last run {}", cutset_store::keys::digest(&(&project.model.file.text, &project.overrides, files)))
 }
 
 pub fn write_timeline(ran: &Run, path: Option<&Path>) -> Result<(), Failure> {

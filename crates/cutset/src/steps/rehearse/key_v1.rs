@@ -17,7 +17,7 @@ pub(super) fn digest(project: &Project, isolated: &CostGraph, memory: &MemoryAcc
     let identities: Vec<_> = project.devices.iter().map(|device| device.hardware.identity()).collect();
     let stages: Vec<_> = mapped.stages.iter().map(|stage| json!([stage.device, stage.tasks])).collect();
     let graph = graph(&project.model, isolated, memory, mapped.mode);
-    cutset_tuner::digest(&json!([graph, identities, flow(mapped.mode), stages]))
+    cutset_store::keys::digest(&json!([graph, identities, flow(mapped.mode), stages]))
 }
 
 fn flow(mode: Mode) -> &'static str {

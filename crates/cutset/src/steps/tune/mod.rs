@@ -5,12 +5,16 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
+use cutset_model::device::DeviceId;
 use cutset_model::diagnostic::Diagnostic;
 use cutset_model::expr::Value;
 use cutset_model::model::TaskId;
 use cutset_model::units::Nanos;
 use cutset_report::tune as report;
-use cutset_tuner::{Budget, Calibration, Error, Options, Recording, Shard, Store, StrategyKind, Study, Tuner, Wishes};
+use cutset_store::Store;
+use cutset_tuner::{
+    Budget, Calibration, ObjectiveOptions, Recording, Shard, StrategyKind, Study, TuneError, Tuner, TunerOptions,
+};
 
 use crate::arguments::{TuneFlags, split_list};
 use crate::console::Console;
@@ -20,7 +24,7 @@ use crate::project::Project;
 #[derive(Default)]
 pub struct Tuned {
     /// Sorted by task and device.
-    pub results: Vec<cutset_tuner::Tuned>,
+    pub results: Vec<cutset_tuner::TaskTuning>,
     /// By device, for those that are present or recalled.
     pub calibrations: BTreeMap<usize, Calibration>,
     /// `None` if no device was used.
@@ -47,7 +51,7 @@ pub fn tune(
     let (model, began) = (&project.model, Instant::now());
     let everything =
         (flags.strategy == Some(StrategyKind::Exhaustive) || flags.tune_time.is_some()).then_some(Budget::Share(1.0));
-    let options = Options {
+    let options = TunerOptions {
         launcher: crate::launcher(),
         strategy: flags.strategy.unwrap_or_default(),
         budget: flags.budget.or(everything).or(model.budget.map(Budget::Count)).unwrap_or(Budget::DEFAULT),
@@ -56,13 +60,13 @@ pub fn tune(
         build_timeout: flags.build_timeout,
         launch_timeout: flags.timeout,
         jobs: flags.jobs(),
-        wishes: Wishes {
+        objectives: ObjectiveOptions {
             metrics: flags.metrics.iter().flat_map(|list| split_list(list)).map(str::to_owned).collect(),
             pick: flags.pick.clone(),
             within: flags.within.clone(),
         },
         shard: if let Purpose::Tuning(shard) = purpose { shard } else { Shard::WHOLE },
-        recalls: !flags.cold,
+        uses_stored_precedents: !flags.cold,
         precedents: flags.warm_start.iter().map(|path| recording(path, console)).collect::<Result<_, _>>()?,
         accept_finished: purpose == Purpose::LaterStep
             && flags.budget.is_none()
@@ -88,7 +92,7 @@ fn recording(path: &Path, console: &Console) -> Result<Recording, Failure> {
     Ok(recording)
 }
 
-fn replay(project: &Project, recording: &Recording, options: &Options) -> Result<Tuned, Failure> {
+fn replay(project: &Project, recording: &Recording, options: &TunerOptions) -> Result<Tuned, Failure> {
     let (&[task], 1) = (&project.tasks[..], project.devices.len()) else {
         return Err(
             "a recording is of one task on one device; choose them with `cutset tune --task NAME --device NAME`"
@@ -99,12 +103,15 @@ fn replay(project: &Project, recording: &Recording, options: &Options) -> Result
     let kernel = project.model[task].kernel.as_ref().expect("the project's tasks have kernels");
     let study = Arc::new(recording.tune(kernel, &project.devices[0], &project.indexes[task.0][0], options)?);
     Ok(Tuned {
-        results: vec![cutset_tuner::Tuned { measured: study.trials.len(), ..cutset_tuner::Tuned::new(task, 0, study) }],
+        results: vec![cutset_tuner::TaskTuning {
+            measured: study.trials.len(),
+            ..cutset_tuner::TaskTuning::new(task, DeviceId(0), study)
+        }],
         ..Tuned::default()
     })
 }
 
-fn on_devices(project: &Project, store: &Path, options: Options, console: &Console) -> Result<Tuned, Failure> {
+fn on_devices(project: &Project, store: &Path, options: TunerOptions, console: &Console) -> Result<Tuned, Failure> {
     let Project { model, devices, indexes, tasks, .. } = project;
     let known: Vec<_> =
         (0..devices.len()).filter(|at| devices[*at].address.is_some() || devices[*at].is_recalled()).collect();
@@ -169,8 +176,10 @@ fn on_devices(project: &Project, store: &Path, options: Options, console: &Conso
             .collect();
         let duplicated = model.task_ids().filter(|task| can_run(&task)).flat_map(|task| model.duplicated_by(task));
         let duplicated: Vec<_> = duplicated.map(|buffer| buffer.bytes).filter(|bytes| sizes.contains(bytes)).collect();
-        match (!sizes.is_empty() && !console.stop().is_due()).then(|| tuner.calibrate(device, &sizes, &duplicated)) {
-            None | Some(Err(Error::Interrupted)) => {}
+        match (!sizes.is_empty() && !console.stop().is_due())
+            .then(|| tuner.calibrate(DeviceId(device), &sizes, &duplicated))
+        {
+            None | Some(Err(TuneError::Interrupted)) => {}
             Some(calibration) => drop(tuned.calibrations.insert(device, calibration?)),
         }
     }
@@ -189,7 +198,7 @@ fn on_devices(project: &Project, store: &Path, options: Options, console: &Conso
 impl Tuned {
     pub fn study(&self, task: TaskId, device: usize) -> Option<&Study> {
         self.results
-            .binary_search_by_key(&(task, device), |result| (result.task, result.device))
+            .binary_search_by_key(&(task, device), |result| (result.task, result.device.0))
             .ok()
             .map(|at| &*self.results[at].study)
     }

@@ -12,8 +12,8 @@ impl Tuned {
     pub fn report(&self, project: &Project, flags: &TuneFlags) -> report::Tuning {
         let names =
             |(task, device): (TaskId, usize)| [project.model[task].name.clone(), project.devices[device].name.clone()];
-        let result = |result: &cutset_tuner::Tuned| {
-            let (study, [task, device]) = (&result.study, names((result.task, result.device)));
+        let result = |result: &cutset_tuner::TaskTuning| {
+            let (study, [task, device]) = (&result.study, names((result.task, result.device.0)));
             let (best, baseline) = (
                 study.best().and_then(|best| point(study, best)),
                 study.working_baseline().and_then(|trial| point(study, trial)),
@@ -22,7 +22,7 @@ impl Tuned {
                 task,
                 device,
                 measured: result.measured,
-                shared_with: result.shared_with.map(names),
+                shared_with: result.shared_with.map(|source| names((source.task, source.device.0))),
                 reference: reference_word(&study.reference),
                 has_own_verdicts: result.has_own_verdicts,
                 verification: result.unverified.map_or_else(|| study.reference.to_string(), str::to_owned),

@@ -10,8 +10,18 @@ use cutset_model::space::Settings;
 use cutset_plan::launch::{LaunchArgument, Passed, StepLaunch, Swap};
 use serde_json::{Value as Json, json};
 
-use super::{PortOutline, list};
-use crate::study::Reference;
+use crate::reference::Reference;
+
+/// One buffer argument in one input set, as a content key has it.
+pub struct PortOutline {
+    pub element: Element,
+    pub is_read: bool,
+    pub is_written: bool,
+    /// The most that any one number may differ by, leaving out `each`. `None` if the port is not verified.
+    pub widest_difference: Option<f64>,
+    /// The tolerance's `each`.
+    pub each: f64,
+}
 
 pub(super) fn argument(Argument { name, element: own, role }: &Argument) -> Json {
     let role = match role {
@@ -248,4 +258,8 @@ pub(super) fn device_kind(kind: DeviceKind) -> &'static str {
         DeviceKind::Accelerator => "accelerator",
         DeviceKind::None => "none",
     }
+}
+
+pub(super) fn list<T>(items: impl IntoIterator<Item = T>, write: impl FnMut(T) -> Json) -> Json {
+    items.into_iter().map(write).collect()
 }

@@ -12,7 +12,8 @@ use highs_sys::{
     kHighsCallbackMipInterrupt, kHighsCallbackSimplexInterrupt,
 };
 
-use crate::{Observer, Program};
+use crate::observer::SolveObserver;
+use crate::program::IntegerProgram;
 
 /// A program without integers never asks the first of the interrupts. HiGHS asks none of them in presolve, or within
 /// the relaxation of one node, where only its time limit ends the work.
@@ -27,9 +28,9 @@ const EVENTS: [c_int; 4] = [
 /// first, and the panic goes on from here.
 pub(crate) fn solve_observed(
     mut model: highs::Model,
-    program: &Program,
+    program: &IntegerProgram,
     stop: &Stop,
-    observer: &dyn Observer,
+    observer: &dyn SolveObserver,
 ) -> Option<highs::SolvedModel> {
     let listener = Listener { program, stop, observer, panic: RefCell::default() };
     // SAFETY: the model is live, and `listener` outlives the solve, the only time that HiGHS calls back. With one
@@ -48,9 +49,9 @@ pub(crate) fn solve_observed(
 }
 
 struct Listener<'a> {
-    program: &'a Program,
+    program: &'a IntegerProgram,
     stop: &'a Stop,
-    observer: &'a dyn Observer,
+    observer: &'a dyn SolveObserver,
     /// A panic must not unwind into C++, so it waits here.
     panic: RefCell<Option<Box<dyn Any + Send>>>,
 }
@@ -113,7 +114,7 @@ mod tests {
     use super::*;
 
     /// A knapsack with five limits, which takes HiGHS some iterations.
-    fn solve(is_integer: bool, method: &str, stop: &Stop, observer: &dyn Observer) -> HighsModelStatus {
+    fn solve(is_integer: bool, method: &str, stop: &Stop, observer: &dyn SolveObserver) -> HighsModelStatus {
         let mut problem = RowProblem::default();
         let mut add = |at: u32| problem.add_column_with_integrality(f64::from(at % 7 + 3), 0..=1, is_integer);
         let columns: Vec<_> = (0..30).map(&mut add).collect();
@@ -127,12 +128,12 @@ mod tests {
         model.set_option("threads", 1);
         model.set_option("presolve", "off");
         model.set_option("solver", method);
-        solve_observed(model, &Program::new(String::new()), stop, observer).unwrap().status()
+        solve_observed(model, &IntegerProgram::new(String::new()), stop, observer).unwrap().status()
     }
 
     struct Panicking;
 
-    impl Observer for Panicking {
+    impl SolveObserver for Panicking {
         fn bounded(&self, _: f64) -> bool {
             panic!("the observer broke")
         }

@@ -20,13 +20,14 @@ use cutset_model::expr::{Binary, Evaluated, Term, Value};
 use cutset_model::space::{Configuration, Space};
 use rustc_hash::FxHashMap;
 
-use crate::program::{Linear, Program};
+use crate::linear::Linear;
+use crate::program::IntegerProgram;
 
 /// Above this, the solver's tolerance on a binary could move a row by a whole unit.
 const MAX_COEFFICIENT: f64 = 1e5;
 
 #[derive(Debug, Clone, Copy)]
-pub enum Goal<'a> {
+pub enum FeasibilityGoal<'a> {
     Any,
     Maximise(&'a Term),
     Minimise(&'a Term),
@@ -36,33 +37,38 @@ pub enum Goal<'a> {
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[error("`{0}` is too large to encode")]
-pub struct TooLarge(pub String);
+pub struct TooLargeToEncode(pub String);
 
 #[derive(Debug)]
 pub struct Feasibility {
-    pub program: Program,
+    pub program: IntegerProgram,
     /// For each parameter, the position and the variable of each value that its own rules allow.
     choices: Vec<Vec<(u32, Linear)>>,
 }
 
 impl Feasibility {
     /// Gives up once its tables hold more than `max_entries`.
-    pub fn encode(space: &Space, goal: Goal, max_entries: usize) -> Result<Self, TooLarge> {
+    pub fn encode(space: &Space, goal: FeasibilityGoal, max_entries: usize) -> Result<Self, TooLargeToEncode> {
         let mut circuit = Circuit::new(space);
-        let objective =
-            if let Goal::Maximise(term) | Goal::Minimise(term) = goal { Some(circuit.add(term)) } else { None };
+        let objective = if let FeasibilityGoal::Maximise(term) | FeasibilityGoal::Minimise(term) = goal {
+            Some(circuit.add(term))
+        } else {
+            None
+        };
         let title =
             space.rules.iter().zip(1..).map(|(rule, number)| format!("rule{number}: {}\n", rule.text)).collect();
         let mut encoder = Encoder {
             circuit: &circuit,
-            program: Program::new(title),
+            program: IntegerProgram::new(title),
             choices: Vec::new(),
             tables: FxHashMap::default(),
             room: max_entries,
         };
 
         for parameter in 0..space.parameters.len() {
-            encoder.give_one_value(parameter).ok_or_else(|| TooLarge(space.parameters[parameter].name.clone()))?;
+            encoder
+                .give_one_value(parameter)
+                .ok_or_else(|| TooLargeToEncode(space.parameters[parameter].name.clone()))?;
         }
         if space.parameters.is_empty() {
             // HiGHS refuses a program without variables.
@@ -71,12 +77,12 @@ impl Feasibility {
         for Check { rule, gate } in &circuit.checks {
             encoder
                 .require(*gate, &format!("rule{}", rule + 1))
-                .ok_or_else(|| TooLarge(space.rules[*rule].text.clone()))?;
+                .ok_or_else(|| TooLargeToEncode(space.rules[*rule].text.clone()))?;
         }
-        encoder.program.maximise = matches!(goal, Goal::Maximise(_));
+        encoder.program.maximise = matches!(goal, FeasibilityGoal::Maximise(_));
         if let Some(gate) = objective {
-            encoder.program.objective = encoder.number(gate).ok_or_else(|| TooLarge("the objective".into()))?;
-        } else if let Goal::Cheapest(costs) = goal {
+            encoder.program.objective = encoder.number(gate).ok_or_else(|| TooLargeToEncode("the objective".into()))?;
+        } else if let FeasibilityGoal::Cheapest(costs) = goal {
             let choices = encoder.choices.iter().zip(costs);
             let priced = choices
                 .flat_map(|(values, costs)| values.iter().map(|(at, is)| is.clone() * costs[*at as usize] as f64));
@@ -104,7 +110,7 @@ type Table = Rc<Vec<(Evaluated, Linear)>>;
 /// Its methods return `None` when there is no room left.
 struct Encoder<'a> {
     circuit: &'a Circuit,
-    program: Program,
+    program: IntegerProgram,
     choices: Vec<Vec<(u32, Linear)>>,
     tables: FxHashMap<GateId, Table>,
     room: usize,
@@ -122,7 +128,7 @@ impl Encoder<'_> {
         self.spend(allowed.len())?;
         let name = |at: usize| format!("is_{}_{}", own.name, own.values[at].to_string().replace('-', "minus"));
         let values: Vec<_> = allowed.into_iter().map(|at| (at as u32, self.program.binary(name(at)))).collect();
-        self.program.equal(format!("one_{}", own.name), values.iter().map(|(_, is)| is.clone()).sum(), 1.0.into());
+        self.program.equal(format!("one_{}", own.name), values.iter().map(|(_, is)| is.clone()).sum::<Linear>(), 1.0);
         self.choices.push(values);
         Some(())
     }
@@ -139,8 +145,8 @@ impl Encoder<'_> {
                 Equal => self.program.equal(name.into(), left, right),
                 LessEqual => self.program.at_most(name.into(), left, right),
                 GreaterEqual => self.program.at_most(name.into(), right, left),
-                Less => self.program.at_most(name.into(), left + 1.0.into(), right),
-                _ => self.program.at_most(name.into(), right + 1.0.into(), left),
+                Less => self.program.at_most(name.into(), left + 1.0, right),
+                _ => self.program.at_most(name.into(), right + 1.0, left),
             }
             return Some(());
         }
@@ -166,15 +172,20 @@ impl Encoder<'_> {
                         self.program.at_most(
                             format!("{name}_at_{}", label(*alpha)),
                             is_alpha.clone(),
-                            partners.into_iter().sum(),
+                            partners.into_iter().sum::<Linear>(),
                         );
                     }
                 }
                 Some(())
             }
             _ => {
-                let bad = self.table(gate)?.iter().filter(|(value, _)| is_bad(*value)).map(|(_, is)| is.clone()).sum();
-                self.program.at_most(name.into(), bad, 0.0.into());
+                let bad = self
+                    .table(gate)?
+                    .iter()
+                    .filter(|(value, _)| is_bad(*value))
+                    .map(|(_, is)| is.clone())
+                    .sum::<Linear>();
+                self.program.at_most(name.into(), bad, 0.0);
                 Some(())
             }
         }
@@ -204,7 +215,8 @@ impl Encoder<'_> {
                 .map(|(value, is)| Some(is.clone() * value.ok()?.as_int()? as f64))
                 .sum::<Option<_>>()?,
         };
-        let largest = linear.terms.iter().fold(linear.constant.abs(), |largest, term| largest.max(term.1.abs()));
+        let largest =
+            linear.terms.iter().fold(linear.constant.abs(), |largest, term| largest.max(term.coefficient.abs()));
         (largest <= MAX_COEFFICIENT).then_some(linear)
     }
 
@@ -261,13 +273,13 @@ impl Encoder<'_> {
         for ((alpha, is), row) in left.iter().zip(cases.chunks(right.len())) {
             self.program.equal(
                 format!("term{gate}_left_{}", label(*alpha)),
-                row.iter().map(|(_, pair)| pair.clone()).sum(),
+                row.iter().map(|(_, pair)| pair.clone()).sum::<Linear>(),
                 is.clone(),
             );
         }
         for (at, (beta, is)) in right.iter().enumerate() {
             let column = cases[at..].iter().step_by(right.len()).map(|(_, pair)| pair.clone());
-            self.program.equal(format!("term{gate}_right_{}", label(*beta)), column.sum(), is.clone());
+            self.program.equal(format!("term{gate}_right_{}", label(*beta)), column.sum::<Linear>(), is.clone());
         }
         Some(cases)
     }

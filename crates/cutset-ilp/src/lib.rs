@@ -4,10 +4,13 @@
 
 mod callback;
 pub mod feasibility;
+mod linear;
 mod lp_format;
 pub mod mapping;
+mod observer;
 mod program;
 mod solve;
 
-pub use program::Program;
-pub use solve::{Observer, Outcome, solve_lp_file};
+pub use observer::SolveObserver;
+pub use program::IntegerProgram;
+pub use solve::{SolveOutcome, solve_lp_file};

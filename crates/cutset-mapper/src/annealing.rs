@@ -4,252 +4,334 @@
 //! so that relieving any busy device counts. Memory and tasks that cannot run are penalties.
 
 use cutset_plan::cost_graph::Cost;
+use cutset_plan::ids::{DeviceId, PerDevice, PerTask, TaskId, filled};
 use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg as Random;
 
-use crate::board::Board;
 use crate::loads::Loads;
-use crate::problem::{Problem, members};
-use crate::{Mode, Placement, cuts, stages};
+use crate::mode::Mode;
+use crate::placement::Placement;
+use crate::problem::Problem;
+use crate::state::SearchState;
+use crate::{cuts, stages};
 
 /// The most tasks that one move drags along.
 const MAX_DRAGGED: usize = 24;
+const MOVES_PER_TEMPERATURE: u64 = 1024;
+const MOVES_PER_REPORT: u64 = 65_536;
+/// With more devices than this, choosing their order along a walk's tasks takes longer than it is worth.
+const MAX_REORDERED_DEVICES: usize = 12;
 
 /// Anneals again and again, for longer each time, from the best placement or from a disturbed one.
-pub(crate) fn search(board: &Board, seed: u64) {
-    let (problem, mut random) = (&board.problem, Random::seed_from_u64(seed));
-    for round in 0u64.. {
-        if board.stop.is_due() {
-            return;
-        }
+pub(crate) fn search(state: &SearchState, seed: u64) {
+    let problem = &state.problem;
+    let mut random = Random::seed_from_u64(seed);
+    for round in (0u64..).take_while(|_| !state.stop.is_due()) {
         let is_fresh = round % 3 == 2;
-        let mut walk = Walk::new(board, board.best().filter(|_| !is_fresh).map(|best| best.devices), &mut random);
+        let start = if is_fresh { None } else { state.best() };
+        let mut walk = Walk::new(state, start, &mut random);
         if problem.mode.is_feed_forward() && !is_fresh && round > 0 && walk.random.random_bool(0.7) {
             walk.exchange_two_devices();
         }
         let heat = if is_fresh { 0.5 } else { walk.random.random_range(0.05..0.4) };
         let sweeps = (100 + 30 * round).min(3000);
-        walk.anneal(sweeps * problem.tasks().clamp(30, 1500) as u64, heat);
-        if problem.mode.is_feed_forward() && problem.devices() <= 12 {
-            cuts::search_along(board, &walk.order_by_stage(), 20_000);
+        walk.anneal(sweeps * problem.task_count().clamp(30, 1500) as u64, heat);
+        if problem.mode.is_feed_forward() && problem.device_count() <= MAX_REORDERED_DEVICES {
+            cuts::search_along(state, &walk.tasks_by_stage());
         }
     }
 }
 
-/// One short, cool run from the best placement.
-pub(crate) fn refine(board: &Board, moves: u64) {
-    Walk::new(board, board.best().map(|best| best.devices), &mut Random::seed_from_u64(0)).anneal(moves, 0.1);
+/// Makes one short, cool run from the best placement.
+pub(crate) fn refine(state: &SearchState, moves: u64) {
+    Walk::new(state, state.best(), &mut Random::seed_from_u64(0)).anneal(moves, 0.1);
 }
 
+/// One run of the annealing.
 struct Walk<'a> {
-    board: &'a Board,
+    state: &'a SearchState,
     problem: &'a Problem,
     random: &'a mut Random,
     loads: Loads<'a>,
-    /// The devices that it may use. With one stage for each, in their order.
-    order: Vec<usize>,
-    /// For each device, its position in `order`.
-    stage: Vec<usize>,
-    /// The tasks that the current move has changed, with their old devices.
-    moved: Vec<(usize, usize)>,
+    /// The devices that the walk may use. With one stage for each, they are in the order of their stages.
+    order: Vec<DeviceId>,
+    /// A device's position in `order`.
+    stage: PerDevice<usize>,
+    /// What undoes the current move, if it is applied from the last entry to the first.
+    undo: Vec<Assignment>,
+}
+
+#[derive(Clone, Copy)]
+struct Assignment {
+    task: TaskId,
+    device: DeviceId,
+}
+
+/// A placement that beat the best, and that the other solvers have not been told of yet.
+struct Improvement {
+    devices: PerTask<DeviceId>,
+    value: Cost,
 }
 
 impl<'a> Walk<'a> {
-    fn new(board: &'a Board, start: Option<Vec<usize>>, random: &'a mut Random) -> Self {
-        let problem = &board.problem;
-        let mut spare: Vec<_> = (0..problem.devices()).collect();
+    fn new(state: &'a SearchState, start: Option<Placement>, random: &'a mut Random) -> Self {
+        let problem = &state.problem;
+        let mut order = start.as_ref().map_or_else(Vec::new, |start| stages::devices_in_use(&problem.graph, start));
+        let mut spare: Vec<_> = problem.device_ids().collect();
         spare.shuffle(random);
-        let mut order = Vec::new();
-        for stage in start.iter().flat_map(|devices| stages::of_devices(&problem.graph, devices)) {
-            order.extend(spare.iter().position(|device| *device == stage).map(|at| spare.remove(at)));
-        }
-        for device in spare.into_iter().take(problem.max_devices - order.len()) {
+        spare.retain(|device| !order.contains(device));
+        spare.truncate(problem.max_devices - order.len());
+        for device in spare {
             order.insert(random.random_range(0..=order.len()), device);
         }
-        let devices = start
-            .unwrap_or_else(|| (0..problem.tasks()).map(|task| order[task * order.len() / problem.tasks()]).collect());
-        let mut stage = vec![usize::MAX; problem.devices()];
-        order.iter().enumerate().for_each(|(position, device)| stage[*device] = position);
-        Self { board, problem, random, loads: Loads::of(problem, &devices), order, stage, moved: Vec::new() }
+
+        let devices = match start {
+            Some(start) => start.devices,
+            None => problem.task_ids().map(|task| order[task.0 * order.len() / problem.task_count()]).collect(),
+        };
+        let mut stage: PerDevice<usize> = filled(usize::MAX, problem.device_count());
+        for (position, &device) in order.iter().enumerate() {
+            stage[device] = position;
+        }
+        Self { state, problem, random, loads: Loads::of(problem, &devices), order, stage, undo: Vec::new() }
     }
 
     /// The stages keep their tasks. The annealing that follows moves the cuts to suit.
     fn exchange_two_devices(&mut self) {
-        let (a, b) = (
-            self.order[self.random.random_range(0..self.order.len())],
-            self.random.random_range(0..self.problem.devices()),
-        );
-        let other = |device: usize| {
-            if device == a {
-                b
-            } else if device == b {
-                a
-            } else {
-                device
-            }
-        };
-        self.order.iter_mut().for_each(|device| *device = other(*device));
-        self.stage.swap(a, b);
-        self.loads = Loads::of(self.problem, &self.loads.on.iter().copied().map(other).collect::<Vec<_>>());
+        let in_use = self.order[self.random.random_range(0..self.order.len())];
+        let other = DeviceId(self.random.random_range(0..self.problem.device_count()));
+        let mut replacement: PerDevice<DeviceId> = self.problem.device_ids().collect();
+        replacement.swap(in_use, other);
+        for device in &mut self.order {
+            *device = replacement[*device];
+        }
+        self.stage.swap(in_use, other);
+        let devices = self.loads.devices().iter().map(|device| replacement[*device]).collect();
+        self.loads = Loads::of(self.problem, &devices);
     }
 
     /// `heat` is the first temperature, as a share of what one task adds to the value.
     fn anneal(&mut self, moves: u64, heat: f64) {
-        let (problem, is_latency) = (self.problem, self.problem.mode == Mode::Latency);
-        let cheapest =
-            |task: usize| members(problem.able[task]).map(|device| problem.time(task, device)).min().unwrap_or(0);
-        let grain = ((0..problem.tasks()).map(cheapest).sum::<Cost>() as f64 / problem.tasks() as f64).max(1.0);
-        let first = heat * grain * if is_latency { 2.0 } else { 2.0 / self.order.len() as f64 };
-        let last = first.min(
-            grain * 10f64.powf(self.random.random_range(-2.2..-1.2))
-                / if is_latency { 1.0 } else { self.order.len() as f64 },
-        );
-        let softness = grain * 10f64.powf(self.random.random_range(-0.3..0.7));
-        let penalty = 20.0 * grain + 0.1 * self.loads.value() as f64;
-        let energy = |loads: &Loads| {
-            let (value, overflow) = (loads.value() as f64, loads.overflow());
-            let spread = |device: usize| fast_exp((loads.load(device) as f64 - value) / softness);
-            let smooth = if is_latency {
-                value
-            } else {
-                value + softness * (0..problem.devices()).map(spread).sum::<f64>().ln()
-            };
-            smooth + penalty * (loads.misplaced as f64 + 10.0 * overflow + 0.1 * overflow.ceil())
-        };
-
-        let (mut current, mut temperature, mut found) = (energy(&self.loads), first, None);
-        let mut to_beat = self.board.to_beat();
+        let grain = mean_cheapest_time(self.problem);
+        let cooling = self.draw_cooling(grain, heat);
+        let energy = self.draw_energy(grain);
+        let mut poller = self.problem.poller(&self.state.stop);
+        let mut current = energy.of(&self.loads);
+        let mut temperature = cooling.first;
+        let mut to_beat = self.state.to_beat();
+        let mut unreported = None;
         for step in 0..moves {
-            if step % 1024 == 0 {
-                if self.board.stop.is_due() {
-                    break;
-                }
-                temperature = first * (last / first).powf(step as f64 / moves as f64);
+            if poller.is_due() {
+                break;
             }
-            if step % 65_536 == 0 {
-                self.report(found.take());
+            if step % MOVES_PER_TEMPERATURE == 0 {
+                temperature = cooling.temperature(step as f64 / moves as f64);
             }
-            self.moved.clear();
-            let is_whole = self.propose();
-            if is_whole && self.loads.value() < to_beat && self.loads.fits() {
-                to_beat = self.loads.value();
-                found = Some((self.loads.on.clone(), to_beat));
+            if step % MOVES_PER_REPORT == 0 {
+                self.report(unreported.take());
             }
-            match is_whole.then(|| energy(&self.loads)) {
-                Some(next)
-                    if next <= current || self.random.random::<f64>() < fast_exp((current - next) / temperature) =>
-                {
-                    current = next
-                }
-                _ => self.moved.iter().rev().for_each(|(task, device)| self.loads.place(*task, *device)),
-            }
-        }
-        self.report(found);
-    }
-
-    fn report(&self, found: Option<(Vec<usize>, Cost)>) {
-        found
-            .into_iter()
-            .for_each(|(devices, value)| self.board.claim(Placement { devices, starts: Vec::new() }, value));
-    }
-
-    /// Moves one task or a few, and often others in return. False if the result must be undone.
-    fn propose(&mut self) -> bool {
-        let Some((task, target)) = self.pick(None) else { return false };
-        let source = self.loads.on[task];
-        if !self.shift(task, target) {
-            return false;
-        }
-        let back = self.random.random_bool(0.5).then(|| self.pick(Some(target))).flatten();
-        back.is_none_or(|(other, onward)| {
-            let may_return = !self.problem.mode.is_feed_forward() && self.random.random_bool(0.6);
-            self.shift(other, if may_return { source } else { onward })
-        })
-    }
-
-    /// A task, on the given device if any, and another device for it.
-    fn pick(&mut self, on: Option<usize>) -> Option<(usize, usize)> {
-        let (problem, loads) = (self.problem, &self.loads);
-        for _ in 0..8 * self.order.len() {
-            let task = self.random.random_range(0..problem.tasks());
-            let device = loads.on[task];
-            if on.is_some_and(|on| on != device) {
+            self.undo.clear();
+            if !self.make_a_move() {
+                self.undo_the_move();
                 continue;
             }
-            let is_later = self.random.random_bool(0.5);
-            let neighbours = if is_later { &problem.successors[task] } else { &problem.predecessors[task] };
-            let target = if problem.mode.is_feed_forward() {
-                // A task deep inside its stage would drag half of it along.
-                let is_at_the_cut =
-                    neighbours.iter().all(|other| loads.on[*other] != device) || self.random.random_ratio(1, 6);
-                let distance = 1 + self.random.random::<u32>().trailing_zeros() as usize / 2;
-                let stage = if is_later {
-                    Some(self.stage[device] + distance)
-                } else {
-                    self.stage[device].checked_sub(distance)
-                };
-                stage.and_then(|stage| self.order.get(stage)).copied().filter(|_| is_at_the_cut)
-            } else if self.random.random_bool(0.4) {
-                neighbours.choose(self.random).map(|other| loads.on[*other])
+            if self.loads.value() < to_beat && self.loads.fits() {
+                to_beat = self.loads.value();
+                unreported = Some(Improvement { devices: self.loads.devices().clone(), value: to_beat });
+            }
+            let next = energy.of(&self.loads);
+            if next <= current || self.random.random::<f64>() < fast_exp((current - next) / temperature) {
+                current = next;
             } else {
-                self.order.choose(self.random).copied()
-            };
-            if let Some(target) = target.filter(|target| *target != device) {
-                return Some((task, target));
+                self.undo_the_move();
+            }
+        }
+        self.report(unreported);
+    }
+
+    fn draw_cooling(&mut self, grain: f64, heat: f64) -> Cooling {
+        // A task changes the period by only its share of the work, and the latency by all of its time.
+        let sharers = if self.problem.mode == Mode::Latency { 1.0 } else { self.order.len() as f64 };
+        let first = heat * grain * (2.0 / sharers);
+        let last = grain * 10f64.powf(self.random.random_range(-2.2..-1.2)) / sharers;
+        Cooling { first, last: last.min(first) }
+    }
+
+    fn draw_energy(&mut self, grain: f64) -> Energy<'a> {
+        Energy {
+            problem: self.problem,
+            softness: grain * 10f64.powf(self.random.random_range(-0.3..0.7)),
+            penalty: 20.0 * grain + 0.1 * self.loads.value() as f64,
+        }
+    }
+
+    fn report(&self, improvement: Option<Improvement>) {
+        if let Some(Improvement { devices, value }) = improvement {
+            self.state.claim(Placement::unscheduled(devices), value);
+        }
+    }
+
+    /// Moves one task or a few, and often others in return. Returns false if the result must be undone.
+    fn make_a_move(&mut self) -> bool {
+        let Some(outward) = self.pick(None) else { return false };
+        let source = self.loads.devices()[outward.task];
+        if !self.shift(outward) {
+            return false;
+        }
+        if !self.random.random_bool(0.5) {
+            return true;
+        }
+        let Some(mut in_return) = self.pick(Some(outward.device)) else { return true };
+        if !self.problem.mode.is_feed_forward() && self.random.random_bool(0.6) {
+            in_return.device = source;
+        }
+        self.shift(in_return)
+    }
+
+    fn undo_the_move(&mut self) {
+        for old in self.undo.iter().rev() {
+            self.loads.place(old.task, old.device);
+        }
+    }
+
+    /// Picks a task, from the given device if there is one, and another device for it.
+    fn pick(&mut self, from: Option<DeviceId>) -> Option<Assignment> {
+        for _ in 0..8 * self.order.len() {
+            let task = TaskId(self.random.random_range(0..self.problem.task_count()));
+            let source = self.loads.devices()[task];
+            if from.is_some_and(|from| from != source) {
+                continue;
+            }
+            if let Some(device) = self.pick_target(task, source).filter(|target| *target != source) {
+                return Some(Assignment { task, device });
             }
         }
         None
     }
 
-    /// With one stage for each device, this drags along whatever keeps the stages feed-forward. Otherwise it may
-    /// take a few neighbours, which saves their copies.
-    fn shift(&mut self, task: usize, target: usize) -> bool {
-        let (problem, source, mut next) = (self.problem, self.loads.on[task], self.moved.len());
+    #[inline]
+    fn pick_target(&mut self, task: TaskId, source: DeviceId) -> Option<DeviceId> {
+        let on = self.loads.devices();
+        let is_later = self.random.random_bool(0.5);
+        let neighbours = if is_later { &self.problem.successors[task] } else { &self.problem.predecessors[task] };
+        if self.problem.mode.is_feed_forward() {
+            // A task deep inside its stage would drag half of it along, so it seldom moves.
+            let may_move = neighbours.iter().all(|other| on[*other] != source) || self.random.random_ratio(1, 6);
+            let distance = 1 + self.random.random::<u32>().trailing_zeros() as usize / 2;
+            let stage =
+                if is_later { self.stage[source] + distance } else { self.stage[source].checked_sub(distance)? };
+            self.order.get(stage).copied().filter(|_| may_move)
+        } else if self.random.random_bool(0.4) {
+            neighbours.choose(self.random).map(|other| on[*other])
+        } else {
+            self.order.choose(self.random).copied()
+        }
+    }
+
+    /// Moves a task, and the tasks that go with it. Returns false if those are too many.
+    fn shift(&mut self, Assignment { task, device: target }: Assignment) -> bool {
+        let is_feed_forward = self.problem.mode.is_feed_forward();
+        let source = self.loads.devices()[task];
         let is_later = self.stage[target] > self.stage[source];
-        let mut company = if problem.mode.is_feed_forward() { 0 } else { self.random.random::<u32>().trailing_zeros() };
+        let mut company = if is_feed_forward { 0 } else { self.random.random::<u32>().trailing_zeros() };
+        let mut next = self.undo.len();
         self.step(task, target);
-        while let Some(&(task, _)) = self.moved.get(next) {
-            if problem.mode.is_feed_forward() {
-                for &other in if is_later { &problem.successors[task] } else { &problem.predecessors[task] } {
-                    let stage = self.stage[self.loads.on[other]];
-                    if stage != self.stage[target] && (stage < self.stage[target]) == is_later {
-                        self.step(other, target);
-                    }
-                }
-            }
-            for &other in problem.successors[task].iter().chain(&problem.predecessors[task]).take(if company > 0 {
-                usize::MAX
-            } else {
-                0
-            }) {
-                if company > 0 && self.loads.on[other] == source && self.random.random_bool(0.7) {
-                    company -= 1;
-                    self.step(other, target);
-                }
+        while let Some(&Assignment { task: moved, .. }) = self.undo.get(next) {
+            if is_feed_forward {
+                self.drag_dependants(moved, target, is_later);
+            } else if company > 0 {
+                company = self.take_neighbours(moved, source, target, company);
             }
             next += 1;
-            if self.moved.len() > MAX_DRAGGED {
+            if self.undo.len() > MAX_DRAGGED {
                 return false;
             }
         }
         true
     }
 
-    fn step(&mut self, task: usize, device: usize) {
-        self.moved.push((task, self.loads.on[task]));
+    /// Moves the neighbours that would otherwise be on the wrong side of a task that has moved to `target`.
+    fn drag_dependants(&mut self, task: TaskId, target: DeviceId, is_later: bool) {
+        let problem = self.problem;
+        let neighbours = if is_later { &problem.successors[task] } else { &problem.predecessors[task] };
+        for &other in neighbours {
+            let stage = self.stage[self.loads.devices()[other]];
+            let is_left_behind = if is_later { stage < self.stage[target] } else { stage > self.stage[target] };
+            if is_left_behind {
+                self.step(other, target);
+            }
+        }
+    }
+
+    /// Takes up to `company` neighbours along from `source`, which saves their copies. Returns how many more may come.
+    fn take_neighbours(&mut self, task: TaskId, source: DeviceId, target: DeviceId, mut company: u32) -> u32 {
+        let problem = self.problem;
+        for &other in problem.successors[task].iter().chain(&problem.predecessors[task]) {
+            if company > 0 && self.loads.devices()[other] == source && self.random.random_bool(0.7) {
+                company -= 1;
+                self.step(other, target);
+            }
+        }
+        company
+    }
+
+    fn step(&mut self, task: TaskId, device: DeviceId) {
+        self.undo.push(Assignment { task, device: self.loads.devices()[task] });
         self.loads.place(task, device);
     }
 
     /// A topological order in which each stage is a run.
-    fn order_by_stage(&self) -> Vec<usize> {
-        let mut tasks: Vec<_> = (0..self.problem.tasks()).collect();
-        tasks.sort_by_key(|task| self.stage[self.loads.on[*task]]);
+    fn tasks_by_stage(&self) -> Vec<TaskId> {
+        let mut tasks: Vec<_> = self.problem.task_ids().collect();
+        tasks.sort_by_key(|task| self.stage[self.loads.devices()[*task]]);
         tasks
     }
 }
 
-/// Close enough to `exp` for x <= 0, and several times as fast.
+/// A temperature that falls geometrically.
+pub(crate) struct Cooling {
+    pub first: f64,
+    pub last: f64,
+}
+
+impl Cooling {
+    /// `progress` goes from 0 to 1.
+    pub fn temperature(&self, progress: f64) -> f64 {
+        self.first * (self.last / self.first).powf(progress)
+    }
+}
+
+/// What a walk minimises.
+struct Energy<'a> {
+    problem: &'a Problem,
+    /// How far below the largest load a device's load still counts.
+    softness: f64,
+    /// The energy of one task on a device that cannot run it.
+    penalty: f64,
+}
+
+impl Energy<'_> {
+    #[inline]
+    fn of(&self, loads: &Loads) -> f64 {
+        let mut value = loads.value() as f64;
+        if self.problem.mode != Mode::Latency {
+            let closeness = |device| fast_exp((loads.duration(device) as f64 - value) / self.softness);
+            let total: f64 = self.problem.device_ids().map(closeness).sum();
+            value += self.softness * total.ln();
+        }
+        let overflow = loads.overflow();
+        value + self.penalty * (loads.misplaced as f64 + 10.0 * overflow + 0.1 * overflow.ceil())
+    }
+}
+
+/// The scale of one move's effect.
+fn mean_cheapest_time(problem: &Problem) -> f64 {
+    let total: Cost = problem.graph.tasks.iter().filter_map(|task| task.time.iter().flatten().min()).sum();
+    (total as f64 / problem.task_count() as f64).max(1.0)
+}
+
+/// This is close enough to `exp` for x <= 0, and several times as fast.
 #[inline]
 fn fast_exp(x: f64) -> f64 {
     (0..6).fold((1.0 + x / 64.0).max(0.0), |power, _| power * power)

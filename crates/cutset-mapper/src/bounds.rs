@@ -1,101 +1,131 @@
-//! Bounds that need no search.
+//! The bound from the work that the devices must share.
+//!
+//! For any weights, the weighted mean of the loads is at most the largest load, and each task adds at least its
+//! cheapest weighted cost to that mean. Any weights give a true bound, and a few rounds of adjustment find good ones.
 
+use cutset_model::stop::Stop;
 use cutset_plan::cost_graph::Cost;
+use cutset_plan::ids::{DeviceId, PerDevice, PerTask, TaskId, filled};
 
-use crate::Mode;
-use crate::problem::{Problem, members};
+use crate::mode::Mode;
+use crate::problem::Problem;
 
 /// Weights are whole numbers up to this, so that the bound is computed exactly.
 const WEIGHT_SCALE: f64 = (1u64 << 30) as f64;
+const ROUNDS: i32 = 60;
+/// With no more tasks times devices than this, all the rounds take a few milliseconds, and no stop cuts them short.
+const FEW_OPTIONS: usize = 100_000;
 
-/// What a task adds to a device's load wherever the others go: its time, and its own inputs and outputs.
-pub(crate) fn own_costs(problem: &Problem, task: usize, device: usize) -> [Cost; 3] {
-    let outputs = problem.writes[task].iter().map(|at| &problem.graph.buffers[*at]).filter(|buffer| buffer.output);
-    [
-        problem.time(task, device),
-        problem.own_inputs(task).map(|buffer| buffer.h2d[device]).sum(),
-        outputs.map(|buffer| buffer.d2h[device]).sum(),
-    ]
-}
-
-/// A weighted mean of the loads is at most the largest, and each task adds at least its cheapest weighted cost to it.
-pub(crate) struct Weighted {
-    pub weights: Vec<u128>,
+pub(crate) struct WorkBound {
+    pub weights: PerDevice<u128>,
     /// For each task, the sum of the cheapest weighted costs from it on. There is one more entry, 0.
-    from: Vec<u128>,
-    /// The dearest task on its cheapest device.
+    work_from: PerTask<u128>,
+    /// The cost of the dearest task on its cheapest device.
     longest: Cost,
     divisor: u128,
 }
 
-impl Weighted {
-    pub fn new(problem: &Problem) -> Self {
-        let counts_copies = problem.mode != Mode::Makespan && !problem.mode.overlaps();
-        let cost = |task, device| {
-            if counts_copies { own_costs(problem, task, device).iter().sum() } else { problem.time(task, device) }
-        };
-        let options = |task: usize| members(problem.able[task]).map(|device| (device, cost(task, device))).collect();
-        let costs: Vec<Vec<(usize, Cost)>> = (0..problem.tasks()).map(options).collect();
-        let weights =
-            if problem.mode == Mode::Latency { vec![1; problem.devices()] } else { balance(&costs, problem.devices()) };
-        let mut from = vec![0; costs.len() + 1];
-        for (task, options) in costs.iter().enumerate().rev() {
-            from[task] = from[task + 1]
-                + options.iter().map(|(device, cost)| weights[*device] * u128::from(*cost)).min().unwrap_or(0);
+/// A device that can run a task, and what the task costs there.
+struct Choice {
+    device: DeviceId,
+    cost: Cost,
+}
+
+impl WorkBound {
+    /// If `stop` fires, the bound of a large problem may be weaker.
+    pub fn new(problem: &Problem, stop: &Stop) -> Self {
+        let choices: PerTask<Vec<Choice>> = problem.task_ids().map(|task| choices(problem, task)).collect();
+        let is_latency = problem.mode == Mode::Latency;
+        let weights = if is_latency { filled(1, problem.device_count()) } else { balance(problem, &choices, stop) };
+
+        let mut work_from: PerTask<u128> = filled(0, choices.len() + 1);
+        for (task, choices) in choices.iter_enumerated().rev() {
+            let cheapest = choices.iter().map(|choice| weights[choice.device] * u128::from(choice.cost)).min();
+            work_from[task] = work_from[TaskId(task.0 + 1)] + cheapest.unwrap_or(0);
         }
-        let longest = costs.iter().filter_map(|options| options.iter().map(|(_, cost)| *cost).min()).max().unwrap_or(0);
-        let mut heaviest = weights.clone();
-        heaviest.sort_unstable_by(|a, b| b.cmp(a));
-        let divisor = if problem.mode == Mode::Latency { 1 } else { heaviest[..problem.max_devices].iter().sum() };
-        Self { weights, from, longest, divisor }
+        let cheapest_costs = choices.iter().filter_map(|choices| choices.iter().map(|choice| choice.cost).min());
+        Self {
+            divisor: if is_latency { 1 } else { sum_of_heaviest(&weights, problem.max_devices) },
+            longest: cheapest_costs.max().unwrap_or(0),
+            weights,
+            work_from,
+        }
     }
 
     pub fn bound(&self) -> Cost {
-        self.bound_after(0, |_| 0).max(self.longest)
+        self.bound_after(TaskId(0), |_| 0).max(self.longest)
     }
 
-    /// Once the tasks before `next` have caused these loads.
-    pub fn bound_after(&self, next: usize, load: impl Fn(usize) -> Cost) -> Cost {
+    /// The bound once the tasks before `next` have caused these loads.
+    pub fn bound_after(&self, next: TaskId, load: impl Fn(DeviceId) -> Cost) -> Cost {
         let placed: u128 =
-            self.weights.iter().enumerate().map(|(device, weight)| weight * u128::from(load(device))).sum();
-        (placed + self.from[next]).div_ceil(self.divisor) as Cost
+            self.weights.iter_enumerated().map(|(device, weight)| weight * u128::from(load(device))).sum();
+        (placed + self.work_from[next]).div_ceil(self.divisor) as Cost
     }
 }
 
-/// Any weights give a true bound. These give a good one.
-fn balance(costs: &[Vec<(usize, Cost)>], devices: usize) -> Vec<u128> {
-    let (mut weights, mut best) = (vec![1.0; devices], (0.0, vec![1.0; devices]));
-    for round in 0..60 {
-        let mut loads = vec![0.0; devices];
-        for options in costs {
-            let price = |(device, cost): &&(usize, Cost)| weights[*device] * *cost as f64;
-            options
-                .iter()
-                .min_by(|a, b| price(a).total_cmp(&price(b)))
-                .into_iter()
-                .for_each(|(device, cost)| loads[*device] += *cost as f64);
-        }
-        let (tried, mean) = (weights.clone(), reweigh(&mut weights, &loads, round));
-        if mean > best.0 {
-            best = (mean, tried);
+/// A weight for each device, which rounds of adjustment move towards those that balance the loads.
+#[derive(Clone)]
+pub(crate) struct Weights(PerDevice<f64>);
+
+impl Weights {
+    pub fn equal(devices: usize) -> Self {
+        Self(filled(1.0, devices))
+    }
+
+    /// Raises the weight of each device whose load is above the weighted mean, by less in each round.
+    pub fn adjust(&mut self, loads: &PerDevice<f64>, round: i32) {
+        let mean = self.mean(loads).max(1.0);
+        let step = 0.5 * 0.92f64.powi(round);
+        for (weight, load) in self.0.iter_mut().zip(loads) {
+            let excess = (load / mean - 1.0).min(1.0);
+            *weight *= (step * excess).exp();
         }
     }
-    whole(&best.1)
+
+    pub fn whole(&self) -> PerDevice<u128> {
+        let heaviest = self.0.iter().copied().fold(0.0, f64::max);
+        self.0.iter().map(|weight| (weight / heaviest * WEIGHT_SCALE) as u128).collect()
+    }
+
+    fn mean(&self, loads: &PerDevice<f64>) -> f64 {
+        let weighted: f64 = loads.iter().zip(&self.0).map(|(load, weight)| load * weight).sum();
+        weighted / self.0.iter().sum::<f64>()
+    }
 }
 
-/// Raises the weight of each device whose load is above the weighted mean, by less in each round. Returns that mean.
-pub(crate) fn reweigh(weights: &mut [f64], loads: &[f64], round: i32) -> f64 {
-    let mean =
-        loads.iter().zip(&*weights).map(|(load, weight)| load * weight).sum::<f64>() / weights.iter().sum::<f64>();
-    let step = 0.5 * 0.92f64.powi(round);
-    weights
-        .iter_mut()
-        .zip(loads)
-        .for_each(|(weight, load)| *weight *= (step * (load / mean.max(1.0) - 1.0).min(1.0)).exp());
-    mean
+fn choices(problem: &Problem, task: TaskId) -> Vec<Choice> {
+    let counts_copies = problem.mode != Mode::Makespan && !problem.mode.overlaps();
+    let cost = |device| if counts_copies { problem.own_load(task, device).sum() } else { problem.time(task, device) };
+    problem.able[task].iter().map(|device| Choice { device, cost: cost(device) }).collect()
 }
 
-pub(crate) fn whole(weights: &[f64]) -> Vec<u128> {
-    let heaviest = weights.iter().copied().fold(0.0, f64::max);
-    weights.iter().map(|weight| (weight / heaviest * WEIGHT_SCALE) as u128).collect()
+/// The weights of the round that gave the best bound.
+fn balance(problem: &Problem, choices: &PerTask<Vec<Choice>>, stop: &Stop) -> PerDevice<u128> {
+    let is_quick = problem.task_count() * problem.device_count() <= FEW_OPTIONS;
+    let mut weights = Weights::equal(problem.device_count());
+    let mut best_weights = weights.clone();
+    let mut best_mean = 0.0;
+    for round in (0..ROUNDS).take_while(|_| is_quick || !stop.is_due()) {
+        let price = |choice: &Choice| weights.0[choice.device] * choice.cost as f64;
+        let mut loads: PerDevice<f64> = filled(0.0, problem.device_count());
+        for choices in choices {
+            if let Some(cheapest) = choices.iter().min_by(|a, b| price(a).total_cmp(&price(b))) {
+                loads[cheapest.device] += cheapest.cost as f64;
+            }
+        }
+        let mean = weights.mean(&loads);
+        if mean > best_mean {
+            best_mean = mean;
+            best_weights = weights.clone();
+        }
+        weights.adjust(&loads, round);
+    }
+    best_weights.whole()
+}
+
+fn sum_of_heaviest(weights: &PerDevice<u128>, count: usize) -> u128 {
+    let mut falling = weights.raw.clone();
+    falling.sort_unstable_by(|a, b| b.cmp(a));
+    falling[..count].iter().sum()
 }

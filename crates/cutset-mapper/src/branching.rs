@@ -2,64 +2,104 @@
 //!
 //! With one stage for each device the search over cut-sets is far faster, but it cannot pass over single placements.
 
-use crate::Placement;
-use crate::board::Board;
-use crate::bounds::Weighted;
-use crate::loads::{Loads, UNPLACED};
-use crate::problem::{Devices, Problem, members};
+use cutset_model::stop::Stop;
+use cutset_plan::DeviceSet;
+use cutset_plan::cost_graph::Cost;
+use cutset_plan::ids::{DeviceId, PerDevice, PerTask, TaskId, filled};
 
-/// Searches until it has a proof, or has tried `effort` devices.
-pub(crate) fn search(board: &Board, effort: u64) {
-    let problem = &board.problem;
-    let weighted = Weighted::new(problem);
-    let mut loads = Loads::new(problem);
-    let bound = |loads: &Loads, next: usize| {
-        let load = |device| if problem.mode.overlaps() { loads.running(device) } else { loads.load(device) };
-        weighted.bound_after(next, load).max(loads.value())
-    };
-    // The choices still open for each task so far, the most promising last.
-    let mut open = Vec::new();
-    for step in 0..effort {
-        let task = open.len();
-        if step % 256 == 0 && board.stop.is_due() {
+use crate::bounds::WorkBound;
+use crate::loads::Loads;
+use crate::placement::Placement;
+use crate::problem::Problem;
+use crate::state::SearchState;
+
+/// Searches until it has a proof, has visited `effort` nodes, or `stop` fires.
+pub(crate) fn search(state: &SearchState, effort: u64, stop: &Stop) {
+    let problem = &state.problem;
+    let mut poller = problem.poller(stop);
+    let mut search =
+        Search { problem, work_bound: WorkBound::new(problem, stop), loads: Loads::new(problem), open: PerTask::new() };
+    for _ in 0..effort {
+        if poller.is_due() {
             return;
-        } else if task == problem.tasks() {
-            board.claim(Placement { devices: loads.on.clone(), starts: Vec::new() }, loads.value());
-        } else {
-            let mut worth_trying = problem.able[task] & (loads.used() | problem.fresh(loads.used()));
-            if problem.mode.is_feed_forward() {
-                worth_trying &= !feeding_back(problem, &loads.on, task);
-            }
-            let mut choices = Vec::new();
-            for device in members(worth_trying) {
-                loads.place(task, device);
-                choices.extend(loads.fits().then(|| (bound(&loads, task + 1), device)));
-            }
-            choices.sort_unstable_by(|a, b| b.cmp(a));
-            open.push(choices);
         }
-        loop {
-            let Some(choices) = open.last_mut() else { return board.raise(board.to_beat(), "branch and bound") };
-            let choice = choices.pop().filter(|(bound, _)| *bound < board.to_beat());
-            loads.place(open.len() - 1, choice.map_or(UNPLACED, |(_, device)| device));
-            if choice.is_some() {
-                break;
-            }
-            open.pop();
+        if search.open.len() == problem.task_count() {
+            state.claim(Placement::unscheduled(search.loads.devices().clone()), search.loads.value());
+        } else {
+            search.open_next_task();
+        }
+        if !search.advance(state.to_beat()) {
+            return state.raise_bound(state.to_beat(), "branch and bound");
         }
     }
 }
 
-/// The devices on which `task` would close a cycle of devices, given where the tasks before it are.
-fn feeding_back(problem: &Problem, on: &[usize], task: usize) -> Devices {
-    let sources = |task: usize| problem.predecessors[task].iter().fold(0, |set: Devices, from| set | 1 << on[*from]);
-    let mut feeders = vec![0; problem.devices()];
-    for (earlier, &device) in on[..task].iter().enumerate() {
-        feeders[device] |= sources(earlier) & !(1 << device);
+struct Search<'a> {
+    problem: &'a Problem,
+    work_bound: WorkBound,
+    loads: Loads<'a>,
+    /// The choices that are still open for each task so far, the most promising last.
+    open: PerTask<Vec<Choice>>,
+}
+
+/// A device for a task, and the bound with the task there. The order of the fields ranks choices.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Choice {
+    bound: Cost,
+    device: DeviceId,
+}
+
+impl Search<'_> {
+    fn open_next_task(&mut self) {
+        let problem = self.problem;
+        let task = self.open.next_key();
+        let used = self.loads.used();
+        let mut worth_trying = problem.able[task] & (used | problem.fresh(used));
+        if problem.mode.is_feed_forward() {
+            worth_trying = worth_trying - feeding_back(problem, self.loads.devices(), task);
+        }
+        let mut choices = Vec::new();
+        for device in worth_trying.iter() {
+            self.loads.place(task, device);
+            if self.loads.fits() {
+                choices.push(Choice { bound: self.bound_before(TaskId(task.0 + 1)), device });
+            }
+        }
+        choices.sort_unstable_by(|a, b| b.cmp(a));
+        self.open.push(choices);
     }
-    let feeders_of = |devices: Devices| members(devices).fold(0, |set, device| set | feeders[device]);
+
+    /// Takes the next choice of the last task that has one below `to_beat`. Returns false if no task has.
+    fn advance(&mut self, to_beat: Cost) -> bool {
+        while let Some(task) = self.open.last_key() {
+            if let Some(choice) = self.open[task].pop().filter(|choice| choice.bound < to_beat) {
+                self.loads.place(task, choice.device);
+                return true;
+            }
+            self.loads.unplace(task);
+            self.open.pop();
+        }
+        false
+    }
+
+    /// The bound while the tasks from `next` on are not placed.
+    fn bound_before(&self, next: TaskId) -> Cost {
+        let overlaps = self.problem.mode.overlaps();
+        let load = |device| if overlaps { self.loads.load(device).run } else { self.loads.duration(device) };
+        self.work_bound.bound_after(next, load).max(self.loads.value())
+    }
+}
+
+/// The devices on which `task` would close a cycle of devices, given where the tasks before it are.
+fn feeding_back(problem: &Problem, on: &PerTask<DeviceId>, task: TaskId) -> DeviceSet {
+    let sources = |task: TaskId| problem.predecessors[task].iter().map(|from| on[*from]).collect::<DeviceSet>();
+    let mut feeders: PerDevice<DeviceSet> = filled(DeviceSet::EMPTY, problem.device_count());
+    for earlier in problem.task_ids().take(task.0) {
+        feeders[on[earlier]] |= sources(earlier).without(on[earlier]);
+    }
+    let feeders_of = |devices: DeviceSet| devices.iter().fold(DeviceSet::EMPTY, |set, device| set | feeders[device]);
     let mut upstream = feeders_of(sources(task));
-    while feeders_of(upstream) & !upstream != 0 {
+    while !(feeders_of(upstream) - upstream).is_empty() {
         upstream |= feeders_of(upstream);
     }
     upstream

@@ -1,43 +1,41 @@
 //! The definition of a placement's value, in integers. It shares no code with any solver.
 
-use cutset_plan::cost_graph::{Cost, CostGraph};
+use std::sync::Arc;
 
-use crate::{Footprint, Mode, Placement};
+use cutset_plan::cost_graph::{Cost, CostGraph, Load};
+use cutset_plan::ids::{DeviceId, PerDevice, PerTask, TaskId, filled};
+use cutset_plan::{DeviceSet, PlacedStage};
+
+use crate::mode::Mode;
+use crate::placement::Placement;
+use crate::stages::stages;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Score {
     pub value: Cost,
-    /// For each device.
-    pub loads: Vec<Load>,
+    pub loads: PerDevice<Load>,
+    pub memory: PerDevice<u64>,
     pub devices_used: usize,
     pub copies: usize,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Load {
-    pub run: Cost,
-    pub h2d: Cost,
-    pub d2h: Cost,
-    pub memory: u64,
-}
-
+/// Why a placement has no value.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct Illegal(pub String);
 
-impl Load {
-    pub fn total(&self, mode: Mode) -> Cost {
-        if mode.overlaps() { self.run.max(self.h2d).max(self.d2h) } else { self.run + self.h2d + self.d2h }
-    }
-}
+/// The exact memory on each device, for the stages of a placement that is legal in every other way. Under the
+/// makespan it must not depend on the stages' order.
+pub type Footprint = Arc<dyn Fn(&[PlacedStage]) -> PerDevice<u64> + Send + Sync>;
 
 impl Score {
-    /// The device with the largest load. Under the makespan, copies occupy no device.
-    pub fn bottleneck(&self, mode: Mode) -> usize {
-        let load = |device: &usize| {
-            if mode == Mode::Makespan { self.loads[*device].run } else { self.loads[*device].total(mode) }
+    /// The first device with the largest load. Under the makespan, copies occupy no device.
+    pub fn bottleneck(&self, mode: Mode) -> DeviceId {
+        let busy = |device: &DeviceId| {
+            let load = self.loads[*device];
+            if mode == Mode::Makespan { load.run } else { mode.duration(load) }
         };
-        (0..self.loads.len()).rev().max_by_key(load).expect("a graph has a device")
+        self.loads.keys().rev().max_by_key(busy).expect("a graph has a device")
     }
 }
 
@@ -53,22 +51,62 @@ pub fn evaluate_within(
     footprint: Option<&Footprint>,
 ) -> Result<Score, Illegal> {
     let mut score = ignoring_memory(graph, mode, placement)?;
-    let needs = match footprint {
-        Some(footprint) => footprint(&crate::stages(graph, placement)),
+    score.memory = match footprint {
+        Some(footprint) => footprint(&stages(graph, placement)),
         None => memory(graph, &placement.devices),
     };
-    for ((device, load), needs) in graph.devices.iter().zip(&mut score.loads).zip(needs) {
-        if let Some(capacity) = device.memory.filter(|capacity| needs > *capacity) {
+    for (device, needs) in graph.devices.iter().zip(&score.memory) {
+        if let Some(capacity) = device.memory.filter(|capacity| needs > capacity) {
             return Err(Illegal(format!("`{}` needs {needs} of memory, and has {capacity}", device.name)));
         }
-        load.memory = needs;
     }
     Ok(score)
 }
 
+/// The score's memory is 0 on every device.
 pub(crate) fn ignoring_memory(graph: &CostGraph, mode: Mode, placement: &Placement) -> Result<Score, Illegal> {
     let on = &placement.devices;
-    let mut loads = vec![Load::default(); graph.devices.len()];
+    let peers = graph.peers();
+    let mut loads = kernel_loads(graph, on)?;
+    check_groups(graph, on)?;
+    let copies = add_copies(graph, &peers, on, &mut loads);
+    if mode.is_feed_forward() && !is_feed_forward(graph, on) {
+        return Err(Illegal("the stages are not feed-forward: data returns to a device that it has left".into()));
+    }
+    let durations = loads.iter().map(|load| mode.duration(*load));
+    let value = match mode {
+        Mode::Throughput { .. } => durations.max().unwrap_or(0),
+        Mode::Latency => durations.sum(),
+        Mode::Makespan => makespan(graph, &peers, placement)?,
+    };
+    let used: DeviceSet = on.iter().copied().collect();
+    Ok(Score { value, loads, memory: filled(0, graph.devices.len()), devices_used: used.len(), copies })
+}
+
+/// What each device needs, by the graph's own sizes.
+pub(crate) fn memory(graph: &CostGraph, on: &PerTask<DeviceId>) -> PerDevice<u64> {
+    let mut needs: PerDevice<u64> = filled(0, graph.devices.len());
+    for (task, &device) in graph.tasks.iter().zip(on) {
+        needs[device] += task.memory;
+    }
+    for buffer in graph.buffers.iter().filter(|buffer| buffer.bytes > 0) {
+        let holders: DeviceSet = buffer.users().map(|task| on[task]).collect();
+        for device in holders.iter() {
+            needs[device] += buffer.bytes;
+        }
+    }
+    for allocation in &graph.allocations {
+        let holders: DeviceSet = allocation.tasks.iter().map(|task| on[*task]).collect();
+        for device in holders.iter() {
+            needs[device] += allocation.bytes[device];
+        }
+    }
+    needs
+}
+
+/// The loads without any copy. Fails if a task is on a device that it may not use.
+fn kernel_loads(graph: &CostGraph, on: &PerTask<DeviceId>) -> Result<PerDevice<Load>, Illegal> {
+    let mut loads: PerDevice<Load> = filled(Load::default(), graph.devices.len());
     for (task, &device) in graph.tasks.iter().zip(on) {
         let name = &graph.devices[device].name;
         let time = task.time[device].ok_or_else(|| Illegal(format!("`{}` cannot run on `{name}`", task.name)))?;
@@ -77,98 +115,92 @@ pub(crate) fn ignoring_memory(graph: &CostGraph, mode: Mode, placement: &Placeme
         }
         loads[device].run += time;
     }
+    Ok(loads)
+}
+
+fn check_groups(graph: &CostGraph, on: &PerTask<DeviceId>) -> Result<(), Illegal> {
     let mut pairs = graph.together.iter().flat_map(|group| group.windows(2));
     if let Some(&[a, b]) = pairs.find(|pair| on[pair[0]] != on[pair[1]]) {
         return Err(Illegal(format!("`{}` and `{}` must stay together", graph.tasks[a].name, graph.tasks[b].name)));
     }
-    let copies = add_copies(graph, on, &mut loads);
-    if mode.is_feed_forward() && !is_feed_forward(graph, on) {
-        return Err(Illegal("the stages are not feed-forward: data returns to a device that it has left".into()));
-    }
-    let totals = loads.iter().map(|load| load.total(mode));
-    let value = match mode {
-        Mode::Throughput { .. } => totals.max().unwrap_or(0),
-        Mode::Latency => totals.sum(),
-        Mode::Makespan => makespan(graph, placement)?,
-    };
-    Ok(Score { value, devices_used: (0..loads.len()).filter(|device| on.contains(device)).count(), loads, copies })
+    Ok(())
 }
 
-/// Returns how many there are.
-fn add_copies(graph: &CostGraph, on: &[usize], loads: &mut [Load]) -> usize {
+/// Returns how many copies there are.
+fn add_copies(
+    graph: &CostGraph,
+    peers: &PerDevice<DeviceSet>,
+    on: &PerTask<DeviceId>,
+    loads: &mut PerDevice<Load>,
+) -> usize {
     let mut copies = 0;
     for buffer in &graph.buffers {
         let source = buffer.producer.map(|producer| on[producer]);
-        let mut leaves = buffer.output;
-        for (device, load) in loads.iter_mut().enumerate() {
-            let is_read = buffer.consumers.iter().any(|consumer| on[*consumer] == device);
-            if is_read && source.is_none_or(|source| !graph.share_context(source, device)) {
-                load.h2d += buffer.h2d[device];
-                copies += 1;
-                leaves = true;
-            }
+        let readers: DeviceSet = buffer.consumers.iter().map(|consumer| on[*consumer]).collect();
+        let far_readers = source.map_or(readers, |source| readers - peers[source]);
+        for device in far_readers.iter() {
+            loads[device].copy_in += buffer.h2d[device];
+            copies += 1;
         }
-        if let Some(source) = source.filter(|_| leaves) {
-            loads[source].d2h += buffer.d2h[source];
+        if let Some(source) = source
+            && (buffer.output || !far_readers.is_empty())
+        {
+            loads[source].copy_out += buffer.d2h[source];
             copies += 1;
         }
     }
     copies
 }
 
-/// For each device, by the graph's own sizes.
-pub(crate) fn memory(graph: &CostGraph, on: &[usize]) -> Vec<u64> {
-    let mut needs = vec![0; graph.devices.len()];
-    for (task, &device) in graph.tasks.iter().zip(on) {
-        needs[device] += task.memory;
+/// Whether no device feeds itself through others. It closes the relation "feeds" by Warshall's algorithm.
+fn is_feed_forward(graph: &CostGraph, on: &PerTask<DeviceId>) -> bool {
+    let mut feeds: PerDevice<DeviceSet> = filled(DeviceSet::EMPTY, graph.devices.len());
+    for edge in graph.edges().filter(|edge| on[edge.from] != on[edge.to]) {
+        feeds[on[edge.from]].insert(on[edge.to]);
     }
-    for (device, needs) in needs.iter_mut().enumerate() {
-        let holds_any = |tasks: &[usize]| tasks.iter().any(|task| on[*task] == device);
-        for buffer in graph.buffers.iter().filter(|buffer| buffer.bytes > 0) {
-            if holds_any(buffer.producer.as_slice()) || holds_any(&buffer.consumers) {
-                *needs += buffer.bytes;
-            }
-        }
-        for allocation in graph.allocations.iter().filter(|allocation| holds_any(&allocation.tasks)) {
-            *needs += allocation.bytes[device];
-        }
-    }
-    needs
-}
-
-fn is_feed_forward(graph: &CostGraph, on: &[usize]) -> bool {
-    let mut feeds = vec![0u64; graph.devices.len()];
-    graph.edges().filter(|(from, to)| on[*from] != on[*to]).for_each(|(from, to)| feeds[on[from]] |= 1 << on[to]);
-    for via in 0..feeds.len() {
+    for via in graph.device_ids() {
         let onward = feeds[via];
-        feeds.iter_mut().filter(|fed| **fed >> via & 1 == 1).for_each(|fed| *fed |= onward);
+        for fed in feeds.iter_mut().filter(|fed| fed.contains(via)) {
+            *fed |= onward;
+        }
     }
-    feeds.iter().enumerate().all(|(device, fed)| fed >> device & 1 == 0)
+    graph.device_ids().all(|device| !feeds[device].contains(device))
 }
 
-fn makespan(graph: &CostGraph, Placement { devices: on, starts }: &Placement) -> Result<Cost, Illegal> {
-    let end = |task: usize| starts[task] + graph.tasks[task].time[on[task]].unwrap_or(0);
-    let mut spans: Vec<_> = (0..on.len()).map(|task| (on[task], starts[task], end(task), task)).collect();
-    spans.sort_unstable();
-    if let Some(pair) = spans.windows(2).find(|pair| pair[0].0 == pair[1].0 && pair[0].2 > pair[1].1) {
-        return Err(Illegal(format!(
-            "`{}` and `{}` run at once on one device",
-            graph.tasks[pair[0].3].name, graph.tasks[pair[1].3].name
-        )));
-    }
-    let mut length = (0..on.len()).map(end).max().unwrap_or(0);
+fn makespan(graph: &CostGraph, peers: &PerDevice<DeviceSet>, placement: &Placement) -> Result<Cost, Illegal> {
+    let Placement { devices: on, starts } = placement;
+    let end = |task: TaskId| starts[task] + graph.tasks[task].time[on[task]].unwrap_or(0);
+    let ends: PerTask<Cost> = graph.task_ids().map(end).collect();
+    check_one_task_at_a_time(graph, placement, &ends)?;
+
+    let mut length = ends.iter().copied().max().unwrap_or(0);
     for buffer in &graph.buffers {
-        let on_host = buffer.producer.map_or(0, |producer| end(producer) + buffer.d2h[on[producer]]);
-        length = length.max(if buffer.output { on_host } else { 0 });
+        let on_host = buffer.producer.map_or(0, |producer| ends[producer] + buffer.d2h[on[producer]]);
+        if buffer.output {
+            length = length.max(on_host);
+        }
         for &consumer in &buffer.consumers {
-            let nearby = buffer.producer.filter(|producer| graph.share_context(on[*producer], on[consumer]));
-            if starts[consumer] < nearby.map_or(on_host + buffer.h2d[on[consumer]], end) {
-                return Err(Illegal(format!(
-                    "`{}` starts before `{}` arrives",
-                    graph.tasks[consumer].name, buffer.name
-                )));
+            let arrival = match buffer.producer {
+                Some(producer) if peers[on[producer]].contains(on[consumer]) => ends[producer],
+                _ => on_host + buffer.h2d[on[consumer]],
+            };
+            if starts[consumer] < arrival {
+                let task = &graph.tasks[consumer].name;
+                return Err(Illegal(format!("`{task}` starts before `{}` arrives", buffer.name)));
             }
         }
     }
     Ok(length)
+}
+
+fn check_one_task_at_a_time(graph: &CostGraph, placement: &Placement, ends: &PerTask<Cost>) -> Result<(), Illegal> {
+    let Placement { devices: on, starts } = placement;
+    let mut tasks: Vec<_> = graph.task_ids().collect();
+    tasks.sort_by_cached_key(|task| (on[*task], starts[*task], ends[*task]));
+    let overlap = |pair: &&[TaskId]| on[pair[0]] == on[pair[1]] && ends[pair[0]] > starts[pair[1]];
+    if let Some(&[a, b]) = tasks.windows(2).find(overlap) {
+        let [a, b] = [a, b].map(|task| &graph.tasks[task].name);
+        return Err(Illegal(format!("`{a}` and `{b}` run at once on one device")));
+    }
+    Ok(())
 }

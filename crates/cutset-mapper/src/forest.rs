@@ -4,110 +4,187 @@
 //! that the edges form a forest: the least weighted sum is then found exactly, from the leaves up. On a graph that
 //! is a forest already, as a chain is, this solves the latency outright.
 
+use std::cmp::Reverse;
+
+use cutset_model::stop::Stop;
+use cutset_plan::cost_graph::{Cost, CostBuffer};
+use cutset_plan::ids::{BufferId, DeviceId, PerDevice, PerTask, TaskId, filled};
 use petgraph::unionfind::UnionFind;
 
-use crate::board::Board;
-use crate::bounds::{own_costs, reweigh, whole};
-use crate::problem::{Problem, members};
-use crate::{Mode, Placement};
+use crate::bounds::Weights;
+use crate::mode::Mode;
+use crate::placement::Placement;
+use crate::problem::Problem;
+use crate::state::SearchState;
 
+const METHOD: &str = "the work and the copies that the devices must share";
 const ROUNDS: i32 = 80;
 
-pub(crate) fn bound(board: &Board) {
-    let (problem, devices) = (&board.problem, board.problem.devices());
-    let own = |task| (0..devices).map(|device| own_costs(problem, task, device).iter().sum()).collect();
-    let forest = Forest { problem, links: links(problem), own: (0..problem.tasks()).map(own).collect() };
-    let mut weights = vec![1.0; devices];
-    for round in (0..if problem.mode == Mode::Latency { 1 } else { ROUNDS }).take_while(|_| !board.stop.is_due()) {
-        let whole = whole(&weights);
-        let (on, loads) = forest.cheapest(&whole);
-        let sum: u128 = loads.iter().zip(&whole).map(|(load, weight)| u128::from(*load) * weight).sum();
-        board.offer(Placement { devices: on, starts: Vec::new() });
-        board.raise(
-            sum.div_ceil(if problem.mode == Mode::Latency { whole[0] } else { whole.iter().sum() }) as u64,
-            "the work and the copies that the devices must share",
-        );
-        reweigh(&mut weights, &loads.iter().map(|load| *load as f64).collect::<Vec<_>>(), round);
+/// Raises the state's bound, and offers the placements that it meets on the way.
+pub(crate) fn raise_bound(state: &SearchState) {
+    let problem = &state.problem;
+    let forest = Forest::new(problem);
+    // The latency is the plain sum of the loads, so its weights stay equal.
+    let is_latency = problem.mode == Mode::Latency;
+    let rounds = if is_latency { 1 } else { ROUNDS };
+    let mut weights = Weights::equal(problem.device_count());
+    for round in 0..rounds {
+        let whole = weights.whole();
+        let Some(Cheapest { devices, loads }) = forest.cheapest(&whole, &state.stop) else { return };
+        state.offer(Placement::unscheduled(devices));
+
+        let weighted_sum: u128 = loads.iter().zip(&whole).map(|(load, weight)| u128::from(*load) * weight).sum();
+        let divisor = if is_latency { whole[DeviceId(0)] } else { whole.iter().sum() };
+        state.raise_bound(weighted_sum.div_ceil(divisor) as Cost, METHOD);
+        weights.adjust(&loads.iter().map(|load| *load as f64).collect(), round);
     }
 }
 
 struct Forest<'a> {
     problem: &'a Problem,
-    /// Every task, after its parent. All but a root have the parent, and the buffer that joins the two.
-    links: Vec<(usize, Option<(usize, usize)>)>,
-    /// For each task and device.
-    own: Vec<Vec<u64>>,
+    /// Every task, after its parent.
+    nodes: Vec<Node>,
+    /// What a task costs on a device, wherever the others go.
+    own_costs: PerTask<PerDevice<Cost>>,
 }
 
-impl Forest<'_> {
-    /// The placement with the least weighted sum of loads, and those loads.
-    fn cheapest(&self, weights: &[u128]) -> (Vec<usize>, Vec<u64>) {
-        let problem = self.problem;
-        let weighted =
-            |costs: &Vec<u64>| costs.iter().zip(weights).map(|(cost, weight)| u128::from(*cost) * weight).collect();
-        let mut subtree: Vec<Vec<u128>> = self.own.iter().map(weighted).collect();
-        let best = |subtree: &[Vec<u128>], task: usize, parent: Option<(usize, usize)>| {
-            let copies =
-                |device| parent.into_iter().flat_map(move |(other, buffer)| self.copies(buffer, task, device, other));
-            let cost = |device: usize| {
-                subtree[task][device]
-                    + copies(device).map(|(payer, cost)| weights[payer] * u128::from(cost)).sum::<u128>()
-            };
-            members(problem.able[task])
-                .map(|device| (cost(device), device))
-                .min()
-                .expect("every task can run somewhere")
-        };
-        for (task, (parent, buffer)) in self.links.iter().rev().filter_map(|(task, link)| Some((*task, (*link)?))) {
-            members(problem.able[parent])
-                .for_each(|device| subtree[parent][device] += best(&subtree, task, Some((device, buffer))).0);
-        }
-        let (mut on, mut loads) = (vec![0; problem.tasks()], vec![0; weights.len()]);
-        for &(task, link) in &self.links {
-            let parent = link.map(|(parent, buffer)| (on[parent], buffer));
-            on[task] = best(&subtree, task, parent).1;
-            loads[on[task]] += self.own[task][on[task]];
-            parent
-                .into_iter()
-                .flat_map(|(other, buffer)| self.copies(buffer, task, on[task], other))
-                .for_each(|(payer, cost)| loads[payer] += cost);
-        }
-        (on, loads)
+#[derive(Clone, Copy)]
+struct Node {
+    task: TaskId,
+    /// A root has no parent.
+    parent: Option<Neighbour>,
+}
+
+/// A task at the other end of an edge of the forest, and the buffer that the edge stands for.
+#[derive(Clone, Copy, PartialEq)]
+struct Neighbour {
+    task: TaskId,
+    buffer: BufferId,
+}
+
+/// The buffer between a task and its parent, once the parent has a device.
+#[derive(Clone, Copy)]
+struct Anchor {
+    buffer: BufferId,
+    device: DeviceId,
+}
+
+/// A copy, and the device whose load it adds to.
+struct Charge {
+    device: DeviceId,
+    cost: Cost,
+}
+
+/// A device for a task, with the weighted cost of the task's subtree. The order of the fields ranks choices.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Choice {
+    cost: u128,
+    device: DeviceId,
+}
+
+/// The placement with the least weighted sum of loads, and those loads.
+struct Cheapest {
+    devices: PerTask<DeviceId>,
+    loads: PerDevice<Cost>,
+}
+
+impl<'a> Forest<'a> {
+    fn new(problem: &'a Problem) -> Self {
+        let own_costs = |task| problem.device_ids().map(|device| problem.own_load(task, device).sum()).collect();
+        Self { problem, nodes: spanning_forest(problem), own_costs: problem.task_ids().map(own_costs).collect() }
     }
 
-    /// Who pays what for the buffer, when `task` is on `device` and its other end is on `other`.
-    fn copies(&self, buffer: usize, task: usize, device: usize, other: usize) -> [(usize, u64); 2] {
-        let (buffer, is_far) = (&self.problem.graph.buffers[buffer], self.problem.peers[device] >> other & 1 == 0);
-        let (from, to) = if buffer.producer == Some(task) { (device, other) } else { (other, device) };
+    /// Returns `None` if `stop` fires first.
+    fn cheapest(&self, weights: &PerDevice<u128>, stop: &Stop) -> Option<Cheapest> {
+        let subtrees = self.subtree_costs(weights, stop)?;
+        let mut devices: PerTask<DeviceId> = filled(DeviceId(0), self.problem.task_count());
+        let mut loads: PerDevice<Cost> = filled(0, weights.len());
+        for &Node { task, parent } in &self.nodes {
+            let anchor = parent.map(|parent| Anchor { buffer: parent.buffer, device: devices[parent.task] });
+            let device = self.best_choice(task, anchor, &subtrees[task], weights).device;
+            devices[task] = device;
+            loads[device] += self.own_costs[task][device];
+            for charge in anchor.into_iter().flat_map(|anchor| self.copies(task, device, anchor)) {
+                loads[charge.device] += charge.cost;
+            }
+        }
+        Some(Cheapest { devices, loads })
+    }
+
+    /// The least weighted cost of a task's subtree, if the task is on a device.
+    fn subtree_costs(&self, weights: &PerDevice<u128>, stop: &Stop) -> Option<PerTask<PerDevice<u128>>> {
+        let weighted = |costs: &PerDevice<Cost>| {
+            costs.iter().zip(weights).map(|(cost, weight)| u128::from(*cost) * weight).collect()
+        };
+        let mut subtrees: PerTask<PerDevice<u128>> = self.own_costs.iter().map(weighted).collect();
+        let mut poller = self.problem.poller(stop);
+        for &Node { task, parent } in self.nodes.iter().rev() {
+            if poller.is_due() {
+                return None;
+            }
+            let Some(parent) = parent else { continue };
+            for device in self.problem.able[parent.task].iter() {
+                let anchor = Anchor { buffer: parent.buffer, device };
+                let cost = self.best_choice(task, Some(anchor), &subtrees[task], weights).cost;
+                subtrees[parent.task][device] += cost;
+            }
+        }
+        Some(subtrees)
+    }
+
+    fn best_choice(
+        &self,
+        task: TaskId,
+        anchor: Option<Anchor>,
+        subtree: &PerDevice<u128>,
+        weights: &PerDevice<u128>,
+    ) -> Choice {
+        let choice = |device: DeviceId| {
+            let copies = anchor.into_iter().flat_map(|anchor| self.copies(task, device, anchor));
+            let of_copies: u128 = copies.map(|charge| weights[charge.device] * u128::from(charge.cost)).sum();
+            Choice { cost: subtree[device] + of_copies, device }
+        };
+        self.problem.able[task].iter().map(choice).min().expect("every task can run somewhere")
+    }
+
+    /// The copy out and the copy in between a task on `device` and its parent. An output's copy out is already among
+    /// its producer's own costs.
+    fn copies(&self, task: TaskId, device: DeviceId, anchor: Anchor) -> [Charge; 2] {
+        let buffer = &self.problem.graph.buffers[anchor.buffer];
+        let is_far = !self.problem.peers[device].contains(anchor.device);
+        let (from, to) = if buffer.producer == Some(task) { (device, anchor.device) } else { (anchor.device, device) };
         [
-            (from, if is_far && !buffer.output { buffer.d2h[from] } else { 0 }),
-            (to, if is_far { buffer.h2d[to] } else { 0 }),
+            Charge { device: from, cost: if is_far && !buffer.output { buffer.d2h[from] } else { 0 } },
+            Charge { device: to, cost: if is_far { buffer.h2d[to] } else { 0 } },
         ]
     }
 }
 
-/// The dearest buffers get their edges first.
-fn links(problem: &Problem) -> Vec<(usize, Option<(usize, usize)>)> {
-    let (buffers, mut trees) = (&problem.graph.buffers, UnionFind::<usize>::new(problem.tasks()));
-    let mut by_cost: Vec<_> = (0..buffers.len()).collect();
-    by_cost.sort_by_key(|at| std::cmp::Reverse(buffers[*at].h2d.iter().chain(&buffers[*at].d2h).sum::<u64>()));
-    let mut neighbours = vec![Vec::new(); problem.tasks()];
-    for (at, producer) in by_cost.into_iter().filter_map(|at| Some((at, buffers[at].producer?))) {
-        if let Some(&consumer) = buffers[at].consumers.iter().find(|consumer| trees.union(producer, **consumer)) {
-            neighbours[producer].push((consumer, at));
-            neighbours[consumer].push((producer, at));
+/// Kruskal's algorithm, in which the dearest buffers get their edges first.
+fn spanning_forest(problem: &Problem) -> Vec<Node> {
+    let buffers = &problem.graph.buffers;
+    let total_cost = |buffer: &CostBuffer| buffer.h2d.iter().chain(&buffer.d2h).sum::<Cost>();
+    let mut by_cost: Vec<_> = buffers.keys().collect();
+    by_cost.sort_by_cached_key(|buffer| Reverse(total_cost(&buffers[*buffer])));
+
+    let mut trees = UnionFind::<usize>::new(problem.task_count());
+    let mut neighbours: PerTask<Vec<Neighbour>> = filled(Vec::new(), problem.task_count());
+    for buffer in by_cost {
+        let Some(producer) = buffers[buffer].producer else { continue };
+        if let Some(&consumer) = buffers[buffer].consumers.iter().find(|other| !trees.equiv(producer.0, other.0)) {
+            trees.union(producer.0, consumer.0);
+            neighbours[producer].push(Neighbour { task: consumer, buffer });
+            neighbours[consumer].push(Neighbour { task: producer, buffer });
         }
     }
-    let mut links: Vec<_> =
-        (0..problem.tasks()).filter(|task| trees.find(*task) == *task).map(|root| (root, None)).collect();
-    for next in 0..problem.tasks() {
-        let (task, link) = links[next];
-        links.extend(
-            neighbours[task]
-                .iter()
-                .filter(|edge| Some(**edge) != link)
-                .map(|(child, buffer)| (*child, Some((task, *buffer)))),
-        );
+
+    let roots = problem.task_ids().filter(|task| trees.find(task.0) == task.0);
+    let mut nodes: Vec<_> = roots.map(|task| Node { task, parent: None }).collect();
+    for next in 0..problem.task_count() {
+        let Node { task, parent } = nodes[next];
+        for child in neighbours[task].iter().filter(|neighbour| Some(**neighbour) != parent) {
+            nodes.push(Node { task: child.task, parent: Some(Neighbour { task, buffer: child.buffer }) });
+        }
     }
-    links
+    nodes
 }

@@ -1,24 +1,29 @@
 //! The solver threads that outlive their solve.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::Duration;
 
 use cutset_model::stop::Stop;
+use parking_lot::Mutex;
 
 /// Owns the threads that have been told to stop, but have not yet ended. HiGHS can take seconds to notice, and an
 /// answer does not wait for that.
 ///
 /// Clones share their threads, and the last one to be dropped joins them. A thread's panic goes on in whoever joins it.
 #[derive(Debug, Clone, Default)]
-pub struct SolverThreads(Arc<Handles>);
+pub struct SolverThreads {
+    shared: Arc<Running>,
+}
 
 #[derive(Debug, Default)]
-struct Handles(Mutex<Vec<JoinHandle<()>>>);
+struct Running {
+    threads: Mutex<Vec<JoinHandle<()>>>,
+}
 
 impl SolverThreads {
-    /// Waits until every thread has ended, so that none takes a core from what is timed next. False if `stop` fires
-    /// first.
+    /// Waits until every thread has ended, so that none takes a core from what is timed next. Returns false if `stop`
+    /// fires first.
     pub fn wait(&self, stop: &Stop) -> bool {
         while self.join_ended() > 0 {
             if stop.is_due() {
@@ -30,32 +35,26 @@ impl SolverThreads {
     }
 
     pub(crate) fn adopt(&self, threads: Vec<JoinHandle<()>>) {
-        self.0.lock().extend(threads);
+        self.shared.threads.lock().extend(threads);
         self.join_ended();
     }
 
     /// Returns how many are left.
     fn join_ended(&self) -> usize {
-        let mut threads = self.0.lock();
+        let mut threads = self.shared.threads.lock();
         let ended = threads.extract_if(.., |thread| thread.is_finished()).collect();
         join(ended);
         threads.len()
     }
 }
 
-impl Handles {
-    fn lock(&self) -> MutexGuard<'_, Vec<JoinHandle<()>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl Drop for Handles {
+impl Drop for Running {
     fn drop(&mut self) {
-        join(std::mem::take(&mut self.lock()));
+        join(std::mem::take(self.threads.get_mut()));
     }
 }
 
-/// It joins all of them before it passes on a panic. A second panic would abort, so none is passed on during one.
+/// Joins all the threads before it passes on a panic. A second panic would abort, so none is passed on during one.
 fn join(threads: Vec<JoinHandle<()>>) {
     let panics: Vec<_> = threads.into_iter().filter_map(|thread| thread.join().err()).collect();
     if let Some(first) = panics.into_iter().next().filter(|_| !std::thread::panicking()) {

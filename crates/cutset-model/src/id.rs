@@ -11,12 +11,14 @@ macro_rules! index_type {
         pub struct $name(pub usize);
 
         impl From<usize> for $name {
+            #[inline]
             fn from(position: usize) -> Self {
                 Self(position)
             }
         }
 
         impl From<$name> for usize {
+            #[inline]
             fn from(id: $name) -> Self {
                 id.0
             }

@@ -24,7 +24,6 @@ mod rules;
 pub mod space;
 pub mod stop;
 pub mod units;
-pub mod whole;
 
 pub use attachments::Attachments;
 pub use cutset_expr as expr;

@@ -1,26 +1,34 @@
 //! The memory that a tuned model takes, under any placement.
 
-use crate::plan::Flow;
 use cutset_model::device::Device;
-use cutset_model::model::{Model, TaskId};
+use cutset_model::model::Model;
 
-use crate::layout::Stage;
-use crate::{Dataflow, Layout, PrivateBuffer};
+use crate::dataflow::Dataflow;
+use crate::flow::Flow;
+use crate::ids::{DeviceId, PerDevice, PerTask, TaskId};
+use crate::layout::{LayoutStage, LayoutTask, PipelineLayout};
+use crate::private::PrivateMemory;
 
 #[derive(Debug, Clone)]
 pub struct MemoryAccount {
     pub(crate) dataflow: Dataflow,
     pub(crate) devices: Vec<Device>,
     pub(crate) flow: Flow,
-    /// For each task and device, those of the configuration that it would run with there.
-    private: Vec<Vec<Vec<PrivateBuffer>>>,
-    /// For each task, what the model says that it takes beside its buffers.
-    pub(crate) stated: Vec<u64>,
+    /// The private buffers of the configuration that a task would run with on a device.
+    private: PerTask<PerDevice<Vec<PrivateMemory>>>,
+    /// What the model says that a task takes beside its buffers.
+    pub(crate) stated: PerTask<u64>,
+}
+
+/// Tasks that a placement has one device run in a row, in this order.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct PlacedStage {
+    pub device: DeviceId,
+    pub tasks: Vec<TaskId>,
 }
 
 impl MemoryAccount {
-    /// `private` has an entry for each task and device.
-    pub fn new(model: &Model, devices: &[Device], flow: Flow, private: Vec<Vec<Vec<PrivateBuffer>>>) -> Self {
+    pub fn new(model: &Model, devices: &[Device], flow: Flow, private: PerTask<PerDevice<Vec<PrivateMemory>>>) -> Self {
         Self {
             dataflow: Dataflow::of(model),
             devices: devices.to_vec(),
@@ -30,25 +38,26 @@ impl MemoryAccount {
         }
     }
 
-    pub fn private_buffers(&self, task: TaskId, device: usize) -> &[PrivateBuffer] {
-        &self.private[task.0][device]
+    pub fn private_buffers(&self, task: TaskId, device: DeviceId) -> &[PrivateMemory] {
+        &self.private[task][device]
     }
 
-    /// For each device, what the runtime allocates for these stages, and what their tasks are said to take beside
-    /// that. A stage is a device and its tasks, and must suit [`Layout::new`].
-    pub fn footprint<'a>(&self, stages: impl IntoIterator<Item = (usize, &'a [usize])>) -> Vec<u64> {
-        let stage = |(device, tasks): (usize, &[usize])| Stage {
-            device,
-            tasks: tasks.iter().map(|task| (TaskId(*task), self.private[*task][device].clone())).collect(),
-        };
-        let stages: Vec<_> = stages.into_iter().map(stage).collect();
-        let layout = Layout::new(&self.dataflow, &self.devices, &stages, self.flow, 0);
+    /// What the runtime allocates for these stages, and what their tasks are said to take beside that. The stages
+    /// must suit [`PipelineLayout::new`].
+    pub fn footprint(&self, stages: &[PlacedStage]) -> PerDevice<u64> {
+        let layout_stages: Vec<_> = stages.iter().map(|stage| self.layout_stage(stage)).collect();
+        let layout = PipelineLayout::new(&self.dataflow, &self.devices, &layout_stages, self.flow, 0);
         let mut bytes = layout.footprint(self.devices.len());
-        for stage in &stages {
-            for (task, _) in &stage.tasks {
-                bytes[stage.device] = bytes[stage.device].saturating_add(self.stated[task.0]);
+        for stage in stages {
+            for &task in &stage.tasks {
+                bytes[stage.device] = bytes[stage.device].saturating_add(self.stated[task]);
             }
         }
         bytes
+    }
+
+    fn layout_stage(&self, stage: &PlacedStage) -> LayoutStage {
+        let task = |&id: &TaskId| LayoutTask { id, private: self.private[id][stage.device].clone() };
+        LayoutStage { device: stage.device, tasks: stage.tasks.iter().map(task).collect() }
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 /// What each task reads and writes, and which buffers can share their memory.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Dataflow {
-    /// For each task.
+    /// The ports of each task.
     ports: Vec<Vec<Port>>,
     buffers: Vec<Buffer>,
 }
@@ -26,7 +26,7 @@ pub(crate) struct Buffer {
     pub is_output: bool,
     /// Whether its writer sets all of it to a value first.
     pub is_filled: bool,
-    /// The first of the versions that overwrite one another in place. For any other buffer, itself.
+    /// The first of the versions that overwrite one another in place. Any other buffer is its own root.
     pub root: BufferId,
     pub state: Option<State>,
 }
@@ -45,8 +45,11 @@ impl Dataflow {
         let mut buffers = Vec::new();
         for id in model.buffer_ids() {
             let buffer = &model[id];
-            let state = buffer.previous.map(|follows| State { follows, is_first: !followed.contains(&follows) });
-            followed.extend(buffer.previous);
+            let mut state = None;
+            if let Some(follows) = buffer.previous {
+                let is_first = followed.insert(follows);
+                state = Some(State { follows, is_first });
+            }
             buffers.push(Buffer {
                 bytes: model[buffer.previous.unwrap_or(id)].bytes,
                 is_streamed: buffer.is_streamed(),

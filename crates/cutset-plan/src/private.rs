@@ -2,8 +2,9 @@
 
 use crate::launch::Launch;
 
+/// What the account of memory needs to know of a buffer that only one task sees.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct PrivateBuffer {
+pub struct PrivateMemory {
     pub bytes: u64,
     /// Scratch means nothing once its task ends. The spare of a swap is not scratch, because what a kernel leaves
     /// unwritten there must stay zero.
@@ -15,12 +16,12 @@ pub struct PrivateBuffer {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct PoolSlot {
     pub bytes: u64,
-    /// It tells apart the buffers of one size that a task needs at once.
+    /// The number tells apart the buffers of one size that a task needs at once.
     pub number: usize,
 }
 
-impl PrivateBuffer {
-    /// Those of a launch whose task has `ports` ports, in the order of their slots.
+impl PrivateMemory {
+    /// The private buffers of a launch whose task has `ports` ports, in the order of their slots.
     pub fn of(launch: &Launch, ports: usize) -> Vec<Self> {
         let is_spare = |slot: usize| launch.swaps.iter().any(|swap| swap.spare == slot);
         let slots = launch.private.iter().zip(ports..);
@@ -28,8 +29,8 @@ impl PrivateBuffer {
     }
 }
 
-/// Where in the pool one of a task's private buffers is. `None` if the task has it to itself.
-pub(crate) fn pool_slot(buffers: &[PrivateBuffer], position: usize) -> Option<PoolSlot> {
+/// Where in the pool one of a task's private buffers is. Returns `None` if the task has it to itself.
+pub(crate) fn pool_slot(buffers: &[PrivateMemory], position: usize) -> Option<PoolSlot> {
     let buffer = buffers[position];
     let number = buffers[..position].iter().filter(|earlier| **earlier == buffer).count();
     buffer.is_scratch.then_some(PoolSlot { bytes: buffer.bytes, number })

@@ -1,13 +1,13 @@
 //! What the devices did during some frames of a run.
 
+use cutset_model::units::Nanos;
 use serde::{Deserialize, Serialize};
 
-use cutset_model::units::Nanos;
-
+/// One copy, or the kernels of one task, in one frame.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Span {
+pub struct TimelineSpan {
     pub device: String,
-    /// From 0. A stage's spans of one activity never overlap.
+    /// Stages count from 0. A stage's spans of one activity never overlap.
     pub stage: usize,
     pub activity: Activity,
     /// The task, or the buffer that is copied.

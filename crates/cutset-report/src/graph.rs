@@ -45,15 +45,15 @@ pub fn dot(graph: &CostGraph, mapping: &Mapping) -> String {
     for (at, (title, tasks)) in columns.iter().enumerate() {
         _ = writeln!(text, "  subgraph cluster_{at} {{\n    label={}", quoted(title));
         for &task in tasks {
-            let (name, fill) = (&graph.tasks[task].name, colour(device_of(graph, mapping, task)));
+            let (name, fill) = (&graph.tasks.raw[task].name, colour(device_of(graph, mapping, task)));
             let label = quoted(&format!("{name}\n{} on {}", mapping.cost(mapping.time[name]), mapping.placement[name]));
             _ = writeln!(text, "    t{task} [label={label}, fillcolor=\"{fill}40\"]");
             column_of[task] = at;
         }
         text += "  }\n";
     }
-    for (buffer, from) in graph.buffers.iter().filter_map(|buffer| Some((buffer, buffer.producer?))) {
-        for &to in &buffer.consumers {
+    for (buffer, from) in graph.buffers.iter().filter_map(|buffer| Some((buffer, buffer.producer?.0))) {
+        for to in buffer.consumers.iter().map(|consumer| consumer.0) {
             let style = if column_of[from] == column_of[to] { "" } else { ", style=dashed, color=\"#c2410c\"" };
             _ = writeln!(text, "  t{from} -> t{to} [label={}{style}]", quoted(&buffer.name));
         }
@@ -71,7 +71,7 @@ pub(crate) fn drawing(graph: &CostGraph, mapping: &Mapping) -> Markup {
     let columns = columns(graph, mapping);
     let (mut nodes, node_of) = fold(graph, mapping, &columns);
     let edges: BTreeSet<_> =
-        graph.edges().map(|(from, to)| (node_of[from], node_of[to])).filter(|(from, to)| from != to).collect();
+        graph.edges().map(|edge| (node_of[edge.from.0], node_of[edge.to.0])).filter(|(from, to)| from != to).collect();
     let mut size = if nodes.len() <= MAX_LABELLED { Size::LABELLED } else { Size::BARE };
     let spans = arrange(&mut nodes, &edges, columns.len(), &size);
     if !size.has_labels {
@@ -112,7 +112,7 @@ pub(crate) fn drawing(graph: &CostGraph, mapping: &Mapping) -> Markup {
                 }
             }
             @for node in &nodes {
-                @let (x, detail) = (node.x - size.width / 2.0, format!("{} on {}", mapping.cost(node.time), graph.devices[node.device].name));
+                @let (x, detail) = (node.x - size.width / 2.0, format!("{} on {}", mapping.cost(node.time), graph.devices.raw[node.device].name));
                 g {
                     title { (clipped(&node.label, 200)) ": " (clipped(&detail, 200)) }
                     @if size.has_labels { rect.backing x=(x) y=(node.y) width=(size.width) height=(size.height) rx="6" {} }
@@ -154,7 +154,7 @@ struct Node {
 }
 
 fn device_of(graph: &CostGraph, mapping: &Mapping, task: usize) -> usize {
-    graph.device_named(&mapping.placement[task]).expect("a mapping has its graph's devices")
+    graph.device_named(&mapping.placement[task]).expect("a mapping has its graph's devices").0
 }
 
 /// Each with its title and its tasks, in order. A schedule has no stages to speak of, and so one column.
@@ -177,7 +177,7 @@ fn columns(graph: &CostGraph, mapping: &Mapping) -> Vec<(String, Vec<usize>)> {
 fn fold(graph: &CostGraph, mapping: &Mapping, columns: &[(String, Vec<usize>)]) -> (Vec<Node>, Vec<usize>) {
     let (mut nodes, mut node_of) = (Vec::new(), vec![0; graph.tasks.len()]);
     let kind = |task: &usize| {
-        (graph.tasks[*task].name.split_once('[').map(|(family, _)| family), device_of(graph, mapping, *task))
+        (graph.tasks.raw[*task].name.split_once('[').map(|(family, _)| family), device_of(graph, mapping, *task))
     };
     for (column, (_, tasks)) in columns.iter().enumerate() {
         for run in tasks.chunk_by(|a, b| kind(a).0.is_some() && kind(a) == kind(b)) {
@@ -187,7 +187,7 @@ fn fold(graph: &CostGraph, mapping: &Mapping, columns: &[(String, Vec<usize>)]) 
                 let time = members.iter().map(|task| mapping.time[*task]).sum();
                 members.iter().for_each(|task| node_of[*task] = nodes.len());
                 nodes.push(Node {
-                    label: folded.unwrap_or_else(|| graph.tasks[members[0]].name.clone()),
+                    label: folded.unwrap_or_else(|| graph.tasks.raw[members[0]].name.clone()),
                     time,
                     device,
                     column,

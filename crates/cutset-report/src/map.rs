@@ -15,7 +15,7 @@ const MAX_ROWS: usize = 60;
 #[derive(Debug, Clone, Serialize)]
 pub struct Mapping {
     pub objective: &'static str,
-    /// `optimal` if the bound meets the value, and else `feasible`.
+    /// The mapper's verdict: `optimal` or `feasible`.
     pub status: &'static str,
     pub value: Cost,
     pub bound: Cost,
@@ -212,13 +212,7 @@ impl Mapping {
     }
 
     pub(crate) fn is_optimal(&self) -> bool {
-        self.bound == self.value
-    }
-
-    pub fn weaken_bound(&mut self, bound: Cost) {
-        self.bound = self.bound.min(bound);
-        self.gap = 1.0 - ratio(self.bound, self.value);
-        self.status = if self.is_optimal() { "optimal" } else { "feasible" };
+        self.status == "optimal"
     }
 
     /// Takes the single devices' values from a mapping whose costs are those of devices that work alone.

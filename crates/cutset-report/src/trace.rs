@@ -1,11 +1,11 @@
 //! A timeline in the Trace Event Format, which Perfetto and `chrome://tracing` open.
 
-use cutset_plan::timeline::Span;
+use cutset_plan::timeline::TimelineSpan;
 use indexmap::IndexSet;
 use serde_json::json;
 
 /// Each device is a process, with a thread for each activity of each of its stages.
-pub fn trace(timeline: &[Span]) -> String {
+pub fn trace(timeline: &[TimelineSpan]) -> String {
     let devices: IndexSet<_> = timeline.iter().map(|span| &span.device).collect();
     let tracks: IndexSet<_> = timeline.iter().map(|span| (&span.device, span.stage, span.activity)).collect();
     let process = |device| devices.get_index_of(device).map(|at| at + 1);

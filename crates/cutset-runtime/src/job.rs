@@ -1,11 +1,12 @@
 //! All that a pipeline needs, in a form that can go to another process.
 
 use cutset_model::data::{Data, Layout};
-use cutset_model::device::Device;
+use cutset_model::device::{Device, DeviceId};
 use cutset_model::model::{BufferId, Model, TaskId};
 use cutset_plan::launch::Launch;
-use cutset_plan::plan::{Flow, Stage};
-use cutset_plan::{Dataflow, PrivateBuffer, layout};
+use cutset_plan::layout::{LayoutStage, LayoutTask};
+use cutset_plan::plan::{Flow, PlanStage};
+use cutset_plan::{Dataflow, PipelineLayout, PrivateMemory};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
@@ -45,7 +46,7 @@ pub(crate) struct JobBuffer {
 
 impl Job {
     /// Fails if the stages were not made for this model. Devices without a stage are left out.
-    pub fn new(model: &Model, devices: &[Device], stages: &[Stage], flow: Flow) -> Result<Self, RunError> {
+    pub fn new(model: &Model, devices: &[Device], stages: &[PlanStage], flow: Flow) -> Result<Self, RunError> {
         let mut stages = resolve(model, devices, stages)
             .map_err(|cause| RunError::Input(format!("the plan does not fit the model: {cause}; export it again")))?;
         let mut used: Vec<_> = stages.iter().map(|stage| stage.device).collect();
@@ -80,12 +81,17 @@ impl Job {
     }
 
     /// The host's rings of the inputs get at least `input_depth` copies.
-    pub(crate) fn layout(&self, input_depth: usize) -> layout::Layout {
-        let task = |(id, launch): &(TaskId, Launch)| (*id, PrivateBuffer::of(launch, self.dataflow.port_count(*id)));
-        let stage =
-            |stage: &JobStage| layout::Stage { device: stage.device, tasks: stage.tasks.iter().map(task).collect() };
+    pub(crate) fn layout(&self, input_depth: usize) -> PipelineLayout {
+        let task = |(id, launch): &(TaskId, Launch)| LayoutTask {
+            id: *id,
+            private: PrivateMemory::of(launch, self.dataflow.port_count(*id)),
+        };
+        let stage = |stage: &JobStage| LayoutStage {
+            device: DeviceId(stage.device),
+            tasks: stage.tasks.iter().map(task).collect(),
+        };
         let stages: Vec<_> = self.stages.iter().map(stage).collect();
-        layout::Layout::new(&self.dataflow, &self.devices, &stages, self.flow, input_depth)
+        PipelineLayout::new(&self.dataflow, &self.devices, &stages, self.flow, input_depth)
     }
 
     pub(crate) fn inputs(&self) -> impl Iterator<Item = BufferId> {
@@ -110,7 +116,7 @@ impl JobBuffer {
 }
 
 /// A plan is a file, which may be old or edited, so nothing in it is taken on trust.
-fn resolve(model: &Model, devices: &[Device], stages: &[Stage]) -> Result<Vec<JobStage>, String> {
+fn resolve(model: &Model, devices: &[Device], stages: &[PlanStage]) -> Result<Vec<JobStage>, String> {
     let ids: FxHashMap<_, _> = model.task_ids().map(|id| (&model[id].name, id)).collect();
     let (mut device_of, mut resolved) = (vec![None; model.tasks.len()], Vec::new());
     for stage in stages.iter().filter(|stage| !stage.tasks.is_empty()) {

@@ -1,4 +1,4 @@
-//! A running pipeline: one thread for each actor of a [`Layout`].
+//! A running pipeline: one thread for each actor of a [`PipelineLayout`].
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 use cutset_device::opencl::{self, Handle, Memory, Pinned, Queue};
 use cutset_model::model::TaskId;
 use cutset_model::units::{Nanos, format_time};
-use cutset_plan::layout::{Actor, Layout, Operation, Place, Ring};
+use cutset_plan::layout::{Actor, Operation, PipelineLayout, Place, Preload, Ring, RingCopy};
 use cutset_plan::plan::Work;
-use cutset_plan::timeline::{Activity, Span};
+use cutset_plan::timeline::{Activity, TimelineSpan};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
@@ -57,7 +57,7 @@ pub struct Deadlines {
 
 pub(crate) struct Shared {
     pub job: Job,
-    pub layout: Layout,
+    pub layout: PipelineLayout,
     pub options: PipelineOptions,
     pub progress: Progress,
     /// By ring. The waits keep a writer and a reader apart, so these locks are never contended.
@@ -81,8 +81,8 @@ impl RunningPipeline {
         let mut on_host = Vec::new();
         let mut on_device = Vec::new();
         for ring in &layout.rings {
-            on_host.push(pinned_copies(ring, &handles[ring.device])?);
-            on_device.push(device_copies(ring, &queues[ring.device])?);
+            on_host.push(pinned_copies(ring, &handles[ring.device.0])?);
+            on_device.push(device_copies(ring, &queues[ring.device.0])?);
         }
         let meter = |actor: &Actor| Meter::with_room(actor.operations.len() * options.traced.clone().count());
         let shared = Arc::new(Shared {
@@ -98,9 +98,9 @@ impl RunningPipeline {
             on_host,
             on_device,
         });
-        for (buffer, place) in &shared.layout.preloads {
-            let (ring, _) = shared.layout.locate(*place, 0);
-            let queue = &queues[shared.layout.rings[ring].device];
+        for Preload { buffer, place } in &shared.layout.preloads {
+            let ring = shared.layout.locate(*place, 0).ring;
+            let queue = &queues[shared.layout.rings[ring].device.0];
             queue.write(shared.memory(*place, 0), 0, &shared.job.buffers[buffer.0].generate(0)?)?;
         }
 
@@ -161,7 +161,7 @@ impl RunningPipeline {
         (0..job.stages.len()).map(of_stage).collect()
     }
 
-    pub(crate) fn timeline(&self) -> Vec<Span> {
+    pub(crate) fn timeline(&self) -> Vec<TimelineSpan> {
         let (Shared { job, layout, meters, .. }, mut spans) = (&*self.shared, Vec::new());
         for (actor, meter) in layout.actors.iter().zip(meters) {
             let Some(stage) = actor.stage else { continue };
@@ -175,13 +175,13 @@ impl RunningPipeline {
                     Operation::Run(run) => (Activity::Run, job.tasks[run.task.0].name.clone()),
                 };
                 let device = job.devices[job.stages[stage].device].name.clone();
-                spans.push(Span { device, stage, activity, name, frame, start_ns, end_ns });
+                spans.push(TimelineSpan { device, stage, activity, name, frame, start_ns, end_ns });
             }
         }
         let origin = spans.iter().map(|span| span.start_ns).min().unwrap_or(0);
         spans
             .into_iter()
-            .map(|span| Span { start_ns: span.start_ns - origin, end_ns: span.end_ns - origin, ..span })
+            .map(|span| TimelineSpan { start_ns: span.start_ns - origin, end_ns: span.end_ns - origin, ..span })
             .collect()
     }
 
@@ -239,7 +239,7 @@ impl Default for Deadlines {
 
 impl Shared {
     pub fn memory(&self, place: Place, frame: u64) -> &Memory {
-        let (ring, copy) = self.layout.locate(place, frame);
+        let RingCopy { ring, copy } = self.layout.locate(place, frame);
         &self.on_device[ring][copy]
     }
 

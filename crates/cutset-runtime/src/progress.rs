@@ -3,13 +3,13 @@
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use cutset_plan::Layout;
+use cutset_plan::layout::{PipelineLayout, Wait};
 
 use crate::RunError;
 
 pub(crate) struct Progress {
     state: Mutex<State>,
-    waits: Vec<Vec<(usize, u64)>>,
+    waits: Vec<Vec<Wait>>,
     /// For each actor, those that wait for it.
     followers: Vec<Vec<usize>>,
     turns: Vec<Condvar>,
@@ -25,14 +25,14 @@ struct State {
 }
 
 impl Progress {
-    pub fn new(layout: &Layout) -> Self {
+    pub fn new(layout: &PipelineLayout) -> Self {
         let count = layout.actors.len();
         let mut followers = vec![Vec::new(); count];
         layout
             .actors
             .iter()
             .enumerate()
-            .for_each(|(at, actor)| actor.waits.iter().for_each(|(other, _)| followers[*other].push(at)));
+            .for_each(|(at, actor)| actor.waits.iter().for_each(|wait| followers[wait.actor].push(at)));
         let (state, waits) = (
             State { finished: vec![0; count], is_asleep: vec![false; count], ending: None }.into(),
             layout.actors.iter().map(|actor| actor.waits.clone()).collect(),
@@ -72,7 +72,7 @@ impl Progress {
     }
 
     fn may_start(&self, state: &State, actor: usize) -> bool {
-        self.waits[actor].iter().all(|(other, lag)| state.finished[*other] + lag > state.finished[actor])
+        self.waits[actor].iter().all(|wait| state.finished[wait.actor] + wait.lag > state.finished[actor])
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

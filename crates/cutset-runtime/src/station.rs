@@ -9,7 +9,7 @@ use cutset_device::opencl::{Built, Command, Handle, Memory, Queue, Runnable};
 use cutset_model::model::TaskId;
 use cutset_model::units::Nanos;
 use cutset_plan::launch::Program;
-use cutset_plan::layout::{Operation, Place, Run};
+use cutset_plan::layout::{Operation, Place, TaskRun};
 use cutset_plan::plan::Work;
 use rustc_hash::FxHashMap;
 
@@ -20,7 +20,7 @@ pub(crate) struct Station {
     actor: usize,
     device: usize,
     queue: Queue,
-    /// For each of its `Run` operations.
+    /// For each of its `TaskRun` operations.
     tasks: Vec<Runnable>,
 }
 
@@ -131,7 +131,7 @@ impl Station {
     fn enqueue(
         &mut self,
         shared: &Shared,
-        run: &Run,
+        run: &TaskRun,
         number: usize,
         frame: u64,
         queued: &mut dyn FnMut(Command),

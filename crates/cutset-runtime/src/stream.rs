@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use cutset_model::units::Nanos;
 use cutset_plan::plan::Work;
-use cutset_plan::timeline::Span;
+use cutset_plan::timeline::TimelineSpan;
 use serde::{Deserialize, Serialize};
 
 use crate::RunError;
@@ -35,7 +35,7 @@ pub struct Measured {
     /// What the host takes in each frame to provide the inputs, and to deal with the outputs.
     pub host_input: Nanos,
     pub host_output: Nanos,
-    pub timeline: Vec<Span>,
+    pub timeline: Vec<TimelineSpan>,
     /// Whether other programs kept a notable part of the cores busy meanwhile.
     pub is_disturbed: bool,
 }

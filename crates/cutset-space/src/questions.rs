@@ -6,8 +6,8 @@
 
 use std::time::Duration;
 
-use cutset_ilp::Outcome;
-use cutset_ilp::feasibility::{Feasibility, Goal};
+use cutset_ilp::SolveOutcome;
+use cutset_ilp::feasibility::{Feasibility, FeasibilityGoal};
 use cutset_model::expr::{Binary, Term, Value};
 use cutset_model::space::{Configuration, Origin, Parameter, Rule, Space, evaluate};
 use cutset_model::stop::Stop;
@@ -54,7 +54,7 @@ pub fn conflict(space: &Space, stop: &Stop) -> Result<(Vec<Rule>, Method), Space
     // Dropping from the end keeps the kernel's own constraints where there is a choice.
     for at in (0..kept.len()).rev() {
         let without = space.with_rules(kept[..at].iter().chain(&kept[at + 1..]).cloned());
-        let is_empty = match ask(&without, Goal::Any, &stop) {
+        let is_empty = match ask(&without, FeasibilityGoal::Any, &stop) {
             Ok(Some(_)) => false,
             Ok(None) => excludes_everything(&without)?,
             Err(reason) => {
@@ -77,7 +77,8 @@ pub fn extreme(
     maximise: bool,
     stop: &Stop,
 ) -> Result<Option<Extreme>, SpaceError> {
-    let (space, goal) = (index.space(), if maximise { Goal::Maximise(term) } else { Goal::Minimise(term) });
+    let (space, goal) =
+        (index.space(), if maximise { FeasibilityGoal::Maximise(term) } else { FeasibilityGoal::Minimise(term) });
     let Some(first) = index.first() else { return Ok(None) };
     let (mut configuration, mut method) = answer_or(first, ask(space, goal, &stop.or_after(SOLVER_TIME)));
     // A uniform draw from the better configurations halves their number, on average.
@@ -126,7 +127,7 @@ pub fn why(index: &Index, given: &[Option<Value>], stop: &Stop) -> Result<Verdic
         costs.iter().zip(&configuration.0).map(|(costs, at)| costs[*at as usize]).sum::<u64>()
     };
     let nearest = index.cheapest(&costs).filter(|_| !broken.is_empty() || !unlisted.is_empty()).map(|cheapest| {
-        let answer = ask(space, Goal::Cheapest(&costs), &stop.or_after(SOLVER_TIME));
+        let answer = ask(space, FeasibilityGoal::Cheapest(&costs), &stop.or_after(SOLVER_TIME));
         answer_or(cheapest.clone(), answer.map(|found| found.filter(|found| total(found) == total(&cheapest))))
     });
     Ok(Verdict { values, broken, unlisted, nearest })
@@ -151,12 +152,12 @@ fn distances(space: &Space, given: &[Option<Value>]) -> Vec<Vec<u64>> {
 
 /// The integer program's configuration if the evaluator accepts it, `None` for a claim that there is none, or else
 /// the reason that it gave no answer.
-fn ask(space: &Space, goal: Goal, stop: &Stop) -> Result<Option<Configuration>, String> {
+fn ask(space: &Space, goal: FeasibilityGoal, stop: &Stop) -> Result<Option<Configuration>, String> {
     let encoded = Feasibility::encode(space, goal, MAX_TABLE_ENTRIES).map_err(|error| error.to_string())?;
     match encoded.program.solve(stop, &()) {
-        Outcome::Infeasible => Ok(None),
-        Outcome::Stopped => Err("the integer program ran out of time".into()),
-        Outcome::Optimal { columns, .. } => match encoded.configuration(&columns) {
+        SolveOutcome::Infeasible => Ok(None),
+        SolveOutcome::Stopped => Err("the integer program ran out of time".into()),
+        SolveOutcome::Optimal { columns, .. } => match encoded.configuration(&columns) {
             wrong if space.is_feasible(&space.values(&wrong)) == Ok(false) => {
                 Err("the evaluator rejected the integer program's answer".into())
             }

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use cutset_ilp::Outcome;
-use cutset_ilp::feasibility::{Feasibility, Goal};
+use cutset_ilp::SolveOutcome;
+use cutset_ilp::feasibility::{Feasibility, FeasibilityGoal};
 use cutset_model::device::Device;
 use cutset_model::diagnostic::SourceFile;
 use cutset_model::expr::{Term, Value};
@@ -165,11 +165,14 @@ fn the_integer_program_finds_the_same_extremes_and_so_does_its_file() {
             |configuration: &Configuration| evaluate(&term, &space.values(configuration)).unwrap().as_float().unwrap();
         let expected = survivors(space).iter().map(value).reduce(if maximise { f64::max } else { f64::min });
 
-        let encoded =
-            Feasibility::encode(space, if maximise { Goal::Maximise(&term) } else { Goal::Minimise(&term) }, 1 << 20)
-                .unwrap();
+        let encoded = Feasibility::encode(
+            space,
+            if maximise { FeasibilityGoal::Maximise(&term) } else { FeasibilityGoal::Minimise(&term) },
+            1 << 20,
+        )
+        .unwrap();
         let solved = match encoded.program.solve_warily(&Stop::default(), &()) {
-            Outcome::Optimal { columns, .. } => Some(encoded.configuration(&columns)),
+            SolveOutcome::Optimal { columns, .. } => Some(encoded.configuration(&columns)),
             _ => None,
         };
         assert!(solved.as_ref().is_none_or(|configuration| index.contains(configuration)), "seed {seed}");

@@ -7,100 +7,120 @@
 //!
 //! M is the cutoff: no task ends after it or starts before 0, so no start is further than that before an end.
 
-use cutset_plan::cost_graph::CostGraph;
+use cutset_plan::cost_graph::{CostBuffer, CostGraph};
+use cutset_plan::ids::{PerTask, TaskId, filled};
 
-use super::Encoder;
-use crate::program::Linear;
+use super::encoder::{Encoder, label};
+use crate::linear::Linear;
+
+pub(super) struct TaskTimes {
+    start: Linear,
+    end: Linear,
+}
+
+/// Two tasks that no path joins, and the variable for their order.
+#[derive(Debug, Clone)]
+pub(super) struct PairOrder {
+    pub a: TaskId,
+    pub b: TaskId,
+    pub a_goes_first: Linear,
+}
 
 impl Encoder<'_> {
-    /// For each independent pair, whether its first task goes first.
-    pub(super) fn schedule(&mut self) -> Vec<Linear> {
-        let tasks = &self.graph.tasks;
-        let starts: Vec<_> =
-            tasks.iter().map(|task| self.program.continuous(format!("start_{}", task.name), 0.0, self.limit)).collect();
-        let end = |(at, start): (usize, &Linear)| {
-            start.clone() + self.cost_on(at, |device| tasks[at].time[device].unwrap_or(0))
-        };
-        let ends: Vec<_> = starts.iter().enumerate().map(end).collect();
-        for (task, end) in tasks.iter().zip(&ends) {
-            self.program.at_most(format!("end_{}", task.name), end.clone(), self.value.clone());
+    pub(super) fn end_each_task_within_the_makespan(&mut self) -> PerTask<TaskTimes> {
+        let mut times = PerTask::new();
+        for task in self.graph.task_ids() {
+            let name = self.task_name(task);
+            let start = self.program.continuous(format!("start_{name}"), 0.0, self.limit);
+            let end = &start + self.cost_on(task, |device| self.graph.tasks[task].time[device].unwrap_or(0));
+            self.program.at_most(format!("end_{name}"), &end, &self.value);
+            times.push(TaskTimes { start, end });
         }
-        self.wait_for_buffers(&starts, &ends);
-        self.bound_value_by_work();
-        self.run_one_task_at_a_time(&starts, &ends)
+        times
     }
 
-    fn wait_for_buffers(&mut self, starts: &[Linear], ends: &[Linear]) {
-        let (graph, devices) = (self.graph, self.graph.devices.len());
-        for buffer in &graph.buffers {
+    /// Each task waits for what it reads, and the end of the frame for each output.
+    pub(super) fn wait_for_buffers(&mut self, times: &PerTask<TaskTimes>) {
+        for buffer in &self.graph.buffers {
             if let Some(producer) = buffer.producer.filter(|_| buffer.output) {
-                let on_host = ends[producer].clone() + self.cost_on(producer, |device| buffer.d2h[device]);
-                self.program.at_most(format!("output_{}", buffer.name), on_host, self.value.clone());
+                let on_host = &times[producer].end + self.cost_on(producer, |device| buffer.d2h[device]);
+                self.program.at_most(format!("output_{}", label(&buffer.name)), on_host, &self.value);
             }
             for &consumer in &buffer.consumers {
-                let name = format!("wait_{}_{}", graph.tasks[consumer].name, buffer.name);
-                let Some(producer) = buffer.producer else {
-                    let arrival = self.cost_on(consumer, |device| buffer.h2d[device]);
-                    self.program.at_most(name, arrival, starts[consumer].clone());
-                    continue;
-                };
-                self.program.at_most(name.clone(), ends[producer].clone(), starts[consumer].clone());
-                for (from, to) in (0..devices)
-                    .flat_map(|from| (0..devices).map(move |to| (from, to)))
-                    .filter(|(from, to)| !graph.share_context(*from, *to))
-                {
-                    let both = self.on[producer][from].clone() + self.on[consumer][to].clone() - 1.0.into();
-                    let arrival = ends[producer].clone() + both * self.scaled(buffer.d2h[from] + buffer.h2d[to]);
-                    self.program.at_most(name.clone(), arrival, starts[consumer].clone());
-                }
+                self.wait_for_a_buffer(consumer, buffer, times);
             }
         }
     }
 
-    /// Implied by the other rows, but not by their relaxation.
-    fn bound_value_by_work(&mut self) {
-        for (device, own) in self.graph.devices.iter().enumerate() {
-            let work = self
-                .graph
-                .tasks
-                .iter()
-                .zip(&self.on)
-                .map(|(task, on)| on[device].clone() * self.scaled(task.time[device].unwrap_or(0)));
-            let work = work.sum();
-            self.program.at_most(format!("work_{}", own.name), work, self.value.clone());
-        }
-    }
-
-    fn run_one_task_at_a_time(&mut self, starts: &[Linear], ends: &[Linear]) -> Vec<Linear> {
-        let ordering = |(a, b): (usize, usize)| {
-            let name = format!("first_{}_{}", self.graph.tasks[a].name, self.graph.tasks[b].name);
-            let first = self.program.binary(name.clone());
-            for (on_a, on_b) in self.on[a].iter().zip(&self.on[b]) {
-                let apart = Linear::from(2.0) - on_a.clone() - on_b.clone();
-                let excuses = [(a, b, apart.clone() + 1.0.into() - first.clone()), (b, a, apart + first.clone())];
-                for (before, after, excuse) in excuses {
-                    self.program.at_most(
-                        format!("turns_{name}"),
-                        ends[before].clone(),
-                        starts[after].clone() + excuse * self.limit,
-                    );
-                }
-            }
-            first
+    fn wait_for_a_buffer(&mut self, consumer: TaskId, buffer: &CostBuffer, times: &PerTask<TaskTimes>) {
+        let name = format!("wait_{}_{}", self.task_name(consumer), label(&buffer.name));
+        let start = &times[consumer].start;
+        let Some(producer) = buffer.producer else {
+            let arrival = self.cost_on(consumer, |device| buffer.h2d[device]);
+            return self.program.at_most(name, arrival, start);
         };
-        independent_pairs(self.graph).into_iter().map(ordering).collect()
+        let made = &times[producer].end;
+        self.program.at_most(name.clone(), made, start);
+        for from in self.graph.device_ids() {
+            let peers = self.peers[from];
+            for to in self.graph.device_ids().filter(|to| !peers.contains(*to)) {
+                let both = &self.on[producer][from] + &self.on[consumer][to] - 1.0;
+                let arrival = made + both * self.scaled(buffer.d2h[from] + buffer.h2d[to]);
+                self.program.at_most(name.clone(), arrival, start);
+            }
+        }
+    }
+
+    /// The other rows imply these, but their relaxation does not.
+    pub(super) fn bound_makespan_by_work(&mut self) {
+        for device in self.graph.device_ids() {
+            self.program.at_most(format!("work_{}", self.device_name(device)), self.run_time(device), &self.value);
+        }
+    }
+
+    pub(super) fn run_one_task_at_a_time(&mut self, times: &PerTask<TaskTimes>) -> Vec<PairOrder> {
+        let reaches = reachability(self.graph);
+        let mut pairs = Vec::new();
+        for b in self.graph.task_ids() {
+            for a in self.graph.task_ids().take(b.0).filter(|a| !reaches[*a][b] && !reaches[b][*a]) {
+                pairs.push(self.take_turns(a, b, times));
+            }
+        }
+        pairs
+    }
+
+    fn take_turns(&mut self, a: TaskId, b: TaskId, times: &PerTask<TaskTimes>) -> PairOrder {
+        let big_m = self.limit;
+        let name = format!("first_{}_{}", self.task_name(a), self.task_name(b));
+        let a_goes_first = self.program.binary(name.clone());
+        for (on_a, on_b) in self.on[a].iter().zip(&self.on[b]) {
+            let apart = Linear::constant(2.0) - on_a - on_b;
+            let slack_of_a = (&apart + 1.0 - &a_goes_first) * big_m;
+            let slack_of_b = (apart + &a_goes_first) * big_m;
+            self.program.at_most(format!("turns_{name}"), &times[a].end, &times[b].start + slack_of_a);
+            self.program.at_most(format!("turns_{name}"), &times[b].end, &times[a].start + slack_of_b);
+        }
+        PairOrder { a, b, a_goes_first }
     }
 }
 
-/// The pairs of tasks that no path joins.
-pub(super) fn independent_pairs(graph: &CostGraph) -> Vec<(usize, usize)> {
+/// Whether a path leads from one task to another.
+fn reachability(graph: &CostGraph) -> PerTask<PerTask<bool>> {
     let count = graph.tasks.len();
-    let (mut successors, mut reaches) = (vec![Vec::new(); count], vec![vec![false; count]; count]);
-    graph.edges().for_each(|(from, to)| successors[from].push(to));
-    for task in graph.topological_order().expect("a cost graph is acyclic").into_iter().rev() {
-        reaches[task] = (0..count)
-            .map(|other| successors[task].iter().any(|next| *next == other || reaches[*next][other]))
-            .collect();
+    let mut successors: PerTask<Vec<TaskId>> = filled(Vec::new(), count);
+    for edge in graph.edges() {
+        successors[edge.from].push(edge.to);
     }
-    (0..count).flat_map(|b| (0..b).map(move |a| (a, b))).filter(|(a, b)| !reaches[*a][*b] && !reaches[*b][*a]).collect()
+    let mut reaches: PerTask<PerTask<bool>> = filled(PerTask::new(), count);
+    for task in graph.topological_order().expect("a cost graph is acyclic").into_iter().rev() {
+        let mut reached: PerTask<bool> = filled(false, count);
+        for &next in &successors[task] {
+            reached[next] = true;
+            for (reached, from_next) in reached.iter_mut().zip(&reaches[next]) {
+                *reached |= *from_next;
+            }
+        }
+        reaches[task] = reached;
+    }
+    reaches
 }

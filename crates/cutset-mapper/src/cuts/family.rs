@@ -1,236 +1,228 @@
 //! A family of cuts, with the running totals that make a stage's cost a subtraction.
 
 use cutset_model::stop::Stop;
-use cutset_plan::cost_graph::{Cost, CostBuffer};
+use cutset_plan::cost_graph::{Cost, CostBuffer, Load};
+use cutset_plan::ids::{BufferId, DeviceId, PerBuffer, PerDevice, PerTask, TaskId, filled};
 
-use crate::bounds::own_costs;
-use crate::problem::{Problem, members};
+use super::tree::{Cut, CutTree, Step};
+use crate::problem::Problem;
 
 const MAX_CUTS: usize = 1 << 20;
 const MAX_BYTES: usize = 256 << 20;
+/// The limit on the crossing buffers of all cuts together, which then take half of [`MAX_BYTES`].
+const MAX_CROSSINGS: usize = MAX_BYTES / 2 / size_of::<u32>();
 
-/// A cut is a position. They are sorted by progress, so every cut comes after its subsets: the empty one is first,
-/// and the whole graph last.
-pub(crate) struct Family {
+/// The cuts are sorted by progress, so every cut comes after its subsets: the empty one is first, and the whole graph
+/// last.
+pub(super) struct Family {
+    /// The length of one cut's row in `sets`.
     words: usize,
+    /// A bit for each task, in a row for each cut.
     sets: Vec<u64>,
-    /// For each cut: its words before the first are full, and those from the second on are empty.
-    extents: Vec<(u32, u32)>,
-    /// For each device and cut: what its tasks cost there, wherever the others go. One that cannot run there costs
-    /// the period to beat. Twins share the row of the first.
-    work: Vec<Vec<Cost>>,
-    /// With overlap, the copies in and out that `work` then leaves out.
-    copies: Vec<Vec<[Cost; 2]>>,
-    first_twin: Vec<usize>,
-    /// For each cut: the memory of its tasks and of the buffers that belong to one of them.
+    extents: Vec<Extent>,
+    /// Twins share the totals of the first of them.
+    totals: PerDevice<DeviceTotals>,
+    first_twin: PerDevice<DeviceId>,
+    /// For each cut, the memory of its tasks and of the buffers that belong to one of them.
     pub memory: Vec<u64>,
     /// The buffers that cross each cut, other than a host input with one consumer.
     crossing: Vec<u32>,
-    crossing_ends: Vec<u32>,
+    /// Where each cut's buffers start in `crossing`, and then where the last cut's end.
+    crossing_starts: Vec<u32>,
 }
 
-/// Each cut but the empty one, as an earlier cut and one more task.
-type Tree = Vec<(u32, u32)>;
+/// The part of a cut's row that needs comparing.
+#[derive(Clone, Copy, Default)]
+struct Extent {
+    /// The words before this one are full.
+    first_open: u32,
+    /// The words from this one on are empty.
+    end: u32,
+}
+
+/// For each cut, what its tasks cost one device wherever the other tasks go.
+#[derive(Clone, Default)]
+struct DeviceTotals {
+    /// A task that cannot run on the device costs the period to beat.
+    work: Vec<Cost>,
+    /// With overlap, `work` leaves the copies out. Without it, these two lists are empty.
+    copy_in: Vec<Cost>,
+    copy_out: Vec<Cost>,
+}
 
 impl Family {
-    /// `None` if there are too many, or more than `most`.
+    /// Returns `None` if the cuts are too many, or more than `most`, or `stop` fires.
     pub fn complete(problem: &Problem, to_beat: Cost, most: u64, stop: &Stop) -> Option<Self> {
-        let bytes_each = problem.tasks().div_ceil(64) * 8 + problem.devices() * 56 + 80;
-        let tree = enumerate(problem, MAX_CUTS.min(MAX_BYTES / bytes_each).min(most as usize))?;
-        Self::new(problem, to_beat, &tree, stop)
+        let bytes_each = problem.task_count().div_ceil(64) * 8 + problem.device_count() * 56 + 80;
+        let most = MAX_CUTS.min(MAX_BYTES / bytes_each).min(most as usize);
+        Self::new(problem, to_beat, &CutTree::of_all_cuts(problem, most, stop)?, stop)
     }
 
-    pub fn of_prefixes(problem: &Problem, to_beat: Cost, order: &[usize]) -> Option<Self> {
-        let fits = order.len() * order.len() / 8 <= MAX_BYTES;
-        fits.then(|| {
-            Self::new(problem, to_beat, &(0..).zip(order.iter().map(|task| *task as u32)).collect(), &Stop::default())
-        })?
-    }
-
-    fn new(problem: &Problem, to_beat: Cost, tree: &Tree, stop: &Stop) -> Option<Self> {
-        // This keeps every running total, with a period added, within 64 bits.
-        to_beat.checked_mul(problem.tasks() as u64 + 1)?.checked_add(3 * problem.ceiling)?;
-        let (tree, buffers, words) =
-            (sorted_by_progress(problem, tree), &problem.graph.buffers, problem.tasks().div_ceil(64));
-        let totals = |amount: &dyn Fn(usize) -> u64| {
-            running_totals(&tree, &(0..problem.tasks()).map(amount).collect::<Vec<_>>())
-        };
-        let first_twin: Vec<_> = problem.twins.iter().map(|twins| twins.trailing_zeros() as usize).collect();
-        let (mut work, mut copies) = (vec![Vec::new(); first_twin.len()], vec![Vec::new(); first_twin.len()]);
-        for device in (0..first_twin.len()).filter(|device| first_twin[*device] == *device) {
-            let own: Vec<_> = (0..problem.tasks()).map(|task| own_costs(problem, task, device)).collect();
-            let counted = if problem.mode.overlaps() { 1 } else { 3 };
-            work[device] = totals(&|task| {
-                if problem.able[task] >> device & 1 == 1 { own[task][..counted].iter().sum() } else { to_beat }
-            });
-            if problem.mode.overlaps() {
-                copies[device] = totals(&|task| own[task][1])
-                    .into_iter()
-                    .zip(totals(&|task| own[task][2]))
-                    .map(Into::into)
-                    .collect();
-            }
+    /// Returns `None` if the order is too long, or `stop` fires.
+    pub fn of_prefixes(problem: &Problem, to_beat: Cost, order: &[TaskId], stop: &Stop) -> Option<Self> {
+        if order.len() * order.len() / 8 > MAX_BYTES || stop.is_due() {
+            return None;
         }
-        let written = |task: usize| problem.writes[task].iter().map(|at| &buffers[*at]);
-        let owned = |task: usize| problem.own_inputs(task).chain(written(task)).map(|buffer| buffer.bytes).sum::<u64>();
-        let memory = totals(&|task| problem.graph.tasks[task].memory + owned(task));
+        Self::new(problem, to_beat, &CutTree::of_prefixes(order), stop)
+    }
 
-        let shared_inputs =
-            (0..buffers.len()).filter(|at| buffers[*at].producer.is_none() && buffers[*at].consumers.len() > 1);
-        let crossing: Vec<_> = shared_inputs.map(|at| at as u32).collect();
-        let crossing_ends = vec![0, crossing.len() as u32];
+    fn new(problem: &Problem, to_beat: Cost, tree: &CutTree, stop: &Stop) -> Option<Self> {
+        // This keeps every running total, with a period added, within 64 bits.
+        to_beat.checked_mul(problem.task_count() as u64 + 1)?.checked_add(3 * problem.ceiling)?;
+        let tree = tree.sorted_by_progress(problem);
+        let mut totals: PerDevice<DeviceTotals> = filled(DeviceTotals::default(), problem.device_count());
+        let mut poller = problem.poller(stop);
+        for device in problem.distinct(problem.all_devices()).iter() {
+            if stop.is_due() {
+                return None;
+            }
+            totals[device] = DeviceTotals::new(problem, &tree, device, to_beat);
+        }
+
+        let is_shared_input = |buffer: &CostBuffer| buffer.producer.is_none() && buffer.consumers.len() > 1;
+        let shared_inputs = problem.graph.buffers.iter_enumerated().filter(|(_, buffer)| is_shared_input(buffer));
+        let crossing: Vec<_> = shared_inputs.map(|(id, _)| id.0 as u32).collect();
+        let words = problem.task_count().div_ceil(64);
         let mut family = Self {
             words,
             sets: vec![0; words],
-            extents: vec![(0, 0)],
-            work,
-            copies,
-            first_twin,
-            memory,
+            extents: vec![Extent::default()],
+            totals,
+            first_twin: problem.device_ids().map(|device| problem.first_twin(device)).collect(),
+            memory: tree.running_totals(&problem.task_ids().map(|task| own_memory(problem, task)).collect()),
+            crossing_starts: vec![0, crossing.len() as u32],
             crossing,
-            crossing_ends,
         };
-        for (at, &(parent, task)) in tree.iter().enumerate() {
-            family.add(problem, parent as usize, task as usize);
-            if at % 4096 == 4095 && (family.crossing.len() * 4 > MAX_BYTES / 2 || stop.is_due()) {
+        family.sets.try_reserve_exact(tree.steps().len() * words).ok()?;
+        for &step in tree.steps() {
+            // The next cut has at most every buffer.
+            let most = problem.graph.buffers.len();
+            if family.crossing.len() > MAX_CROSSINGS || family.crossing.try_reserve(most).is_err() || poller.is_due() {
                 return None;
             }
+            family.add_set(step);
+            family.add_crossing(problem, step);
         }
         Some(family)
     }
 
-    fn add(&mut self, problem: &Problem, parent: usize, task: usize) {
-        let (cut, (mut full, used)) = (self.len(), self.extents[parent]);
-        self.sets.extend_from_within(parent * self.words..(parent + 1) * self.words);
+    fn add_set(&mut self, step: Step) {
+        let cut = self.len();
+        let TaskId(task) = step.task();
+        self.sets.extend_from_within(step.parent() * self.words..(step.parent() + 1) * self.words);
         self.sets[cut * self.words + task / 64] |= 1 << (task % 64);
-        full += self.set(cut)[full as usize..].iter().take_while(|word| **word == u64::MAX).count() as u32;
-        self.extents.push((full, used.max(task as u32 / 64 + 1)));
-        let inherited = self.crossing_ends[parent] as usize..self.crossing_ends[parent + 1] as usize;
-        for at in inherited {
-            let buffer = self.crossing[at];
-            if problem.graph.buffers[buffer as usize].consumers.iter().rev().any(|consumer| !self.has(cut, *consumer)) {
-                self.crossing.push(buffer);
+
+        let Extent { first_open, end } = self.extents[step.parent()];
+        let newly_full = self.set(cut)[first_open as usize..].iter().take_while(|word| **word == u64::MAX).count();
+        self.extents.push(Extent { first_open: first_open + newly_full as u32, end: end.max(task as u32 / 64 + 1) });
+    }
+
+    /// Lists the buffers that cross the cut which was added last.
+    fn add_crossing(&mut self, problem: &Problem, step: Step) {
+        let cut = self.len() - 1;
+        let buffers = &problem.graph.buffers;
+        for at in self.crossing_starts[step.parent()]..self.crossing_starts[step.parent() + 1] {
+            let inherited = self.crossing[at as usize];
+            let consumers = &buffers[BufferId(inherited as usize)].consumers;
+            if consumers.iter().rev().any(|consumer| !self.has(cut, *consumer)) {
+                self.crossing.push(inherited);
             }
         }
-        self.crossing.extend(
-            problem.writes[task]
-                .iter()
-                .filter(|at| !problem.graph.buffers[**at].consumers.is_empty())
-                .map(|at| *at as u32),
-        );
-        self.crossing_ends.push(self.crossing.len() as u32);
+        let read_later = problem.writes[step.task()].iter().filter(|id| !buffers[**id].consumers.is_empty());
+        self.crossing.extend(read_later.map(|id| id.0 as u32));
+        self.crossing_starts.push(self.crossing.len() as u32);
     }
 
     pub fn len(&self) -> usize {
         self.extents.len()
     }
 
-    pub fn work(&self, device: usize) -> &[Cost] {
-        &self.work[self.first_twin[device]]
+    /// The cut that has every task.
+    pub fn last(&self) -> Cut {
+        self.len() - 1
     }
 
-    /// What the tasks between two cuts cost a device, wherever the others go: running, copying in, and copying out.
-    pub fn own_parts(&self, from: usize, to: usize, device: usize) -> [Cost; 3] {
-        let (work, copies) = (self.work(device), &self.copies[self.first_twin[device]]);
-        let copied = |way: usize| copies.get(to).map_or(0, |total| total[way] - copies[from][way]);
-        [work[to] - work[from], copied(0), copied(1)]
+    /// For each cut, what its tasks cost a device. With overlap that leaves the copies out.
+    #[inline]
+    pub fn work(&self, device: DeviceId) -> &[Cost] {
+        &self.totals[self.first_twin[device]].work
+    }
+
+    /// What the tasks between two cuts cost a device, wherever the others go. Without overlap it is all in `run`.
+    pub fn own_load(&self, from: Cut, to: Cut, device: DeviceId) -> Load {
+        let totals = &self.totals[self.first_twin[device]];
+        let between = |totals: &[Cost]| if totals.is_empty() { 0 } else { totals[to] - totals[from] };
+        Load { run: between(&totals.work), copy_in: between(&totals.copy_in), copy_out: between(&totals.copy_out) }
     }
 
     #[inline]
-    pub fn has(&self, cut: usize, task: usize) -> bool {
+    pub fn has(&self, cut: Cut, TaskId(task): TaskId) -> bool {
         self.sets[cut * self.words + task / 64] >> (task % 64) & 1 == 1
     }
 
     #[inline]
-    pub fn is_within(&self, inner: usize, outer: usize) -> bool {
-        let (inner_set, outer_set) = (self.set(inner), self.set(outer));
-        (self.extents[outer].0 as usize..self.extents[inner].1 as usize)
-            .all(|word| inner_set[word] & !outer_set[word] == 0)
+    pub fn is_within(&self, inner: Cut, outer: Cut) -> bool {
+        let inner_set = self.set(inner);
+        let outer_set = self.set(outer);
+        let mut words = self.extents[outer].first_open as usize..self.extents[inner].end as usize;
+        words.all(|word| inner_set[word] & !outer_set[word] == 0)
     }
 
-    pub fn crossing(&self, cut: usize) -> impl Iterator<Item = usize> {
-        self.crossing[self.crossing_ends[cut] as usize..self.crossing_ends[cut + 1] as usize]
-            .iter()
-            .map(|buffer| *buffer as usize)
+    pub fn crossing(&self, cut: Cut) -> impl Iterator<Item = BufferId> {
+        let own = self.crossing_starts[cut] as usize..self.crossing_starts[cut + 1] as usize;
+        self.crossing[own].iter().map(|buffer| BufferId(*buffer as usize))
     }
 
     /// For each cut, the first from which every cut holds all the consumers of the buffers that cross it.
     pub fn far_cuts(&self, problem: &Problem) -> Vec<u32> {
-        let (mut held_from, mut always) = (vec![0; self.words * 64], vec![u64::MAX; self.words]);
-        for cut in (0..self.len()).rev() {
-            for (word, (always, set)) in
-                always.iter_mut().zip(self.set(cut)).enumerate().skip(self.extents[cut].0 as usize)
-            {
-                members(*always & !set).for_each(|bit| held_from[word * 64 + bit] = cut as u32 + 1);
-                *always &= set;
-            }
-        }
+        let held_from = self.held_from();
         let done_from = |buffer: &CostBuffer| buffer.consumers.iter().map(|task| held_from[*task]).max().unwrap_or(0);
-        let done_from: Vec<_> = problem.graph.buffers.iter().map(done_from).collect();
+        let done_from: PerBuffer<u32> = problem.graph.buffers.iter().map(done_from).collect();
         (0..self.len()).map(|cut| self.crossing(cut).map(|buffer| done_from[buffer]).max().unwrap_or(0)).collect()
     }
 
-    fn set(&self, cut: usize) -> &[u64] {
+    /// For each task, the first cut from which every cut holds it.
+    fn held_from(&self) -> PerTask<u32> {
+        let mut held_from: PerTask<u32> = filled(0, self.words * 64);
+        let mut in_all_later = vec![u64::MAX; self.words];
+        for cut in (0..self.len()).rev() {
+            let words = in_all_later.iter_mut().zip(self.set(cut)).enumerate();
+            for (word, (in_all_later, set)) in words.skip(self.extents[cut].first_open as usize) {
+                let mut missing = *in_all_later & !set;
+                while missing != 0 {
+                    held_from[TaskId(word * 64 + missing.trailing_zeros() as usize)] = cut as u32 + 1;
+                    missing &= missing - 1;
+                }
+                *in_all_later &= set;
+            }
+        }
+        held_from
+    }
+
+    fn set(&self, cut: Cut) -> &[u64] {
         &self.sets[cut * self.words..][..self.words]
     }
 }
 
-/// Reaches each cut once, by adding its tasks in rising order.
-fn enumerate(problem: &Problem, most: usize) -> Option<Tree> {
-    let mut waiting: Vec<_> = problem.predecessors.iter().map(Vec::len).collect();
-    let mut ready = vec![0u64; problem.tasks() / 64 + 1];
-    let flip = |ready: &mut [u64], task: usize| ready[task / 64] ^= 1 << (task % 64);
-    (0..problem.tasks()).filter(|task| waiting[*task] == 0).for_each(|task| flip(&mut ready, task));
-    let (mut tree, mut path, mut from) = (Tree::new(), Vec::<(u32, usize)>::new(), 0);
-    loop {
-        let beyond = |word: usize| ready[word] & if word == from / 64 { u64::MAX << (from % 64) } else { u64::MAX };
-        if let Some(task) = (from / 64..ready.len()).find_map(|word| Some(word * 64 + members(beyond(word)).next()?)) {
-            tree.push((path.last().map_or(0, |(cut, _)| *cut), task as u32));
-            path.push(((tree.len() <= most).then_some(tree.len() as u32)?, task));
-            for &next in &problem.successors[task] {
-                waiting[next] -= 1;
-                if waiting[next] == 0 {
-                    flip(&mut ready, next);
-                }
-            }
-            from = task + 1;
-        } else {
-            let Some((_, task)) = path.pop() else { return Some(tree) };
-            for &next in &problem.successors[task] {
-                if waiting[next] == 0 {
-                    flip(&mut ready, next);
-                }
-                waiting[next] += 1;
-            }
-            from = task + 1;
+impl DeviceTotals {
+    fn new(problem: &Problem, tree: &CutTree, device: DeviceId, to_beat: Cost) -> Self {
+        let loads: PerTask<Load> = problem.task_ids().map(|task| problem.own_load(task, device)).collect();
+        let totals = |cost: &dyn Fn(TaskId) -> Cost| tree.running_totals(&problem.task_ids().map(cost).collect());
+        let overlaps = problem.mode.overlaps();
+        let work = totals(&|task| match problem.able[task].contains(device) {
+            false => to_beat,
+            true if overlaps => loads[task].run,
+            true => loads[task].sum(),
+        });
+        if !overlaps {
+            return Self { work, ..Self::default() };
         }
+        Self { work, copy_in: totals(&|task| loads[task].copy_in), copy_out: totals(&|task| loads[task].copy_out) }
     }
 }
 
-/// Progress is the share of the work that is done, summed over the devices.
-fn sorted_by_progress(problem: &Problem, tree: &Tree) -> Tree {
-    let total = |device: usize| (0..problem.tasks()).map(|task| problem.time(task, device)).sum::<Cost>().max(1) as f64;
-    let totals: Vec<_> = (0..problem.devices()).map(total).collect();
-    let share = |task: usize| {
-        let sum: f64 =
-            members(problem.able[task]).map(|device| problem.time(task, device) as f64 / totals[device]).sum();
-        1 + (1e12 * sum / f64::from(problem.able[task].count_ones().max(1))) as u64
-    };
-    let mut cuts: Vec<_> =
-        running_totals(tree, &(0..problem.tasks()).map(share).collect::<Vec<_>>()).into_iter().zip(0u32..).collect();
-    cuts.sort_unstable();
-    let mut positions = vec![0; cuts.len()];
-    cuts.iter().zip(0..).for_each(|((_, cut), position)| positions[*cut as usize] = position);
-    cuts[1..]
-        .iter()
-        .map(|(_, cut)| tree[*cut as usize - 1])
-        .map(|(parent, task)| (positions[parent as usize], task))
-        .collect()
-}
-
-fn running_totals(tree: &Tree, amounts: &[u64]) -> Vec<u64> {
-    let mut totals = Vec::with_capacity(tree.len() + 1);
-    totals.push(0);
-    tree.iter().for_each(|(parent, task)| totals.push(totals[*parent as usize] + amounts[*task as usize]));
-    totals
+/// The memory of a task, of the buffers that it writes, and of the inputs that it alone reads.
+fn own_memory(problem: &Problem, task: TaskId) -> u64 {
+    let buffers = problem.own_inputs[task].iter().chain(&problem.writes[task]);
+    problem.graph.tasks[task].memory + buffers.map(|id| problem.graph.buffers[*id].bytes).sum::<u64>()
 }

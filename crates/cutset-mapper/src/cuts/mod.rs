@@ -9,31 +9,45 @@
 //! - Cuts are sorted by progress, so the candidates for the next cut are a range.
 //! - [`reach`] knows how far along a cut must be for the unused devices to finish from it.
 
+mod failures;
 mod family;
 mod reach;
 mod search;
+mod tree;
+mod usages;
 
-pub(crate) use family::Family;
+use cutset_model::stop::Stop;
+use cutset_plan::ids::TaskId;
 
-use crate::board::Board;
+use self::family::Family;
+use self::reach::Reach;
+use self::usages::Usages;
+use crate::state::SearchState;
 
 const METHOD: &str = "the search over cut-sets";
+/// The states that a search along one order of the tasks may visit.
+const EFFORT_ALONG_AN_ORDER: u64 = 20_000;
 
 /// Searches all cuts. It gives up, with a bound if it has one, when they are too many, after `effort` states, or
 /// when `stop` fires.
-pub(crate) fn search(board: &Board, effort: u64, stop: &cutset_model::stop::Stop) {
-    let Some(family) = Family::complete(&board.problem, board.to_beat(), effort, stop) else { return };
-    let Some(mut reach) = reach::Reach::new(&board.problem, &family) else { return };
+pub(crate) fn search(state: &SearchState, effort: u64, stop: &Stop) {
+    let problem = &state.problem;
+    let Some(usages) = Usages::new(problem) else { return };
+    let Some(family) = Family::complete(problem, state.to_beat(), effort, stop) else { return };
+    let Some(mut reach) = Reach::new(problem, &family, &usages, stop) else { return };
     if reach.is_costly() {
-        board.raise(reach.least_period(board.to_beat(), stop), METHOD);
+        state.raise_bound(reach.least_period(state.to_beat(), stop), METHOD);
     }
-    let is_complete = search::run(board, &family, &mut reach, effort, stop);
-    board.raise(if is_complete { board.to_beat() } else { reach.least_period(board.to_beat(), &board.stop) }, METHOD);
+    let is_complete = search::run(state, &family, &usages, &mut reach, effort, stop);
+    let bound = if is_complete { state.to_beat() } else { reach.least_period(state.to_beat(), &state.stop) };
+    state.raise_bound(bound, METHOD);
 }
 
 /// Searches only the prefixes of one topological order. It proves nothing, but it picks the devices' order well.
-pub(crate) fn search_along(board: &Board, order: &[usize], effort: u64) {
-    let Some(family) = Family::of_prefixes(&board.problem, board.to_beat(), order) else { return };
-    let Some(mut reach) = reach::Reach::new(&board.problem, &family) else { return };
-    search::run(board, &family, &mut reach, effort, &board.stop);
+pub(crate) fn search_along(state: &SearchState, order: &[TaskId]) {
+    let SearchState { problem, stop, .. } = state;
+    let Some(usages) = Usages::new(problem) else { return };
+    let Some(family) = Family::of_prefixes(problem, state.to_beat(), order, stop) else { return };
+    let Some(mut reach) = Reach::new(problem, &family, &usages, stop) else { return };
+    search::run(state, &family, &usages, &mut reach, EFFORT_ALONG_AN_ORDER, stop);
 }

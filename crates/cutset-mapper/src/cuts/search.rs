@@ -6,96 +6,111 @@
 //! can grow later; a failure that such growth caused is the path's and not the state's, and is not remembered.
 
 use cutset_model::stop::Stop;
-use cutset_plan::cost_graph::Cost;
-use rustc_hash::FxHashSet;
+use cutset_plan::DeviceSet;
+use cutset_plan::cost_graph::{Cost, CostBuffer, Load};
+use cutset_plan::ids::{BufferId, DeviceId, TaskId};
 
-use super::Family;
+use super::failures::{Failures, OpenState};
+use super::family::Family;
 use super::reach::Reach;
-use crate::Placement;
-use crate::board::Board;
-use crate::problem::{Devices, Problem, members};
+use super::tree::Cut;
+use super::usages::{Usage, Usages};
+use crate::placement::Placement;
+use crate::polling::Poller;
+use crate::problem::Problem;
+use crate::state::SearchState;
 
-const MAX_MEMO_BYTES: usize = 256 << 20;
-/// The position of a stage on the path that a failure depends on. This is none.
-const BLAMELESS: usize = usize::MAX;
+/// The position on the path of the earliest stage that a failure depends on.
+type Blame = usize;
+/// The failure depends on no stage of the path.
+const BLAMELESS: Blame = usize::MAX;
 
-/// True if no better placement is left in the family.
-pub(super) fn run(board: &Board, family: &Family, reach: &mut Reach, effort: u64, stop: &Stop) -> bool {
-    let problem = &board.problem;
-    let shared = members(problem.all_devices())
-        .filter(|device| problem.peers[*device].count_ones() > 1)
-        .fold(0, |set, device| set | 1 << device);
-    let (failed, failed_in_context, path) = (vec![Vec::new(); reach.usages()], FxHashSet::default(), Vec::new());
+/// Returns true if no better placement is left in the family.
+pub(super) fn run(
+    state: &SearchState,
+    family: &Family,
+    usages: &Usages,
+    reach: &mut Reach,
+    effort: u64,
+    stop: &Stop,
+) -> bool {
+    let problem = &state.problem;
     let mut search = Search {
-        board,
+        state,
         problem,
         family,
+        usages,
         reach,
-        stop,
-        shared,
-        failed,
-        failed_in_context,
-        path,
-        memo_bytes: 0,
+        poller: problem.poller(stop),
+        shared: problem.all_devices().filter(|device| problem.peers[device].len() > 1),
+        failures: Failures::new(usages.count(), family.len()),
+        path: Vec::new(),
         effort,
-        stale: u64::MAX / 2,
+        // The first visit tightens the reach.
+        visits_since_tightening: usages.count(),
         has_given_up: false,
     };
-    if board.to_beat() > 0 {
-        search.visit(0, 0, 0);
+    if state.to_beat() > 0 {
+        search.visit(0, DeviceSet::EMPTY, 0);
     }
     !search.has_given_up
 }
 
 struct Search<'a, 'r> {
-    board: &'a Board,
+    state: &'a SearchState,
     problem: &'a Problem,
     family: &'a Family,
+    usages: &'a Usages,
     reach: &'a mut Reach<'r>,
-    stop: &'a Stop,
+    poller: Poller,
     /// The devices that share a context with another.
-    shared: Devices,
-    /// For each usage in which every context is wholly used or wholly unused, a bit for each cut.
-    failed: Vec<Vec<u64>>,
-    /// For the other usages: with the cut, and the context that each crossing buffer was made in.
-    failed_in_context: FxHashSet<(usize, usize, Vec<u8>)>,
-    path: Vec<Stage>,
-    memo_bytes: usize,
+    shared: DeviceSet,
+    failures: Failures,
+    path: Vec<PathStage>,
+    /// How many more states may be visited.
     effort: u64,
-    /// States visited since the reach was last tightened.
-    stale: u64,
+    visits_since_tightening: usize,
     has_given_up: bool,
 }
 
+/// The tasks between two cuts, on a device.
 #[derive(Clone, Copy)]
-struct Stage {
-    from: usize,
-    to: usize,
-    device: usize,
-    /// Running, copying in, and copying out. In a shared context, copies for later stages are left out.
-    parts: [Cost; 3],
+struct PathStage {
+    from: Cut,
+    to: Cut,
+    device: DeviceId,
+    /// In a shared context, the copies for later stages are left out.
+    load: Load,
 }
 
 impl Search<'_, '_> {
-    /// Tries every next stage from `cut`, and returns the earliest stage to blame for the failures.
-    fn visit(&mut self, cut: usize, used: Devices, usage: usize) -> usize {
-        self.spend();
-        let (depth, mut blame) = (self.path.len(), BLAMELESS);
-        for device in members(self.problem.fresh(used)) {
-            let (used, usage) = (used | 1 << device, usage + self.reach.strides[device]);
+    /// Tries every next stage from `cut`.
+    fn visit(&mut self, cut: Cut, used_before: DeviceSet, usage_before: Usage) -> Blame {
+        self.count_a_visit();
+        let depth = self.path.len();
+        let mut blame = BLAMELESS;
+        for device in self.problem.fresh(used_before).iter() {
+            let usage = self.usages.with(usage_before, device);
             let mut ends = self.reach.ends(cut, device, usage, self.limit());
             // The largest stage comes first: it leaves the least for the others.
-            while let Some(end) = self.last_untried(usage, ends.clone()) {
+            while let Some(end) = self.failures.last_untried(usage, ends.clone()) {
                 ends.end = end;
+                if !self.may_be_a_stage(cut, end, device) {
+                    continue;
+                }
+                if self.poller.is_due() {
+                    self.has_given_up = true;
+                    return 0;
+                }
                 let Some(stage) = self.stage(cut, end, device) else { continue };
                 self.path.push(stage);
-                blame = blame.min(self.extend(used, usage));
+                blame = blame.min(self.go_on(used_before.with(device), usage));
                 self.path.pop();
                 if self.has_given_up {
                     return 0;
                 }
                 // A better placement may have made the path so far too slow.
-                if let Some(overloaded) = self.overloaded(used & !(1 << device)).filter(|stage| *stage < depth) {
+                if let Some(overloaded) = self.last_overloaded(used_before).filter(|stage| *stage < depth) {
                     return overloaded;
                 }
             }
@@ -104,150 +119,139 @@ impl Search<'_, '_> {
     }
 
     /// Goes on from the stage that was just added.
-    fn extend(&mut self, used: Devices, usage: usize) -> usize {
+    fn go_on(&mut self, used: DeviceSet, usage: Usage) -> Blame {
         let cut = self.path[self.path.len() - 1].to;
-        if cut == self.family.len() - 1 && self.overloaded(used).is_none() {
-            let devices = (0..self.problem.tasks())
-                .map(|task| self.device_of(task).expect("the last cut has every task"))
-                .collect();
-            let period = (0..self.path.len()).map(|stage| self.load(stage, used)).max().unwrap_or(0);
-            self.board.claim(Placement { devices, starts: Vec::new() }, period);
+        if cut == self.family.last() && self.last_overloaded(used).is_none() {
+            self.claim_the_path(used);
         }
-        if let Some(overloaded) = self.overloaded(used) {
+        if let Some(overloaded) = self.last_overloaded(used) {
             return overloaded;
         }
-        let is_open = members(used & self.shared).any(|device| self.problem.peers[device] & !used != 0);
-        let state = is_open.then(|| (usage, cut, self.origins(cut, used)));
-        if state.as_ref().is_some_and(|state| self.failed_in_context.contains(state)) {
+        let open_state = self.open_state(cut, used, usage);
+        if open_state.as_ref().is_some_and(|state| self.failures.has_open(state)) {
             return BLAMELESS;
         }
         let blame = self.visit(cut, used, usage);
         if blame >= self.path.len() {
-            match state {
-                Some(state) => {
-                    self.memo_bytes += 128 + state.2.len();
-                    self.failed_in_context.insert(state);
-                }
-                None => self.remember(usage, cut),
+            match open_state {
+                Some(state) => self.failures.add_open(state),
+                None => self.failures.add(usage, cut),
             }
         }
         blame
     }
 
+    fn claim_the_path(&self, used: DeviceSet) {
+        let device = |task| self.device_of(task).expect("the last cut has every task");
+        let devices = self.problem.task_ids().map(device).collect();
+        let period = self.path.iter().map(|stage| self.duration(stage, used)).max().unwrap_or(0);
+        self.state.claim(Placement::unscheduled(devices), period);
+    }
+
+    /// The quick tests, which most candidates for a stage fail.
+    #[inline]
+    fn may_be_a_stage(&self, from: Cut, to: Cut, device: DeviceId) -> bool {
+        let limit = self.limit();
+        let work = self.family.work(device);
+        !self.reach.rules_out(from, to, device, limit)
+            && work[to].checked_sub(work[from]).is_some_and(|work| work <= limit)
+            && self.family.is_within(from, to)
+    }
+
     /// The tasks between two cuts on a device, if they fit there and the period could be beaten.
     #[inline]
-    fn stage(&self, from: usize, to: usize, device: usize) -> Option<Stage> {
-        let (family, limit, work) = (self.family, self.limit(), self.family.work(device));
-        if self.reach.rules_out(from, to, device, limit)
-            || work[to].checked_sub(work[from])? > limit
-            || !family.is_within(from, to)
-        {
-            return None;
-        }
-        let (buffers, is_shared) = (&self.problem.graph.buffers, self.shared >> device & 1 == 1);
-        let (mut parts, mut memory) = (family.own_parts(from, to, device), family.memory[to] - family.memory[from]);
-        let is_inside = |task: &usize| family.has(to, *task) && !family.has(from, *task);
+    fn stage(&self, from: Cut, to: Cut, device: DeviceId) -> Option<PathStage> {
+        let Self { problem, family, .. } = *self;
+        let is_too_slow = |load: Load| problem.mode.duration(load) > self.limit();
+        let is_shared = self.shared.contains(device);
+        let mut load = family.own_load(from, to, device);
         if !is_shared {
-            let made_here = family
-                .crossing(to)
-                .map(|at| &buffers[at])
-                .filter(|buffer| !buffer.output && buffer.producer.is_some_and(|task| !family.has(from, task)));
-            parts[2] += made_here.map(|buffer| buffer.d2h[device]).sum::<Cost>();
-            if self.problem.load(parts) > limit {
+            load.copy_out += self.results(from, to).map(|buffer| buffer.d2h[device]).sum::<Cost>();
+            if is_too_slow(load) {
                 return None;
             }
         }
-        for buffer in
-            family.crossing(from).map(|at| &buffers[at]).filter(|buffer| buffer.consumers.iter().any(is_inside))
-        {
-            let is_near = is_shared
-                && buffer
-                    .producer
-                    .and_then(|task| self.device_of(task))
-                    .is_some_and(|source| self.problem.peers[device] >> source & 1 == 1);
-            parts[1] += if is_near { 0 } else { buffer.h2d[device] };
-            memory += buffer.bytes;
-        }
-        if self.problem.load(parts) > limit {
-            return None;
-        }
-        let in_use = self.problem.graph.allocations.iter().filter(|allocation| allocation.tasks.iter().any(is_inside));
-        memory += in_use.map(|allocation| allocation.bytes[device]).sum::<u64>();
-        (memory <= self.problem.capacity(device)).then_some(Stage { from, to, device, parts })
-    }
 
-    /// A stage's load, with the copies out that the path so far makes certain.
-    fn load(&self, stage: usize, used: Devices) -> Cost {
-        let Stage { from, to, device, mut parts } = self.path[stage];
-        if self.shared >> device & 1 == 1 {
-            let peers = self.problem.peers[device];
-            let is_far =
-                |task: &usize| self.device_of(*task).map_or(peers & !used == 0, |reader| peers >> reader & 1 == 0);
-            for buffer in self.family.crossing(to).map(|at| &self.problem.graph.buffers[at]) {
-                let is_made_here = buffer.producer.is_some_and(|task| !self.family.has(from, task));
-                parts[2] += if is_made_here && !buffer.output && buffer.consumers.iter().any(is_far) {
-                    buffer.d2h[device]
-                } else {
-                    0
-                };
+        let is_inside = |task: &TaskId| family.has(to, *task) && !family.has(from, *task);
+        let mut memory = family.memory[to] - family.memory[from];
+        for id in family.crossing(from) {
+            let buffer = &problem.graph.buffers[id];
+            if buffer.consumers.iter().any(is_inside) {
+                memory += buffer.bytes;
+                if !is_shared || !self.holders(id).contains(device) {
+                    load.copy_in += buffer.h2d[device];
+                }
             }
         }
-        self.problem.load(parts)
+        if is_too_slow(load) {
+            return None;
+        }
+        let in_use = problem.graph.allocations.iter().filter(|allocation| allocation.tasks.iter().any(is_inside));
+        memory += in_use.map(|allocation| allocation.bytes[device]).sum::<u64>();
+        (memory <= problem.capacity(device)).then_some(PathStage { from, to, device, load })
     }
 
-    /// The last stage that does not beat the best period.
-    fn overloaded(&self, used: Devices) -> Option<usize> {
-        (0..self.path.len()).rfind(|stage| self.load(*stage, used) >= self.board.to_beat())
+    /// The buffers that are made between two cuts and read later. Outputs are left out, since a task's own load has
+    /// their copies.
+    #[inline]
+    fn results(&self, from: Cut, to: Cut) -> impl Iterator<Item = &CostBuffer> {
+        let crossing = self.family.crossing(to).map(|id| &self.problem.graph.buffers[id]);
+        crossing
+            .filter(move |buffer| !buffer.output && buffer.producer.is_some_and(|task| !self.family.has(from, task)))
     }
 
-    /// For each buffer that crosses the cut, the unused device that could read it without a copy, if any.
-    fn origins(&self, cut: usize, used: Devices) -> Vec<u8> {
-        let source = |at: usize| self.problem.graph.buffers[at].producer.and_then(|task| self.device_of(task));
-        self.family
-            .crossing(cut)
-            .map(|at| source(at).map_or(0, |device| self.problem.peers[device] & !used).trailing_zeros() as u8)
-            .collect()
+    /// How long a stage takes, with the copies out that the path so far makes certain.
+    fn duration(&self, stage: &PathStage, used: DeviceSet) -> Cost {
+        let PathStage { from, to, device, mut load } = *stage;
+        if self.shared.contains(device) {
+            let peers = self.problem.peers[device];
+            let is_far = |task: &TaskId| match self.device_of(*task) {
+                Some(reader) => !peers.contains(reader),
+                None => (peers - used).is_empty(),
+            };
+            let leaving = self.results(from, to).filter(|buffer| buffer.consumers.iter().any(is_far));
+            load.copy_out += leaving.map(|buffer| buffer.d2h[device]).sum::<Cost>();
+        }
+        self.problem.mode.duration(load)
     }
 
-    fn device_of(&self, task: usize) -> Option<usize> {
+    /// The position of the last stage that does not beat the best period.
+    fn last_overloaded(&self, used: DeviceSet) -> Option<usize> {
+        self.path.iter().rposition(|stage| self.duration(stage, used) >= self.state.to_beat())
+    }
+
+    /// Returns `None` if every context is wholly used or wholly unused.
+    fn open_state(&self, cut: Cut, used: DeviceSet, usage: Usage) -> Option<OpenState> {
+        let is_open = (used & self.shared).iter().any(|device| !(self.problem.peers[device] - used).is_empty());
+        let origin = |buffer| (self.holders(buffer) - used).first().map_or(u8::MAX, |device| device.0 as u8);
+        is_open.then(|| OpenState { usage, cut, origins: self.family.crossing(cut).map(origin).collect() })
+    }
+
+    /// The devices that can read a buffer without a copy, as far as the path has placed its producer.
+    fn holders(&self, buffer: BufferId) -> DeviceSet {
+        let source = self.problem.graph.buffers[buffer].producer.and_then(|task| self.device_of(task));
+        source.map_or(DeviceSet::EMPTY, |device| self.problem.peers[device])
+    }
+
+    fn device_of(&self, task: TaskId) -> Option<DeviceId> {
         self.path.iter().find(|stage| self.family.has(stage.to, task)).map(|stage| stage.device)
     }
 
+    /// The longest that a stage may take.
     fn limit(&self) -> Cost {
-        self.board.to_beat().saturating_sub(1)
+        self.state.to_beat().saturating_sub(1)
     }
 
-    #[inline]
-    fn last_untried(&self, usage: usize, cuts: std::ops::Range<usize>) -> Option<usize> {
-        let mut end = cuts.end;
-        while end > cuts.start {
-            let word = (end - 1) / 64;
-            match !self.failed[usage].get(word).unwrap_or(&0) & u64::MAX >> (63 - (end - 1) % 64) {
-                0 => end = word * 64,
-                untried => return Some(word * 64 + untried.ilog2() as usize).filter(|cut| *cut >= cuts.start),
-            }
-        }
-        None
-    }
-
-    fn remember(&mut self, usage: usize, cut: usize) {
-        if self.failed[usage].is_empty() {
-            self.failed[usage] = vec![0; self.family.len().div_ceil(64)];
-            self.memo_bytes += self.family.len() / 8;
-        }
-        self.failed[usage][cut / 64] |= 1 << (cut % 64);
-    }
-
-    fn spend(&mut self) {
+    fn count_a_visit(&mut self) {
         self.effort = self.effort.saturating_sub(1);
-        self.has_given_up |= self.effort == 0
-            || self.memo_bytes > MAX_MEMO_BYTES
-            || (self.effort.is_multiple_of(16) && self.stop.is_due());
+        if self.effort == 0 || self.failures.is_full() {
+            self.has_given_up = true;
+        }
         // Tightening costs about as much as a visit for every few usages.
-        self.stale += 1;
-        if self.reach.limit > self.limit() && self.stale > self.reach.usages() as u64 / 8 {
+        self.visits_since_tightening += 1;
+        if self.reach.limit() > self.limit() && self.visits_since_tightening > self.usages.count() / 8 {
             self.reach.tighten(self.limit());
-            self.stale = 0;
+            self.visits_since_tightening = 0;
         }
     }
 }

@@ -1,10 +1,9 @@
 //! How many copies each ring has, and the waits that keep a copy from being overwritten too soon.
 
-use crate::plan::Flow;
+use super::{PipelineLayout, Ring, RingUser, Wait};
+use crate::flow::Flow;
 
-use super::{Layout, Ring};
-
-impl Layout {
+impl PipelineLayout {
     pub(super) fn size_rings(&mut self, flow: Flow, input_depth: usize) {
         // With one frame at a time, no actor is ahead of another.
         let levels = if flow.is_pipelined() { self.levels() } else { vec![0; self.actors.len()] };
@@ -21,7 +20,7 @@ impl Layout {
         for actor in &mut self.actors {
             // Of two waits for one actor, the one with the smaller lag implies the other.
             actor.waits.sort_unstable();
-            actor.waits.dedup_by_key(|(other, _)| *other);
+            actor.waits.dedup_by_key(|wait| wait.actor);
         }
     }
 
@@ -29,8 +28,8 @@ impl Layout {
     fn levels(&self) -> Vec<usize> {
         let mut levels = vec![0; self.actors.len()];
         for (at, actor) in self.actors.iter().enumerate() {
-            let feeders = actor.waits.iter().filter(|(_, lag)| *lag == 0);
-            levels[at] = feeders.map(|(feeder, _)| levels[*feeder] + 1).max().unwrap_or(0);
+            let feeders = actor.waits.iter().filter(|wait| wait.lag == 0);
+            levels[at] = feeders.map(|feeder| levels[feeder.actor] + 1).max().unwrap_or(0);
         }
         levels
     }
@@ -38,9 +37,9 @@ impl Layout {
     fn wait_before_overwriting(&mut self) {
         for ring in &self.rings {
             let Some(&writer) = ring.writers.first() else { continue };
-            for &(user, reads_previous) in ring.users.iter().filter(|(user, _)| *user != writer) {
-                let lag = ring.depth - usize::from(reads_previous);
-                self.actors[writer].waits.push((user, lag as u64));
+            for user in ring.users.iter().filter(|user| user.actor != writer) {
+                let lag = ring.depth - usize::from(user.reads_previous_frame);
+                self.actors[writer].waits.push(Wait { actor: user.actor, lag: lag as u64 });
             }
         }
     }
@@ -49,9 +48,9 @@ impl Layout {
     fn follow_the_host(&mut self, flow: Flow, input_depth: usize) {
         let sink = self.sink();
         let most_in_flight = if flow.is_pipelined() { 2 * sink + input_depth } else { 1 };
-        self.actors[0].waits.push((sink, most_in_flight as u64));
+        self.actors[0].waits.push(Wait { actor: sink, lag: most_in_flight as u64 });
         for actor in &mut self.actors[1..] {
-            actor.waits.push((0, 0));
+            actor.waits.push(Wait { actor: 0, lag: 0 });
         }
     }
 }
@@ -60,8 +59,9 @@ impl Layout {
 fn frames_alive(ring: &Ring, levels: &[usize]) -> usize {
     let (Some(&first_writer), Some(&last_writer)) = (ring.writers.first(), ring.writers.last()) else { return 1 };
     // A state is read a frame after its last version is written, also by an actor that comes before the writer.
-    let level_of_use = |&(user, reads_previous): &(usize, bool)| {
-        if reads_previous { levels[user].max(levels[last_writer]) + 1 } else { levels[user] }
+    let level_of_use = |user: &RingUser| {
+        let own = levels[user.actor];
+        if user.reads_previous_frame { own.max(levels[last_writer]) + 1 } else { own }
     };
     let last_use = ring.users.iter().map(level_of_use).max().unwrap_or(0);
     1 + last_use.saturating_sub(levels[first_writer])

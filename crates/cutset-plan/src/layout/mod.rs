@@ -8,14 +8,15 @@
 mod depths;
 mod planner;
 
-use crate::plan::Flow;
 use cutset_model::device::Device;
-use cutset_model::model::{BufferId, TaskId};
 
-use crate::{Dataflow, PrivateBuffer};
+use crate::dataflow::Dataflow;
+use crate::flow::Flow;
+use crate::ids::{BufferId, DeviceId, PerDevice, TaskId, filled};
+use crate::private::PrivateMemory;
 
 #[derive(Debug, Default)]
-pub struct Layout {
+pub struct PipelineLayout {
     /// The first is the host, which pushes frames. The last is the host again, which takes them.
     pub actors: Vec<Actor>,
     /// All that a run allocates.
@@ -24,24 +25,43 @@ pub struct Layout {
     pub inputs: Vec<usize>,
     /// The host's rings of the model's outputs.
     pub outputs: Vec<usize>,
-    /// Constants and states, with the place that holds their contents in frame 0.
-    pub preloads: Vec<(BufferId, Place)>,
+    pub preloads: Vec<Preload>,
 }
 
-/// Tasks that one device runs in a row, each with the private buffers of its configuration.
+/// Tasks that one device runs in a row.
 #[derive(Debug, Clone)]
-pub struct Stage {
-    pub device: usize,
-    pub tasks: Vec<(TaskId, Vec<PrivateBuffer>)>,
+pub struct LayoutStage {
+    pub device: DeviceId,
+    pub tasks: Vec<LayoutTask>,
+}
+
+#[derive(Debug, Clone)]
+pub struct LayoutTask {
+    pub id: TaskId,
+    /// The private buffers of the task's configuration.
+    pub private: Vec<PrivateMemory>,
+}
+
+/// A constant or a state, with the place that holds its contents in frame 0.
+#[derive(Debug, Clone, Copy)]
+pub struct Preload {
+    pub buffer: BufferId,
+    pub place: Place,
 }
 
 #[derive(Debug, Default)]
 pub struct Actor {
-    /// `None` for the host.
+    /// The host has no stage.
     pub stage: Option<usize>,
     pub operations: Vec<Operation>,
-    /// It may start frame f once each of these actors has finished frame f - lag.
-    pub waits: Vec<(usize, u64)>,
+    pub waits: Vec<Wait>,
+}
+
+/// The waiting actor may start frame f once `actor` has finished frame f - `lag`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Wait {
+    pub actor: usize,
+    pub lag: u64,
 }
 
 #[derive(Debug)]
@@ -56,21 +76,21 @@ pub enum Operation {
         from: usize,
         to: usize,
     },
-    /// For an update in place of a buffer that is still needed.
+    /// Copies a buffer that is still needed before a task updates it in place.
     Duplicate {
         task: TaskId,
         from: Place,
         to: usize,
     },
-    Run(Run),
+    Run(TaskRun),
 }
 
 #[derive(Debug)]
-pub struct Run {
+pub struct TaskRun {
     pub task: TaskId,
     /// The task's position in its stage.
     pub position: usize,
-    /// For each slot of the launch: first the task's ports, then its private buffers.
+    /// The place of each slot of the launch: first the task's ports, then its private buffers.
     pub slots: Vec<Place>,
     pub clears: Vec<Clear>,
 }
@@ -80,7 +100,7 @@ pub struct Run {
 #[derive(Debug, Clone, Copy)]
 pub struct Clear {
     pub ring: usize,
-    /// `None` for every frame.
+    /// If this is `None`, the copy is cleared in every frame.
     pub only_in_frame: Option<u64>,
 }
 
@@ -101,21 +121,39 @@ pub struct Ring {
     /// The size of one copy.
     pub bytes: u64,
     pub depth: usize,
-    /// The device that allocates it. For a ring on the host, the one whose driver pins it.
-    pub device: usize,
+    /// The device that allocates it. For a ring on the host, it is the one whose driver pins it.
+    pub device: DeviceId,
     pub is_on_host: bool,
-    /// The devices that read or write it, which are several only in a shared context. Empty on the host.
-    used_on: Vec<usize>,
-    /// The actors that use it, and whether they read the previous frame.
-    users: Vec<(usize, bool)>,
+    /// The devices that read or write it, which are several only in a shared context. A ring on the host has none.
+    used_on: Vec<DeviceId>,
+    users: Vec<RingUser>,
     /// The actor that writes each version of the buffer, in their order.
     writers: Vec<usize>,
 }
 
-impl Layout {
+#[derive(Debug, Clone, Copy)]
+struct RingUser {
+    actor: usize,
+    reads_previous_frame: bool,
+}
+
+/// One of the copies in a ring.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct RingCopy {
+    pub ring: usize,
+    pub copy: usize,
+}
+
+impl PipelineLayout {
     /// Every stage must read only from earlier ones, and the readers of a state must be on the device of the writer
     /// that it follows. The host's rings of the inputs get at least `input_depth` copies.
-    pub fn new(dataflow: &Dataflow, devices: &[Device], stages: &[Stage], flow: Flow, input_depth: usize) -> Self {
+    pub fn new(
+        dataflow: &Dataflow,
+        devices: &[Device],
+        stages: &[LayoutStage],
+        flow: Flow,
+        input_depth: usize,
+    ) -> Self {
         let mut layout = planner::plan(dataflow, devices, stages, flow);
         layout.size_rings(flow, input_depth);
         layout.clear_reused_copies(dataflow);
@@ -124,8 +162,8 @@ impl Layout {
 
     /// The bytes that it takes on each of so many devices. A driver may keep a shared context's buffer on every
     /// device that uses it, so each of them is charged.
-    pub fn footprint(&self, devices: usize) -> Vec<u64> {
-        let mut bytes = vec![0u64; devices];
+    pub fn footprint(&self, devices: usize) -> PerDevice<u64> {
+        let mut bytes: PerDevice<u64> = filled(0, devices);
         for ring in &self.rings {
             for &device in &ring.used_on {
                 bytes[device] = bytes[device].saturating_add(ring.bytes.saturating_mul(ring.depth as u64));
@@ -134,16 +172,17 @@ impl Layout {
         bytes
     }
 
-    /// The ring, and the copy in it, that `place` means in a frame.
-    pub fn locate(&self, place: Place, frame: u64) -> (usize, usize) {
+    /// The copy that `place` means in a frame.
+    pub fn locate(&self, place: Place, frame: u64) -> RingCopy {
         let depth = |ring: usize| self.rings[ring].depth as u64;
         match place {
-            Place::Current(ring) => (ring, (frame % depth(ring)) as usize),
-            Place::Previous { initial: Some(initial), .. } if frame == 0 => (initial, 0),
-            Place::Previous { ring, .. } => (ring, ((frame + depth(ring) - 1) % depth(ring)) as usize),
+            Place::Current(ring) => RingCopy { ring, copy: (frame % depth(ring)) as usize },
+            Place::Previous { initial: Some(initial), .. } if frame == 0 => RingCopy { ring: initial, copy: 0 },
+            Place::Previous { ring, .. } => RingCopy { ring, copy: ((frame + depth(ring) - 1) % depth(ring)) as usize },
         }
     }
 
+    /// The actor that takes the frames.
     pub fn sink(&self) -> usize {
         self.actors.len() - 1
     }
@@ -155,7 +194,7 @@ impl Layout {
         loop {
             let before = lead.clone();
             for (at, actor) in self.actors.iter().enumerate().rev() {
-                let allowed = actor.waits.iter().map(|(other, lag)| lead[*other].saturating_add(*lag));
+                let allowed = actor.waits.iter().map(|wait| lead[wait.actor].saturating_add(wait.lag));
                 lead[at] = allowed.fold(lead[at], u64::min);
             }
             if lead == before {
@@ -174,7 +213,7 @@ impl Layout {
                     continue;
                 }
                 let ring = &self.rings[at];
-                let holds_an_initial_value = ring.users.iter().any(|(_, reads_previous)| *reads_previous);
+                let holds_an_initial_value = ring.users.iter().any(|user| user.reads_previous_frame);
                 if ring.writers.len() > 1 {
                     run.clears.push(Clear { ring: at, only_in_frame: None });
                 } else if holds_an_initial_value {

@@ -1,29 +1,29 @@
 //! Follows the stages in order, and gives each buffer a ring wherever it is needed.
 
-use crate::plan::Flow;
 use cutset_model::device::Device;
-use cutset_model::model::{BufferId, TaskId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Actor, Layout, Operation, Place, Ring, Run, Stage};
-use crate::private::{PoolSlot, pool_slot};
-use crate::{Dataflow, PrivateBuffer};
+use super::{Actor, LayoutStage, LayoutTask, Operation, PipelineLayout, Place, Preload, Ring, RingUser, TaskRun, Wait};
+use crate::dataflow::{Dataflow, Port};
+use crate::flow::Flow;
+use crate::ids::{BufferId, DeviceId, PerBuffer, PerDevice, filled};
+use crate::private::{PoolSlot, PrivateMemory, pool_slot};
 
 /// The actors and the rings, with the waits of readers for writers. The rings have no depth yet.
-pub(super) fn plan(dataflow: &Dataflow, devices: &[Device], stages: &[Stage], flow: Flow) -> Layout {
+pub(super) fn plan(dataflow: &Dataflow, devices: &[Device], stages: &[LayoutStage], flow: Flow) -> PipelineLayout {
     let mut planner = Planner {
         dataflow,
         devices,
         flow,
         contexts: contexts(devices),
         read_on: devices_that_read(dataflow, stages),
-        layout: Layout::default(),
+        layout: PipelineLayout::default(),
         rings: FxHashMap::default(),
         pools: FxHashMap::default(),
         arrivals: FxHashMap::default(),
         preloaded: FxHashSet::default(),
         state_readers: Vec::new(),
-        last_runner: vec![None; devices.len()],
+        last_runner: filled(None, devices.len()),
     };
     planner.add_source();
     for (at, stage) in stages.iter().enumerate() {
@@ -38,28 +38,33 @@ pub(super) fn plan(dataflow: &Dataflow, devices: &[Device], stages: &[Stage], fl
 enum Site {
     Host,
     /// A context is known by its first device.
-    Context(usize),
+    Context(DeviceId),
 }
 
 struct Planner<'a> {
     dataflow: &'a Dataflow,
     devices: &'a [Device],
     flow: Flow,
-    /// For each device.
-    contexts: Vec<Site>,
-    /// For each buffer.
-    read_on: Vec<Vec<usize>>,
-    layout: Layout,
+    contexts: PerDevice<Site>,
+    /// The device of each of a buffer's readers.
+    read_on: PerBuffer<Vec<DeviceId>>,
+    layout: PipelineLayout,
     rings: FxHashMap<(BufferId, Site), usize>,
     /// The rings of each device's scratch pool.
-    pools: FxHashMap<(usize, PoolSlot), usize>,
+    pools: FxHashMap<(DeviceId, PoolSlot), usize>,
     /// The actor after which a buffer is at a site.
     arrivals: FxHashMap<(BufferId, Site), usize>,
     preloaded: FxHashSet<Place>,
-    /// Each actor that reads a state, with the buffer that the state follows.
-    state_readers: Vec<(usize, BufferId, Site)>,
-    /// For each device, the last actor so far that runs tasks on it.
-    last_runner: Vec<Option<usize>>,
+    state_readers: Vec<StateReader>,
+    /// The last actor so far that runs tasks on a device.
+    last_runner: PerDevice<Option<usize>>,
+}
+
+struct StateReader {
+    actor: usize,
+    /// The buffer that the state follows.
+    followed: BufferId,
+    site: Site,
 }
 
 impl Planner<'_> {
@@ -67,12 +72,12 @@ impl Planner<'_> {
         let dataflow = self.dataflow;
         let source = self.add_actor(None);
         for input in dataflow.buffer_ids().filter(|id| dataflow.buffer(*id).is_streamed) {
-            let ring = self.write(source, input, Site::Host, self.read_on[input.0][0]);
+            let ring = self.write(source, input, Site::Host, self.read_on[input][0]);
             self.layout.inputs.push(ring);
         }
     }
 
-    fn add_stage(&mut self, at: usize, stage: &Stage) {
+    fn add_stage(&mut self, at: usize, stage: &LayoutStage) {
         let first_actor = self.layout.actors.len();
         let copies_have_actors = self.flow.copies_beside_kernels();
 
@@ -81,8 +86,8 @@ impl Planner<'_> {
             Some(uploader) if !copies_have_actors => uploader,
             _ => self.add_actor(Some(at)),
         };
-        for (position, (task, private)) in stage.tasks.iter().enumerate() {
-            self.run(runner, *task, position, private, stage.device);
+        for (position, task) in stage.tasks.iter().enumerate() {
+            self.run(runner, task, position, stage.device);
         }
         let before_on_the_device = self.last_runner[stage.device].replace(runner);
         match (self.flow, before_on_the_device) {
@@ -94,11 +99,11 @@ impl Planner<'_> {
     }
 
     /// Returns the actor that does it, if there is anything to upload.
-    fn upload_inputs(&mut self, at: usize, stage: &Stage) -> Option<usize> {
+    fn upload_inputs(&mut self, at: usize, stage: &LayoutStage) -> Option<usize> {
         let dataflow = self.dataflow;
         let site = self.contexts[stage.device];
         let mut uploader = None;
-        for buffer in stage.tasks.iter().flat_map(|(task, _)| dataflow.ports(*task)).filter_map(|port| port.from) {
+        for buffer in ports_of(dataflow, stage).filter_map(|port| port.from) {
             if self.arrivals.contains_key(&(buffer, Site::Host)) && !self.arrivals.contains_key(&(buffer, site)) {
                 let actor = *uploader.get_or_insert_with(|| self.add_actor(Some(at)));
                 let from = self.read(actor, buffer, Site::Host, stage.device);
@@ -110,11 +115,11 @@ impl Planner<'_> {
     }
 
     /// Without a `downloader`, it adds one if there is anything to download.
-    fn download_results(&mut self, at: usize, stage: &Stage, mut downloader: Option<usize>) {
+    fn download_results(&mut self, at: usize, stage: &LayoutStage, mut downloader: Option<usize>) {
         let dataflow = self.dataflow;
         let site = self.contexts[stage.device];
-        for buffer in stage.tasks.iter().flat_map(|(task, _)| dataflow.ports(*task)).filter_map(|port| port.to) {
-            let is_read_elsewhere = self.read_on[buffer.0].iter().any(|reader| self.contexts[*reader] != site);
+        for buffer in ports_of(dataflow, stage).filter_map(|port| port.to) {
+            let is_read_elsewhere = self.read_on[buffer].iter().any(|reader| self.contexts[*reader] != site);
             if dataflow.buffer(buffer).is_output || is_read_elsewhere {
                 let actor = *downloader.get_or_insert_with(|| self.add_actor(Some(at)));
                 let from = self.read(actor, buffer, site, stage.device);
@@ -129,7 +134,7 @@ impl Planner<'_> {
         let sink = self.add_actor(None);
         for output in dataflow.buffer_ids().filter(|id| dataflow.buffer(*id).is_output) {
             let ring = self.rings[&(output, Site::Host)];
-            self.layout.rings[ring].users.push((sink, false));
+            self.layout.rings[ring].users.push(RingUser { actor: sink, reads_previous_frame: false });
             self.layout.outputs.push(ring);
         }
         // A frame is done only when every actor is, also one whose results nobody reads.
@@ -140,75 +145,81 @@ impl Planner<'_> {
 
     /// A state's writer may come after its readers, so it is known only once every stage is.
     fn wait_for_states(&mut self) {
-        for (reader, followed, site) in std::mem::take(&mut self.state_readers) {
-            self.wait(reader, self.arrivals[&(followed, site)], 1);
+        for StateReader { actor, followed, site } in std::mem::take(&mut self.state_readers) {
+            self.wait(actor, self.arrivals[&(followed, site)], 1);
         }
     }
 
-    fn run(&mut self, actor: usize, task: TaskId, position: usize, private: &[PrivateBuffer], device: usize) {
+    fn run(&mut self, actor: usize, task: &LayoutTask, position: usize, device: DeviceId) {
+        let &LayoutTask { id: task, ref private } = task;
         let mut slots = Vec::new();
         for port in self.dataflow.ports(task) {
-            let read = port.from.map(|from| self.read_for_a_task(actor, from, device));
-            let written = port.to.map(|to| self.write(actor, to, self.contexts[device], device));
-            if let (Some(from), Some(to)) = (read, written)
-                && from != Place::Current(to)
-            {
-                self.layout.actors[actor].operations.push(Operation::Duplicate { task, from, to });
+            let mut place = None;
+            if let Some(read) = port.from {
+                place = Some(self.read_for_a_task(actor, read, device));
             }
-            slots.extend(written.map(Place::Current).or(read));
+            if let Some(written) = port.to {
+                let to = self.write(actor, written, self.contexts[device], device);
+                if let Some(from) = place.filter(|from| *from != Place::Current(to)) {
+                    self.layout.actors[actor].operations.push(Operation::Duplicate { task, from, to });
+                }
+                place = Some(Place::Current(to));
+            }
+            slots.extend(place);
         }
         for at in 0..private.len() {
             let ring = self.private_ring(private, at, device);
             slots.push(Place::Current(ring));
         }
-        self.layout.actors[actor].operations.push(Operation::Run(Run { task, position, slots, clears: Vec::new() }));
+        let run = TaskRun { task, position, slots, clears: Vec::new() };
+        self.layout.actors[actor].operations.push(Operation::Run(run));
     }
 
-    fn read_for_a_task(&mut self, actor: usize, buffer: BufferId, device: usize) -> Place {
+    fn read_for_a_task(&mut self, actor: usize, buffer: BufferId, device: DeviceId) -> Place {
         let site = self.contexts[device];
         let place = match self.dataflow.buffer(buffer).state {
             None => Place::Current(self.read(actor, buffer, site, device)),
             Some(state) => {
                 let ring = self.ring(state.follows, site, device);
-                self.layout.rings[ring].users.push((actor, true));
-                self.state_readers.push((actor, state.follows, site));
+                self.layout.rings[ring].users.push(RingUser { actor, reads_previous_frame: true });
+                self.state_readers.push(StateReader { actor, followed: state.follows, site });
                 let initial = if state.is_first { None } else { Some(self.ring(buffer, site, device)) };
                 Place::Previous { ring, initial }
             }
         };
         // What no actor brings is a constant or a state.
         if !self.arrivals.contains_key(&(buffer, site)) && self.preloaded.insert(place) {
-            self.layout.preloads.push((buffer, place));
+            self.layout.preloads.push(Preload { buffer, place });
         }
         place
     }
 
-    fn read(&mut self, actor: usize, buffer: BufferId, site: Site, device: usize) -> usize {
+    fn read(&mut self, actor: usize, buffer: BufferId, site: Site, device: DeviceId) -> usize {
         let ring = self.ring(buffer, site, device);
-        self.layout.rings[ring].users.push((actor, false));
+        self.layout.rings[ring].users.push(RingUser { actor, reads_previous_frame: false });
         if let Some(&writer) = self.arrivals.get(&(buffer, site)) {
             self.wait(actor, writer, 0);
         }
         ring
     }
 
-    fn write(&mut self, actor: usize, buffer: BufferId, site: Site, device: usize) -> usize {
+    fn write(&mut self, actor: usize, buffer: BufferId, site: Site, device: DeviceId) -> usize {
         let ring = self.ring(buffer, site, device);
-        self.layout.rings[ring].users.push((actor, false));
+        self.layout.rings[ring].users.push(RingUser { actor, reads_previous_frame: false });
         self.layout.rings[ring].writers.push(actor);
         self.arrivals.insert((buffer, site), actor);
         ring
     }
 
     /// The buffer's ring at a site, which `device` is about to use. In a context, versions share their root's.
-    fn ring(&mut self, buffer: BufferId, site: Site, device: usize) -> usize {
+    fn ring(&mut self, buffer: BufferId, site: Site, device: DeviceId) -> usize {
         let owner = if site == Site::Host { buffer } else { self.dataflow.buffer(buffer).root };
         let bytes = self.dataflow.buffer(owner).bytes;
         let rings = &mut self.layout.rings;
         let at = *self.rings.entry((owner, site)).or_insert_with(|| add_ring(rings, bytes, device, site));
         let ring = &mut rings[at];
         // Pinning helps only the driver that did it, and a CPU has no use for it.
-        if ring.is_on_host && self.devices[ring.device].is_cpu() {
+        if ring.is_on_host && self.devices[ring.device.0].is_cpu() {
             ring.device = device;
         }
         if !ring.is_on_host && !ring.used_on.contains(&device) {
@@ -217,7 +228,7 @@ impl Planner<'_> {
         at
     }
 
-    fn private_ring(&mut self, private: &[PrivateBuffer], position: usize, device: usize) -> usize {
+    fn private_ring(&mut self, private: &[PrivateMemory], position: usize, device: DeviceId) -> usize {
         let mut new_ring = || add_ring(&mut self.layout.rings, private[position].bytes, device, self.contexts[device]);
         match pool_slot(private, position) {
             Some(slot) => *self.pools.entry((device, slot)).or_insert_with(new_ring),
@@ -228,7 +239,7 @@ impl Planner<'_> {
     /// An actor does its own operations in order, and so never waits for itself.
     fn wait(&mut self, actor: usize, other: usize, lag: u64) {
         if actor != other {
-            self.layout.actors[actor].waits.push((other, lag));
+            self.layout.actors[actor].waits.push(Wait { actor: other, lag });
         }
     }
 
@@ -238,24 +249,27 @@ impl Planner<'_> {
     }
 }
 
-fn add_ring(rings: &mut Vec<Ring>, bytes: u64, device: usize, site: Site) -> usize {
+fn add_ring(rings: &mut Vec<Ring>, bytes: u64, device: DeviceId, site: Site) -> usize {
     let is_on_host = site == Site::Host;
     let used_on = if is_on_host { Vec::new() } else { vec![device] };
     rings.push(Ring { bytes, depth: 1, device, is_on_host, used_on, users: Vec::new(), writers: Vec::new() });
     rings.len() - 1
 }
 
-fn contexts(devices: &[Device]) -> Vec<Site> {
+fn contexts(devices: &[Device]) -> PerDevice<Site> {
     let first_in = |context: &str| devices.iter().take_while(|other| other.context != context).count();
-    devices.iter().map(|device| Site::Context(first_in(&device.context))).collect()
+    devices.iter().map(|device| Site::Context(DeviceId(first_in(&device.context)))).collect()
 }
 
-/// For each buffer, the device of each of its readers.
-fn devices_that_read(dataflow: &Dataflow, stages: &[Stage]) -> Vec<Vec<usize>> {
-    let mut read_on = vec![Vec::new(); dataflow.buffer_ids().count()];
+fn ports_of<'a>(dataflow: &'a Dataflow, stage: &'a LayoutStage) -> impl Iterator<Item = &'a Port> {
+    stage.tasks.iter().flat_map(|task| dataflow.ports(task.id))
+}
+
+fn devices_that_read(dataflow: &Dataflow, stages: &[LayoutStage]) -> PerBuffer<Vec<DeviceId>> {
+    let mut read_on: PerBuffer<Vec<DeviceId>> = filled(Vec::new(), dataflow.buffer_ids().count());
     for stage in stages {
-        for buffer in stage.tasks.iter().flat_map(|(task, _)| dataflow.ports(*task)).filter_map(|port| port.from) {
-            read_on[buffer.0].push(stage.device);
+        for buffer in ports_of(dataflow, stage).filter_map(|port| port.from) {
+            read_on[buffer].push(stage.device);
         }
     }
     read_on

@@ -3,7 +3,7 @@
 use cutset_model::units::{Nanos, format_time, three_figures};
 use cutset_plan::cost_graph::{Cost, CostGraph};
 use cutset_plan::plan::Work;
-use cutset_plan::timeline::Span;
+use cutset_plan::timeline::TimelineSpan;
 use indexmap::IndexSet;
 use maud::{Markup, html};
 
@@ -112,8 +112,8 @@ pub(super) fn timeline(run: &Run) -> Option<Markup> {
     let tracks: IndexSet<_> = run.timeline.iter().map(|span| (&span.device, span.activity)).collect();
     let shown: Vec<_> = run.timeline.iter().filter(|span| span.end_ns > start && span.start_ns < end).collect();
     // Neighbours too thin to tell apart are drawn as one.
-    let is_thin = |span: &Span| x(span.end_ns) - x(span.start_ns) < 3.0;
-    let joins = |a: &&Span, b: &&Span| {
+    let is_thin = |span: &TimelineSpan| x(span.end_ns) - x(span.start_ns) < 3.0;
+    let joins = |a: &&TimelineSpan, b: &&TimelineSpan| {
         (a.stage, a.activity, a.frame) == (b.stage, b.activity, b.frame)
             && is_thin(a)
             && is_thin(b)

@@ -5,7 +5,7 @@ use std::fmt;
 
 use cutset_model::units::{Nanos, format_time, three_figures};
 use cutset_plan::plan::Work;
-use cutset_plan::timeline::Span;
+use cutset_plan::timeline::TimelineSpan;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 pub use verification::{ReferenceKind, TaskReference};
@@ -63,7 +63,7 @@ pub struct Run {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub sweep: Vec<SweepPoint>,
     #[serde(skip)]
-    pub timeline: Vec<Span>,
+    pub timeline: Vec<TimelineSpan>,
 }
 
 /// How long a device is at work in each period.

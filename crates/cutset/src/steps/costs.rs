@@ -9,7 +9,7 @@ use cutset_model::model::{Buffer, TaskId};
 use cutset_model::units::Nanos;
 use cutset_plan::cost_graph::{Cost, CostBuffer, CostDevice, CostGraph, CostTask};
 use cutset_plan::launch::Launch;
-use cutset_plan::{MemoryAccount, PrivateBuffer};
+use cutset_plan::{MemoryAccount, PrivateMemory};
 
 use super::tune::Tuned;
 use crate::failure::Failure;
@@ -28,8 +28,8 @@ pub fn cost_graph(project: &Project, tuned: &Tuned, memory: &MemoryAccount) -> R
             [0, 1].map(|way| (0..devices.len()).map(|device| copy_time(project, tuned, buffer, device, way)).collect());
         CostBuffer {
             name: buffer.name.clone(),
-            producer: buffer.writer.map(|writer| writer.0),
-            consumers: buffer.readers.iter().map(|reader| reader.0).collect(),
+            producer: buffer.writer,
+            consumers: buffer.readers.clone(),
             h2d,
             d2h,
             output: buffer.is_output,
@@ -39,7 +39,7 @@ pub fn cost_graph(project: &Project, tuned: &Tuned, memory: &MemoryAccount) -> R
     let tasks = model.task_ids().map(|id| task(project, tuned, id)).collect::<Result<_, _>>()?;
     let buffers = model.buffers.iter().map(buffer).collect();
     let mut graph = CostGraph::new(&model.name, "ns", devices.iter().map(device).collect(), tasks, buffers);
-    graph.together = model.together.iter().map(|group| group.iter().map(|task| task.0).collect()).collect();
+    graph.together = model.together.clone();
     memory.write_lower_bound(&mut graph);
     Ok(graph)
 }
@@ -48,7 +48,7 @@ pub fn memory_account(project: &Project, tuned: &Tuned, mode: Mode) -> Result<Me
     let Project { model, devices, .. } = project;
     let private = |task: TaskId, device: usize| {
         let chosen = chosen_launch(project, tuned, task, device)?;
-        Ok(chosen.map_or_else(Vec::new, |(_, launch)| PrivateBuffer::of(&launch, model[task].ports.len())))
+        Ok(chosen.map_or_else(Vec::new, |(_, launch)| PrivateMemory::of(&launch, model[task].ports.len())))
     };
     let on_each_device = |task| (0..devices.len()).map(|device| private(task, device)).collect();
     let private = model.task_ids().map(on_each_device).collect::<Result<_, Failure>>()?;
@@ -58,7 +58,7 @@ pub fn memory_account(project: &Project, tuned: &Tuned, mode: Mode) -> Result<Me
 /// The account in the form that the mapper takes.
 pub fn footprint(memory: &Arc<MemoryAccount>) -> Footprint {
     let memory = memory.clone();
-    Arc::new(move |stages| memory.footprint(stages.iter().map(|stage| (stage.device, &stage.tasks[..]))))
+    Arc::new(move |stages| memory.footprint(stages))
 }
 
 pub fn launch(project: &Project, task: TaskId, device: usize, values: &[Value]) -> Result<Launch, Failure> {
@@ -76,7 +76,7 @@ fn task(project: &Project, tuned: &Tuned, id: TaskId) -> Result<CostTask, Failur
         let measured = chosen.map(|(time, launch)| time + overheads(project, tuned, id, at, &launch));
         time.push(own.written_time(&device.name).or(measured).filter(|_| own.may_use(&device.name)));
     }
-    Ok(CostTask { name: own.name.clone(), time, ..CostTask::default() })
+    Ok(CostTask { name: own.name.clone(), time: time.into(), ..CostTask::default() })
 }
 
 /// The configuration that tuning chose for a task on a device, with its time.

@@ -6,6 +6,7 @@ use cutset_mapper::{Mode, Placement};
 use cutset_model::diagnostic::{SourceFile, unknown};
 use cutset_model::units::parse_time;
 use cutset_plan::cost_graph::{Cost, CostGraph};
+use cutset_plan::ids::{DeviceId, TaskId};
 use indexmap::IndexMap;
 use serde::Deserialize;
 
@@ -29,14 +30,14 @@ pub fn apply(graph: &mut CostGraph, flags: &MapFlags) -> Result<(), Failure> {
         let (tasks, device) = if entry.contains('=') {
             assignment(graph, &names, entry)?
         } else {
-            ((0..names.len()).collect(), device(graph, entry)?)
+            (graph.task_ids().collect(), device(graph, entry)?)
         };
         tasks.into_iter().for_each(|task| graph.tasks[task].time[device] = None);
     }
     for group in &flags.together {
         graph
             .together
-            .push(group.split(',').map(|name| select("task", name, &names)).collect::<Result<Vec<_>, _>>()?.concat());
+            .push(group.split(',').map(|name| tasks_named(name, &names)).collect::<Result<Vec<_>, _>>()?.concat());
     }
     Ok(())
 }
@@ -71,7 +72,7 @@ pub fn placement(graph: &CostGraph, mode: Mode, given: &str, is_model: bool) -> 
     let (names, mut devices) = (task_names(graph), vec![None; graph.tasks.len()]);
     for pair in &pairs {
         let (tasks, device) = assignment(graph, &names, pair)?;
-        tasks.into_iter().for_each(|task| devices[task] = Some(device));
+        tasks.into_iter().for_each(|task| devices[task.0] = Some(device));
     }
     let missing = |name: &String, what: &str| Failure::from(format!("--placement gives no {what} for `{name}`"));
     let devices = devices
@@ -95,15 +96,19 @@ pub fn illegal(reason: cutset_mapper::Illegal) -> Failure {
     Kind::NoAnswer.because(format!("the given placement is not legal: {reason}"))
 }
 
-fn assignment(graph: &CostGraph, names: &[String], pair: &str) -> Result<(Vec<usize>, usize), Failure> {
+fn assignment(graph: &CostGraph, names: &[String], pair: &str) -> Result<(Vec<TaskId>, DeviceId), Failure> {
     let (task, name) = pair.rsplit_once('=').ok_or_else(|| format!("expected TASK=DEVICE, found `{pair}`"))?;
-    Ok((select("task", task, names)?, device(graph, name)?))
+    Ok((tasks_named(task, names)?, device(graph, name)?))
 }
 
-fn device(graph: &CostGraph, name: &str) -> Result<usize, Failure> {
+fn device(graph: &CostGraph, name: &str) -> Result<DeviceId, Failure> {
     graph
         .device_named(name.trim())
         .ok_or_else(|| unknown("device", name.trim(), graph.devices.iter().map(|device| &device.name[..])).into())
+}
+
+fn tasks_named(name: &str, names: &[String]) -> Result<Vec<TaskId>, Failure> {
+    Ok(select("task", name, names)?.into_iter().map(TaskId).collect())
 }
 
 fn task_names(graph: &CostGraph) -> Vec<String> {

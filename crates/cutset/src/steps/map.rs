@@ -1,7 +1,10 @@
 //! Solves a cost graph as the flags ask.
 
-use cutset_mapper::{Answer, Baseline, Footprint, Illegal, Mode, NoPlacement, Placement, Request, Score, Stage};
+use cutset_mapper::{
+    Answer, BaselinePlacement, Footprint, Illegal, MappingRequest, Mode, NoPlacement, Placement, Proof, Score,
+};
 use cutset_model::diagnostic::{Diagnostic, Diagnostics};
+use cutset_plan::PlacedStage;
 use cutset_plan::cost_graph::{Cost, CostGraph};
 use cutset_report::map::{self as report, format_cost, ratio};
 
@@ -19,10 +22,21 @@ pub struct Mapped {
     pub mode: Mode,
     pub placement: Placement,
     pub score: Score,
-    pub stages: Vec<Stage>,
+    pub proof: Proof,
+    pub stages: Vec<PlacedStage>,
     /// Whether the solver proved its own answer, which is not the placement if that was given.
     pub is_solved: bool,
     pub report: report::Mapping,
+}
+
+impl Mapped {
+    /// Lets the placement also compete with those of another problem, whose own bound is `other_bound`.
+    pub fn weaken_proof(&mut self, other_bound: Cost) {
+        self.proof = self.proof.weakened_to(other_bound);
+        self.report.status = self.proof.status();
+        self.report.bound = self.proof.bound();
+        self.report.gap = self.proof.gap();
+    }
 }
 
 /// What a solve needs to know beside the graph and the flags.
@@ -48,7 +62,7 @@ impl Terms<'_> {
 /// The solver's answer for one scale of the copies, with what it is compared with.
 struct Solved {
     answer: Answer,
-    rivals: Vec<Baseline>,
+    rivals: Vec<BaselinePlacement>,
 }
 
 pub fn mode(flags: &MapFlags) -> Result<Mode, Failure> {
@@ -80,7 +94,7 @@ pub fn map_on_terms(
     let is_model = terms.footprint.is_some();
     demands::apply(&mut graph, flags)?;
     let scales = if flags.transfer_scale.is_empty() { &[1.0] } else { &flags.transfer_scale[..] };
-    let request = Request {
+    let request = MappingRequest {
         mode: mode(flags)?,
         solver: solver(flags.solver),
         max_devices: flags.max_devices.map(usize::from),
@@ -101,7 +115,7 @@ pub fn map_on_terms(
     }
 
     console.time_limit.solve(terms.share, &request.stop, |stop| {
-        let request = Request { stop: stop.clone(), ..request.clone() };
+        let request = MappingRequest { stop: stop.clone(), ..request.clone() };
         let solved = solve_each(&graphs, main, &request, terms)?;
         let mut mapped = conclude(graph, &solved[main], given, &request, terms);
         for (scale, Solved { answer, rivals }) in flags.transfer_scale.iter().zip(&solved) {
@@ -111,12 +125,12 @@ pub fn map_on_terms(
     })
 }
 
-fn solver(flag: Solver) -> cutset_mapper::Solver {
+fn solver(flag: Solver) -> cutset_mapper::SolverChoice {
     match flag {
-        Solver::Auto => cutset_mapper::Solver::Auto,
-        Solver::Search => cutset_mapper::Solver::Search,
-        Solver::Ilp => cutset_mapper::Solver::IntegerProgram,
-        Solver::Local => cutset_mapper::Solver::Local,
+        Solver::Auto => cutset_mapper::SolverChoice::Auto,
+        Solver::Search => cutset_mapper::SolverChoice::Search,
+        Solver::Ilp => cutset_mapper::SolverChoice::IntegerProgram,
+        Solver::Local => cutset_mapper::SolverChoice::Local,
     }
 }
 
@@ -125,7 +139,7 @@ fn given_placement(
     graph: &CostGraph,
     flags: &MapFlags,
     terms: &Terms,
-    request: &Request,
+    request: &MappingRequest,
 ) -> Result<Option<(Placement, Score)>, Failure> {
     let placement = match (&flags.placement, terms.kept) {
         (Some(text), _) => demands::placement(graph, request.mode, text, terms.footprint.is_some())?,
@@ -147,13 +161,18 @@ fn given_placement(
 }
 
 /// The graphs share the request's time. Only the `main` one must reach its value.
-fn solve_each(graphs: &[CostGraph], main: usize, request: &Request, terms: &Terms) -> Result<Vec<Solved>, Failure> {
+fn solve_each(
+    graphs: &[CostGraph],
+    main: usize,
+    request: &MappingRequest,
+    terms: &Terms,
+) -> Result<Vec<Solved>, Failure> {
     let mut solved = Vec::new();
     for (at, graph) in graphs.iter().enumerate() {
         let rivals = cutset_mapper::baselines_within(graph, request.mode, &request.stop, terms.footprint);
         let earlier = terms.starts.iter().map(|start| cutset_mapper::reschedule(graph, start));
-        let starts: Vec<_> = earlier.chain(rivals.iter().map(|rival| rival.placement.clone())).collect();
-        let request = Request {
+        let starts: Vec<_> = earlier.chain(cutset_mapper::starting_points(&rivals)).collect();
+        let request = MappingRequest {
             stop: request.stop.or_after_share(1.0 / (graphs.len() - at) as f64),
             max_value: request.max_value.filter(|_| at == main),
             ..request.clone()
@@ -169,17 +188,17 @@ fn conclude(
     graph: &CostGraph,
     solved: &Solved,
     given: Option<(Placement, Score)>,
-    request: &Request,
+    request: &MappingRequest,
     terms: &Terms,
 ) -> Mapped {
     let solvers_own = given.is_some().then(|| report::Rival {
         is_single_device: false,
-        name: format!("the solver's ({})", map_report::status(&solved.answer)),
+        name: format!("the solver's ({})", solved.answer.proof.status()),
         value: Some(solved.answer.score.value),
         illegal: None,
     });
     let answer = match given {
-        Some((placement, score)) => Answer { placement, score, ..solved.answer },
+        Some((placement, score)) => solved.answer.with_placement(placement, score),
         None => solved.answer.clone(),
     };
     let stages = cutset_mapper::stages(graph, &answer.placement);
@@ -192,8 +211,9 @@ fn conclude(
         mode: request.mode,
         placement: answer.placement,
         score: answer.score,
+        proof: answer.proof,
         stages,
-        is_solved: solved.answer.is_optimal(),
+        is_solved: solved.answer.proof.is_optimal(),
         report,
     }
 }

@@ -1,7 +1,9 @@
 //! A solver's answer, in the names that the user knows.
 
-use cutset_mapper::{Answer, Baseline, Mode, Stage};
-use cutset_plan::cost_graph::CostGraph;
+use cutset_mapper::{Answer, BaselinePlacement, Mode};
+use cutset_plan::PlacedStage;
+use cutset_plan::cost_graph::{CostGraph, Load};
+use cutset_plan::ids::{DeviceId, TaskId};
 use cutset_report::map::{self as report, ratio};
 use indexmap::IndexMap;
 
@@ -9,40 +11,43 @@ pub fn describe(
     graph: &CostGraph,
     mode: Mode,
     answer: &Answer,
-    stages: &[Stage],
-    rivals: &[Baseline],
+    stages: &[PlacedStage],
+    rivals: &[BaselinePlacement],
 ) -> report::Mapping {
     let Answer { placement, score, .. } = answer;
-    let device = |at: usize| graph.devices[at].name.clone();
+    let device = |at: DeviceId| graph.devices[at].name.clone();
     let single = rivals
         .iter()
         .filter_map(|rival| Some((rival.value.clone().ok()?, rival.device?)))
-        .min_by_key(|(value, at)| (*value, *at != placement.devices[0]));
-    let load = |(at, load): (usize, &cutset_mapper::Load)| report::Load {
+        .min_by_key(|(value, at)| (*value, *at != placement.devices[TaskId(0)]));
+    let load = |(at, load): (DeviceId, &Load)| report::Load {
         device: device(at),
-        load: load.total(mode),
+        load: mode.duration(*load),
         run: load.run,
-        h2d: load.h2d,
-        d2h: load.d2h,
-        memory: load.memory,
+        h2d: load.copy_in,
+        d2h: load.copy_out,
+        memory: score.memory[at],
     };
-    let stage = |stage: &Stage| report::Stage {
+    let stage = |stage: &PlacedStage| report::Stage {
         device: device(stage.device),
         tasks: stage.tasks.iter().map(|task| graph.tasks[*task].name.clone()).collect(),
     };
-    let cut_sets = cutset_mapper::cut_sets(graph, if matches!(mode, Mode::Throughput { .. }) { stages } else { &[] });
+    let cut_sets = match mode {
+        Mode::Throughput { .. } => cutset_mapper::cut_sets(graph, stages).unwrap_or_default(),
+        _ => Vec::new(),
+    };
     report::Mapping {
         objective: match mode {
             Mode::Throughput { .. } => "throughput",
             Mode::Latency => "latency",
             Mode::Makespan => "makespan",
         },
-        status: status(answer),
+        status: answer.proof.status(),
         value: score.value,
-        bound: answer.bound,
-        gap: answer.gap(),
+        bound: answer.proof.bound(),
+        gap: answer.proof.gap(),
         unit: graph.unit.clone(),
-        method: answer.method,
+        method: answer.proof.method(),
         solve_seconds: answer.elapsed.as_secs_f64(),
         placement: by_task(graph, placement.devices.iter().copied().map(device)),
         start: by_task(graph, placement.starts.iter().copied()),
@@ -53,7 +58,7 @@ pub fn describe(
             .iter()
             .map(|cut| cut.iter().map(|buffer| graph.buffers[*buffer].name.clone()).collect())
             .collect(),
-        loads: score.loads.iter().enumerate().map(load).collect(),
+        loads: score.loads.iter_enumerated().map(load).collect(),
         bottleneck: device(score.bottleneck(mode)),
         comparison: comparison(rivals),
         best_single_device: single.map(|(_, at)| device(at)),
@@ -66,29 +71,30 @@ pub fn describe(
     }
 }
 
-pub fn sweep_point(graph: &CostGraph, transfer_scale: f64, answer: &Answer, rivals: &[Baseline]) -> report::SweepPoint {
+pub fn sweep_point(
+    graph: &CostGraph,
+    transfer_scale: f64,
+    answer: &Answer,
+    rivals: &[BaselinePlacement],
+) -> report::SweepPoint {
     report::SweepPoint {
         transfer_scale,
-        status: status(answer),
+        status: answer.proof.status(),
         value: answer.score.value,
-        bound: answer.bound,
+        bound: answer.proof.bound(),
         placement: by_task(graph, answer.placement.devices.iter().map(|device| graph.devices[*device].name.clone())),
         comparison: comparison(rivals),
     }
 }
 
-fn comparison(rivals: &[Baseline]) -> Vec<report::Rival> {
-    let rival = |Baseline { name, value, device, .. }: &Baseline| report::Rival {
+fn comparison(rivals: &[BaselinePlacement]) -> Vec<report::Rival> {
+    let rival = |BaselinePlacement { name, value, device, .. }: &BaselinePlacement| report::Rival {
         is_single_device: device.is_some(),
         name: name.clone(),
         value: value.clone().ok(),
         illegal: value.clone().err().map(|reason| reason.0),
     };
     rivals.iter().map(rival).collect()
-}
-
-pub fn status(answer: &Answer) -> &'static str {
-    if answer.is_optimal() { "optimal" } else { "feasible" }
 }
 
 fn by_task<T>(graph: &CostGraph, values: impl Iterator<Item = T>) -> IndexMap<String, T> {

@@ -22,7 +22,7 @@ use std::path::Path;
 use crate::failure::Failure;
 
 /// It replaces only an earlier LP file, since a slip could otherwise cost the user a model.
-fn write_lp(path: &Path, program: &cutset_ilp::Program) -> Result<(), Failure> {
+fn write_lp(path: &Path, program: &cutset_ilp::IntegerProgram) -> Result<(), Failure> {
     if path.exists() && path.extension().is_none_or(|extension| extension != "lp") {
         return Err(format!("{} exists and is no .lp file, so it was left as it is", path.display()).into());
     }

@@ -46,18 +46,18 @@ impl ModelMapper<'_> {
         let (mut best, bound) = match (any, single) {
             (Ok(any), Ok(mut single)) if single.score.value <= any.score.value => {
                 single.report.comparison = any.report.comparison;
-                (single, any.report.bound)
+                (single, any.proof.bound())
             }
             (Err(_), Ok(single)) => {
                 let unhurried = MapFlags { max_period: None, ..self.flags.clone() };
                 let any = self.solve_paced(paces.together(), &unhurried, &terms);
-                (single, any.map_or(0, |any| any.report.bound))
+                (single, any.map_or(0, |any| any.proof.bound()))
             }
             (any, _) => (any?, Cost::MAX),
         };
-        best.report.weaken_bound(bound);
+        best.weaken_proof(bound);
         if let Some(rival) = rival {
-            best.report.weaken_bound(rival.report.bound);
+            best.weaken_proof(rival.proof.bound());
             best.report.adopt_single_devices(&rival.report);
         }
         Ok(best)
@@ -90,8 +90,8 @@ impl ModelMapper<'_> {
         let project = self.project;
         let mut mapped = map::map_on_terms(graph, flags, terms, self.console)?;
         for (task, &device) in project.model.task_ids().zip(&mapped.placement.devices) {
-            if let Some(values) = self.tuned.chosen(project, task, device) {
-                let settings = project.indexes[task.0][device].space().named(&values);
+            if let Some(values) = self.tuned.chosen(project, task, device.0) {
+                let settings = project.indexes[task.0][device.0].space().named(&values);
                 mapped.report.configs.insert(project.model[task].name.clone(), settings);
             }
         }

@@ -30,14 +30,14 @@ impl Paces {
         let bare = plan::value(&paced(isolated, &paces), mapped.mode, &mapped.placement.devices);
         let hand_over = bare.map_or(1.0, |bare| ratio(rehearsal.period, bare));
         for stage in &mapped.stages {
-            let pace = Some(paces[stage.device].map(|pace| pace * hand_over));
+            let pace = Some(paces[stage.device.0].map(|pace| pace * hand_over));
             if mapped.score.devices_used > 1 {
-                self.together[stage.device] = pace;
+                self.together[stage.device.0] = pace;
                 continue;
             }
             // Alone, identical devices are alike.
             for (known, device) in self.alone.iter_mut().zip(devices) {
-                if device.hardware == devices[stage.device].hardware {
+                if device.hardware == devices[stage.device.0].hardware {
                     *known = pace;
                 }
             }
@@ -62,10 +62,9 @@ fn paces_of_the_work(isolated: &CostGraph, mapped: &Mapped, rehearsal: &Rehearsa
     let loads = cutset_mapper::stage_loads(isolated, &mapped.stages);
     let of_device = |device: usize| {
         let stages = mapped.stages.iter().zip(&loads).zip(&rehearsal.stages);
-        let own = stages.filter(|((stage, _), _)| stage.device == device);
+        let own = stages.filter(|((stage, _), _)| stage.device.0 == device);
         let measured: Work = own.clone().map(|(_, work)| *work).sum();
-        let predicted: Work =
-            own.map(|((_, load), _)| Work { h2d_ns: load.h2d, run_ns: load.run, d2h_ns: load.d2h }).sum();
+        let predicted: Work = own.map(|((_, load), _)| Work::from(*load)).sum();
         let pace = |measured, predicted| if predicted == 0 { 1.0 } else { ratio(measured, predicted) };
         [
             pace(measured.h2d_ns, predicted.h2d_ns),
@@ -79,7 +78,7 @@ fn paces_of_the_work(isolated: &CostGraph, mapped: &Mapped, rehearsal: &Rehearsa
 pub fn paced(graph: &CostGraph, paces: &[[f64; 3]]) -> CostGraph {
     let scaled = |cost: Cost, pace: f64| (cost as f64 * pace).round() as Cost;
     let mut graph = graph.clone();
-    for (device, &[h2d, run, d2h]) in paces.iter().enumerate() {
+    for (device, &[h2d, run, d2h]) in graph.device_ids().zip(paces) {
         for task in &mut graph.tasks {
             task.time[device] = task.time[device].map(|time| scaled(time, run));
         }

@@ -4,8 +4,10 @@ use cutset_mapper::{Mode, Placement};
 use cutset_model::diagnostic::Diagnostic;
 use cutset_model::expr::Value;
 use cutset_model::model::TaskId;
-use cutset_plan::cost_graph::CostGraph;
-use cutset_plan::plan::{FORMAT_VERSION, Flow, Plan, PlannedTask, Sizes, Stage, Work};
+use cutset_plan::PlacedStage;
+use cutset_plan::cost_graph::{CostGraph, Load};
+use cutset_plan::ids::{DeviceId, PerTask};
+use cutset_plan::plan::{FORMAT_VERSION, Flow, Plan, PlanStage, PlannedTask, Sizes};
 
 use super::costs::launch;
 use super::map::Mapped;
@@ -26,7 +28,8 @@ pub fn plan(project: &Project, tuned: &Tuned, mapped: &Mapped, isolated: &CostGr
     require_kernels(project)?;
     let (devices, mode) = (&mapped.placement.devices, mapped.mode);
     let stages = self::stages(project, tuned, &mapped.graph, &mapped.placement, Choice::Tuned)?;
-    let reference = super::reference::stages(project, tuned, devices)?;
+    let reference =
+        super::reference::stages(project, tuned, &devices.iter().map(|device| device.0).collect::<Vec<_>>())?;
     let is_used = |name: &String| stages.iter().chain(&reference).any(|stage| stage.device == *name);
     Ok(Plan {
         version: FORMAT_VERSION,
@@ -54,8 +57,8 @@ pub fn require_kernels(project: &Project) -> Result<(), Failure> {
 }
 
 /// Why tasks cannot be executed here on these devices, if they cannot.
-pub fn obstacle(project: &Project, devices: &[usize]) -> Option<Failure> {
-    let absent = devices.iter().map(|at| &project.devices[*at]).find(|device| device.address.is_none());
+pub fn obstacle(project: &Project, devices: &PerTask<DeviceId>) -> Option<Failure> {
+    let absent = devices.iter().map(|at| &project.devices[at.0]).find(|device| device.address.is_none());
     let absent = absent
         .map(|device| Kind::Machine.because(format!("the placement uses `{}`, which is not present", device.name)));
     require_kernels(project).err().or(absent)
@@ -71,8 +74,8 @@ pub fn flow(mode: Mode) -> Flow {
 }
 
 /// Of these devices for the tasks. Under the makespan, with a schedule made for this graph's times.
-pub fn value(graph: &CostGraph, mode: Mode, devices: &[usize]) -> Option<u64> {
-    let placement = cutset_mapper::complete(graph, mode, devices.to_vec()).ok()?;
+pub fn value(graph: &CostGraph, mode: Mode, devices: &PerTask<DeviceId>) -> Option<u64> {
+    let placement = cutset_mapper::complete(graph, mode, devices.clone()).ok()?;
     cutset_mapper::evaluate(graph, mode, &placement).ok().map(|score| score.value)
 }
 
@@ -82,15 +85,15 @@ pub fn stages(
     graph: &CostGraph,
     placement: &Placement,
     choice: Choice,
-) -> Result<Vec<Stage>, Failure> {
+) -> Result<Vec<PlanStage>, Failure> {
     let stages = cutset_mapper::stages(graph, placement);
-    let stage = |(stage, load): (&cutset_mapper::Stage, cutset_mapper::Load)| {
-        let device = &project.devices[stage.device].name;
-        let task = |id: TaskId| task(project, tuned, id, stage.device, choice);
-        Ok(Stage {
+    let stage = |(stage, load): (&PlacedStage, Load)| {
+        let device = &project.devices[stage.device.0].name;
+        let task = |id: TaskId| task(project, tuned, id, stage.device.0, choice);
+        Ok(PlanStage {
             device: device.clone(),
-            predicted: Work { h2d_ns: load.h2d, run_ns: load.run, d2h_ns: load.d2h },
-            tasks: stage.tasks.iter().copied().map(TaskId).map(task).collect::<Result<_, Failure>>()?,
+            predicted: load.into(),
+            tasks: stage.tasks.iter().copied().map(task).collect::<Result<_, Failure>>()?,
         })
     };
     stages.iter().zip(cutset_mapper::stage_loads(graph, &stages)).map(stage).collect()

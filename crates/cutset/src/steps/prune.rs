@@ -1,7 +1,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use cutset_ilp::feasibility::{Feasibility, Goal};
+use cutset_ilp::feasibility::{Feasibility, FeasibilityGoal};
 use cutset_model::device::Device;
 use cutset_model::diagnostic::{Diagnostic, Diagnostics, unknown};
 use cutset_model::expr::{Term, Value};
@@ -58,9 +58,10 @@ pub fn prune(project: &Project, flags: &PruneFlags, limit: &TimeLimit) -> Result
                 .to_owned()
                 .into());
         };
-        let goal = objective
-            .as_ref()
-            .map_or(Goal::Any, if flags.maximize.is_some() { Goal::Maximise } else { Goal::Minimise });
+        let goal = objective.as_ref().map_or(
+            FeasibilityGoal::Any,
+            if flags.maximize.is_some() { FeasibilityGoal::Maximise } else { FeasibilityGoal::Minimise },
+        );
         let encoded =
             Feasibility::encode(index.space(), goal, MAX_LP_ENTRIES).map_err(|error| format!("--space-lp: {error}"))?;
         super::write_lp(path, &encoded.program)?;

@@ -6,7 +6,7 @@ use cutset_model::expr::Value;
 use cutset_model::kernel::Kernel;
 use cutset_model::model::{BufferId, Model, TaskId};
 use cutset_plan::launch::Launch;
-use cutset_plan::plan::{Plan, PlannedTask, Stage, Work};
+use cutset_plan::plan::{Plan, PlanStage, PlannedTask, Work};
 use cutset_report::run::{ReferenceKind, TaskReference};
 use cutset_runtime::ReferenceRun;
 use cutset_space::Index;
@@ -25,10 +25,10 @@ pub struct Resolved {
 }
 
 /// For a plan. As much as possible runs on one device, so that the two runs have little in common.
-pub fn stages(project: &Project, tuned: &Tuned, placement: &[usize]) -> Result<Vec<Stage>, Failure> {
+pub fn stages(project: &Project, tuned: &Tuned, placement: &[usize]) -> Result<Vec<PlanStage>, Failure> {
     let open = open_devices(project, placement);
     let alone = fastest_alone(project, tuned, &open);
-    let mut stages: Vec<Stage> = Vec::new();
+    let mut stages: Vec<PlanStage> = Vec::new();
     for task in project.model.task_ids() {
         let preferred = alone.unwrap_or(placement[task.0]);
         let may_use = |device: &usize| project.model[task].may_use(&project.devices[*device].name);
@@ -36,7 +36,7 @@ pub fn stages(project: &Project, tuned: &Tuned, placement: &[usize]) -> Result<V
         let (device, planned) = plan_task(project, tuned, task, &devices)?;
         let name = &project.devices[device].name;
         if stages.last().is_none_or(|stage| stage.device != *name) {
-            stages.push(Stage { device: name.clone(), predicted: Work::default(), tasks: Vec::new() });
+            stages.push(PlanStage { device: name.clone(), predicted: Work::default(), tasks: Vec::new() });
         }
         let stage = stages.last_mut().expect("the task's device has a stage");
         stage.predicted.run_ns += isolated_time(project, tuned, task, device).unwrap_or(0);
@@ -174,7 +174,7 @@ fn kind_of(planned: &PlannedTask, kernel: &Kernel, plan: &Plan) -> ReferenceKind
     }
 }
 
-fn find<'a>(stages: &'a [Stage], task: &str) -> Option<(&'a Stage, &'a PlannedTask)> {
+fn find<'a>(stages: &'a [PlanStage], task: &str) -> Option<(&'a PlanStage, &'a PlannedTask)> {
     stages.iter().find_map(|stage| Some((stage, stage.tasks.iter().find(|planned| planned.task == task)?)))
 }
 

@@ -4,7 +4,8 @@ use cutset_mapper::Mode;
 use cutset_model::device::Device;
 use cutset_model::model::{Model, TaskId};
 use cutset_model::stop::Stop;
-use cutset_plan::plan::{Plan, Stage, Work};
+use cutset_plan::ids::DeviceId;
+use cutset_plan::plan::{Plan, PlanStage, Work};
 use cutset_report::abridged;
 use cutset_report::map::ratio;
 use cutset_report::run::{self as report, Run};
@@ -30,7 +31,7 @@ pub struct Baseline {
     name: String,
     is_single_device: bool,
     /// Or why it cannot run.
-    stages: Result<Vec<Stage>, String>,
+    stages: Result<Vec<PlanStage>, String>,
     note: Option<String>,
 }
 
@@ -61,7 +62,7 @@ impl Ready<'_> {
         tune: &TuneFlags,
         console: &Console,
     ) -> Result<Run, Failure> {
-        let job = |stages: &[Stage], flow| {
+        let job = |stages: &[PlanStage], flow| {
             let mut job = Job::new(self.model, self.devices, stages, flow)?;
             frames.inputs.iter().for_each(|(buffer, data)| job.feed(*buffer, data.clone()));
             Ok::<_, Failure>(job)
@@ -98,7 +99,7 @@ impl Ready<'_> {
     fn report(&self, frames: &Frames, findings: Findings) -> Run {
         let (plan, mut runs) = (self.plan, findings.runs.into_iter());
         let measured = runs.next().expect("the plan is the first job");
-        let stage = |(stage, measured): (&Stage, &Work)| report::Stage {
+        let stage = |(stage, measured): (&PlanStage, &Work)| report::Stage {
             device: stage.device.clone(),
             tasks: stage.tasks.iter().map(|task| task.task.clone()).collect(),
             predicted: stage.predicted,
@@ -199,20 +200,21 @@ fn baselines(placed: &Placed, plan: &Plan, console: &Console) -> Result<Vec<Base
     let mut found = Vec::new();
     let footprint = super::costs::footprint(&placed.memory);
     let rivals = cutset_mapper::baselines_within(isolated, mode, &console.stop(), Some(&footprint));
-    for rival in rivals.into_iter().filter(cutset_mapper::Baseline::is_plain) {
+    for rival in rivals.into_iter().filter(|rival| rival.is_plain) {
+        let Some(placement) = rival.placement else { continue };
         let obstacle =
-            plan::obstacle(project, &rival.placement.devices).map(|failure| failure.diagnostics.0[0].message.clone());
+            plan::obstacle(project, &placement.devices).map(|failure| failure.diagnostics.0[0].message.clone());
         let stages = match rival.value.err().map(|illegal| illegal.0).or(obstacle) {
             Some(reason) => Err(reason),
-            None => Ok(plan::stages(project, tuned, isolated, &rival.placement, Choice::Tuned)?),
+            None => Ok(plan::stages(project, tuned, isolated, &placement, Choice::Tuned)?),
         };
         found.push(Baseline { name: rival.name, is_single_device: rival.device.is_some(), stages, note: None });
     }
     let untuned = plan::stages(project, tuned, &mapped.graph, &mapped.placement, Choice::Baseline)?;
     let stages =
         if untuned == plan.stages { Err("no task has a baseline that tuning replaced".into()) } else { Ok(untuned) };
-    let lacks_one = |(task, device): &(TaskId, &usize)| {
-        tuned.study(*task, **device).is_some_and(|study| study.trials.len() > 1 && study.working_baseline().is_none())
+    let lacks_one = |(task, device): &(TaskId, &DeviceId)| {
+        tuned.study(*task, device.0).is_some_and(|study| study.trials.len() > 1 && study.working_baseline().is_none())
     };
     let kept: Vec<_> = project
         .model

@@ -7,6 +7,7 @@ use cutset_mapper::Mode;
 use cutset_model::model::{BufferId, Model, TaskId};
 use cutset_plan::MemoryAccount;
 use cutset_plan::cost_graph::CostGraph;
+use cutset_plan::ids::DeviceId;
 use serde_json::{Map, Value, json};
 
 use crate::project::Project;
@@ -30,7 +31,7 @@ fn flow(mode: Mode) -> &'static str {
 }
 
 fn graph(model: &Model, costs: &CostGraph, memory: &MemoryAccount, mode: Mode) -> Value {
-    let device = |at: usize| {
+    let device = |at: DeviceId| {
         let device = &costs.devices[at];
         object([
             ("name", Some(json!(device.name))),
@@ -44,7 +45,7 @@ fn graph(model: &Model, costs: &CostGraph, memory: &MemoryAccount, mode: Mode) -
         ("version", Some(json!(1))),
         ("name", Some(json!(costs.name))),
         ("unit", Some(json!("ns"))),
-        ("devices", Some((0..costs.devices.len()).map(device).collect())),
+        ("devices", Some(costs.device_ids().map(device).collect())),
         ("tasks", Some(json!(tasks))),
         ("buffers", Some(json!(buffers))),
         ("together", (!costs.together.is_empty()).then(|| json!(costs.together))),
@@ -54,11 +55,11 @@ fn graph(model: &Model, costs: &CostGraph, memory: &MemoryAccount, mode: Mode) -
 /// Its memory includes its private buffers, on the device where they are largest.
 fn task(model: &Model, costs: &CostGraph, memory: &MemoryAccount, id: TaskId) -> Value {
     let private_on = |device| memory.private_buffers(id, device).iter().map(|buffer| buffer.bytes).sum::<u64>();
-    let private = (0..costs.devices.len()).map(private_on).max().unwrap_or(0);
+    let private = costs.device_ids().map(private_on).max().unwrap_or(0);
     let bytes = model[id].memory.saturating_add(private);
     object([
         ("name", Some(json!(model[id].name))),
-        ("time", Some(json!(costs.tasks[id.0].time))),
+        ("time", Some(json!(costs.tasks[id].time.raw))),
         ("memory", (bytes > 0).then(|| json!(bytes))),
     ])
 }
@@ -66,15 +67,15 @@ fn task(model: &Model, costs: &CostGraph, memory: &MemoryAccount, id: TaskId) ->
 /// With overlap its size counts twice, unless it is a constant or a state.
 fn buffer(model: &Model, costs: &CostGraph, mode: Mode, id: BufferId) -> Value {
     let own = &model[id];
-    let edge = &costs.buffers[id.0];
+    let edge = &costs.buffers[id];
     let copies = if mode.overlaps() && !own.is_constant && own.previous.is_none() { 2 } else { 1 };
     let bytes = own.bytes.saturating_mul(copies);
     object([
         ("name", Some(json!(own.name))),
         ("producer", Some(json!(edge.producer))),
         ("consumers", Some(json!(edge.consumers))),
-        ("h2d", Some(json!(edge.h2d))),
-        ("d2h", Some(json!(edge.d2h))),
+        ("h2d", Some(json!(edge.h2d.raw))),
+        ("d2h", Some(json!(edge.d2h.raw))),
         ("output", own.is_output.then_some(json!(true))),
         ("bytes", (bytes > 0).then(|| json!(bytes))),
     ])

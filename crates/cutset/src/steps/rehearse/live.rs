@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use cutset_mapper::Placement;
 use cutset_model::units::Nanos;
+use cutset_plan::ids::DeviceId;
 use cutset_report::run::MIN_TIMED_FRAMES;
 use cutset_runtime::{Deadlines, Job, Measured, RunRequest, Runner};
 
@@ -29,10 +30,11 @@ pub(super) struct Live<'a> {
 }
 
 impl Rehearser for Live<'_> {
+    type Device = DeviceId;
     type Mapping = Mapped;
 
-    fn devices(mapping: &Mapped) -> &[usize] {
-        &mapping.placement.devices
+    fn devices(mapping: &Mapped) -> &[DeviceId] {
+        &mapping.placement.devices.raw
     }
 
     fn best_single_device(&mut self) -> Option<Mapped> {

@@ -132,7 +132,7 @@ fn use_the_time_left(mapper: &ModelMapper, first: Mapped) -> Mapped {
         return first;
     }
     match mapper.map_isolated(1.0, std::slice::from_ref(&first.placement)) {
-        Ok(second) if second.score.value < first.score.value || second.report.bound > first.report.bound => second,
+        Ok(second) if second.score.value < first.score.value || second.proof.bound() > first.proof.bound() => second,
         _ => first,
     }
 }

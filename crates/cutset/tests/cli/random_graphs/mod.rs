@@ -10,9 +10,10 @@ use cutset_model::device::Device;
 use cutset_model::model::{Model, TaskId};
 use cutset_model::platform::Platform;
 use cutset_plan::cost_graph::{CostBuffer, CostDevice, CostGraph, CostTask};
+use cutset_plan::ids::{DeviceId, PerTask, filled};
 use cutset_plan::launch::Launch;
-use cutset_plan::plan::{Flow, PlannedTask, Sizes, Stage};
-use cutset_plan::{MemoryAccount, PrivateBuffer};
+use cutset_plan::plan::{Flow, PlanStage, PlannedTask, Sizes};
+use cutset_plan::{MemoryAccount, PlacedStage, PrivateMemory};
 use cutset_runtime::{Job, PipelineOptions, RunningPipeline};
 use graph::{Buffer, Graph, Task, Values};
 use rand::seq::IndexedRandom;
@@ -110,10 +111,10 @@ fn the_cost_graphs_memory_is_a_lower_bound_and_exact_for_simple_pipelines() {
             account.write_lower_bound(&mut costs);
             for _ in 0..8 {
                 let stages = random_stages(&model, random.random_range(1..=devices.len()), random);
-                let exact = account.footprint(stages.iter().map(|(device, tasks)| (*device, &tasks[..])));
-                let placement = Placement { devices: devices_of(&stages), starts: Vec::new() };
+                let exact = account.footprint(&placed(&stages));
+                let placement = Placement::unscheduled(devices_of(&stages));
                 let score = cutset_mapper::evaluate(&costs, Mode::Latency, &placement).unwrap();
-                let charged: Vec<_> = score.loads.iter().map(|load| load.memory).collect();
+                let charged = score.memory;
 
                 let case = format!("seed {seed}, {flow:?}, {stages:?}: {charged:?} against {exact:?}");
                 assert!(charged.iter().zip(&exact).all(|(charged, exact)| charged <= exact), "{case}");
@@ -160,8 +161,16 @@ fn random_stages(model: &Model, devices: usize, random: &mut Random) -> Stages {
     }
 }
 
-fn devices_of(stages: &Stages) -> Vec<usize> {
-    let pairs = stages.iter().flat_map(|(device, tasks)| tasks.iter().map(|task| (*task, *device)));
+fn placed(stages: &Stages) -> Vec<PlacedStage> {
+    let stage = |(device, tasks): &(usize, Vec<usize>)| PlacedStage {
+        device: DeviceId(*device),
+        tasks: tasks.iter().copied().map(TaskId).collect(),
+    };
+    stages.iter().map(stage).collect()
+}
+
+fn devices_of(stages: &Stages) -> PerTask<DeviceId> {
+    let pairs = stages.iter().flat_map(|(device, tasks)| tasks.iter().map(|task| (*task, DeviceId(*device))));
     BTreeMap::from_iter(pairs).into_values().collect()
 }
 
@@ -169,7 +178,7 @@ fn launch(model: &Model, task: TaskId, device: &Device) -> Launch {
     Launch::new(model, &model[task], model[task].kernel.as_ref().unwrap(), &[], device).unwrap()
 }
 
-fn planned(model: &Model, devices: &[Device], stages: &Stages) -> Vec<Stage> {
+fn planned(model: &Model, devices: &[Device], stages: &Stages) -> Vec<PlanStage> {
     let stage = |(device, tasks): &(usize, Vec<usize>)| {
         let task = |task: &usize| PlannedTask {
             task: model.tasks[*task].name.clone(),
@@ -177,7 +186,7 @@ fn planned(model: &Model, devices: &[Device], stages: &Stages) -> Vec<Stage> {
             launches: Sizes::of(&launch(model, TaskId(*task), &devices[*device])),
         };
         let tasks = tasks.iter().map(task).collect();
-        Stage { device: devices[*device].name.clone(), predicted: Default::default(), tasks }
+        PlanStage { device: devices[*device].name.clone(), predicted: Default::default(), tasks }
     };
     stages.iter().map(stage).collect()
 }
@@ -209,22 +218,22 @@ fn stream(job: Job, model: &Model) -> Vec<BTreeMap<usize, Values>> {
 }
 
 fn memory_account(model: &Model, devices: &[Device], flow: Flow) -> MemoryAccount {
-    let private = |task: TaskId, device| PrivateBuffer::of(&launch(model, task, device), model[task].ports.len());
+    let private = |task: TaskId, device| PrivateMemory::of(&launch(model, task, device), model[task].ports.len());
     let private = model.task_ids().map(|task| devices.iter().map(|device| private(task, device)).collect()).collect();
     MemoryAccount::new(model, devices, flow, private)
 }
 
 /// The model's graph, in which nothing costs anything.
 fn free_graph(model: &Model, devices: &[Device]) -> CostGraph {
-    let task = |_| CostTask { time: vec![Some(0); devices.len()], ..CostTask::default() };
+    let task = |_| CostTask { time: filled(Some(0), devices.len()), ..CostTask::default() };
     let buffer = |buffer: &cutset_model::model::Buffer| CostBuffer {
-        producer: buffer.writer.map(|writer| writer.0),
-        consumers: buffer.readers.iter().map(|reader| reader.0).collect(),
-        h2d: vec![0; devices.len()],
-        d2h: vec![0; devices.len()],
+        producer: buffer.writer,
+        consumers: buffer.readers.clone(),
+        h2d: filled(0, devices.len()),
+        d2h: filled(0, devices.len()),
         ..CostBuffer::default()
     };
     let tasks = model.task_ids().map(task).collect();
     let buffers = model.buffers.iter().map(buffer).collect();
-    CostGraph::new("", "", vec![CostDevice::default(); devices.len()], tasks, buffers)
+    CostGraph::new("", "", filled(CostDevice::default(), devices.len()), tasks, buffers)
 }

@@ -12,10 +12,11 @@ use crate::failure::Failure;
 
 /// The devices, the solver and the store, as the policy sees them.
 pub(super) trait Rehearser {
+    type Device: PartialEq;
     type Mapping: Clone;
 
     /// For each task.
-    fn devices(mapping: &Self::Mapping) -> &[usize];
+    fn devices(mapping: &Self::Mapping) -> &[Self::Device];
 
     fn best_single_device(&mut self) -> Option<Self::Mapping>;
 

@@ -26,6 +26,7 @@ struct Scripted {
 }
 
 impl Rehearser for Scripted {
+    type Device = usize;
     type Mapping = Devices;
 
     fn devices(mapping: &Devices) -> &[usize] {

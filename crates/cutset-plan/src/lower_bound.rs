@@ -5,11 +5,10 @@
 
 use std::collections::BTreeMap;
 
+use crate::account::MemoryAccount;
 use crate::cost_graph::{CostAllocation, CostGraph};
-use crate::plan::Flow;
-use cutset_model::model::BufferId;
-
-use crate::MemoryAccount;
+use crate::flow::Flow;
+use crate::ids::{BufferId, DeviceId, PerBuffer, PerDevice, TaskId, filled};
 use crate::private::{PoolSlot, pool_slot};
 
 impl MemoryAccount {
@@ -24,7 +23,8 @@ impl MemoryAccount {
         }
         self.charge_rings(graph);
         self.charge_outputs_in_transit(graph);
-        self.charge_private_buffers(graph);
+        self.charge_spares(graph);
+        self.charge_scratch(graph);
     }
 
     /// The versions of a buffer share a ring. A state counts as a buffer of its own: the first adds a copy to the
@@ -40,13 +40,12 @@ impl MemoryAccount {
             let copies = if self.flow == Flow::Overlapped && buffer.is_streamed { 2 } else { 1 };
             let bytes = buffer.bytes.saturating_mul(copies);
             if versions.len() == 1 {
-                graph.buffers[root.0].bytes = bytes;
+                graph.buffers[root].bytes = bytes;
                 continue;
             }
-            let edges = versions.iter().map(|version| &graph.buffers[version.0]);
-            let tasks = edges.flat_map(|edge| edge.producer.iter().chain(&edge.consumers)).copied().collect();
-            let name = graph.buffers[root.0].name.clone();
-            charge(graph, CostAllocation { name, tasks, bytes: vec![bytes; self.devices.len()] });
+            let tasks = versions.iter().flat_map(|version| graph.buffers[*version].users()).collect();
+            let name = graph.buffers[root].name.clone();
+            charge(graph, CostAllocation { name, tasks, bytes: filled(bytes, self.devices.len()) });
         }
     }
 
@@ -56,45 +55,55 @@ impl MemoryAccount {
         if self.flow != Flow::Overlapped {
             return;
         }
-        let mut has_a_state = vec![false; graph.buffers.len()];
+        let mut has_a_state: PerBuffer<bool> = filled(false, graph.buffers.len());
         for state in self.dataflow.buffer_ids().filter_map(|id| self.dataflow.buffer(id).state) {
-            has_a_state[state.follows.0] = true;
+            has_a_state[state.follows] = true;
         }
-        for id in self.dataflow.buffer_ids().filter(|id| self.dataflow.buffer(*id).is_output && !has_a_state[id.0]) {
-            let writer = graph.buffers[id.0].producer.expect("an output has a writer");
+        for id in self.dataflow.buffer_ids().filter(|id| self.dataflow.buffer(*id).is_output && !has_a_state[*id]) {
+            let writer = graph.buffers[id].producer.expect("an output has a writer");
             let task = &mut graph.tasks[writer];
             task.memory = task.memory.saturating_add(self.dataflow.buffer(id).bytes);
         }
     }
 
-    /// A task's configuration differs from one device to another, and so may its private buffers.
-    fn charge_private_buffers(&self, graph: &mut CostGraph) {
-        let devices = self.devices.len();
-        let mut users = BTreeMap::<(PoolSlot, usize), Vec<usize>>::new();
-        for task in self.dataflow.task_ids() {
-            let mut unshared = vec![0u64; devices];
-            for (device, unshared) in unshared.iter_mut().enumerate() {
-                let private = self.private_buffers(task, device);
-                for (position, buffer) in private.iter().enumerate() {
-                    match pool_slot(private, position) {
-                        Some(slot) => users.entry((slot, device)).or_default().push(task.0),
-                        None => *unshared = unshared.saturating_add(buffer.bytes),
-                    }
-                }
-            }
-            let name = format!("spares of {}", graph.tasks[task.0].name);
-            charge(graph, CostAllocation { name, tasks: vec![task.0], bytes: unshared });
+    /// A task has the spares of its swaps to itself. They differ between devices, as its configuration does.
+    fn charge_spares(&self, graph: &mut CostGraph) {
+        for task in graph.task_ids() {
+            let spares_on = |device: DeviceId| {
+                let spares = self.private_buffers(task, device).iter().filter(|buffer| !buffer.is_scratch);
+                spares.fold(0, |sum: u64, spare| sum.saturating_add(spare.bytes))
+            };
+            let bytes = graph.device_ids().map(spares_on).collect();
+            let name = format!("spares of {}", graph.tasks[task].name);
+            charge(graph, CostAllocation { name, tasks: vec![task], bytes });
         }
+    }
 
-        // Devices on which the same tasks use a slot share an allocation.
-        let mut pools = BTreeMap::<(Vec<usize>, PoolSlot), Vec<u64>>::new();
-        for ((slot, device), tasks) in users {
-            pools.entry((tasks, slot)).or_insert_with(|| vec![0; devices])[device] = slot.bytes;
+    /// Devices on which the same tasks use a slot of the scratch pool share an allocation.
+    fn charge_scratch(&self, graph: &mut CostGraph) {
+        let mut pools = BTreeMap::<(Vec<TaskId>, PoolSlot), PerDevice<u64>>::new();
+        for device in graph.device_ids() {
+            for (slot, tasks) in self.scratch_users(device) {
+                let bytes = pools.entry((tasks, slot)).or_insert_with(|| filled(0, self.devices.len()));
+                bytes[device] = slot.bytes;
+            }
         }
         for ((tasks, _), bytes) in pools {
             let name = format!("scratch of {}", graph.tasks[tasks[0]].name);
             charge(graph, CostAllocation { name, tasks, bytes });
         }
+    }
+
+    /// The tasks that would use each slot of a device's scratch pool.
+    fn scratch_users(&self, device: DeviceId) -> BTreeMap<PoolSlot, Vec<TaskId>> {
+        let mut users = BTreeMap::<_, Vec<_>>::new();
+        for task in self.dataflow.task_ids() {
+            let private = self.private_buffers(task, device);
+            for slot in (0..private.len()).filter_map(|position| pool_slot(private, position)) {
+                users.entry(slot).or_default().push(task);
+            }
+        }
+        users
     }
 }
 
@@ -102,7 +111,7 @@ impl MemoryAccount {
 fn charge(graph: &mut CostGraph, mut allocation: CostAllocation) {
     allocation.tasks.sort_unstable();
     allocation.tasks.dedup();
-    let is_uniform = allocation.bytes.iter().all(|bytes| *bytes == allocation.bytes[0]);
+    let is_uniform = allocation.bytes.iter().all(|bytes| Some(bytes) == allocation.bytes.first());
     match (&allocation.tasks[..], allocation.bytes.first()) {
         (&[task], Some(&bytes)) if is_uniform => {
             graph.tasks[task].memory = graph.tasks[task].memory.saturating_add(bytes);

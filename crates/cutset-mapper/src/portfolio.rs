@@ -1,0 +1,180 @@
+//! Chooses the solvers for a graph, and runs them side by side until they have a proof or the time is up.
+
+use std::sync::Arc;
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use cutset_plan::cost_graph::CostGraph;
+use parking_lot::Mutex;
+
+use crate::answer::NoPlacement;
+use crate::mode::Mode;
+use crate::placement::Placement;
+use crate::problem::Problem;
+use crate::programs::{self, DeviceOrders};
+use crate::request::{MappingRequest, SolverChoice};
+use crate::state::SearchState;
+use crate::{annealing, cuts, exact, forest, makespan, obstacles};
+
+/// Most graphs are proved within this time, by one thread.
+const HEAD_START: Duration = Duration::from_millis(30);
+const SUPERVISION_INTERVAL: Duration = Duration::from_millis(10);
+/// Each thread has its own tables, and more of them find nothing that these would not.
+const MAX_THREADS: usize = 256;
+/// Past this many coefficients, HiGHS takes too much memory and does not finish its first relaxation.
+const MAX_PROGRAM_SIZE: usize = 400_000;
+/// Branch and bound over devices ends within this many nodes, or never.
+const BRANCHING_EFFORT: u64 = 100_000;
+/// The share of the time after which an exact search hands its thread to the other solvers.
+const EXACT_SHARE: f64 = 0.7;
+
+/// The empty state of a search. Fails if no solver need be asked, or the one that is asked for cannot be.
+pub(crate) fn prepare(graph: &Arc<CostGraph>, request: &MappingRequest) -> Result<SearchState, NoPlacement> {
+    let problem = Problem::new(graph, request.mode, request.max_devices);
+    obstacles::check_the_obvious(&problem).map_err(NoPlacement::Impossible)?;
+    if request.solver == SolverChoice::IntegerProgram && programs::size(&problem) > MAX_PROGRAM_SIZE {
+        return Err(NoPlacement::TooLarge(MAX_PROGRAM_SIZE));
+    }
+    Ok(SearchState::new(graph, problem, &request.stop))
+}
+
+/// Runs the solvers, by the problem's own sizes.
+pub(crate) fn search(state: SearchState, request: &MappingRequest, starts: &[Placement]) -> Arc<SearchState> {
+    search_watched(state, request, starts, &mut |_| false)
+}
+
+/// As [`search`], and asks `should_give_up` about a hundred times a second.
+pub(crate) fn search_watched(
+    state: SearchState,
+    request: &MappingRequest,
+    starts: &[Placement],
+    should_give_up: &mut dyn FnMut(&SearchState) -> bool,
+) -> Arc<SearchState> {
+    let state = Arc::new(state);
+    state.start_from(starts);
+    exact::raise_simple_bounds(&state);
+    if request.solver != SolverChoice::IntegerProgram && request.mode.is_feed_forward() {
+        cuts::search_along(&state, &state.problem.task_ids().collect::<Vec<_>>());
+    }
+    if !state.stop.is_due() {
+        work_together(&state, request, should_give_up);
+    }
+    state
+}
+
+/// Whether the bound has passed the value that is asked for.
+pub(crate) fn is_hopeless(state: &SearchState, request: &MappingRequest) -> bool {
+    request.max_value.is_some_and(|most| state.bound().value > most)
+}
+
+fn work_together(
+    state: &Arc<SearchState>,
+    request: &MappingRequest,
+    should_give_up: &mut dyn FnMut(&SearchState) -> bool,
+) {
+    let threads = request.threads.clamp(2, MAX_THREADS);
+    let jobs = jobs(&state.problem, request.solver, threads);
+    let threads = threads.min(jobs.len());
+    let queue = Arc::new(JobQueue {
+        state: state.clone(),
+        waiting: Mutex::new(jobs.into_iter()),
+        orders: DeviceOrders::new(),
+        is_one_kind: request.solver != SolverChoice::Auto,
+    });
+
+    let Some(first) = queue.spawn_thread() else { return queue.work() };
+    let mut running = vec![first];
+    state.pause(HEAD_START);
+    while running.len() < threads
+        && !state.stop.is_due()
+        && let Some(thread) = queue.spawn_thread()
+    {
+        running.push(thread);
+    }
+
+    let mut panic = None;
+    while !running.is_empty() && panic.is_none() && !is_hopeless(state, request) && !should_give_up(state) {
+        state.pause(SUPERVISION_INTERVAL);
+        if state.stop.is_due() {
+            break;
+        }
+        for ended in running.extract_if(.., |thread| thread.is_finished()) {
+            panic = panic.or(ended.join().err());
+        }
+    }
+    state.close();
+    request.leftovers.adopt(running);
+    if let Some(panic) = panic {
+        std::panic::resume_unwind(panic);
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Job {
+    ExactSearch,
+    ForestBound,
+    Annealing { seed: u64 },
+    IntegerPrograms,
+}
+
+/// The jobs in the order in which threads take them.
+fn jobs(problem: &Problem, solver: SolverChoice, threads: usize) -> Vec<Job> {
+    let size = programs::size(problem);
+    // Memory grows with each program in hand, and only an order of devices makes more than one.
+    let at_once = if problem.mode.is_feed_forward() { (threads / 2).min(MAX_PROGRAM_SIZE / size).max(1) } else { 1 };
+    let integer_programs = vec![Job::IntegerPrograms; at_once];
+    let annealings = (0..threads as u64).map(|seed| Job::Annealing { seed });
+    match solver {
+        SolverChoice::Search => vec![Job::ExactSearch],
+        SolverChoice::IntegerProgram => integer_programs,
+        SolverChoice::Local => annealings.collect(),
+        SolverChoice::Auto => {
+            let mut jobs = vec![Job::ExactSearch, Job::ForestBound, Job::Annealing { seed: u64::MAX }];
+            if size <= MAX_PROGRAM_SIZE {
+                jobs.extend(integer_programs);
+            }
+            jobs.extend(annealings);
+            jobs
+        }
+    }
+}
+
+struct JobQueue {
+    state: Arc<SearchState>,
+    waiting: Mutex<std::vec::IntoIter<Job>>,
+    orders: DeviceOrders,
+    /// Whether all the jobs are of one kind, so that none need leave time for another.
+    is_one_kind: bool,
+}
+
+impl JobQueue {
+    /// Returns `None` if the system has no thread to give, as under a cap on memory. The solve then uses fewer.
+    fn spawn_thread(self: &Arc<Self>) -> Option<JoinHandle<()>> {
+        let queue = self.clone();
+        std::thread::Builder::new().spawn(move || queue.work()).ok()
+    }
+
+    fn work(&self) {
+        while !self.state.stop.is_due() {
+            let Some(job) = self.waiting.lock().next() else { return };
+            self.carry_out(job);
+        }
+    }
+
+    fn carry_out(&self, job: Job) {
+        let state = &*self.state;
+        match (job, state.problem.mode) {
+            (Job::ExactSearch, _) if self.is_one_kind => exact::search(state, u64::MAX, &state.stop),
+            (Job::ExactSearch, Mode::Throughput { one_stage_each: false, .. } | Mode::Latency) => {
+                exact::search(state, BRANCHING_EFFORT, &state.stop)
+            }
+            (Job::ExactSearch, _) => exact::search(state, u64::MAX, &state.stop.or_after_share(EXACT_SHARE)),
+            // The forest's bound adds copies to kernels, which these modes do not.
+            (Job::ForestBound, Mode::Makespan | Mode::Throughput { overlap: true, .. }) => {}
+            (Job::ForestBound, _) => forest::raise_bound(state),
+            (Job::Annealing { seed }, Mode::Makespan) => makespan::anneal(state, seed),
+            (Job::Annealing { seed }, _) => annealing::search(state, seed),
+            (Job::IntegerPrograms, _) => self.orders.work(state),
+        }
+    }
+}

@@ -1,0 +1,8 @@
+//! Puts a problem to the integer programs, which `cutset-ilp` encodes and solves.
+
+mod encoding;
+mod orders;
+
+pub use encoding::integer_program;
+pub(crate) use encoding::size;
+pub(crate) use orders::DeviceOrders;

@@ -1,0 +1,72 @@
+//! Finds a plan's devices on the machine that is to run it, which may list them in another order.
+
+use std::collections::BTreeSet;
+
+use cutset_model::device::{Address, Device, Hardware};
+use cutset_model::diagnostic::{Diagnostic, Diagnostics};
+
+use crate::plan::{Plan, PlannedDevice};
+
+impl Plan {
+    /// The plan's devices, with their addresses among the hardware that was `found` on this machine.
+    pub fn devices_among(&self, found: &[Hardware]) -> Result<Vec<Device>, Diagnostics> {
+        let addresses: Vec<_> = (0..self.devices.len()).map(|at| self.planned_address(at, found)).collect();
+        let mut devices = Vec::new();
+        for (planned, address) in self.devices.iter().zip(&addresses) {
+            let product = &planned.hardware.product;
+            let rank = self.rank_among_alike(product, address, &addresses);
+            let needed_units = address.partition.iter().copied().fold(0, u64::saturating_add);
+            let index = (0..found.len())
+                .filter(|index| found[*index].product == *product)
+                .nth(rank)
+                .filter(|index| found[*index].compute_units >= needed_units)
+                .ok_or_else(|| missing(planned))?;
+            devices.push(Device {
+                context: planned.context.clone(),
+                hardware: planned.hardware.clone(),
+                address: Some(Address { index, ..address.clone() }),
+                ..Device::imaginary(&planned.name)
+            });
+        }
+        Ok(devices)
+    }
+
+    /// How many whole devices of this product came before `own` on the machine that made the plan.
+    fn rank_among_alike(&self, product: &str, own: &Address, addresses: &[Address]) -> usize {
+        let alike = self.devices.iter().zip(addresses).filter(|(other, _)| other.hardware.product == product);
+        let earlier: BTreeSet<_> = alike.map(|(_, other)| other.index).filter(|index| *index < own.index).collect();
+        earlier.len()
+    }
+
+    /// A device that was absent when the plan was made has no address, and gets one after all the real ones. If it
+    /// is smaller than the product that is found, it is a part of that, beside the other absent devices that are.
+    fn planned_address(&self, at: usize, found: &[Hardware]) -> Address {
+        let planned = &self.devices[at];
+        if let Some(address) = &planned.address {
+            return address.clone();
+        }
+        let is_sibling =
+            |other: &PlannedDevice| other.hardware.product == planned.hardware.product && is_absent_part(other, found);
+        let mut parts = Vec::new();
+        if is_absent_part(planned, found) {
+            parts.extend((0..self.devices.len()).filter(|other| is_sibling(&self.devices[*other])));
+        }
+        Address {
+            index: usize::MAX - self.devices.len() + parts.first().unwrap_or(&at),
+            partition: parts.iter().map(|part| self.devices[*part].hardware.compute_units).collect(),
+            part: parts.partition_point(|part| *part < at),
+        }
+    }
+}
+
+fn is_absent_part(planned: &PlannedDevice, found: &[Hardware]) -> bool {
+    let own = &planned.hardware;
+    let is_its_whole = |whole: &Hardware| whole.product == own.product && whole.compute_units > own.compute_units;
+    planned.address.is_none() && found.iter().any(is_its_whole)
+}
+
+fn missing(planned: &PlannedDevice) -> Diagnostic {
+    let product = &planned.hardware.product;
+    Diagnostic::error(format!("the plan's `{}` is {product}, which this machine lacks", planned.name))
+        .help("give a platform file that has a device of that name".to_owned())
+}

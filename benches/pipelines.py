@@ -2,7 +2,7 @@
 
 usage: pipelines.py split        on any CPU, as two halves; many times, since a small machine is seldom steady
        pipelines.py cores        on a CPU of 16 cores, as 8 + 4 + 4 and undivided
-       pipelines.py gpu          on that CPU beside a GPU
+       pipelines.py gpu          on that CPU beside a GPU, and on the GPU alone
 """
 
 import shutil
@@ -85,8 +85,9 @@ def main(machine: str, scratch: Path) -> None:
                 gains.setdefault(f"{model}: {result['task']}", {})[result["device"]] = result["gain_over_baseline"]
     if machine == "gpu":
         scratch.joinpath("gpu.toml").write_text("devices.gpu.type = 'gpu'")
-        explore("gemm", "GPU", scratch / "gpu.toml", store)
-        explore("gemm", "GPU, overlap", scratch / "gpu.toml", store, "--overlap")
+        for model in ("stereo", "gemm"):
+            explore(model, "GPU", scratch / "gpu.toml", store)
+            explore(model, "GPU, overlap", scratch / "gpu.toml", store, "--overlap")
     devices = list(next(iter(gains.values())))
     print()
     header("Tuning's gain", *devices)

@@ -160,8 +160,9 @@ fn device_of(graph: &CostGraph, mapping: &Mapping, task: usize) -> usize {
 /// Each with its title and its tasks, in order. A schedule has no stages to speak of, and so one column.
 fn columns(graph: &CostGraph, mapping: &Mapping) -> Vec<(String, Vec<usize>)> {
     let names: IndexSet<_> = graph.tasks.iter().map(|task| &task.name).collect();
-    let ids =
-        |stage: &crate::map::Stage| stage.tasks.iter().filter_map(|name| names.get_index_of(name)).collect::<Vec<_>>();
+    let ids = |stage: &crate::map::StageSummary| {
+        stage.tasks.iter().filter_map(|name| names.get_index_of(name)).collect::<Vec<_>>()
+    };
     match mapping.start.is_empty() {
         true => mapping
             .stages

@@ -15,5 +15,5 @@ pub mod trials;
 pub mod tune;
 
 pub use files::ConfigurationTable;
-pub use text::{abridged, table};
+pub use text::{abridged, percent, table};
 pub use trace::trace;

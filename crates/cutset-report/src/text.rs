@@ -41,7 +41,7 @@ pub(crate) fn clipped(text: &str, most: usize) -> String {
     if text.chars().count() <= most { characters.collect() } else { characters.take(most - 1).chain(['…']).collect() }
 }
 
-pub(crate) fn percent(share: f64) -> String {
+pub fn percent(share: f64) -> String {
     format!("{:.1}%", 100.0 * share)
 }
 

@@ -1,7 +1,11 @@
-//! Runs a pipeline that cutset has tuned and placed, inside your own program.
+//! Tunes kernels, places their tasks and runs the pipeline, inside your own program.
 //!
-//! `cutset export model.toml --plan plan.json` saves every decision. [`Pipeline::load`] needs that file and the model,
-//! and no results database. `examples/embed.rs` is a whole program.
+//! A `Session` does what the commands do: it prunes, tunes, maps, runs, reports and exports. `examples/tune.rs` is a
+//! whole program. It needs the feature `engine`, which the default features include.
+//!
+//! A [`Pipeline`] runs what a session or `cutset export model.toml --plan plan.json` has decided. It needs that plan and
+//! the model, and with `default-features = false` it compiles no solver and no database. `examples/embed.rs` is a
+//! whole program.
 //!
 //! ```no_run
 //! # fn main() -> Result<(), cutset::Error> {
@@ -19,143 +23,16 @@
 //! ```
 #![warn(missing_docs)]
 
-use std::path::Path;
+mod pipeline;
+#[cfg(feature = "engine")]
+mod workers;
 
-use cutset_model::model::{Buffer, Model};
-use cutset_plan::plan::Plan;
-use cutset_runtime::{Job, PipelineOptions};
-
-/// A running pipeline. Frames come out in the order in which they went in, and it allocates nothing for them.
-///
-/// Its kernels run in this process, so one that writes out of bounds on a CPU device can crash it. `cutset run` shows
-/// that beforehand, in a process of its own.
-pub struct Pipeline {
-    running: cutset_runtime::RunningPipeline,
-    inputs: Vec<Port>,
-    outputs: Vec<Port>,
-    in_flight: usize,
-}
-
-/// One of a pipeline's inputs or outputs. Its bytes are laid out as on the device.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Port {
-    name: String,
-    element: String,
-    shape: Vec<u64>,
-    bytes: usize,
-}
-
-/// Why a pipeline cannot start or go on. Its text is meant for a person.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum Error {
-    /// The model, the plan, or a file that the model names is at fault.
-    #[error("{0}")]
-    Input(String),
-    /// The machine lacks OpenCL, one of the plan's devices, or memory.
-    #[error("{0}")]
-    Machine(String),
-    /// A task failed, or one launch ran for more than 10 seconds. The pipeline has ended.
-    #[error("{0}")]
-    Failed(String),
-    /// A frame must be taken before another can be pushed.
-    #[error("the pipeline is full; take a frame first")]
-    Full,
-}
-
-impl Pipeline {
-    /// Builds the plan's kernels, uploads the constants and starts a thread for each stage.
-    pub fn load(model: impl AsRef<Path>, plan: impl AsRef<Path>) -> Result<Self, Error> {
-        let plan = Plan::load(plan.as_ref()).map_err(|cause| Error::Input(cause.to_string()))?;
-        let model = Model::load(model.as_ref(), &plan.set).map_err(|cause| Error::Input(cause.to_string()))?;
-        let found = cutset_device::opencl::discover().map_err(|cause| Error::Machine(cause.to_string()))?;
-        let devices = plan.devices_among(&found).map_err(|cause| Error::Machine(cause.to_string()))?;
-        let job = Job::new(&model, &devices, &plan.stages, plan.flow).map_err(Error::of)?;
-        let ports =
-            |is_one: fn(&Buffer) -> bool| model.buffers.iter().filter(|buffer| is_one(buffer)).map(Port::of).collect();
-        Ok(Self {
-            running: cutset_runtime::RunningPipeline::start(job, PipelineOptions::default()).map_err(Error::of)?,
-            inputs: ports(Buffer::is_streamed),
-            outputs: ports(|buffer| buffer.is_output),
-            in_flight: 0,
-        })
-    }
-
-    /// What each frame needs.
-    pub fn inputs(&self) -> &[Port] {
-        &self.inputs
-    }
-
-    /// What each frame gives.
-    pub fn outputs(&self) -> &[Port] {
-        &self.outputs
-    }
-
-    /// Whether a frame must be taken before another is pushed. Keeping it full gives the highest throughput.
-    pub fn is_full(&self) -> bool {
-        self.in_flight == self.running.capacity()
-    }
-
-    /// Sends a frame. `fill` writes each input straight into pinned memory, which holds an older frame until then.
-    pub fn push(&mut self, mut fill: impl FnMut(&Port, &mut [u8])) -> Result<(), Error> {
-        if self.is_full() {
-            return Err(Error::Full);
-        }
-        let fill = |input: usize, bytes: &mut [u8]| {
-            fill(&self.inputs[input], bytes);
-            Ok(())
-        };
-        self.running.push(fill).map(|()| self.in_flight += 1).map_err(Error::of)
-    }
-
-    /// Waits for the oldest frame, and shows `read` each of its outputs. Returns false at once if there is none.
-    pub fn take(&mut self, mut read: impl FnMut(&Port, &[u8])) -> Result<bool, Error> {
-        if self.in_flight == 0 {
-            return Ok(false);
-        }
-        let read = |output: usize, bytes: &[u8]| {
-            read(&self.outputs[output], bytes);
-            Ok(())
-        };
-        self.running.take(read).map_err(Error::of)?;
-        self.in_flight -= 1;
-        Ok(true)
-    }
-}
-
-impl Port {
-    /// The buffer's name in the model.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// Its type as the model has it, such as `f32` or `u8x4`.
-    pub fn element(&self) -> &str {
-        &self.element
-    }
-
-    /// In elements, the slowest dimension first.
-    pub fn shape(&self) -> &[u64] {
-        &self.shape
-    }
-
-    /// The size of one frame's.
-    pub fn bytes(&self) -> usize {
-        self.bytes
-    }
-
-    fn of(buffer: &Buffer) -> Self {
-        let (layout, bytes) = (buffer.kernel_layout(), buffer.bytes as usize);
-        Self { name: buffer.name.clone(), element: layout.element.to_string(), shape: layout.shape.clone(), bytes }
-    }
-}
-
-impl Error {
-    fn of(error: cutset_runtime::RunError) -> Self {
-        match error {
-            cutset_runtime::RunError::Input(cause) => Self::Input(cause),
-            cutset_runtime::RunError::Machine(cause) => Self::Machine(cause),
-            other => Self::Failed(other.to_string()),
-        }
-    }
-}
+#[cfg(feature = "engine")]
+pub use cutset_engine::{
+    Budget, Event, Exploration, Extreme, Failure, FailureKind, Format, Front, FrontPoint, GivenPlacement, MapOptions,
+    Mapping, ModelSource, Objective, Options, Platform, Progress, PruneOptions, Pruning, Run, RunOptions, Session,
+    Shard, Solver, Stages, Step, Strategy, TuneOptions, Tuning, Warning, Workers,
+};
+pub use pipeline::{Error, Pipeline, Port};
+#[cfg(feature = "engine")]
+pub use workers::this_program_as_workers;

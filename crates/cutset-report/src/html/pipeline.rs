@@ -39,7 +39,7 @@ pub(super) fn placement(graph: &CostGraph, mapping: &Mapping) -> Markup {
 pub(super) fn loads(mapping: &Mapping, run: Option<&Run>) -> Markup {
     let mut rows = Vec::new();
     for load in &mapping.loads {
-        let own = |work: fn(&crate::run::Stage) -> Work| {
+        let own = |work: fn(&crate::run::TimedStage) -> Work| {
             let mut stages = run?.stages.iter().filter(|stage| stage.device == load.device).peekable();
             stages.peek().is_some().then(|| stages.map(work).sum::<Work>())
         };
@@ -157,7 +157,7 @@ pub(super) fn sweeps(mapping: Option<&Mapping>, run: Option<&Run>) -> Option<Mar
             figure.card {
                 figcaption { "With the cost of every copy scaled" }
                 (table(&[">Copies", &format!(">{}", mapping.quantity()), "Placement", "Tasks"], mapping.sweep.iter().map(|point| {
-                    vec![text(format!("×{}", point.transfer_scale)), text(mapping.cost(point.value)), text(point.status), text(point.shares())]
+                    vec![text(format!("×{}", point.transfer_scale)), text(mapping.cost(point.value)), text(point.status.to_string()), text(point.shares())]
                 })))
             }
         }

@@ -1,31 +1,9 @@
 //! What a run's frames were compared with, in words.
 
 use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
 
-use super::Run;
+use super::data::{ReferenceKind, Run, TaskReference};
 use crate::text::{abridged, counted};
-
-/// The store holds it, so fields may only be added.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct TaskReference {
-    pub task: String,
-    pub reference: ReferenceKind,
-    /// The name of the kernel that ran.
-    pub kernel: String,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ReferenceKind {
-    /// The kernel's `reference`.
-    Kernel,
-    Baseline,
-    /// Another configuration than the pipeline's: the first that ran in tuning, if it can run here.
-    OtherConfiguration,
-    /// The pipeline's own configuration, which checks the pipeline and not the kernel.
-    Itself,
-}
 
 impl Run {
     pub(crate) fn verification(&self) -> String {

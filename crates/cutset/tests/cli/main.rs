@@ -17,6 +17,8 @@ mod rehearsals;
 mod released;
 mod report;
 mod search;
+mod session;
+mod standard_streams;
 mod stereo;
 mod store;
 mod streaming;

@@ -18,8 +18,9 @@ fn store(folder: &Folder) -> rusqlite::Connection {
     rusqlite::Connection::open(folder.path("made/results.db")).unwrap()
 }
 
+/// Those of the rehearsals that this build has written. The release wrote its own without a date.
 fn stored_periods(folder: &Folder) -> Vec<i64> {
-    let query = "SELECT value ->> 'period' FROM facts WHERE key LIKE 'rehearsal %'";
+    let query = "SELECT value ->> '$.value.period' FROM facts WHERE key LIKE 'dated rehearsal %'";
     let store = store(folder);
     store.prepare(query).unwrap().query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
 }
@@ -90,6 +91,19 @@ fn a_run_that_misses_its_prediction_expires_the_rehearsals_and_does_not_replace_
     folder.run(&format!("run {FLAGS} --frames 20")).ending(0).saying("from its prediction");
     assert_eq!(stored_periods(&folder), [AN_HOUR; 2]);
     assert!(!is_from_the_store());
+}
+
+#[test]
+fn rehearsals_expire_after_a_week() {
+    const AN_HOUR: i64 = 3_600_000_000_000;
+    let folder = release();
+    let date_them = "INSERT OR REPLACE INTO facts
+        SELECT 'dated ' || key, json_object('at', unixepoch('now', ?), 'value', json_set(value, '$.period', ?))
+        FROM facts WHERE key LIKE 'rehearsal %'";
+    for (age, is_used) in [("-6 days", true), ("-8 days", false)] {
+        store(&folder).execute(date_them, rusqlite::params![age, AN_HOUR]).unwrap();
+        assert_eq!(folder.json(&format!("map {FLAGS}"))["value"].as_i64() > Some(AN_HOUR / 2), is_used, "{age}");
+    }
 }
 
 #[test]

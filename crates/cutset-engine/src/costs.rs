@@ -1,0 +1,130 @@
+//! From a tuned model to its cost graph and its account of memory, which are all that the mapper sees.
+
+use std::sync::Arc;
+
+use cutset_mapper::Footprint;
+use cutset_model::device::{Device, Limits};
+use cutset_model::model::Buffer;
+use cutset_model::units::Nanos;
+use cutset_plan::cost_graph::{Cost, CostBuffer, CostDevice, CostGraph, CostTask};
+use cutset_plan::ids::{DeviceId, PerDevice, PerTask, TaskId};
+use cutset_plan::launch::Launch;
+use cutset_plan::plan::Flow;
+use cutset_plan::{MemoryAccount, PrivateMemory};
+
+use crate::failure::Failure;
+use crate::tune::TunedProject;
+
+/// What a tuned model's tasks and buffers cost on each device.
+pub struct Costs {
+    /// The times of kernels and copies that ran one at a time. It has none of the user's demands, and its sizes are
+    /// the part of `memory` that a cost graph can express.
+    pub isolated: CostGraph,
+    pub memory: Arc<MemoryAccount>,
+    /// How a placement will be executed, on which its memory depends.
+    pub flow: Flow,
+}
+
+#[derive(Clone, Copy)]
+enum Direction {
+    ToDevice,
+    FromDevice,
+}
+
+impl Costs {
+    pub fn of(tuned: &TunedProject, flow: Flow) -> Result<Self, Failure> {
+        let project = &tuned.project;
+        let model = &project.model;
+        let mut tasks = PerTask::new();
+        let mut private_buffers = PerTask::new();
+        for task in model.task_ids() {
+            let mut times = PerDevice::new();
+            let mut own_buffers = PerDevice::new();
+            for device in project.device_ids() {
+                let launch = measured_launch(tuned, task, device)?;
+                times.push(task_time(tuned, task, device, launch.as_ref()));
+                own_buffers.push(launch.map_or_else(Vec::new, |own| PrivateMemory::of(&own, model[task].ports.len())));
+            }
+            tasks.push(CostTask { name: model[task].name.clone(), time: times, ..CostTask::default() });
+            private_buffers.push(own_buffers);
+        }
+
+        let devices = project.devices.iter().map(cost_device).collect();
+        let buffers = model.buffers.iter().map(|buffer| cost_buffer(tuned, buffer)).collect();
+        let mut isolated = CostGraph::new(&model.name, "ns", devices, tasks, buffers);
+        isolated.together = model.together.clone();
+        let memory = MemoryAccount::new(model, &project.devices, flow, private_buffers);
+        memory.write_lower_bound(&mut isolated);
+        Ok(Self { isolated, memory: Arc::new(memory), flow })
+    }
+
+    /// The account of memory in the form that the mapper takes.
+    pub fn footprint(&self) -> Footprint {
+        let memory = self.memory.clone();
+        Arc::new(move |stages| memory.footprint(stages))
+    }
+}
+
+/// The launch that tuning chose, if it measured one.
+fn measured_launch(tuned: &TunedProject, task: TaskId, device: DeviceId) -> Result<Option<Launch>, Failure> {
+    if tuned.measured_time(task, device).is_none() {
+        return Ok(None);
+    }
+    tuned.chosen(task, device).map(|values| tuned.project.launch(task, device, &values)).transpose()
+}
+
+/// `None` if the task cannot go on the device.
+fn task_time(tuned: &TunedProject, task: TaskId, device: DeviceId, launch: Option<&Launch>) -> Option<Cost> {
+    if !tuned.project.may_use(task, device) {
+        return None;
+    }
+    let measured = || Some(tuned.measured_time(task, device)? + overheads(tuned, task, device, launch?));
+    tuned.project.written_time(task, device).or_else(measured)
+}
+
+/// What a task takes beside its kernels: the driver's time for each command, and the copies before updates in place.
+fn overheads(tuned: &TunedProject, task: TaskId, device: DeviceId, launch: &Launch) -> Nanos {
+    let Some(calibration) = tuned.calibrations.get(&device) else { return 0 };
+    let duplicated = tuned.project.model.duplicated_by(task);
+    let copy_times = duplicated.filter_map(|buffer| calibration.duplicates.get(&buffer.bytes));
+    let copying: Nanos = copy_times.map(|time| time + calibration.launch_overhead).sum();
+    launch.commands() * calibration.launch_overhead + copying
+}
+
+fn cost_device(device: &Device) -> CostDevice {
+    CostDevice {
+        name: device.name.clone(),
+        context: Some(device.context.clone()),
+        memory: Some(device.hardware.limits.global_memory).filter(|memory| *memory != Limits::UNLIMITED),
+    }
+}
+
+fn cost_buffer(tuned: &TunedProject, buffer: &Buffer) -> CostBuffer {
+    let times = |direction| tuned.project.device_ids().map(move |device| copy_time(tuned, buffer, device, direction));
+    CostBuffer {
+        name: buffer.name.clone(),
+        producer: buffer.writer,
+        consumers: buffer.readers.clone(),
+        h2d: times(Direction::ToDevice).collect(),
+        d2h: times(Direction::FromDevice).collect(),
+        output: buffer.is_output,
+        bytes: 0,
+    }
+}
+
+/// The model's figure comes first, then the platform's, then the measured one.
+fn copy_time(tuned: &TunedProject, buffer: &Buffer, device: DeviceId, direction: Direction) -> Cost {
+    let is_copied_each_frame = buffer.writer.is_some() || buffer.is_streamed();
+    if !is_copied_each_frame {
+        return 0;
+    }
+    let own = tuned.project.device(device);
+    let copies = tuned.calibrations.get(&device).and_then(|calibration| calibration.copies.get(&buffer.bytes));
+    let (written, link, measured) = match direction {
+        Direction::ToDevice => (&buffer.copy_times.h2d, own.links.h2d, copies.map(|times| times[0])),
+        Direction::FromDevice => (&buffer.copy_times.d2h, own.links.d2h, copies.map(|times| times[1])),
+    };
+    let from_the_model = written.iter().find(|written| written.device == own.name).map(|written| written.time);
+    let from_the_platform = link.map(|link| link.time(buffer.bytes));
+    from_the_model.or(from_the_platform).or(measured).unwrap_or(0)
+}

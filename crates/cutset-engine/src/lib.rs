@@ -1,0 +1,53 @@
+//! The steps of cutset and their order, from plain options to plain results. Every front end calls [`Session`].
+//!
+//! The engine knows no flags and no terminal. It prints nothing, has no default path, and is told how to start a worker.
+//! Each step calls the crate that does its work, and turns what comes back into a report.
+
+mod check;
+mod context;
+mod costs;
+mod event;
+mod execute;
+mod failure;
+mod files;
+mod map;
+mod merge;
+mod names;
+mod options;
+mod plan;
+mod project;
+mod prune;
+mod records;
+mod rehearse;
+mod results;
+mod run;
+mod session;
+mod source;
+mod time_limit;
+mod tune;
+mod workers;
+mod workflows;
+
+pub use event::{Event, Progress, Step, Warning};
+pub use failure::{Failure, FailureKind};
+pub use options::{
+    Budget, Extreme, GivenPlacement, MapOptions, Objective, Options, Platform, PruneOptions, RunOptions, Shard, Solver,
+    Stages, Strategy, TuneOptions,
+};
+pub use results::{Exploration, Front, FrontPoint, Mapping, Pruning, Run, Tuning};
+pub use session::Session;
+pub use source::ModelSource;
+pub use workers::Workers;
+pub use workflows::Format;
+
+/// What the project's own front ends need beside a session's steps. The library `cutset` does not pass these on.
+pub mod tools {
+    pub use cutset_tuner::MAX_SHARDS;
+
+    pub use crate::check::{Checked, as_warnings};
+    pub use crate::files::write;
+    pub use crate::merge::{Merged, merge};
+    pub use crate::project::devices::{find_hardware, list_devices};
+    pub use crate::session::{check, check_files, write_configurations};
+    pub use crate::workers::serve_if_asked;
+}

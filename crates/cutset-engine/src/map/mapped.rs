@@ -1,0 +1,89 @@
+//! A placement with the mapper's proof state, and what it is compared with.
+
+use cutset_mapper::{Answer, BaselinePlacement, Mode, Placement};
+use cutset_plan::PlacedStage;
+use cutset_plan::cost_graph::{Cost, CostGraph};
+use cutset_plan::ids::DeviceId;
+
+#[derive(Clone)]
+pub struct Mapped {
+    /// The graph that was solved: at its paces, and with the user's pins and bans.
+    pub graph: CostGraph,
+    pub mode: Mode,
+    pub answer: Answer,
+    pub stages: Vec<PlacedStage>,
+    /// The simple placements that the answer is compared with.
+    pub rivals: Vec<BaselinePlacement>,
+    /// The solver's own answer, if a given placement has replaced it.
+    pub replaced: Option<Answer>,
+    /// A shorter period that several stages on a device would reach.
+    pub with_many_stages: Option<Cost>,
+    /// The answer at each scale of the copies that the user asked for.
+    pub at_scales: Vec<ScaledAnswer>,
+    pub correction: Correction,
+}
+
+/// The solver's answer with the cost of every copy multiplied by `scale`.
+#[derive(Clone)]
+pub struct ScaledAnswer {
+    pub scale: f64,
+    pub answer: Answer,
+    pub rivals: Vec<BaselinePlacement>,
+}
+
+/// What rehearsals have done to the costs.
+#[derive(Clone, Default)]
+pub struct Correction {
+    /// How many placements were run briefly.
+    pub rehearsals: usize,
+    /// For each device. Empty if nothing was rehearsed.
+    pub paces: Vec<Pace>,
+    /// Whether the rehearsals gave no times that repeat.
+    pub is_noisy: bool,
+}
+
+/// How many times as long a device's work takes in a pipeline as it does alone.
+#[derive(Debug, Clone, Copy)]
+pub struct Pace {
+    pub copy_in: f64,
+    pub run: f64,
+    pub copy_out: f64,
+}
+
+impl Mapped {
+    pub fn placement(&self) -> &Placement {
+        &self.answer.placement
+    }
+
+    /// Each task's device.
+    pub fn devices(&self) -> &[DeviceId] {
+        &self.answer.placement.devices.raw
+    }
+
+    /// The period, latency or makespan.
+    pub fn value(&self) -> Cost {
+        self.answer.score.value
+    }
+
+    /// Whether the solver proved its own answer, which is not the placement if that was given.
+    pub fn is_solved(&self) -> bool {
+        self.replaced.as_ref().unwrap_or(&self.answer).proof.is_optimal()
+    }
+
+    /// No placement has a lower value.
+    pub fn bound(&self) -> Cost {
+        self.answer.proof.bound()
+    }
+
+    /// Lets the placement also compete with those of another problem, whose own bound is `other_bound`.
+    pub fn weaken_proof(&mut self, other_bound: Cost) {
+        self.answer.proof = self.answer.proof.weakened_to(other_bound);
+    }
+}
+
+/// The value of these devices for the tasks. Under the makespan it is that of a schedule made for this graph's times.
+pub fn value_of(graph: &CostGraph, mode: Mode, devices: &[DeviceId]) -> Option<Cost> {
+    let placement = cutset_mapper::complete(graph, mode, devices.to_vec().into()).ok()?;
+    let score = cutset_mapper::evaluate(graph, mode, &placement).ok()?;
+    Some(score.value)
+}

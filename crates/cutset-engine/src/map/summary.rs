@@ -1,0 +1,156 @@
+//! A mapping in the report's terms, with the names that the user knows.
+
+use cutset_mapper::{Answer, BaselinePlacement, Mode};
+use cutset_model::space::Settings;
+use cutset_plan::cost_graph::{Cost, CostGraph};
+use cutset_plan::ids::{BufferId, DeviceId};
+use cutset_report::map::{self as report, MappingObjective, Status, ratio};
+use indexmap::IndexMap;
+
+use super::mapped::{Mapped, ScaledAnswer};
+use crate::tune::TunedProject;
+
+/// A model's mapping also names each task's configuration, which `tuned` has.
+pub fn summarise(mapped: &Mapped, tuned: Option<&TunedProject>) -> report::Mapping {
+    let Mapped { graph, answer, correction, .. } = mapped;
+    let best_single = best_single_device(mapped);
+    let times = graph.tasks.iter().zip(mapped.devices()).filter_map(|(task, device)| task.time[*device]);
+    let mut comparison = comparison(&mapped.rivals);
+    comparison.extend(mapped.replaced.as_ref().map(solvers_own));
+    report::Mapping {
+        objective: match mapped.mode {
+            Mode::Throughput { .. } => MappingObjective::Throughput,
+            Mode::Latency => MappingObjective::Latency,
+            Mode::Makespan => MappingObjective::Makespan,
+        },
+        status: status(answer),
+        value: answer.score.value,
+        bound: answer.proof.bound(),
+        gap: answer.proof.gap(),
+        unit: graph.unit.clone(),
+        method: answer.proof.method(),
+        solve_seconds: answer.elapsed.as_secs_f64(),
+        placement: placement(graph, answer),
+        start: by_task(graph, answer.placement.starts.iter().copied()),
+        time: by_task(graph, times),
+        configs: tuned.map(|tuned| configurations(tuned, mapped)).unwrap_or_default(),
+        stages: stages(mapped),
+        cut_sets: cut_sets(mapped),
+        loads: loads(mapped),
+        bottleneck: name_of(graph, answer.score.bottleneck(mapped.mode)),
+        comparison,
+        best_single_device: best_single.map(|(device, _)| name_of(graph, device)),
+        gain_over_best_single_device: best_single.map(|(_, value)| ratio(value, mapped.value())),
+        with_many_stages: mapped.with_many_stages,
+        sweep: mapped.at_scales.iter().map(|scaled| scaled_mapping(graph, scaled)).collect(),
+        rehearsals: correction.rehearsals,
+        paces: paces(mapped),
+        noisy: correction.is_noisy,
+    }
+}
+
+/// The mapper's verdict, as the report words it.
+pub fn status(answer: &Answer) -> Status {
+    if answer.proof.is_optimal() { Status::Optimal } else { Status::Feasible }
+}
+
+/// Of equally good devices it is the one that the answer starts on, so that an answer on one device is its own best.
+fn best_single_device(mapped: &Mapped) -> Option<(DeviceId, Cost)> {
+    let singles = mapped.rivals.iter().filter_map(|rival| Some((rival.device?, *rival.value.as_ref().ok()?)));
+    singles.min_by_key(|(device, value)| (*value, *device != mapped.devices()[0]))
+}
+
+fn configurations(tuned: &TunedProject, mapped: &Mapped) -> IndexMap<String, Settings> {
+    let project = &tuned.project;
+    let mut configurations = IndexMap::new();
+    for (task, &device) in project.model.task_ids().zip(mapped.devices()) {
+        if let Some(values) = tuned.chosen(task, device) {
+            configurations.insert(project.model[task].name.clone(), project.index(task, device).space().named(&values));
+        }
+    }
+    configurations
+}
+
+fn stages(Mapped { graph, stages, .. }: &Mapped) -> Vec<report::StageSummary> {
+    let mut described = Vec::new();
+    for stage in stages {
+        let tasks = stage.tasks.iter().map(|task| graph.tasks[*task].name.clone()).collect();
+        described.push(report::StageSummary { device: name_of(graph, stage.device), tasks });
+    }
+    described
+}
+
+/// Only a pipeline has cut-sets.
+fn cut_sets(Mapped { graph, stages, mode, .. }: &Mapped) -> Vec<Vec<String>> {
+    if !matches!(mode, Mode::Throughput { .. }) {
+        return Vec::new();
+    }
+    let names = |cut: &Vec<_>| cut.iter().map(|buffer: &BufferId| graph.buffers[*buffer].name.clone()).collect();
+    cutset_mapper::cut_sets(graph, stages).unwrap_or_default().iter().map(names).collect()
+}
+
+fn loads(Mapped { graph, answer, mode, .. }: &Mapped) -> Vec<report::DeviceLoad> {
+    let mut described = Vec::new();
+    for (device, load) in answer.score.loads.iter_enumerated() {
+        described.push(report::DeviceLoad {
+            device: name_of(graph, device),
+            load: mode.duration(*load),
+            run: load.run,
+            h2d: load.copy_in,
+            d2h: load.copy_out,
+            memory: answer.score.memory[device],
+        });
+    }
+    described
+}
+
+fn paces(Mapped { graph, correction, .. }: &Mapped) -> Vec<report::DevicePace> {
+    let mut described = Vec::new();
+    for (device, pace) in graph.devices.iter().zip(&correction.paces) {
+        let device = device.name.clone();
+        described.push(report::DevicePace { device, h2d: pace.copy_in, run: pace.run, d2h: pace.copy_out });
+    }
+    described
+}
+
+fn scaled_mapping(graph: &CostGraph, scaled: &ScaledAnswer) -> report::ScaledMapping {
+    report::ScaledMapping {
+        transfer_scale: scaled.scale,
+        status: status(&scaled.answer),
+        value: scaled.answer.score.value,
+        bound: scaled.answer.proof.bound(),
+        placement: placement(graph, &scaled.answer),
+        comparison: comparison(&scaled.rivals),
+    }
+}
+
+fn comparison(rivals: &[BaselinePlacement]) -> Vec<report::Rival> {
+    let rival = |baseline: &BaselinePlacement| report::Rival {
+        is_single_device: baseline.device.is_some(),
+        name: baseline.name.clone(),
+        value: baseline.value.as_ref().ok().copied(),
+        illegal: baseline.value.as_ref().err().map(ToString::to_string),
+    };
+    rivals.iter().map(rival).collect()
+}
+
+fn solvers_own(answer: &Answer) -> report::Rival {
+    report::Rival {
+        is_single_device: false,
+        name: format!("the solver's ({})", status(answer)),
+        value: Some(answer.score.value),
+        illegal: None,
+    }
+}
+
+fn placement(graph: &CostGraph, answer: &Answer) -> IndexMap<String, String> {
+    by_task(graph, answer.placement.devices.iter().map(|device| name_of(graph, *device)))
+}
+
+fn name_of(graph: &CostGraph, device: DeviceId) -> String {
+    graph.devices[device].name.clone()
+}
+
+fn by_task<T>(graph: &CostGraph, values: impl Iterator<Item = T>) -> IndexMap<String, T> {
+    graph.tasks.iter().map(|task| task.name.clone()).zip(values).collect()
+}

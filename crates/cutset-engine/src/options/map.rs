@@ -1,0 +1,162 @@
+//! The options of mapping.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use cutset_mapper::Mode;
+use cutset_plan::plan::Flow;
+
+use crate::failure::Failure;
+
+const MAX_TRANSFER_SCALE: f64 = 1e9;
+
+/// What a placement must achieve, and how it is found. A task's name also stands for each of its instances.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct MapOptions {
+    /// What to minimise.
+    pub objective: Objective,
+    /// How many pipeline stages a device may hold, for throughput. The default is one.
+    pub stages: Option<Stages>,
+    /// Copies run beside kernels, for throughput.
+    pub overlap: bool,
+    /// The time for all solves of one call, and for its rehearsals if it is given. The default is 10 seconds.
+    pub time_limit: Option<Duration>,
+    /// Which solvers work on the problem.
+    pub solver: Solver,
+    /// Tasks, each with the device that it must go on.
+    pub pin: Vec<(String, String)>,
+    /// Tasks, each with a device that it must stay off. `None` stands for every task.
+    pub forbid: Vec<(Option<String>, String)>,
+    /// Groups of tasks that must share a device.
+    pub together: Vec<Vec<String>>,
+    /// Use no more devices than this.
+    pub max_devices: Option<usize>,
+    /// Fail unless the value is at most this: a time such as `2 ms`, or a number in a cost graph's unit.
+    pub max_period: Option<String>,
+    /// Score and use this placement, in place of the solver's.
+    pub placement: Option<GivenPlacement>,
+    /// Map again with the cost of every copy multiplied by each of these.
+    pub transfer_scale: Vec<f64>,
+    /// Run a model's placement briefly and map again with the costs that it shows, up to this many times.
+    pub rehearsals: u8,
+    /// Write the mapping's integer program to this LP file.
+    pub mapping_lp: Option<PathBuf>,
+}
+
+/// What a mapping minimises.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Objective {
+    /// The period of a pipeline over many frames.
+    #[default]
+    Throughput,
+    /// The time of one frame, with one kernel at a time.
+    Latency,
+    /// The time of one frame, with all devices at once.
+    Makespan,
+}
+
+/// How many pipeline stages a device may hold.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stages {
+    /// A frame visits each device at most once.
+    One,
+    /// A frame may come back to a device.
+    Many,
+}
+
+/// Which solvers work on a mapping.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Solver {
+    /// All that suit the graph, side by side.
+    #[default]
+    Auto,
+    /// The exact search: over cut-sets, or else branch and bound.
+    Search,
+    /// The integer programs.
+    Ilp,
+    /// Local search, which proves nothing.
+    Local,
+}
+
+/// A placement that the user has chosen.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum GivenPlacement {
+    /// Every task, each with its device.
+    Pairs(Vec<(String, String)>),
+    /// A JSON file with an object from tasks to devices, bare or as a mapping's JSON has it.
+    File(PathBuf),
+}
+
+impl Default for MapOptions {
+    fn default() -> Self {
+        Self {
+            objective: Objective::default(),
+            stages: None,
+            overlap: false,
+            time_limit: None,
+            solver: Solver::default(),
+            pin: Vec::new(),
+            forbid: Vec::new(),
+            together: Vec::new(),
+            max_devices: None,
+            max_period: None,
+            placement: None,
+            transfer_scale: Vec::new(),
+            rehearsals: 3,
+            mapping_lp: None,
+        }
+    }
+}
+
+impl MapOptions {
+    pub(super) fn validate(&self) -> Result<(), Failure> {
+        let shapes_a_pipeline = self.overlap || self.stages == Some(Stages::Many);
+        if shapes_a_pipeline && self.objective != Objective::Throughput {
+            return Err("--stages and --overlap are for --objective throughput".into());
+        }
+        if self.max_devices == Some(0) {
+            return Err("--max-devices must be at least 1".into());
+        }
+        if self.transfer_scale.iter().any(|scale| !(0.0..=MAX_TRANSFER_SCALE).contains(scale)) {
+            return Err(format!("--transfer-scale: expected factors from 0 to {MAX_TRANSFER_SCALE}").into());
+        }
+        if self.placement.is_some() && !self.transfer_scale.is_empty() {
+            return Err("--placement cannot be used with --transfer-scale".into());
+        }
+        Ok(())
+    }
+
+    pub(crate) fn mode(&self) -> Mode {
+        match self.objective {
+            Objective::Throughput => {
+                Mode::Throughput { one_stage_each: self.stages != Some(Stages::Many), overlap: self.overlap }
+            }
+            Objective::Latency => Mode::Latency,
+            Objective::Makespan => Mode::Makespan,
+        }
+    }
+
+    /// How the runtime must execute a placement for the mapper's value to hold.
+    pub(crate) fn flow(&self) -> Flow {
+        match self.objective {
+            Objective::Throughput if self.overlap => Flow::Overlapped,
+            Objective::Throughput => Flow::Pipelined,
+            Objective::Latency => Flow::Sequential,
+            Objective::Makespan => Flow::Scheduled,
+        }
+    }
+
+    pub(crate) fn mappers_solver(&self) -> cutset_mapper::SolverChoice {
+        match self.solver {
+            Solver::Auto => cutset_mapper::SolverChoice::Auto,
+            Solver::Search => cutset_mapper::SolverChoice::Search,
+            Solver::Ilp => cutset_mapper::SolverChoice::IntegerProgram,
+            Solver::Local => cutset_mapper::SolverChoice::Local,
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! The running step: executes a plan over frames, verifies them, and compares the period with its prediction.
+
+mod baselines;
+mod frames;
+mod miss;
+mod reference;
+mod summary;
+pub mod sweep;
+
+use baselines::Baseline;
+use cutset_model::device::Device;
+use cutset_model::model::Model;
+use cutset_plan::plan::{Plan, PlanStage};
+use cutset_report::run::Run;
+use cutset_runtime::{Job, RunRequest, Runner};
+pub use frames::RunFrames;
+
+use crate::context::Context;
+use crate::event::{Event, Step};
+use crate::execute::execute;
+use crate::failure::Failure;
+use crate::rehearse::PlacedProject;
+
+/// A plan, with the model and the devices that it names.
+#[derive(Clone, Copy)]
+pub struct BoundPlan<'a> {
+    pub plan: &'a Plan,
+    pub model: &'a Model,
+    pub devices: &'a [Device],
+}
+
+/// Runs a project's placement, and with `has_baselines` the simple placements that it is compared with.
+pub fn run_placement(
+    context: &Context,
+    placed: &mut PlacedProject,
+    frames: &RunFrames,
+    has_baselines: bool,
+) -> Result<Run, Failure> {
+    placed.require_runnable()?;
+    let plan = placed.plan()?;
+    let baselines = if has_baselines { baselines::of(context, placed, &plan)? } else { Vec::new() };
+    let project = &placed.tuned.project;
+    let bound = BoundPlan { plan: &plan, model: &project.model, devices: &project.devices };
+    let run = run_with_baselines(context, &mut placed.runner, bound, frames, &baselines)?;
+
+    // Either the rehearsals or this run were disturbed, and one run cannot tell which. So the next call rehearses again.
+    if run.miss.is_some() && frames.is_plain() {
+        for rehearsed in &placed.rehearsed {
+            placed.records(context).expire_rehearsal(rehearsed)?;
+        }
+    }
+    Ok(run)
+}
+
+/// Runs a plan as it is.
+pub fn run_plan(context: &Context, bound: BoundPlan, frames: &RunFrames) -> Result<Run, Failure> {
+    let mut runner = Runner::new(bound.devices, context.launcher.clone());
+    run_with_baselines(context, &mut runner, bound, frames, &[])
+}
+
+fn run_with_baselines(
+    context: &Context,
+    runner: &mut Runner,
+    bound: BoundPlan,
+    frames: &RunFrames,
+    baselines: &[Baseline],
+) -> Result<Run, Failure> {
+    context.announce(Event::Started(Step::Run));
+    let mut jobs = vec![job(bound, &bound.plan.stages, frames)?];
+    for stages in baselines.iter().filter_map(|baseline| baseline.stages.as_ref().ok()) {
+        jobs.push(job(bound, stages, frames)?);
+    }
+    let reference = reference::resolve(bound.model, bound.devices, bound.plan, frames)?;
+    let expected_frames = reference.run.stated_frames();
+    let request = RunRequest {
+        jobs,
+        reference: Some(reference.run),
+        frames: frames.count,
+        deadlines: context.options.tune.deadlines(),
+        destinations: frames.destinations.clone(),
+        qualities: frames.qualities.clone(),
+    };
+    let findings = execute(context, runner, &request, "running", context.stop)?;
+
+    let mut run = Run {
+        reference_devices: reference.devices,
+        references: reference.tasks,
+        expected_frames,
+        ..summary::summarise(bound.plan, bound.devices, frames, baselines, findings)
+    };
+    run.miss = miss::explain(&run);
+    warn_of_doubts(context, &run, frames);
+    Ok(run)
+}
+
+fn job(bound: BoundPlan, stages: &[PlanStage], frames: &RunFrames) -> Result<Job, Failure> {
+    let mut job = Job::new(bound.model, bound.devices, stages, bound.plan.flow)?;
+    for (buffer, data) in &frames.inputs {
+        job.feed(*buffer, data.clone());
+    }
+    Ok(job)
+}
+
+fn warn_of_doubts(context: &Context, run: &Run, frames: &RunFrames) {
+    for doubt in run.caveats.iter().chain(&run.miss) {
+        context.warn(doubt);
+    }
+    for quality in frames.qualities.iter().filter(|quality| !run.quality.contains_key(&quality.name)) {
+        context.warn(format!("the quality `{}` has no value, since no number of its output counts", quality.name));
+    }
+}

@@ -1,0 +1,119 @@
+//! The tuning step: searches each task's space on each device, or in a recording.
+
+mod devices;
+mod progress;
+mod summary;
+mod tuned;
+mod winners;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Instant;
+
+use cutset_model::model::Model;
+use cutset_model::units::Nanos;
+use cutset_plan::ids::DeviceId;
+use cutset_tuner::{Budget, ObjectiveOptions, Recording, Shard, StrategyKind};
+pub use summary::summarise;
+pub use tuned::TunedProject;
+pub use winners::{require_an_end, require_winners};
+
+use crate::context::Context;
+use crate::event::{Event, Step};
+use crate::failure::Failure;
+use crate::project::Project;
+use crate::prune;
+
+/// Why a project is tuned, which decides what is enough.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// The budget is filled, with this shard of the work.
+    Tuning(Shard),
+    /// A finished tuning in the store is enough, unless the options ask for more.
+    LaterStep,
+}
+
+/// An interrupted tuning is returned too, so that its trials can be shown.
+pub fn tune(context: &Context, project: Project, purpose: Purpose) -> Result<TunedProject, Failure> {
+    context.announce(Event::Started(Step::Tune));
+    let began = Instant::now();
+    let options = tuner_options(context, &project.model, purpose)?;
+    let mut tuned = match &context.options.tune.replay {
+        Some(path) => replay(project, &read_recording(context, path)?, &options)?,
+        None => devices::tune(context, project, options)?,
+    };
+    tuned.spent.wall_ns = began.elapsed().as_nanos() as Nanos;
+    tuned.is_interrupted = context.stop.is_due();
+    Ok(tuned)
+}
+
+/// Tunes what the store lacks, and fails unless every task then has a configuration.
+pub fn tune_for_a_later_step(context: &Context, project: Project) -> Result<TunedProject, Failure> {
+    prune::require_spaces(context, &project)?;
+    let tuned = tune(context, project, Purpose::LaterStep)?;
+    require_winners(&tuned)?;
+    Ok(tuned)
+}
+
+fn tuner_options(context: &Context, model: &Model, purpose: Purpose) -> Result<cutset_tuner::TunerOptions, Failure> {
+    let asked = &context.options.tune;
+    let tries_everything = asked.strategy == StrategyKind::Exhaustive || asked.tune_time.is_some();
+    let asked_budget = asked.budget.or(tries_everything.then_some(Budget::Share(1.0)));
+    let asks_for_more = asked_budget.is_some() || asked.retry_failed;
+    let precedents = asked.warm_start.iter().map(|path| read_recording(context, path)).collect::<Result<_, _>>()?;
+    Ok(cutset_tuner::TunerOptions {
+        strategy: asked.strategy,
+        budget: asked_budget.or(model.budget.map(Budget::Count)).unwrap_or(Budget::DEFAULT),
+        time: asked.tune_time,
+        seed: asked.seed,
+        build_timeout: asked.build_timeout,
+        launch_timeout: asked.timeout,
+        jobs: asked.job_count(),
+        objectives: ObjectiveOptions {
+            metrics: asked.metrics.clone(),
+            pick: asked.pick.clone(),
+            within: asked.within.clone(),
+        },
+        shard: match purpose {
+            Purpose::Tuning(shard) => shard,
+            Purpose::LaterStep => Shard::WHOLE,
+        },
+        uses_stored_precedents: !asked.cold,
+        precedents,
+        accept_finished: purpose == Purpose::LaterStep && !asks_for_more,
+        retry_failed: asked.retry_failed,
+        is_fresh: asked.fresh,
+        launcher: context.launcher.clone(),
+        stop: context.stop.clone(),
+    })
+}
+
+fn read_recording(context: &Context, path: &Path) -> Result<Recording, Failure> {
+    let recording = Recording::load(path)?;
+    if recording.is_cut_short {
+        context.warn(format!("{} is cut short; the entries before the cut are used", recording.name));
+    }
+    Ok(recording)
+}
+
+fn replay(
+    project: Project,
+    recording: &Recording,
+    options: &cutset_tuner::TunerOptions,
+) -> Result<TunedProject, Failure> {
+    if project.tasks.len() != 1 || project.devices.len() != 1 {
+        let mistake =
+            "a recording is of one task on one device; choose them with `cutset tune --task NAME --device NAME`";
+        return Err(mistake.into());
+    }
+    let task = project.tasks[0];
+    let device = DeviceId(0);
+    let study = recording.tune(project.kernel(task), project.device(device), project.index(task, device), options)?;
+    let measured = study.trials.len();
+
+    let mut tuned = TunedProject::without_results(project);
+    tuned
+        .results
+        .push(cutset_tuner::TaskTuning { measured, ..cutset_tuner::TaskTuning::new(task, device, Arc::new(study)) });
+    Ok(tuned)
+}

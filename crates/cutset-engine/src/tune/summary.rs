@@ -1,0 +1,104 @@
+//! What tuning found, in the report's terms.
+
+use cutset_model::device::Link;
+use cutset_model::metric::Metric;
+use cutset_plan::ids::{DeviceId, TaskId};
+use cutset_report::tune as report;
+use cutset_tuner::{Calibration, Reference, Study, Trial};
+
+use super::tuned::TunedProject;
+use crate::options::TuneOptions;
+use crate::project::Project;
+
+pub fn summarise(tuned: &TunedProject, options: &TuneOptions) -> report::Tuning {
+    let project = &tuned.project;
+    let costs = tuned.calibrations.iter().map(|(device, calibration)| device_costs(project, *device, calibration));
+    report::Tuning {
+        results: tuned.results.iter().map(|own| result(project, own, options)).collect(),
+        interrupted: tuned.is_interrupted,
+        spent: tuned.spent.clone(),
+        devices: costs.collect(),
+        with_logs: options.logs,
+    }
+}
+
+fn result(project: &Project, result: &cutset_tuner::TaskTuning, options: &TuneOptions) -> report::TaskTuning {
+    let study = &result.study;
+    let names = |task: TaskId, device| [project.model[task].name.clone(), project.device(device).name.clone()];
+    let objective =
+        |metric: &Metric| report::ObjectiveSummary { name: metric.name.clone(), maximize: metric.is_maximised };
+    let best = study.best().and_then(|trial| point(study, trial));
+    let baseline = study.working_baseline().and_then(|trial| point(study, trial));
+    let gain_over_baseline = match (&baseline, &best) {
+        (Some(baseline), Some(best)) => Some(baseline.time_ns as f64 / best.time_ns as f64),
+        _ => None,
+    };
+    let [task, device] = names(result.task, result.device);
+    report::TaskTuning {
+        task,
+        device,
+        measured: result.measured,
+        shared_with: result.shared_with.map(|source| names(source.task, source.device)),
+        reference: reference_word(&study.reference),
+        has_own_verdicts: result.has_own_verdicts,
+        verification: result.unverified.map_or_else(|| study.reference.to_string(), str::to_owned),
+        caveats: result.caveats.clone(),
+        gain_over_baseline,
+        objectives: study.goals.objectives.iter().map(objective).collect(),
+        picked: study.chosen().filter(|_| options.pick.is_some()).and_then(|trial| point(study, trial)),
+        best,
+        baseline,
+        front: study.front().filter_map(|trial| point(study, trial)).collect(),
+        trials: study.trials.iter().map(|own| trial(study, own)).collect(),
+    }
+}
+
+fn device_costs(project: &Project, device: DeviceId, calibration: &Calibration) -> report::DeviceCosts {
+    let link = |link: Link| report::LinkCost { latency_ns: link.latency, bytes_per_second: link.bandwidth };
+    let [h2d, d2h] = calibration.links.map(link);
+    let copies =
+        calibration.copies.iter().map(|(&bytes, &[h2d_ns, d2h_ns])| report::CopyCost { bytes, h2d_ns, d2h_ns });
+    report::DeviceCosts {
+        device: project.device(device).name.clone(),
+        launch_overhead_ns: calibration.launch_overhead,
+        h2d,
+        d2h,
+        copies: copies.collect(),
+    }
+}
+
+/// `None` if the trial has no time.
+fn point(study: &Study, trial: &Trial) -> Option<report::Point> {
+    let measurement = &trial.measurement;
+    Some(report::Point {
+        time_ns: measurement.time()?,
+        config: study.settings(trial),
+        spread_ns: measurement.spread(),
+        samples: measurement.counted_samples().len(),
+        near_timer_resolution: study.is_near_resolution(trial),
+        metrics: study.goals.metrics(study.index.space(), trial),
+    })
+}
+
+fn trial(study: &Study, trial: &Trial) -> report::TrialSummary {
+    let measurement = &trial.measurement;
+    report::TrialSummary {
+        config: study.settings(trial),
+        outcome: measurement.outcome.to_string(),
+        time_ns: measurement.time(),
+        samples_ns: measurement.counted_samples().to_vec(),
+        metrics: study.goals.metrics(study.index.space(), trial),
+        log: measurement.log.clone(),
+    }
+}
+
+fn reference_word(reference: &Reference) -> &'static str {
+    match reference {
+        Reference::Expected => "expected",
+        Reference::Kernel { .. } => "kernel",
+        Reference::Baseline { .. } => "baseline",
+        Reference::FirstToRun { .. } => "first_to_run",
+        Reference::Recording => "recording",
+        Reference::None => "none",
+    }
+}

@@ -1,0 +1,199 @@
+//! The call that gives results as files for other programs.
+
+use std::path::Path;
+
+use cutset_report::header::{Configured, HEADER_MARK};
+use indexmap::IndexMap;
+
+use super::single_steps::open_to_map;
+use crate::context::Context;
+use crate::failure::Failure;
+use crate::files::{self, UsedFiles};
+use crate::map::{self, Mapped};
+use crate::project::devices::HardwareNeed;
+use crate::project::{Project, Selection, sweep};
+use crate::rehearse;
+use crate::tune::{self, TunedProject};
+
+/// A kind of file that a session can export.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Format {
+    /// Configurations, launch sizes and placement, which a pipeline is loaded from.
+    Plan,
+    /// A C header of each task's configuration and launches on each device.
+    Header,
+    /// The same configurations as compiler options.
+    Options,
+    /// One task's trials on one device, as T4 results.
+    T4,
+    /// Every trial, as a table.
+    Csv,
+    /// The cost graph.
+    Costs,
+    /// The placed task graph, for Graphviz.
+    Dot,
+    /// The placed task graph, drawn.
+    Svg,
+}
+
+/// The formats that were asked for, each with its text once that is made.
+struct Exports(IndexMap<Format, String>);
+
+pub fn export(context: &Context, wanted: &[(Format, Option<&Path>)]) -> Result<Vec<String>, Failure> {
+    claim_targets(context, wanted)?;
+    context.time_limit.expect_mappings(1);
+    let mut exports = Exports(wanted.iter().map(|(format, _)| (*format, String::new())).collect());
+    match context.cost_graph()? {
+        Some(graph) if !exports.has_any(Format::needs_kernels) => {
+            exports.make_of_mapping(&map::map_cost_graph(context, graph)?, None);
+        }
+        _ => export_model(context, &mut exports)?,
+    }
+
+    for (format, path) in wanted {
+        if let Some(path) = path {
+            files::write(path, &exports.0[format])?;
+        }
+    }
+    Ok(wanted.iter().map(|(format, _)| exports.0[format].clone()).collect())
+}
+
+fn export_model(context: &Context, exports: &mut Exports) -> Result<(), Failure> {
+    let options = context.options;
+    let needs_a_placement = exports.has_any(Format::needs_a_placement);
+    let needs_configurations = exports.has_any(Format::lists_configurations);
+    if needs_a_placement && options.selects_a_part() {
+        let mistake =
+            "a placement is of all tasks and devices; --task and --device are for --header, --options, --t4 and --csv";
+        return Err(mistake.into());
+    }
+    if !options.sweep.is_empty() && exports.has_any(|format| !format.lists_configurations()) {
+        return Err("only a header and compiler options can hold several sizes".into());
+    }
+
+    let mut name = String::new();
+    let mut configured = Vec::new();
+    for point in sweep::points(&options.sweep)? {
+        let project = if needs_a_placement {
+            open_to_map(context, &point, HardwareNeed::ToMeasure)?
+        } else {
+            Project::open(context, &point, Selection::AsAsked, HardwareNeed::of_tuning(&options.tune))?
+        };
+        name.clone_from(&project.model.name);
+        let tuned = tune::tune_for_a_later_step(context, project)?;
+        if needs_configurations {
+            configured.extend(configurations(&tuned)?);
+        }
+        exports.make_of_trials(&tune::summarise(&tuned, &options.tune))?;
+        if needs_a_placement {
+            let placed = rehearse::place(context, tuned)?;
+            if exports.has(Format::Plan) {
+                let plan = placed.plan()?;
+                exports.make(Format::Plan, || pretty(&plan));
+            }
+            exports.make_of_mapping(&placed.mapped, Some(&placed.tuned));
+        }
+    }
+    if needs_configurations && configured.is_empty() {
+        return Err("no task has a tuned configuration to export".into());
+    }
+    exports.make(Format::Header, || cutset_report::header::header(&name, &configured));
+    exports.make(Format::Options, || cutset_report::header::options(&configured));
+    Ok(())
+}
+
+impl Format {
+    fn needs_kernels(self) -> bool {
+        !matches!(self, Self::Costs | Self::Dot | Self::Svg)
+    }
+
+    fn needs_a_placement(self) -> bool {
+        matches!(self, Self::Plan | Self::Costs | Self::Dot | Self::Svg)
+    }
+
+    fn lists_configurations(self) -> bool {
+        matches!(self, Self::Header | Self::Options)
+    }
+}
+
+impl Exports {
+    fn has(&self, format: Format) -> bool {
+        self.0.contains_key(&format)
+    }
+
+    fn has_any(&self, is_one: impl Fn(Format) -> bool) -> bool {
+        self.0.keys().copied().any(is_one)
+    }
+
+    /// Makes the text only if the format was asked for.
+    fn make(&mut self, format: Format, text: impl FnOnce() -> String) {
+        if let Some(made) = self.0.get_mut(&format) {
+            *made = text();
+        }
+    }
+
+    fn make_of_mapping(&mut self, mapped: &Mapped, tuned: Option<&TunedProject>) {
+        let mapping = map::summarise(mapped, tuned);
+        self.make(Format::Costs, || pretty(&mapped.graph));
+        self.make(Format::Dot, || cutset_report::graph::dot(&mapped.graph, &mapping));
+        self.make(Format::Svg, || cutset_report::graph::svg(&mapped.graph, &mapping));
+    }
+
+    fn make_of_trials(&mut self, tuning: &cutset_report::tune::Tuning) -> Result<(), Failure> {
+        let results: Vec<_> = tuning.own_results().collect();
+        if self.has(Format::T4) && results.len() != 1 {
+            let count = results.len();
+            let mistake =
+                format!("a T4 file is of one task on one device, not {count}; choose with --task and --device");
+            return Err(mistake.into());
+        }
+        self.make(Format::T4, || cutset_report::trials::t4(results[0]));
+        self.make(Format::Csv, || cutset_report::trials::csv(&results));
+        Ok(())
+    }
+}
+
+/// Finds out before any work that each file may be written.
+fn claim_targets(context: &Context, wanted: &[(Format, Option<&Path>)]) -> Result<(), Failure> {
+    let mut used_files = UsedFiles::of(context);
+    for &(format, path) in wanted {
+        let Some(path) = path else { continue };
+        if format == Format::Header && is_a_foreign_header(path) {
+            return Err(
+                format!("{} exists and cutset did not write it, so it was left as it is", path.display()).into()
+            );
+        }
+        used_files.claim_writable(path)?;
+    }
+    Ok(())
+}
+
+/// The user's own header is easily mistaken for the one to write.
+fn is_a_foreign_header(path: &Path) -> bool {
+    std::fs::read(path).is_ok_and(|text| !text.is_empty() && !text.starts_with(HEADER_MARK.as_bytes()))
+}
+
+/// The configuration that tuning chose for each task on each device.
+fn configurations(tuned: &TunedProject) -> Result<Vec<Configured>, Failure> {
+    let project = &tuned.project;
+    let mut configured = Vec::new();
+    for result in &tuned.results {
+        let Some(trial) = result.study.chosen() else { continue };
+        let Some(time_ns) = trial.measurement.time() else { continue };
+        let values = result.study.index.space().values(&trial.configuration);
+        configured.push(Configured {
+            task: project.model[result.task].name.clone(),
+            device: project.device(result.device).clone(),
+            size: project.overrides.clone(),
+            config: result.study.settings(trial),
+            launch: project.launch(result.task, result.device, &values)?,
+            time_ns,
+        });
+    }
+    Ok(configured)
+}
+
+fn pretty(value: &impl serde::Serialize) -> String {
+    serde_json::to_string_pretty(value).expect("exports have string keys") + "\n"
+}

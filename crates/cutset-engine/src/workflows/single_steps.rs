@@ -1,0 +1,72 @@
+//! The calls that end with pruning, tuning or mapping.
+
+use std::io::{ErrorKind, Write};
+
+use cutset_model::Override;
+use cutset_tuner::Shard;
+
+use crate::context::Context;
+use crate::event::Event;
+use crate::failure::Failure;
+use crate::project::devices::HardwareNeed;
+use crate::project::{Project, Selection};
+use crate::rehearse::{self, PlacedProject};
+use crate::results::{Mapping, Pruning, Tuning};
+use crate::tune::Purpose;
+use crate::{map, prune, tune};
+
+pub fn prune(context: &Context) -> Result<Pruning, Failure> {
+    let project = Project::open(context, &[], Selection::AsAsked, HardwareNeed::Optional)?;
+    let pruning = Pruning(prune::prune(context, &project, &context.options.prune)?);
+    context.announce(Event::Pruned(&pruning));
+    prune::require_spaces_in(&project, &pruning.0)?;
+    Ok(pruning)
+}
+
+pub fn write_configurations(context: &Context, out: impl Write) -> Result<(), Failure> {
+    let project = Project::open(context, &[], Selection::AsAsked, HardwareNeed::Optional)?;
+    match prune::list::write(&project, out) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Failure::cannot_write("the list", &error)),
+        _ => prune::require_spaces(context, &project),
+    }
+}
+
+pub fn tune(context: &Context) -> Result<Tuning, Failure> {
+    let options = &context.options.tune;
+    let project = Project::open(context, &[], Selection::AsAsked, HardwareNeed::of_tuning(options))?;
+    prune::require_spaces(context, &project)?;
+    let tuned = tune::tune(context, project, Purpose::Tuning(options.shard.unwrap_or(Shard::WHOLE)))?;
+    let tuning = Tuning(tune::summarise(&tuned, options));
+    context.announce(Event::Tuned(&tuning));
+    match options.shard {
+        // A shard may be given nothing, or nothing that works.
+        Some(_) => tune::require_an_end(&tuned)?,
+        None => tune::require_winners(&tuned)?,
+    }
+    Ok(tuning)
+}
+
+pub fn map(context: &Context) -> Result<Mapping, Failure> {
+    context.time_limit.expect_mappings(1);
+    let mapping = Mapping(match context.cost_graph()? {
+        Some(graph) => map::summarise(&map::map_cost_graph(context, graph)?, None),
+        None => {
+            let project = open_to_map(context, &[], HardwareNeed::ToMeasure)?;
+            tune_and_place(context, project)?.summary()
+        }
+    });
+    context.announce(Event::Mapped(&mapping));
+    Ok(mapping)
+}
+
+/// A placement is of all tasks and devices, and of real ones.
+pub fn open_to_map(context: &Context, point: &[Override], need: HardwareNeed) -> Result<Project, Failure> {
+    if context.options.tune.replay.is_some() {
+        return Err("a replay has no devices to map onto; --replay is for `tune`".into());
+    }
+    Project::open(context, point, Selection::Everything, need)
+}
+
+pub fn tune_and_place(context: &Context, project: Project) -> Result<PlacedProject, Failure> {
+    rehearse::place(context, tune::tune_for_a_later_step(context, project)?)
+}

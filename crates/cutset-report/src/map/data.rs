@@ -1,0 +1,117 @@
+//! A mapping as plain data, which serialised is its JSON.
+
+use cutset_model::space::Settings;
+use cutset_plan::cost_graph::Cost;
+use indexmap::IndexMap;
+use serde::Serialize;
+
+/// A placement with its proof state. Costs are integers in `unit`.
+#[derive(Debug, Clone, Serialize)]
+pub struct Mapping {
+    pub objective: MappingObjective,
+    pub status: Status,
+    pub value: Cost,
+    /// No placement has a lower value.
+    pub bound: Cost,
+    /// The share of the value that might still be saved.
+    pub gap: f64,
+    pub unit: String,
+    /// What gave the bound.
+    pub method: &'static str,
+    pub solve_seconds: f64,
+    /// Each task's device.
+    pub placement: IndexMap<String, String>,
+    /// When each task starts, under the makespan.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub start: IndexMap<String, Cost>,
+    /// Each task's time on its device.
+    pub time: IndexMap<String, Cost>,
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub configs: IndexMap<String, Settings>,
+    pub stages: Vec<StageSummary>,
+    /// The buffers that cross each boundary between stages.
+    pub cut_sets: Vec<Vec<String>>,
+    pub loads: Vec<DeviceLoad>,
+    pub bottleneck: String,
+    pub comparison: Vec<Rival>,
+    pub best_single_device: Option<String>,
+    pub gain_over_best_single_device: Option<f64>,
+    /// A period that a quick search reached with several stages on a device.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub with_many_stages: Option<Cost>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sweep: Vec<ScaledMapping>,
+    /// How many placements were run briefly, and the paces that the costs have from that.
+    pub rehearsals: usize,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub paces: Vec<DevicePace>,
+    /// Whether the rehearsals gave no times that repeat, so that every pace is 1.
+    pub noisy: bool,
+}
+
+/// What a mapping has minimised.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum MappingObjective {
+    Throughput,
+    Latency,
+    Makespan,
+}
+
+/// The mapper's verdict on a placement.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    /// It is proved that no placement has a lower value.
+    Optimal,
+    Feasible,
+}
+
+/// How many times as long a device's work takes in the pipeline as it does alone.
+#[derive(Debug, Clone, Serialize)]
+pub struct DevicePace {
+    pub device: String,
+    pub h2d: f64,
+    pub run: f64,
+    pub d2h: f64,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct StageSummary {
+    pub device: String,
+    pub tasks: Vec<String>,
+}
+
+/// What one device does in each frame.
+#[derive(Debug, Clone, Serialize)]
+pub struct DeviceLoad {
+    pub device: String,
+    pub load: Cost,
+    pub run: Cost,
+    pub h2d: Cost,
+    pub d2h: Cost,
+    pub memory: u64,
+}
+
+/// A simple placement that the answer is compared with.
+#[derive(Debug, Clone, Serialize)]
+pub struct Rival {
+    pub name: String,
+    #[serde(skip)]
+    pub is_single_device: bool,
+    pub value: Option<Cost>,
+    /// Why it has no value.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub illegal: Option<String>,
+}
+
+/// The answer with the cost of every copy multiplied by a factor.
+#[derive(Debug, Clone, Serialize)]
+pub struct ScaledMapping {
+    pub transfer_scale: f64,
+    pub status: Status,
+    pub value: Cost,
+    pub bound: Cost,
+    pub placement: IndexMap<String, String>,
+    pub comparison: Vec<Rival>,
+}

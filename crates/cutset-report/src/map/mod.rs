@@ -1,0 +1,8 @@
+//! A placement of tasks on devices, and what is proved about it.
+
+mod cost;
+mod data;
+mod text;
+
+pub use cost::{format_cost, ratio};
+pub use data::{DeviceLoad, DevicePace, Mapping, MappingObjective, Rival, ScaledMapping, StageSummary, Status};

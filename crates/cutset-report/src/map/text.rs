@@ -1,0 +1,205 @@
+//! A mapping as text, with the phrases that the HTML report shares.
+
+use std::fmt;
+
+use cutset_model::space::describe;
+use cutset_model::units::{Nanos, format_time};
+use cutset_plan::cost_graph::Cost;
+use indexmap::IndexMap;
+
+use super::cost::{format_cost, ratio};
+use super::data::{DeviceLoad, Mapping, MappingObjective, Rival, ScaledMapping, Status};
+use crate::text::{abridged, counted, percent, table};
+
+/// The text lists no more than this. The JSON has all.
+const MAX_TASKS: usize = 60;
+const MAX_STAGES: usize = 30;
+
+impl fmt::Display for Mapping {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "  {} {}: {}", self.quantity(), self.cost(self.value), self.proof())?;
+        write!(f, "\n  {}", self.against_one_device())?;
+        for remark in [self.unused_throughput(), self.rehearsal()].into_iter().flatten() {
+            write!(f, "\n  {remark}")?;
+        }
+        if !self.is_a_schedule() {
+            self.write_stages(f)?;
+        }
+        if self.is_a_schedule() || !self.configs.is_empty() {
+            self.write_tasks(f)?;
+        }
+
+        let header = ["device", ">load", ">kernels", ">copies in", ">copies out", ">busy"];
+        write!(f, "\n\n{}", table(header, self.loads.iter().map(|load| self.load_row(load))))?;
+        let quantity = format!(">{}", self.quantity().to_lowercase());
+        let header = ["compared with", &quantity, ">ratio", ""];
+        write!(f, "\n\n{}", table(header, self.comparison.iter().map(|rival| self.rival_row(rival))))?;
+        if !self.sweep.is_empty() {
+            let header = [">copies", &quantity, "", "tasks", "compared with"];
+            write!(f, "\n\n{}", table(header, self.sweep.iter().map(|scaled| self.scaled_row(scaled))))?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Optimal => "optimal",
+            Self::Feasible => "feasible",
+        })
+    }
+}
+
+impl Mapping {
+    pub(crate) fn cost(&self, cost: Cost) -> String {
+        format_cost(cost, &self.unit)
+    }
+
+    pub(crate) fn quantity(&self) -> &'static str {
+        match self.objective {
+            MappingObjective::Throughput => "Period",
+            MappingObjective::Latency => "Latency",
+            MappingObjective::Makespan => "Makespan",
+        }
+    }
+
+    /// False for one task on one device.
+    pub(crate) fn has_a_choice(&self) -> bool {
+        self.placement.len() > 1 || self.loads.len() > 1
+    }
+
+    pub(crate) fn is_optimal(&self) -> bool {
+        self.status == Status::Optimal
+    }
+
+    /// What the rehearsals have done to the costs, if there were any.
+    pub(crate) fn rehearsal(&self) -> Option<String> {
+        if self.noisy {
+            return Some("The machine was too noisy to rehearse on, so the costs are the times alone.".into());
+        }
+        if self.rehearsals == 0 {
+            return None;
+        }
+        let used = self.paces.iter().filter(|pace| self.stages.iter().any(|stage| stage.device == pace.device));
+        let paces = abridged(used.map(|pace| format!("{:.2}x on {}", pace.run, pace.device)), 8);
+        let rehearsals = counted(self.rehearsals, "rehearsal");
+        Some(format!("The costs are corrected by {rehearsals}: kernels take {paces} of their time alone."))
+    }
+
+    /// A column that nothing fills has no name.
+    pub(crate) fn task_header(&self) -> [&'static str; 5] {
+        let start = if self.is_a_schedule() { ">Start" } else { "" };
+        let configuration = if self.configs.is_empty() { "" } else { "Configuration" };
+        ["Task", "Device", ">Time", start, configuration]
+    }
+
+    pub(crate) fn task_rows(&self) -> impl Iterator<Item = [String; 5]> {
+        self.stages.iter().flat_map(|stage| &stage.tasks).map(|task| {
+            [
+                task.clone(),
+                self.placement[task].clone(),
+                self.cost(self.time[task]),
+                self.start.get(task).map(|start| self.cost(*start)).unwrap_or_default(),
+                self.configs.get(task).map(describe).unwrap_or_default(),
+            ]
+        })
+    }
+
+    fn is_a_schedule(&self) -> bool {
+        !self.start.is_empty()
+    }
+
+    fn proof(&self) -> String {
+        if self.is_optimal() {
+            format!("optimal, proved by {} in {}.", self.method, format_time((self.solve_seconds * 1e9) as Nanos))
+        } else {
+            format!("not proved optimal. Nothing is below {}, a gap of {}.", self.cost(self.bound), percent(self.gap))
+        }
+    }
+
+    fn against_one_device(&self) -> String {
+        let bottleneck = format!("The bottleneck is {}.", self.bottleneck);
+        let (Some(device), Some(gain)) = (&self.best_single_device, self.gain_over_best_single_device) else {
+            return format!("No device can run everything alone. {bottleneck}");
+        };
+        if self.placement.values().all(|own| own == device) {
+            format!("Everything goes on {device}, the best single device.")
+        } else {
+            format!("That is {gain:.2}x the speed of {device}, the best single device. {bottleneck}")
+        }
+    }
+
+    fn unused_throughput(&self) -> Option<String> {
+        let period = self.cost(self.with_many_stages?);
+        Some(format!("One stage for each device leaves throughput unused: --stages many reaches {period} or better."))
+    }
+
+    fn write_stages(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        writeln!(f)?;
+        for (at, stage) in self.stages.iter().enumerate().take(MAX_STAGES) {
+            write!(f, "\n  stage {} on {}: {}", at + 1, stage.device, abridged(&stage.tasks, 12))?;
+            if let Some(cut_set) = self.cut_sets.get(at) {
+                let buffers = if cut_set.is_empty() { "empty".into() } else { abridged(cut_set, 12) };
+                write!(f, "\n    cut-set: {buffers}")?;
+            }
+        }
+        if self.stages.len() > MAX_STAGES {
+            write!(f, "\n  ... {} in all; --json has them", counted(self.stages.len(), "stage"))?;
+        }
+        Ok(())
+    }
+
+    fn write_tasks(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let header = self.task_header().map(str::to_lowercase);
+        write!(f, "\n\n{}", table(header, self.task_rows().take(MAX_TASKS)))?;
+        if self.placement.len() > MAX_TASKS {
+            write!(f, "\n  ... {} in all; --json has them", counted(self.placement.len(), "task"))?;
+        }
+        Ok(())
+    }
+
+    fn load_row(&self, load: &DeviceLoad) -> [String; 6] {
+        // In a schedule, copies occupy no device.
+        let busy = if self.is_a_schedule() { load.run } else { load.load };
+        [
+            load.device.clone(),
+            self.cost(load.load),
+            self.cost(load.run),
+            self.cost(load.h2d),
+            self.cost(load.d2h),
+            percent(ratio(busy, self.value)),
+        ]
+    }
+
+    fn rival_row(&self, rival: &Rival) -> [String; 4] {
+        let slower = rival.value.map_or(String::new(), |value| format!("{:.2}x", ratio(value, self.value)));
+        [rival.name.clone(), self.rivals_value(rival), slower, rival.illegal.clone().unwrap_or_default()]
+    }
+
+    fn scaled_row(&self, scaled: &ScaledMapping) -> [String; 5] {
+        let rivals = scaled.comparison.iter().map(|rival| format!("{} {}", rival.name, self.rivals_value(rival)));
+        [
+            format!("x{}", scaled.transfer_scale),
+            self.cost(scaled.value),
+            scaled.status.to_string(),
+            scaled.shares(),
+            abridged(rivals, 8),
+        ]
+    }
+
+    fn rivals_value(&self, rival: &Rival) -> String {
+        rival.value.map_or("-".into(), |value| self.cost(value))
+    }
+}
+
+impl ScaledMapping {
+    /// How many tasks each device has.
+    pub(crate) fn shares(&self) -> String {
+        let mut shares: IndexMap<&str, usize> = IndexMap::new();
+        for device in self.placement.values() {
+            *shares.entry(device).or_default() += 1;
+        }
+        abridged(shares.iter().map(|(device, tasks)| format!("{tasks} on {device}")), 8)
+    }
+}

@@ -5,6 +5,7 @@
 // DRIVER_LOG names a file that gets a line for each launch, and for each buffer that is made or released.
 // While the file that DRIVER_FAULT names exists, launches fail, and releases report a failure too, as they may after a
 // device fault.
+// While the file that DRIVER_LOCAL_MEMORY names exists, every kernel is said to take the local memory that it states.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stdint.h>
@@ -13,7 +14,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { PLATFORM_NAME = 0x0902, DEVICE_NAME = 0x102B, DRIVER_VERSION = 0x102D };
+enum { PLATFORM_NAME = 0x0902, DEVICE_NAME = 0x102B, DRIVER_VERSION = 0x102D, KERNEL_LOCAL_MEM_SIZE = 0x11B2 };
 enum { MEM_ALLOC_HOST_PTR = 1 << 4, OUT_OF_RESOURCES = -5 };
 
 #define REAL(function) ((__typeof__(&function))dlsym(dlopen("libOpenCL.so.1", RTLD_NOW), #function))
@@ -44,6 +45,17 @@ int clGetDeviceInfo(void *device, unsigned name, size_t room, void *value, size_
     if (name == DEVICE_NAME) return answer("Test device", room, value, size);
     if (name == DRIVER_VERSION) return answer("1.0", room, value, size);
     return REAL(clGetDeviceInfo)(device, name, room, value, size);
+}
+
+int clGetKernelWorkGroupInfo(void *kernel, void *device, unsigned name, size_t room, void *value, size_t *size) {
+    const int status = REAL(clGetKernelWorkGroupInfo)(kernel, device, name, room, value, size);
+    const char *path = getenv("DRIVER_LOCAL_MEMORY");
+    FILE *stated = name == KERNEL_LOCAL_MEM_SIZE && value && path ? fopen(path, "r") : NULL;
+    if (!stated) return status;
+    unsigned long long bytes;
+    if (fscanf(stated, "%llu", &bytes) == 1) *(uint64_t *)value = bytes;
+    fclose(stated);
+    return status;
 }
 
 void *clCreateBuffer(void *context, uint64_t flags, size_t bytes, void *host, int *status) {

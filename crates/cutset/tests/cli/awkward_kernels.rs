@@ -20,12 +20,11 @@ fn a_stencil_of_prime_size_with_unwritten_borders() {
         { name = 'y', type = 'f32', shape = [101], access = 'write', fill = -1, expected = 'y.raw' }]";
     let source = "__kernel void k(__global const float *x, __global float *y) {
         int i = get_global_id(0); if (i > 0 && i < 100) y[i] = x[i - 1] + x[i + 1]; }";
-    let (folder, x) = (folder(model, source), noise(101, 0));
+    let folder = folder(model, source);
+    let x = noise(101, 0);
     folder.write_numbers("x.raw", &x);
-    folder.write_numbers(
-        "y.raw",
-        &(0..101).map(|i| if i % 100 == 0 { -1.0 } else { x[i - 1] + x[i + 1] }).collect::<Vec<_>>(),
-    );
+    let y: Vec<_> = (0..101).map(|i| if i % 100 == 0 { -1.0 } else { x[i - 1] + x[i + 1] }).collect();
+    folder.write_numbers("y.raw", &y);
     folder.run("prune model.toml --platform none").ending(1).saying("round_global = true");
     folder.edit("model.toml", "global", "round_global = true\nglobal");
     assert_tunes_and_runs(&folder);
@@ -47,8 +46,11 @@ fn a_histogram_with_atomics_and_local_memory() {
         atomic_inc(&part[x[get_global_id(0)]]);
         barrier(CLK_LOCAL_MEM_FENCE);
         if (own < 16) atomic_add(&bins[own], part[own]); }";
-    let (folder, mut bins) = (folder(model, source), [0u32; 16]);
-    (0..1024).for_each(|i| bins[i * i % 13] += 1);
+    let folder = folder(model, source);
+    let mut bins = [0u32; 16];
+    for i in 0..1024 {
+        bins[i * i % 13] += 1;
+    }
     folder.write_numbers("bins.raw", &bins);
     assert_tunes_and_runs(&folder);
 
@@ -67,7 +69,8 @@ fn a_two_pass_reduction_whose_scratch_depends_on_a_parameter() {
                  { entry = 'add_up', global = [1], args = ['parts', 'sum', 'all'] }]";
     let source = "__kernel void add_up(__global const float *x, __global float *sums, int count) {
         float sum = 0; for (int i = 0; i < count; i++) sum += x[get_global_id(0) * count + i]; sums[get_global_id(0)] = sum; }";
-    let (folder, x) = (folder(model, source), noise(4096, 1).iter().map(|x| x.abs()).collect::<Vec<_>>());
+    let folder = folder(model, source);
+    let x = noise(4096, 1).iter().map(|x| x.abs()).collect::<Vec<_>>();
     folder.write_numbers("x.raw", &x);
     folder.write_numbers("sum.raw", &[x.iter().sum::<f32>()]);
     assert_tunes_and_runs(&folder);
@@ -116,7 +119,8 @@ fn every_scalar_type_half_and_vectors() {
         ("f64", "double"),
     ];
     let mut model = "global = [8]\nargs = [\n".to_owned();
-    let (mut parameters, mut body) = (String::new(), String::new());
+    let mut parameters = String::new();
+    let mut body = String::new();
     for (name, c_name) in types.into_iter().chain([("f32x2", "float2"), ("i16x3", "short3")]) {
         let value = if name == "u64" { "2**64 - 100" } else { "7" };
         model += &format!("{{ name = 'in_{name}', type = '{name}', shape = [8], access = 'read', generate = 'i' }}, {{ name = 'by_{name}', type = '{name}', value = '{value}' }},
@@ -145,10 +149,9 @@ fn a_reference_kernel_catches_a_baseline_that_is_wrong() {
     folder.write("plain.cl", LINE_KERNEL);
     folder.edit("line.cl", "1.0f", "WG / 32");
     let results = folder.tune("");
-    assert_eq!(
-        (items(&results).len(), results[0]["reference"].as_str(), outcomes(&results[0], "WG")),
-        (1, Some("kernel"), vec!["wrong_output", "ok"])
-    );
+    assert_eq!(items(&results).len(), 1);
+    assert_eq!(results[0]["reference"].as_str(), Some("kernel"));
+    assert_eq!(outcomes(&results[0], "WG"), vec!["wrong_output", "ok"]);
 }
 
 #[test]
@@ -194,7 +197,8 @@ fn an_opencl_t1_file_is_tuned_and_so_is_its_conversion() {
     );
     folder.run("init model.json").ending(0);
     let converted = &folder.tune("")[0];
-    assert_eq!((converted["measured"].as_u64(), items(&converted["trials"]).len()), (Some(0), 3));
+    assert_eq!(converted["measured"].as_u64(), Some(0));
+    assert_eq!(items(&converted["trials"]).len(), 3);
     folder.edit("model.toml", "version = 1", "version = 1 # mine");
     folder.run("init model.json").ending(2).saying("already exists");
 }

@@ -1,6 +1,6 @@
 //! The kernels in `models/`, against plain Rust.
 
-use crate::support::{Folder, assert_all_correct, noise, repository};
+use crate::support::{Folder, Ran, assert_all_correct, noise, repository};
 
 #[derive(Clone)]
 struct Matrix {
@@ -47,23 +47,29 @@ impl Matrix {
 fn expect(folder: &Folder, inputs: &[(&str, &Matrix)], outputs: &[(&str, &Matrix)]) {
     let model = folder.read("model.toml");
     let mut text = model.split("\n[buffers.").next().unwrap().to_owned();
-    for (key, (name, matrix)) in
-        inputs.iter().map(|input| ("file", input)).chain(outputs.iter().map(|output| ("expected", output)))
-    {
-        folder.write_numbers(name, &matrix.values);
-        text += &format!("\n[buffers.'{name}']\n{key} = '{name}'");
+    for (key, buffers) in [("file", inputs), ("expected", outputs)] {
+        for (name, matrix) in buffers {
+            folder.write_numbers(name, &matrix.values);
+            text += &format!("\n[buffers.'{name}']\n{key} = '{name}'");
+        }
     }
     folder.write("model.toml", text);
 }
 
 #[test]
 fn the_synthetic_kernels_compute_what_they_should() {
-    let (folder, n) = (Folder::bundled("synthetic"), 32);
-    let [a, b, k1, k2] = [(n, 2 * n, 1), (2 * n, n, 2), (2 * n, n, 3), (n, n, 4)]
-        .map(|(rows, columns, seed)| Matrix::random(rows, columns, seed));
-    let (a1, b1) = (a.blurred(), b.plus(&k1));
-    let (outer, inner) = (b1.times(&a1), a1.times(&b1));
-    let (outer1, inner1) = (outer.blurred(), inner.plus(&k2));
+    let folder = Folder::bundled("synthetic");
+    let n = 32;
+    let a = Matrix::random(n, 2 * n, 1);
+    let b = Matrix::random(2 * n, n, 2);
+    let k1 = Matrix::random(2 * n, n, 3);
+    let k2 = Matrix::random(n, n, 4);
+    let a1 = a.blurred();
+    let b1 = b.plus(&k1);
+    let outer = b1.times(&a1);
+    let inner = a1.times(&b1);
+    let outer1 = outer.blurred();
+    let inner1 = inner.plus(&k2);
     let projected = a1.times(&outer1);
     let outputs = [
         ("A1", &a1),
@@ -85,16 +91,17 @@ fn the_synthetic_model_goes_from_pruning_to_verified_frames() {
         .json("explore model.toml --platform configs/cpu-split.toml --set n=128 --budget 1 --frames 20");
     assert_eq!(explored["prune"]["spaces"][4]["cartesian"], "1048576");
     assert!(explored["tune"]["devices"][0]["copies"][0]["h2d_ns"].as_u64() > Some(0));
-    assert_eq!((&explored["map"]["status"], &explored["map"]["bound"]), (&"optimal".into(), &explored["map"]["value"]));
-    assert_eq!(
-        (&explored["run"]["verified"], &explored["run"]["predicted_period_ns"]),
-        (&true.into(), &explored["map"]["value"])
-    );
+    assert_eq!(explored["map"]["status"], "optimal");
+    assert_eq!(explored["map"]["bound"], explored["map"]["value"]);
+    assert_eq!(explored["run"]["verified"], true);
+    assert_eq!(explored["run"]["predicted_period_ns"], explored["map"]["value"]);
 }
 
 #[test]
 fn matmul_computes_a_product_and_is_the_readmes_model() {
-    let (folder, a, b) = (Folder::bundled("matmul"), Matrix::random(64, 64, 1), Matrix::random(64, 64, 2));
+    let folder = Folder::bundled("matmul");
+    let a = Matrix::random(64, 64, 1);
+    let b = Matrix::random(64, 64, 2);
     assert!(std::fs::read_to_string(repository().join("README.md")).unwrap().contains(&folder.read("model.toml")));
     expect(&folder, &[("matmul.a", &a), ("matmul.b", &b)], &[("matmul.c", &a.times(&b))]);
     assert_all_correct(&folder.tune("--set n=64 --budget 4"), "expected");
@@ -102,7 +109,9 @@ fn matmul_computes_a_product_and_is_the_readmes_model() {
 
 #[test]
 fn gemm_computes_a_product_of_unequal_sides() {
-    let (folder, a, b) = (Folder::bundled("gemm"), Matrix::random(32, 64, 1), Matrix::random(32, 128, 2));
+    let folder = Folder::bundled("gemm");
+    let a = Matrix::random(32, 64, 1);
+    let b = Matrix::random(32, 128, 2);
     expect(
         &folder,
         &[("gemm.a", &a), ("gemm.b", &b)],
@@ -113,9 +122,13 @@ fn gemm_computes_a_product_of_unequal_sides() {
 
 #[test]
 fn the_nine_concurrent_kernels_compute_what_they_should_and_run_at_once() {
-    let (folder, side) = (Folder::bundled("concurrent"), 32);
-    let (a, b, sparse) = (Matrix::random(side, side, 1), Matrix::random(side, side, 2), Matrix::random(side, 4, 3));
-    let (n, total) = (side * side, |terms: Vec<f32>| Matrix { columns: 1, values: vec![terms.iter().sum()] });
+    let folder = Folder::bundled("concurrent");
+    let side = 32;
+    let a = Matrix::random(side, side, 1);
+    let b = Matrix::random(side, side, 2);
+    let sparse = Matrix::random(side, 4, 3);
+    let n = side * side;
+    let total = |terms: Vec<f32>| Matrix { columns: 1, values: vec![terms.iter().sum()] };
     let sorted = Matrix::new(1, n, |_, at| at as f32 / 512.0 - 1.0);
     let place = |row: usize, k: usize| (7 * row + 11 * k) % side;
     let as_integers = |rows, columns, value: &dyn Fn(usize, usize) -> usize| {
@@ -147,18 +160,17 @@ fn the_nine_concurrent_kernels_compute_what_they_should_and_run_at_once() {
     let flags = "--platform configs/cpu-split.toml --set side=32 --budget 1 --objective makespan --frames 20";
     let explored = folder.json(&format!("explore model.toml {flags}"));
     assert_all_correct(&explored["tune"]["results"], "expected");
-    assert_eq!((&explored["run"]["verified"], explored["map"]["start"].as_object().unwrap().len()), (&true.into(), 9));
+    assert_eq!(explored["run"]["verified"], true);
+    assert_eq!(explored["map"]["start"].as_object().unwrap().len(), 9);
 }
 
 #[test]
 fn every_bundled_file_is_valid() {
     let folder = Folder::with(&[]);
-    let models =
-        std::fs::read_dir(repository().join("models")).unwrap().map(|model| model.unwrap().path().join("model.toml"));
-    for file in
-        models.chain(std::fs::read_dir(repository().join("configs")).unwrap().map(|platform| platform.unwrap().path()))
-    {
-        let checked = crate::support::Ran::from(folder.command("check").arg(&file).output().unwrap()).ending(0);
+    let inside = |name: &str| std::fs::read_dir(repository().join(name)).unwrap().map(|entry| entry.unwrap().path());
+    let models = inside("models").map(|model| model.join("model.toml"));
+    for file in models.chain(inside("configs")) {
+        let checked = Ran::from(folder.command("check").arg(&file).output().unwrap()).ending(0);
         assert_eq!(checked.err, "", "{}", file.display());
     }
 }

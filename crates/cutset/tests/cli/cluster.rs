@@ -16,19 +16,19 @@ fn configs(results: &Value) -> Vec<String> {
 fn shards_are_disjoint_safe_to_repeat_and_merge_to_the_whole_budget() {
     let folder = Folder::line(SPACE);
     let shards = [0, 1, 2].map(|shard| configs(&folder.tune(&format!("--budget 10 --shard {shard}/3"))));
-    assert_eq!(
-        (shards.each_ref().map(Vec::len), shards.concat().iter().collect::<HashSet<_>>().len()),
-        ([4, 3, 3], 10)
-    );
+    assert_eq!(shards.each_ref().map(Vec::len), [4, 3, 3]);
+    assert_eq!(shards.concat().iter().collect::<HashSet<_>>().len(), 10);
     assert_eq!(folder.tune("--budget 10 --shard 1/3")[0]["measured"], 0);
     assert_eq!(items(&folder.tune("--budget 10 --shard 19/20")[0]["trials"]).len(), 0);
 
     let merge = "merge --store all.db .cutset/results.shard-0-of-3.db .cutset/results.shard-1-of-3.db .cutset/results.shard-2-of-3.db";
     folder.run(&format!("{merge} slip.db")).ending(2).saying("there is no store slip.db");
     assert!(!folder.path("all.db").exists());
-    assert_eq!([0, 1].map(|_| folder.json(merge)["new_trials"].take()), [10, 0]);
+    assert_eq!(folder.json(merge)["new_trials"], 10);
+    assert_eq!(folder.json(merge)["new_trials"], 0);
     let merged = folder.tune("--budget 10 --store all.db");
-    assert_eq!((&merged[0]["measured"], configs(&merged)), (&0.into(), shards.concat()));
+    assert_eq!(merged[0]["measured"], 0);
+    assert_eq!(configs(&merged), shards.concat());
     assert_eq!(folder.json(&format!("{merge} all.db"))["new_trials"], 0);
     assert_eq!(
         folder.tune("--budget 13 --shard 2/3 --store all.db")[0]["measured"],
@@ -62,7 +62,8 @@ fn a_machine_without_opencl_maps_for_unlike_devices_from_their_stores() {
     };
     assert_eq!(bests(&[&recalled]), bests(&[&whole, &half]));
     let mapped = laptop("map model.toml --platform away.toml --pin a=cpu0,b=cpu1 --json").ending(0).json();
-    assert!(mapped["status"] == "optimal" && mapped["loads"][1]["h2d"].as_u64() > Some(0), "{mapped}");
+    assert_eq!(mapped["status"], "optimal", "{mapped}");
+    assert!(mapped["loads"][1]["h2d"].as_u64() > Some(0), "{mapped}");
     laptop("export model.toml --platform away.toml --forbid cpu1 --plan plan.json").ending(0);
     assert_eq!(folder.json("run model.toml --plan plan.json")["verified"], true);
     laptop("map model.toml --platform away.toml --set n=512").ending(1).saying("the store has no result for `a`");
@@ -84,17 +85,15 @@ fn submit_gives_sbatch_its_options_and_tune_its_flags_as_they_were_typed() {
     assert!(!folder.path("sbatch.log").exists());
     folder.shell(&format!("{submit} {options}")).ending(0).saying("the job array 71, and job 7 to merge");
     let log = folder.read("sbatch.log");
-    assert!(
-        log.matches("--partition\ngpu\n--comment=a \"b\" `c`\n").count() == 2
-            && log.contains("--dependency=afterany:71\n"),
-        "{log}"
-    );
+    assert_eq!(log.matches("--partition\ngpu\n--comment=a \"b\" `c`\n").count(), 2, "{log}");
+    assert!(log.contains("--dependency=afterany:71\n"), "{log}");
     folder.shell("sh submit.sh").ending(0);
     assert_eq!(folder.read("sbatch.log"), log.repeat(2));
     let merged = folder
         .shell(r#"cutset tune model.toml --platform cpu.toml --budget 4 --set n=128 --store "it's \$(id)/r.db" --json"#)
         .json();
-    assert_eq!((&merged["results"][0]["measured"], configs(&merged["results"]).len()), (&0.into(), 4));
+    assert_eq!(merged["results"][0]["measured"], 0);
+    assert_eq!(configs(&merged["results"]).len(), 4);
 }
 
 #[test]
@@ -124,5 +123,6 @@ fn on_slurm_a_killed_shard_is_finished_by_submitting_again() {
     assert!((32..60).contains(&count(".cutset/results.db").unwrap()));
     wait_for(&submit());
     let merged = folder.tune("--strategy exhaustive");
-    assert_eq!((&merged[0]["measured"], configs(&merged).len()), (&0.into(), 60));
+    assert_eq!(merged[0]["measured"], 0);
+    assert_eq!(configs(&merged).len(), 60);
 }

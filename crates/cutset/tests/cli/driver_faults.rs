@@ -1,10 +1,8 @@
 //! A driver's failure costs a program that embeds a pipeline that pipeline, and nothing more.
 
-use std::process::Command;
-
 use cutset::{Error, Pipeline};
 
-use crate::support::{Folder, Ran};
+use crate::support::{Folder, Ran, this_test_alone};
 
 /// The driver is chosen as a process starts, so the test starts itself again.
 #[test]
@@ -14,8 +12,7 @@ fn every_buffer_is_released_during_and_after_a_fault() {
     }
     let folder = Folder::line("parameters.WG = [16]").with_test_driver();
     folder.json("export model.toml --platform cpu.toml --rehearsals 0 --plan plan.json");
-    let mut embedding = Command::new(std::env::current_exe().unwrap());
-    embedding.args(["--exact", "driver_faults::every_buffer_is_released_during_and_after_a_fault"]);
+    let mut embedding = this_test_alone("driver_faults::every_buffer_is_released_during_and_after_a_fault");
     embedding.current_dir(folder.path("")).env("OPENCL_DYLIB_PATH", folder.path("driver.so"));
     embedding.env("DRIVER_FAULT", "fault").env("DRIVER_LOG", "embedding.log");
     Ran::from(embedding.output().unwrap()).ending(0).saying("1 passed");

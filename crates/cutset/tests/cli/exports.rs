@@ -1,3 +1,5 @@
+//! `export`: plans, trials and graphs, and what it never overwrites.
+
 use serde_json::Value;
 
 use crate::support::{Folder, items};
@@ -13,12 +15,12 @@ fn a_plan_runs_without_the_store_and_is_checked_against_the_model() {
     let folder = Folder::line(TWO_TASKS);
     folder.json("export model.toml --platform configs/cpu-split.toml --set n=64 --pin second=cpu1 --forbid cpu0 --plan plan.json");
     std::fs::remove_dir_all(folder.path(".cutset")).unwrap();
-    let (ran, plan) = (
-        folder.json("run model.toml --plan plan.json"),
-        serde_json::from_str::<Value>(&folder.read("plan.json")).unwrap(),
-    );
-    assert_eq!((&ran["verified"], &ran["predicted_period_ns"]), (&true.into(), &plan["predicted_period_ns"]));
-    assert!(plan["stages"][0]["tasks"][1]["launches"][0]["global"][0] == 64 && !folder.path(".cutset").exists());
+    let ran = folder.json("run model.toml --plan plan.json");
+    let plan = serde_json::from_str::<Value>(&folder.read("plan.json")).unwrap();
+    assert_eq!(ran["verified"], true);
+    assert_eq!(ran["predicted_period_ns"], plan["predicted_period_ns"]);
+    assert_eq!(plan["stages"][0]["tasks"][1]["launches"][0]["global"][0], 64);
+    assert!(!folder.path(".cutset").exists());
 
     let refuses = |from: &str, to: &str, status, cause: &str| {
         folder.write("edited.json", folder.read("plan.json").replace(from, to));
@@ -68,7 +70,8 @@ fn trials_leave_as_t4_and_csv_and_replay_as_they_were() {
     let folder = Folder::line("parameters = { WG = [8, 16], NOTE = ['=1+1', 'x'] }");
     folder.edit("line.cl", "1.0f", "(WG == 8 ? 1.0f : 3.0f)");
     folder.json(&format!("{EXPORT} --t4 t4.json --csv trials.csv"));
-    assert!(folder.read("trials.csv").contains(",'=1+1,") && folder.read("trials.csv").contains(",,wrong_output,"));
+    assert!(folder.read("trials.csv").contains(",'=1+1,"));
+    assert!(folder.read("trials.csv").contains(",,wrong_output,"));
     let summary = |result: &Value| {
         let mut rows: Vec<_> = items(&result["trials"])
             .iter()
@@ -88,15 +91,16 @@ fn trials_leave_as_t4_and_csv_and_replay_as_they_were() {
 
 #[test]
 fn the_cost_graph_maps_alike_and_names_stay_text_in_drawings() {
-    let (folder, flags) = (Folder::line(TWO_TASKS), "model.toml --platform configs/cpu-split.toml --rehearsals 0");
+    let folder = Folder::line(TWO_TASKS);
+    let flags = "model.toml --platform configs/cpu-split.toml --rehearsals 0";
     folder.json(&format!("export {flags} --costs costs.json --dot graph.dot"));
     assert_eq!(folder.json("map costs.json")["value"], folder.json(&format!("map {flags}"))["value"]);
-    assert!(
-        folder.read("graph.dot").contains(r#"t0 [label="a \"<b>\\\n"#)
-            && folder.read("graph.dot").contains("t0 -> t1 [label=\"M&amp;N\"")
-    );
+    assert!(folder.read("graph.dot").contains(r#"t0 [label="a \"<b>\\\n"#));
+    assert!(folder.read("graph.dot").contains("t0 -> t1 [label=\"M&amp;N\""));
     let drawn = folder.run("export costs.json --svg -").ending(0).out;
-    assert!(drawn.starts_with("<svg") && drawn.contains("a &quot;&lt;b&gt;\\") && !drawn.contains("<b>"), "{drawn}");
+    assert!(drawn.starts_with("<svg"), "{drawn}");
+    assert!(drawn.contains("a &quot;&lt;b&gt;\\"), "{drawn}");
+    assert!(!drawn.contains("<b>"), "{drawn}");
 }
 
 #[test]
@@ -115,5 +119,6 @@ fn an_export_never_replaces_what_it_is_made_from() {
     ] {
         folder.run(&format!("{EXPORT} {flags}")).ending(2);
     }
-    assert!(folder.read("common.h") == "#define MINE 1" && !folder.path(".cutset").exists());
+    assert_eq!(folder.read("common.h"), "#define MINE 1");
+    assert!(!folder.path(".cutset").exists());
 }

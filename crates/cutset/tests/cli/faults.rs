@@ -1,6 +1,6 @@
 //! Each bad candidate costs one trial, and none wins.
 
-use crate::support::{Folder, LINE_KERNEL, LINE_MODEL, items, outcomes, processes_in, wait_until};
+use crate::support::{Folder, LINE_KERNEL, LINE_MODEL, Ran, items, outcomes, processes_in, wait_until};
 
 const FAULTY: &str = r#"
 __kernel void line(__global float *x, __global float *y) {
@@ -43,47 +43,32 @@ fn faulty(values: &str, baseline: &str) -> Folder {
     ])
 }
 
-/// A kernel with 4 KiB of local memory that its model does not mention.
-fn with_local_array() -> Folder {
-    let folder = Folder::line("parameters = { WG = [16] }");
-    folder.edit("line.cl", "    y[", "    volatile __local float room[1024]; room[get_local_id(0)] = 0; y[");
-    folder
-}
-
-/// Every PoCL before version 4 does. Later ones are asked.
-fn reports_local_memory() -> bool {
-    let folder = with_local_array();
-    let is_early = folder.json("devices --platform cpu.toml")["devices"][0]["hardware"]["driver"].as_str() < Some("4");
-    is_early || folder.tune("")[0]["best"]["metrics"]["local_memory"] != 0.0
-}
-
 #[test]
 fn every_fault_has_its_outcome_and_its_log_and_is_not_tried_again() {
-    let folder = faulty("'range(14)'", "baseline = { FAULT = 0 }");
+    let expected = [
+        (0, "ok"),
+        (1, "ok"),
+        (2, "build_failed"),
+        (3, "wrong_output"),
+        (4, "wrong_output"),
+        (5, "wrong_output"),
+        (6, "timed_out"),
+        (7, "crashed"),
+        (8, "out_of_bounds"),
+        (9, "out_of_bounds"),
+        (10, "wrong_output"),
+    ];
+    let folder = faulty("'list(range(11)) + [12, 13]'", "baseline = { FAULT = 0 }");
     let result = &folder.tune("--timeout 1")[0];
     let found = outcomes(result, "FAULT");
-    let wrong = "wrong_output";
-    assert_eq!(
-        found[..12],
-        [
-            "ok",
-            "ok",
-            "build_failed",
-            wrong,
-            wrong,
-            wrong,
-            "timed_out",
-            "crashed",
-            "out_of_bounds",
-            "out_of_bounds",
-            wrong,
-            if reports_local_memory() { "infeasible" } else { "crashed" }
-        ]
-    );
-    assert!(["crashed", "build_failed"].contains(&found[12]) && found[13] == "ok", "{found:?}");
-    assert!(
-        items(&result["front"]).iter().all(|point| [0, 1, 13].contains(&point["config"]["FAULT"].as_i64().unwrap()))
-    );
+    for (fault, outcome) in expected {
+        assert_eq!(found[fault], outcome, "FAULT={fault}");
+    }
+    // Whether a compiler's crash ends its process depends on the compiler. The trial after it runs either way.
+    assert!(matches!(found[expected.len()..], ["crashed" | "build_failed", "ok"]), "{found:?}");
+    for point in items(&result["front"]) {
+        assert!([0, 1, 13].contains(&point["config"]["FAULT"].as_i64().unwrap()), "{point}");
+    }
 
     let again = folder
         .run("tune model.toml --platform cpu.toml --timeout 1 --logs")
@@ -100,16 +85,23 @@ fn every_fault_has_its_outcome_and_its_log_and_is_not_tried_again() {
 }
 
 #[test]
+fn too_much_local_memory_is_infeasible_if_the_driver_says_so_and_else_a_crash() {
+    for (reported, outcome) in [(64 << 20, "infeasible"), (0, "crashed")] {
+        let folder = faulty("[11]", "").with_reported_local_memory(reported);
+        let tuning = folder.run("tune model.toml --platform cpu.toml --json").ending(1).json();
+        assert_eq!(outcomes(&tuning["results"][0], "FAULT"), [outcome]);
+    }
+}
+
+#[test]
 fn without_a_baseline_the_first_configuration_that_runs_is_the_reference() {
     let ran = faulty("[2, 7, 0, 3]", "")
         .run("tune model.toml --platform cpu.toml --json")
         .ending(0)
         .saying("first configuration that ran (WG=16, FAULT=0)");
     let result = &ran.json()["results"][0];
-    assert_eq!(
-        (outcomes(result, "FAULT"), result["measured"].as_u64()),
-        (vec!["ok", "build_failed", "wrong_output", "crashed"], Some(4))
-    );
+    assert_eq!(outcomes(result, "FAULT"), vec!["ok", "build_failed", "wrong_output", "crashed"]);
+    assert_eq!(result["measured"].as_u64(), Some(4));
 }
 
 #[test]
@@ -130,10 +122,9 @@ fn when_nothing_runs_the_exit_is_1_and_the_failures_are_kept() {
             .ending(1)
             .saying("no configuration of task `line` ran correctly");
         let result = &ran.json()["results"][0];
-        assert_eq!(
-            (result["best"].is_null(), result["measured"].as_u64(), items(&result["trials"]).len()),
-            (true, Some(measured), 2)
-        );
+        assert!(result["best"].is_null());
+        assert_eq!(result["measured"].as_u64(), Some(measured));
+        assert_eq!(items(&result["trials"]).len(), 2);
     }
 }
 
@@ -191,15 +182,22 @@ fn results_are_compared_across_devices() {
         Folder::line("derived = { OFFSET = '1 if device.name == \"cpu0\" else 2' }\nparameters = { WG = [16] }");
     folder.edit("line.cl", "1.0f", "OFFSET");
     let results = &folder.json("tune model.toml --platform configs/cpu-split.toml")["results"];
-    assert_eq!((outcomes(&results[0], "WG"), outcomes(&results[1], "WG")), (vec!["ok"], vec!["wrong_output"]));
+    assert_eq!(outcomes(&results[0], "WG"), vec!["ok"]);
+    assert_eq!(outcomes(&results[1], "WG"), vec!["wrong_output"]);
 }
 
 #[test]
 fn each_device_is_judged_by_its_own_limits() {
-    let (folder, on_the_small_one) = (with_local_array(), if reports_local_memory() { "infeasible" } else { "ok" });
-    folder.write("p.toml", "[devices]\nlarge = { type = 'cpu', share = 0.5 }\nsmall = { type = 'cpu', share = 0.5, limits.local_memory = '1 KiB' }");
-    let results = &folder.json("tune model.toml --platform p.toml")["results"];
-    assert_eq!((outcomes(&results[0], "WG"), outcomes(&results[1], "WG")), (vec!["ok"], vec![on_the_small_one]));
+    let platform = "[devices]
+        large = { type = 'cpu', share = 0.5 }
+        small = { type = 'cpu', share = 0.5, limits.local_memory = '1 KiB' }";
+    for (reported, on_the_small_one) in [(4096, "infeasible"), (1024, "ok")] {
+        let folder = Folder::line("parameters = { WG = [16] }").with_reported_local_memory(reported);
+        folder.write("p.toml", platform);
+        let results = &folder.json("tune model.toml --platform p.toml")["results"];
+        assert_eq!(outcomes(&results[0], "WG"), ["ok"]);
+        assert_eq!(outcomes(&results[1], "WG"), [on_the_small_one]);
+    }
 }
 
 #[test]
@@ -207,14 +205,9 @@ fn without_opencl_it_prunes_and_maps_and_says_what_to_install() {
     let folder = Folder::line("parameters = { WG = [16] }");
     folder.write("times.toml", "tasks.a.time = { cpu = '1 ms' }");
     let run = |line| {
-        crate::support::Ran::from(
-            folder
-                .command(line)
-                .env("OCL_ICD_VENDORS", folder.path("tmp"))
-                .env_remove("OCL_ICD_FILENAMES")
-                .output()
-                .unwrap(),
-        )
+        let mut command = folder.command(line);
+        command.env("OCL_ICD_VENDORS", folder.path("tmp")).env_remove("OCL_ICD_FILENAMES");
+        Ran::from(command.output().unwrap())
     };
     run("prune model.toml").ending(0).saying("1 of 1");
     run("map times.toml").ending(0).saying("optimal");

@@ -8,21 +8,18 @@ use crate::support::{Folder, LINE_KERNEL, items, repository};
 
 /// Saves each block that follows a line ending in "`name`:", and runs each `$` line of the console blocks.
 fn follow(page: &str) -> usize {
-    let (folder, text, mut commands) =
-        (Folder::with(&[]), std::fs::read_to_string(repository().join(page)).unwrap(), 0);
+    let folder = Folder::with(&[]);
+    let text = std::fs::read_to_string(repository().join(page)).unwrap();
+    let mut commands = 0;
     for [before, block] in text.split("```").collect::<Vec<_>>().as_chunks().0 {
         let (language, body) = block.split_once('\n').unwrap();
-        if let Some((_, name)) = before
-            .trim_end()
-            .strip_suffix("`:")
-            .and_then(|line| line.rsplit_once('`'))
-            .filter(|_| language != "console")
-        {
+        if language == "console" {
+            for command in body.lines().filter_map(|line| line.strip_prefix("$ ")) {
+                folder.shell(command).ending(0);
+                commands += 1;
+            }
+        } else if let Some((_, name)) = before.trim_end().strip_suffix("`:").and_then(|line| line.rsplit_once('`')) {
             folder.write(name, body);
-        }
-        for command in body.lines().filter_map(|line| line.strip_prefix("$ ")).filter(|_| language == "console") {
-            folder.shell(command).ending(0);
-            commands += 1;
         }
     }
     commands
@@ -80,7 +77,7 @@ fn check_warns_where_the_model_and_the_signature_part() {
 }
 
 /// Asks Python's `jsonschema`, which shares nothing with cutset.
-fn is_valid(schema: &Value, document: &Value) -> Result<(), String> {
+pub fn validate(schema: &Value, document: &Value) -> Result<(), String> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("schema.json"), schema.to_string()).unwrap();
     std::fs::write(folder.path().join("document.json"), document.to_string()).unwrap();
@@ -100,13 +97,12 @@ fn the_schemas_accept_the_bundled_files_and_not_a_slip() {
     let folder = Folder::with(&[]);
     let [model, platform] = ["schema model", "schema platform"].map(|line| folder.json(line));
     let inside = |name: &str| std::fs::read_dir(repository().join(name)).unwrap().map(|entry| entry.unwrap().path());
-    for (path, schema) in inside("models")
-        .map(|path| (path.join("model.toml"), &model))
-        .chain(inside("configs").map(|path| (path, &platform)))
-    {
+    let models = inside("models").map(|path| (path.join("model.toml"), &model));
+    let platforms = inside("configs").map(|path| (path, &platform));
+    for (path, schema) in models.chain(platforms) {
         let text = std::fs::read_to_string(&path).unwrap();
-        assert_eq!(is_valid(schema, &toml::from_str(&text).unwrap()), Ok(()), "{}", path.display());
-        assert!(is_valid(schema, &toml::from_str(&format!("verison = 1\n{text}")).unwrap()).is_err());
+        assert_eq!(validate(schema, &toml::from_str(&text).unwrap()), Ok(()), "{}", path.display());
+        assert!(validate(schema, &toml::from_str(&format!("verison = 1\n{text}")).unwrap()).is_err());
     }
 }
 
@@ -119,10 +115,13 @@ fn the_schemas_and_the_manual_name_the_same_keys() {
             .into_iter()
             .flat_map(|fields| fields.values())
             .chain(schema.as_array().into_iter().flatten());
-        children.for_each(|child| keys(child, found));
+        for child in children {
+            keys(child, found);
+        }
     }
     for kind in ["model", "platform"] {
-        let (schema, mut found) = (Folder::with(&[]).json(&format!("schema {kind}")), BTreeSet::new());
+        let schema = Folder::with(&[]).json(&format!("schema {kind}"));
+        let mut found = BTreeSet::new();
         keys(&schema, &mut found);
         let manual = std::fs::read_to_string(repository().join(format!("docs/{kind}.md"))).unwrap();
         assert_eq!(found.iter().find(|key| !manual.contains(**key)), None, "the manual lacks it");
@@ -142,7 +141,8 @@ fn the_schemas_and_the_manual_name_the_same_keys() {
 #[test]
 fn every_command_has_an_example_and_is_completed() {
     let folder = Folder::with(&[]);
-    let (help, completions) = (folder.run("--help").ending(0).out, folder.run("completions bash").ending(0).out);
+    let help = folder.run("--help").ending(0).out;
+    let completions = folder.run("completions bash").ending(0).out;
     let listed =
         help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.starts_with("  help"));
     let commands: Vec<_> =

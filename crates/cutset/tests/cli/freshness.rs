@@ -49,7 +49,9 @@ fn times_from_more_cores_are_not_used_in_a_process_confined_to_one() {
     let confined = "OPENCL_DYLIB_PATH=./driver.so taskset -c $(taskset -cp $$ | sed 's/.*: //; s/[-,].*//') cutset";
     let on_one_core = || folder.shell(&format!("{confined} {TUNE} --json")).ending(0).json();
     let on_all = folder.json(TUNE);
-    assert_eq!([&on_one_core(), &on_one_core(), &folder.json(TUNE)].map(measured), [2, 0, 0]);
+    assert_eq!(measured(&on_one_core()), 2);
+    assert_eq!(measured(&on_one_core()), 0);
+    assert_eq!(measured(&folder.json(TUNE)), 0);
 
     folder.write("away.toml", "devices.cpu = { present = false, name = 'Test device' }");
     let recalled = folder.json("tune model.toml --platform away.toml");

@@ -4,6 +4,7 @@ mod awkward_kernels;
 mod bundled_models;
 mod cluster;
 mod driver_faults;
+mod embedding;
 mod exports;
 mod faults;
 mod first_steps;

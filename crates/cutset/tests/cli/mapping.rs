@@ -1,6 +1,8 @@
+//! `map`, on cost graphs and on times written by hand, so with no device.
+
 use serde_json::{Value, json};
 
-use crate::support::{Folder, Ran, items};
+use crate::support::{Folder, Ran, items, wait_until};
 
 /// Three tasks in a row, which run best on a, on b, and on a again.
 fn graph() -> Value {
@@ -28,7 +30,8 @@ fn it_prints_the_stages_the_cut_set_and_what_more_stages_would_gain() {
         .saying("The bottleneck is");
     ran.saying("stage 2 on").saying("cut-set: ").saying("--stages many reaches 22 us");
     let many = folder().json("map costs.json --stages many");
-    assert_eq!((&many["value"], &many["cut_sets"]), (&json!(22), &json!([["first"], ["second"]])));
+    assert_eq!(many["value"], 22);
+    assert_eq!(many["cut_sets"], json!([["first"], ["second"]]));
 }
 
 #[test]
@@ -59,7 +62,9 @@ fn when_nothing_fits_the_exit_is_1_with_the_reason() {
 fn a_placement_of_the_users_own_is_scored() {
     let folder = folder();
     let own = folder.json("map costs.json --placement t0=b,t1=b,t2=b");
-    assert_eq!((&own["value"], &own["bound"], &own["status"]), (&json!(110), &json!(61), &json!("feasible")));
+    assert_eq!(own["value"], 110);
+    assert_eq!(own["bound"], 61);
+    assert_eq!(own["status"], "feasible");
     folder.write("saved.json", folder.json("map costs.json --objective makespan").to_string());
     assert_eq!(folder.json("map costs.json --objective makespan --placement saved.json")["value"], 44);
     folder.run("map costs.json --placement saved.json").ending(1).saying("not feed-forward");
@@ -70,7 +75,8 @@ fn each_solver_can_be_forced_and_the_program_written() {
     let folder = folder();
     for (solver, method) in [("search", "the search over cut-sets"), ("ilp", "the integer program")] {
         let answer = folder.json(&format!("map costs.json --solver {solver} --mapping-lp map.lp"));
-        assert_eq!((&answer["value"], &answer["method"]), (&json!(61), &json!(method)));
+        assert_eq!(answer["value"], 61);
+        assert_eq!(answer["method"], json!(method));
     }
     assert_eq!(cutset_ilp::solve_lp_file(&folder.path("map.lp")).map(f64::round), Some(61.0));
     folder.run("map costs.json --mapping-lp costs.json").ending(2).saying("left as it is");
@@ -81,9 +87,7 @@ fn each_solver_can_be_forced_and_the_program_written() {
 fn ctrl_c_returns_the_best_so_far() {
     let folder = folder();
     let child = folder.command("map costs.json --solver local --time-limit 1000 --json").spawn().unwrap();
-    crate::support::wait_until("the solvers' start", || {
-        std::fs::read_dir(format!("/proc/{}/task", child.id())).unwrap().count() > 1
-    });
+    wait_until("the solvers' start", || std::fs::read_dir(format!("/proc/{}/task", child.id())).unwrap().count() > 1);
     std::process::Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
     assert_eq!(Ran::from(child.wait_with_output().unwrap()).ending(0).json()["status"], "feasible");
 }
@@ -104,7 +108,8 @@ fn albayraks_table_gives_the_papers_figures_and_sweeps() {
 #[test]
 fn rajus_kernels_wait_only_for_the_two_products() {
     let answer = Folder::bundled("raju").json("map model.toml --objective makespan");
-    assert_eq!((&answer["status"], &answer["value"]), (&json!("optimal"), &json!(5_384_000 + 9_210_000)));
+    assert_eq!(answer["status"], "optimal");
+    assert_eq!(answer["value"], 5_384_000 + 9_210_000);
     assert_eq!(answer["start"].as_object().unwrap().len(), 9);
 }
 
@@ -130,7 +135,8 @@ c = { time = { x = '10 ms', y = '99 ms' }, reads = ['B', 'FAR'], writes = 'C' }\
 fn a_state_keeps_its_whole_loop_in_one_stage() {
     let folder = Folder::with(&[("model.toml", &format!("{DETOUR}[buffers]\nS.previous = 'C'"))]);
     let answer = folder.json("map model.toml --stages many");
-    assert_eq!((&answer["value"], items(&answer["stages"]).len()), (&json!(50_000_000), 1));
+    assert_eq!(answer["value"], 50_000_000);
+    assert_eq!(items(&answer["stages"]).len(), 1);
 }
 
 #[test]
@@ -142,7 +148,8 @@ fn an_allocation_is_charged_once_to_each_device_that_holds_one_of_its_tasks() {
         graph["allocations"] = json!([{ "name": "pool", "tasks": [0, 1, 2], "bytes": [5, on_b] }]);
         folder.write("costs.json", graph.to_string());
         let answer = folder.json("map costs.json --stages many");
-        assert_eq!((&answer["value"], &answer["loads"][0]["memory"]), (&json!(value), &json!(5)));
+        assert_eq!(answer["value"], value);
+        assert_eq!(answer["loads"][0]["memory"], 5);
     }
     folder.run("map costs.json --pin t1=b").ending(1).saying("`t1` needs 10 of memory");
 
@@ -159,7 +166,8 @@ fn an_allocation_is_charged_once_to_each_device_that_holds_one_of_its_tasks() {
 
 #[test]
 fn whole_floats_are_costs_too() {
-    let (folder, mut floats) = (folder(), graph());
+    let folder = folder();
+    let mut floats = graph();
     for time in floats["tasks"][0]["time"].as_array_mut().unwrap() {
         *time = json!(time.as_f64());
     }

@@ -1,6 +1,6 @@
 //! The memory that the mapper counts is the memory that a run allocates.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::support::{Folder, items};
 
@@ -40,7 +40,8 @@ fn a_small_fast_device_is_chosen_for_as_long_as_the_run_fits_it() {
         let small = format!("small = {{ present = false, limits.global_memory = {limit} }}");
         folder.write("p.toml", format!("[devices]\n{small}\nlarge.present = false"));
         let answer = folder.json("map model.toml --platform p.toml");
-        assert_eq!((&answer["value"], &answer["status"]), (&json!(value), &json!("optimal")));
+        assert_eq!(answer["value"], value);
+        assert_eq!(answer["status"], "optimal");
 
         folder.json("export model.toml --platform p.toml --costs costs.json");
         assert_eq!(folder.json("map costs.json")["value"], value);
@@ -126,7 +127,8 @@ fn detour(limit: u64) -> Folder {
 fn frames_that_wait_for_a_later_stage_count_against_memory() {
     for (limit, value, on_x) in [(3 * MIB, 20_000_000, 3 * MIB), (3 * MIB - 1, 50_000_000, MIB)] {
         let answer = detour(limit).json("map model.toml --platform p.toml --stages many");
-        assert_eq!((&answer["value"], &answer["status"]), (&json!(value), &json!("optimal")));
+        assert_eq!(answer["value"], value);
+        assert_eq!(answer["status"], "optimal");
         assert_eq!(memory(&answer), [on_x, 0]);
     }
 }

@@ -41,8 +41,8 @@ fn folder() -> Folder {
 #[test]
 fn every_mode_gives_the_frames_of_a_one_device_run() {
     let folder = folder();
-    let (forward, to_and_fro) =
-        ("--placement a=cpu0,b=cpu0,c=cpu1,d=cpu1,e=cpu1", "--placement a=cpu0,b=cpu1,c=cpu0,d=cpu1,e=cpu0");
+    let forward = "--placement a=cpu0,b=cpu0,c=cpu1,d=cpu1,e=cpu1";
+    let to_and_fro = "--placement a=cpu0,b=cpu1,c=cpu0,d=cpu1,e=cpu0";
     let modes = ["--stages many", "--stages many --overlap", "--objective latency", "--objective makespan"]
         .map(|mode| format!("{mode} {to_and_fro}"));
     for flags in [forward.to_owned(), format!("--overlap {forward}")].into_iter().chain(modes) {
@@ -50,7 +50,8 @@ fn every_mode_gives_the_frames_of_a_one_device_run() {
             let ran = folder.json(&format!("run model.toml --platform {platform} --frames 300 --rehearsals 0 {flags}"));
             let periods = [&ran["period_range_ns"][0], &ran["measured_period_ns"], &ran["period_range_ns"][1]];
             assert!(periods.map(|period| period.as_u64().unwrap()).is_sorted(), "{periods:?}");
-            assert!(ran["verified"] == true && items(&ran["devices"]).len() == 2, "{platform} {flags}: {ran}");
+            assert_eq!(ran["verified"], true, "{platform} {flags}: {ran}");
+            assert_eq!(items(&ran["devices"]).len(), 2, "{platform} {flags}: {ran}");
         }
     }
     assert_eq!(folder.json("run model.toml --platform cpu.toml --frames 1")["verified"], true);
@@ -133,16 +134,17 @@ fn baselines_run_and_the_timeline_shows_every_task_in_order() {
     let baselines = items(&ran["baselines"]).iter().map(|one| (one["name"].as_str().unwrap(), one["gain"].is_f64()));
     let expected = [("all on cpu0", true), ("all on cpu1", true), ("equal split", true), ("untuned", false)];
     assert_eq!(baselines.collect::<Vec<_>>(), expected);
-    assert!(ran["frames_differ"] == true && ran["measured_latency_ns"].as_u64() > Some(0));
+    assert_eq!(ran["frames_differ"], true);
+    assert!(ran["measured_latency_ns"].as_u64() > Some(0));
 
     let trace: serde_json::Value = serde_json::from_str(&folder.read("trace.json")).unwrap();
-    let span = |name: &str| {
+    let event = |name: &str| {
         let is_it = |event: &&serde_json::Value| event["name"] == name && event["args"]["frame"] == 8;
-        let event = items(&trace["traceEvents"]).iter().find(is_it).unwrap();
-        (event["pid"].as_u64().unwrap(), event["ts"].as_f64().unwrap())
+        items(&trace["traceEvents"]).iter().find(is_it).unwrap()
     };
-    let spans = ["IN", "a", "b", "c", "d", "e", "OUT"].map(span);
-    assert!(spans.is_sorted_by(|a, b| a.1 < b.1) && spans.map(|span| span.0) == [1, 1, 1, 2, 2, 2, 2], "{spans:?}");
+    let events = ["IN", "a", "b", "c", "d", "e", "OUT"].map(event);
+    assert!(events.is_sorted_by(|a, b| a["ts"].as_f64() < b["ts"].as_f64()), "{events:?}");
+    assert_eq!(events.map(|event| &event["pid"]), [1, 1, 1, 2, 2, 2, 2]);
 }
 
 #[test]

@@ -1,3 +1,5 @@
+//! `prune`: its counts, its explanations, and its answers to questions about a space.
+
 use std::io::Read;
 
 use serde_json::json;
@@ -30,10 +32,9 @@ fn it_says_what_each_rule_removes_and_which_values_never_occur() {
         .map(|rule| rule["removed"].as_str().unwrap())
         .filter(|removed| *removed != "0")
         .collect();
-    assert_eq!(
-        (&space["cartesian"], &space["feasible"], removed),
-        (&json!("48"), &json!("11"), vec!["15", "12", "6", "4"])
-    );
+    assert_eq!(space["cartesian"], "48");
+    assert_eq!(space["feasible"], "11");
+    assert_eq!(removed, vec!["15", "12", "6", "4"]);
     assert_eq!(space["impossible"], json!({ "WG_X": [24], "WG_Y": [32], "TILE": [128] }));
 }
 
@@ -50,10 +51,8 @@ fn an_empty_space_exits_with_1_and_quotes_a_minimal_conflict() {
 fn it_finds_the_extremes_and_writes_their_program() {
     let folder = folder();
     let largest = &folder.json(&format!("{PRUNE} --maximize TILE*WG_X --space-lp space.lp"))["spaces"][0]["extreme"];
-    assert_eq!(
-        (&largest["value"], &largest["method"]),
-        (&json!(2048), &json!("the integer program, checked by the index"))
-    );
+    assert_eq!(largest["value"], 2048);
+    assert_eq!(largest["method"], "the integer program, checked by the index");
     assert_eq!(cutset_ilp::solve_lp_file(&folder.path("space.lp")).map(f64::round), Some(2048.0));
     assert!(folder.read("space.lp").contains("is_TILE_64"));
     assert_eq!(folder.json(&format!("{PRUNE} --minimize -WG_Y"))["spaces"][0]["extreme"]["value"], -16);
@@ -80,12 +79,11 @@ fn a_list_streams_and_ends_quietly_with_its_reader() {
     let folder = folder();
     assert_eq!(folder.run(&format!("{PRUNE} --list")).ending(0).out.lines().count(), 12);
     folder.write("model.toml", "[kernels.k]\nspace_only = true\nparameters = { S = ['=1+1'], A = 'range(10**5)', B = 'range(10**5)', C = 'range(10**5)' }");
-    let (mut child, mut start) = (folder.command("prune model.toml --platform none --list").spawn().unwrap(), [0; 20]);
+    let mut child = folder.command("prune model.toml --platform none --list").spawn().unwrap();
+    let mut start = [0; 20];
     child.stdout.take().unwrap().read_exact(&mut start).unwrap();
-    assert_eq!(
-        (&start, &Ran::from(child.wait_with_output().unwrap()).ending(0).err[..]),
-        (b"S,A,B,C\n'=1+1,0,0,0\n", "")
-    );
+    assert_eq!(&start, b"S,A,B,C\n'=1+1,0,0,0\n");
+    assert_eq!(&Ran::from(child.wait_with_output().unwrap()).ending(0).err[..], "");
 }
 
 #[test]
@@ -119,7 +117,8 @@ fn a_replay_needs_no_device_writes_no_store_and_repeats_with_its_seed() {
     );
     let replay = |flags: &str| folder.json(&format!("tune model.toml --replay times.csv {flags}"))["results"][0].take();
     let all = replay("--seed 1");
-    assert_eq!((items(&all["trials"]).len(), &all["best"]["time_ns"]), (8, &json!(1_500_000)), "zero never wins");
+    assert_eq!(items(&all["trials"]).len(), 8, "zero never wins");
+    assert_eq!(all["best"]["time_ns"], 1_500_000, "zero never wins");
     assert_eq!(replay("--budget 4 --seed 3")["trials"], replay("--budget 4 --seed 3")["trials"]);
     assert!(!folder.path(".cutset").exists());
 }

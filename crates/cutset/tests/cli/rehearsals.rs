@@ -52,7 +52,8 @@ fn a_released_stores_rehearsals_are_found_and_correct_the_costs_of_every_command
     assert!(rehearsed["comparison"][0]["value"].as_u64() <= single["value"].as_u64());
 
     let ran = folder.json(&format!("run {FLAGS} --frames 5"));
-    assert_eq!((&ran["predicted_period_ns"], &ran["isolated_period_ns"]), (&rehearsed["value"], &bare["value"]));
+    assert_eq!(ran["predicted_period_ns"], rehearsed["value"]);
+    assert_eq!(ran["isolated_period_ns"], bare["value"]);
     for (stage, load) in items(&ran["stages"]).iter().zip(items(&rehearsed["loads"])) {
         for part in ["h2d", "run", "d2h"] {
             assert_eq!(stage["predicted"][format!("{part}_ns")], load[part]);
@@ -113,7 +114,8 @@ fn a_given_time_limit_covers_rehearsals() {
     let bare = folder.json(&format!("map {FLAGS} --rehearsals 0"));
     let ran = folder.run(&format!("map {FLAGS} --time-limit 50ms --json")).ending(0);
     let answer = ran.saying("--time-limit leaves too little time").json();
-    assert_eq!((&answer["rehearsals"], &answer["value"]), (&0.into(), &bare["value"]));
+    assert_eq!(answer["rehearsals"], 0);
+    assert_eq!(answer["value"], bare["value"]);
     assert!(stored_periods(&folder).is_empty());
 }
 

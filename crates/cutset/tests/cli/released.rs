@@ -99,7 +99,8 @@ fn every_command_prints_what_it_did() {
 fn the_plan_runs_and_a_new_one_has_its_fields() {
     let folder = release();
     let ran = folder.json("run model.toml --plan made/plan.json --frames 10");
-    assert_eq!((&ran["verified"], &ran["verified_frames"]), (&true.into(), &10.into()));
+    assert_eq!(ran["verified"], true);
+    assert_eq!(ran["verified_frames"], 10);
 
     let placement = "--placement first=a,second=a,add_up=b,shift=b,bump=b,count=a --rehearsals 0";
     folder.json(&format!("export {STORED} {placement} --plan plan.json"));

@@ -19,11 +19,18 @@ fn in_browser(folder: &Folder, expression: &str) -> Value {
     let page = folder.shell(&format!("unset TMPDIR; {browse}")).ending(0).out;
     let encoded =
         page.split(">ANSWER ").nth(1).and_then(|rest| rest.split(' ').next()).unwrap_or_else(|| panic!("{page}"));
-    let mut parts = encoded.split('%');
-    let plain = parts.next().unwrap().bytes();
-    let decoded =
-        parts.flat_map(|part| [u8::from_str_radix(&part[..2], 16).unwrap()].into_iter().chain(part[2..].bytes()));
-    serde_json::from_slice(&plain.chain(decoded).collect::<Vec<_>>()).unwrap()
+    serde_json::from_slice(&percent_decoded(encoded)).unwrap()
+}
+
+fn percent_decoded(text: &str) -> Vec<u8> {
+    let mut parts = text.split('%');
+    let mut bytes = parts.next().unwrap().as_bytes().to_vec();
+    for part in parts {
+        let (digits, plain) = part.split_at(2);
+        bytes.push(u8::from_str_radix(digits, 16).unwrap());
+        bytes.extend(plain.bytes());
+    }
+    bytes
 }
 
 #[test]
@@ -39,12 +46,14 @@ fn the_report_has_every_section_and_names_and_logs_stay_text() {
         log: texts('.log pre')[0], cuts: all('.graph .cut').length, spans: all('#timeline rect').length, links: all('[src], link').length }";
     let page = in_browser(&folder, probe);
     assert_eq!(page["sections"], json!(["Placement", "Loads", "Timeline", "Pruning", "Tuning", "Sweeps"]));
-    assert!(
-        page["title"].as_str().unwrap().ends_with("cutset report") && page["images"] == 0 && page["links"] == 0,
-        "{page}"
-    );
-    assert!(page["summary"] == MARKUP && page["log"].as_str().unwrap().contains(MARKUP), "{page}");
-    assert!(page["tiles"][2] == "Optimal" && page["cuts"] == 1 && page["spans"].as_u64() > Some(5), "{page}");
+    assert!(page["title"].as_str().unwrap().ends_with("cutset report"), "{page}");
+    assert_eq!(page["images"], 0, "{page}");
+    assert_eq!(page["links"], 0, "{page}");
+    assert_eq!(page["summary"], MARKUP, "{page}");
+    assert!(page["log"].as_str().unwrap().contains(MARKUP), "{page}");
+    assert_eq!(page["tiles"][2], "Optimal", "{page}");
+    assert_eq!(page["cuts"], 1, "{page}");
+    assert!(page["spans"].as_u64() > Some(5), "{page}");
 
     // The same run is shown again, and nothing runs for it.
     std::fs::remove_file(folder.path("cutset-report.html")).unwrap();
@@ -80,7 +89,8 @@ fn fifty_thousand_trials_are_sorted_filtered_and_paged() {
         [["ok", "60 s", "0", "16"], "16–30 of 50000"],
         [["build_failed", "", "0", "7"], "1–15 of 500"]
     ]);
-    assert_eq!((&page["states"], &page["matters"]), (&expected, &json!(["A", "B"])));
+    assert_eq!(page["states"], expected);
+    assert_eq!(page["matters"], json!(["A", "B"]));
     assert!(page["elements"].as_u64() < Some(1000), "{page}");
 }
 

@@ -13,23 +13,72 @@ space_only = true
 parameters = { A = 'range(1, 21)', B = 'range(1, 21)' }
 metrics.rate.maximize = 'work / time'";
 
-/// A, B, and unless it fails to build: milliseconds and joules. A trades one for the other, and B = 7 is best in both.
-fn rows() -> impl Iterator<Item = (i64, i64, Option<[f64; 2]>)> {
-    let row = |(a, b): (i64, i64)| {
-        (a, b, (b != 13).then(|| [20 + a, 30 - a].map(|own| (own + 3 * (b - 7).abs()) as f64 / 4.0)))
+/// One configuration of a recording.
+struct Row {
+    a: i64,
+    b: i64,
+    /// `None` if it fails to build.
+    measured: Option<Measured>,
+}
+
+#[derive(Clone, Copy)]
+struct Measured {
+    milliseconds: f64,
+    joules: f64,
+}
+
+/// A trades time for energy, and B = 7 is best in both.
+fn rows() -> impl Iterator<Item = Row> {
+    let row = |a: i64, b: i64| {
+        let penalty = 3 * (b - 7).abs();
+        let measured =
+            Measured { milliseconds: (20 + a + penalty) as f64 / 4.0, joules: (30 - a + penalty) as f64 / 4.0 };
+        Row { a, b, measured: (b != 13).then_some(measured) }
     };
-    (1..=20).flat_map(|a| (1..=20).map(move |b| (a, b))).map(row)
+    (1..=20).flat_map(move |a| (1..=20).map(move |b| row(a, b)))
+}
+
+fn as_csv() -> String {
+    let line = |Row { a, b, measured }| match measured {
+        Some(Measured { milliseconds, joules }) => format!("{a},{b},{milliseconds},ok,{joules}\n"),
+        None => format!("{a},{b},,compile,\n"),
+    };
+    format!("A,B,time_ms,status,energy_j\n{}", rows().map(line).collect::<String>())
+}
+
+fn as_t4_in_microseconds() -> String {
+    let entry = |Row { a, b, measured }| {
+        let configuration = json!({ "B": b, "A": a });
+        let Some(Measured { milliseconds, joules }) = measured else {
+            return json!({ "configuration": configuration, "invalidity": "compile", "measurements": [] });
+        };
+        let measurements =
+            json!([{ "name": "time", "value": milliseconds * 1e3 }, { "name": "energy", "value": joules }]);
+        json!({ "configuration": configuration, "invalidity": "correct", "measurements": measurements })
+    };
+    json!({ "results": rows().map(entry).collect::<Vec<_>>(), "metadata": { "timeunit": "microseconds" } }).to_string()
+}
+
+/// Kernel Tuner's cache, as an interruption leaves it.
+fn as_gzipped_cache() -> Vec<u8> {
+    let line = |Row { a, b, measured }| {
+        let entry = match measured {
+            Some(Measured { milliseconds, joules }) => {
+                json!({ "A": a, "B": b, "time": milliseconds, "nvml_energy": joules, "compile_time": 3 })
+            }
+            None => json!({ "A": a, "B": b, "GFLOP/s": "CompilationFailedConfig" }),
+        };
+        format!("\"{a},{b}\": {entry},\n")
+    };
+    let entries: String = rows().map(line).collect();
+    let cache = format!("{{\"tune_params_keys\": [\"A\", \"B\"], \"cache\": {{\n{entries}\"21,1\": {{\"A\": 2");
+    let mut packer = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+    packer.write_all(cache.as_bytes()).unwrap();
+    packer.finish().unwrap()
 }
 
 fn folder() -> Folder {
-    let line = |(a, b, result): (i64, i64, Option<[f64; 2]>)| match result {
-        Some([time, energy]) => format!("{a},{b},{time},ok,{energy}\n"),
-        None => format!("{a},{b},,compile,\n"),
-    };
-    Folder::with(&[
-        ("model.toml", SPACE),
-        ("r.csv", &format!("A,B,time_ms,status,energy_j\n{}", rows().map(line).collect::<String>())),
-    ])
+    Folder::with(&[("model.toml", SPACE), ("r.csv", &as_csv())])
 }
 
 fn replay(folder: &Folder, flags: &str) -> Value {
@@ -43,32 +92,8 @@ fn values(points: &Value, parameter: &str) -> Vec<i64> {
 #[test]
 fn a_seed_repeats_a_replay_in_every_format() {
     let folder = folder();
-    let t4 = |(a, b, result): (_, _, Option<[f64; 2]>)| {
-        let measured = result.map_or(
-            json!([]),
-            |[time, energy]| json!([{ "name": "time", "value": time * 1e3 }, { "name": "energy", "value": energy }]),
-        );
-        json!({ "configuration": { "B": b, "A": a }, "invalidity": if result.is_some() { "correct" } else { "compile" }, "measurements": measured })
-    };
-    folder.write(
-        "t4.json",
-        json!({ "results": rows().map(t4).collect::<Vec<_>>(), "metadata": { "timeunit": "microseconds" } })
-            .to_string(),
-    );
-    let cached = |(a, b, result): (_, _, Option<[f64; 2]>)| match result {
-        Some([time, energy]) => format!(
-            "\"{a},{b}\": {},\n",
-            json!({ "A": a, "B": b, "time": time, "nvml_energy": energy, "compile_time": 3 })
-        ),
-        None => format!("\"{a},{b}\": {},\n", json!({ "A": a, "B": b, "GFLOP/s": "CompilationFailedConfig" })),
-    };
-    let cache = format!(
-        "{{\"tune_params_keys\": [\"A\", \"B\"], \"cache\": {{\n{}\"21,1\": {{\"A\": 2",
-        rows().map(cached).collect::<String>()
-    );
-    let mut packer = flate2::write::GzEncoder::new(Vec::new(), Default::default());
-    packer.write_all(cache.as_bytes()).unwrap();
-    folder.write("cache.json.gz", packer.finish().unwrap());
+    folder.write("t4.json", as_t4_in_microseconds());
+    folder.write("cache.json.gz", as_gzipped_cache());
     let excel = folder.read("r.csv").replace(',', ";").replace('.', ",").replace('\n', "\r\n");
     folder.write("excel.csv", format!("\u{feff}sep=;\r\n{excel};;;;\r\n"));
     let mirrored = |line: &str| line.rsplit(',').collect::<Vec<_>>().join(",").to_lowercase() + "\n";
@@ -76,10 +101,11 @@ fn a_seed_repeats_a_replay_in_every_format() {
 
     let trials = |file: &str, seed| replay(&folder, &format!("{file} --budget 10% --seed {seed}"))["trials"].take();
     let first = trials("r.csv", 1);
-    assert!(items(&first).len() == 40 && first != trials("r.csv", 2));
-    ["r.csv", "t4.json", "cache.json.gz", "excel.csv", "mirrored.csv"]
-        .iter()
-        .for_each(|file| assert_eq!(trials(file, 1), first, "{file}"));
+    assert_eq!(items(&first).len(), 40);
+    assert!(first != trials("r.csv", 2));
+    for file in ["r.csv", "t4.json", "cache.json.gz", "excel.csv", "mirrored.csv"] {
+        assert_eq!(trials(file, 1), first, "{file}");
+    }
     assert_eq!(replay(&folder, "r.csv --budget 40")["best"]["config"], json!({ "A": 1, "B": 7 }));
     folder.run("tune model.toml --replay cache.json.gz").ending(0).saying("cache.json.gz is cut short");
 }
@@ -88,8 +114,10 @@ fn a_seed_repeats_a_replay_in_every_format() {
 fn a_front_has_the_named_objectives_and_a_rule_picks_from_it() {
     let folder = folder();
     let result = replay(&folder, "r.csv --strategy exhaustive --pick energy --within time=10%");
-    assert_eq!((values(&result["front"], "A"), values(&result["front"], "B")), ((1..=20).collect(), vec![7; 20]));
-    assert_eq!((&result["best"]["config"]["A"], &result["picked"]["config"]["A"]), (&1.into(), &3.into()));
+    assert_eq!(values(&result["front"], "A"), Vec::from_iter(1..=20));
+    assert_eq!(values(&result["front"], "B"), vec![7; 20]);
+    assert_eq!(result["best"]["config"]["A"], 1);
+    assert_eq!(result["picked"]["config"]["A"], 3);
     assert_eq!(result["picked"]["metrics"], json!({ "time": 5.75e6, "energy": 6.75, "rate": 4e6 / 5.75e6 }));
 
     let best = |metrics: &str| {
@@ -97,7 +125,7 @@ fn a_front_has_the_named_objectives_and_a_rule_picks_from_it() {
     };
     assert_eq!(["rate", "energy,time", "max:own=min(A,11)/time"].map(best), [1, 20, 11]);
     let refuses = |flags: &str, cause: &str| {
-        drop(folder.run(&format!("tune model.toml --replay r.csv {flags}")).ending(2).saying(cause))
+        folder.run(&format!("tune model.toml --replay r.csv {flags}")).ending(2).saying(cause);
     };
     refuses("--metrics enrgy", "did you mean `energy`");
     refuses("--metrics x=time*local_memory", "r.csv has no `local_memory`");

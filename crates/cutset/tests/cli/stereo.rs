@@ -7,6 +7,12 @@ const HEIGHT: usize = 45;
 const DISPARITIES: usize = 8;
 const FLAGS: &str = "--platform configs/cpu-split.toml --set width=70 --set height=45 --set disparities=8 --budget 2";
 
+/// The directions of a pixel's arms.
+const LEFT: usize = 0;
+const RIGHT: usize = 1;
+const UP: usize = 2;
+const DOWN: usize = 3;
+
 struct Picture<T>(Vec<T>);
 
 impl<T: Copy> Picture<T> {
@@ -22,7 +28,7 @@ impl<T: Copy> Picture<T> {
 struct View {
     colour: Picture<[u8; 3]>,
     signature: Picture<u32>,
-    /// Left, right, up and down.
+    /// Indexed by the four directions.
     arms: Picture<[usize; 4]>,
 }
 
@@ -63,9 +69,9 @@ fn disparities(left: &View, right: &View) -> Vec<u8> {
     };
     let arm = |x: usize, y, d, side: usize| left.arms.at(x, y)[side].min(right.arms.at(x.saturating_sub(d), y)[side]);
     let mean_cost = |x, y, d| {
-        let rows = y - arm(x, y, d, 2)..=y + arm(x, y, d, 3);
+        let rows = y - arm(x, y, d, UP)..=y + arm(x, y, d, DOWN);
         let costs: Vec<_> =
-            rows.flat_map(|j| (x - arm(x, j, d, 0)..=x + arm(x, j, d, 1)).map(move |i| cost(i, j, d))).collect();
+            rows.flat_map(|j| (x - arm(x, j, d, LEFT)..=x + arm(x, j, d, RIGHT)).map(move |i| cost(i, j, d))).collect();
         costs.iter().sum::<u32>() * 256 / costs.len() as u32
     };
     let winners = Picture::new(|x, y| (0..DISPARITIES).min_by_key(|d| mean_cost(x, y, *d)).unwrap() as u8);
@@ -74,8 +80,9 @@ fn disparities(left: &View, right: &View) -> Vec<u8> {
         choices[(0..choices.len()).rev().max_by_key(so_far).unwrap()]
     };
     let own = |x, y, side: usize| left.arms.at(x, y)[side];
-    let across = Picture::new(|x, y| vote((x - own(x, y, 0)..=x + own(x, y, 1)).map(|i| winners.at(i, y)).collect()));
-    Picture::new(|x, y| vote((y - own(x, y, 2)..=y + own(x, y, 3)).map(|j| across.at(x, j)).collect())).0
+    let across =
+        Picture::new(|x, y| vote((x - own(x, y, LEFT)..=x + own(x, y, RIGHT)).map(|i| winners.at(i, y)).collect()));
+    Picture::new(|x, y| vote((y - own(x, y, UP)..=y + own(x, y, DOWN)).map(|j| across.at(x, j)).collect())).0
 }
 
 /// The upper half is 2 pixels apart in the two views, and the lower half 6.
@@ -103,7 +110,8 @@ fn a_png_pair_gives_the_disparities_of_plain_rust_and_a_sweep_gives_a_front() {
     assert_eq!(folder.read_numbers::<u8>("d.raw"), expected);
     let wrong = expected.iter().zip(&truth).filter(|(found, truth)| found.abs_diff(**truth) > 1).count();
     assert_eq!(ran["quality"]["off_by_more_than_1"], wrong as f64 / truth.len() as f64);
-    assert!(wrong < truth.len() / 10 && ran["verified"] == true);
+    assert!(wrong < truth.len() / 10);
+    assert_eq!(ran["verified"], true);
 
     let mut picture = vec![0; WIDTH * HEIGHT];
     let file = std::io::BufReader::new(std::fs::File::open(folder.path("p.png")).unwrap());
@@ -115,7 +123,10 @@ fn a_png_pair_gives_the_disparities_of_plain_rust_and_a_sweep_gives_a_front() {
     let swept = folder.json(&format!("run model.toml {FLAGS} --sweep hypo_step=1,4 --frames 6 --rehearsals 0"));
     let [fine, coarse] = items(&swept["sweep"]) else { panic!("{swept}") };
     let error = |point: &serde_json::Value| point["quality"]["mean_error"].as_f64().unwrap();
-    assert!(fine["set"]["hypo_step"] == "1" && fine["on_front"] == true && coarse["verified"] == true);
-    assert!(error(fine) < 0.5 && error(coarse) > 1.5 * error(fine), "{fine} {coarse}");
+    assert_eq!(fine["set"]["hypo_step"], "1");
+    assert_eq!(fine["on_front"], true);
+    assert_eq!(coarse["verified"], true);
+    assert!(error(fine) < 0.5, "{fine} {coarse}");
+    assert!(error(coarse) > 1.5 * error(fine), "{fine} {coarse}");
     assert_eq!(coarse["on_front"], coarse["measured_period_ns"].as_u64() < fine["measured_period_ns"].as_u64());
 }

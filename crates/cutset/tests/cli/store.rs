@@ -38,7 +38,8 @@ fn an_edit_invalidates_exactly_what_it_touches() {
         "line.cl",
         format!("#include \"slope.h\"\n{}", LINE_KERNEL.replace("2.0f", "SLOPE").replace("1.0f", "(ONE > 0)")),
     );
-    assert_eq!((measured(&folder, ""), measured(&folder, "")), (vec![2], vec![0]));
+    assert_eq!(measured(&folder, ""), vec![2]);
+    assert_eq!(measured(&folder, ""), vec![0]);
     for (file, from, to, expected) in [
         ("model.toml", "[16, 32]", "[64, 32, 16]", 1),
         ("model.toml", "{ WG = 16 }", "{ WG = 32 }", 0),
@@ -51,7 +52,8 @@ fn an_edit_invalidates_exactly_what_it_touches() {
         folder.edit(file, from, to);
         assert_eq!(measured(&folder, ""), [expected], "{to}");
     }
-    assert_eq!((measured(&folder, "--set n=512"), measured(&folder, "")), (vec![3], vec![0]));
+    assert_eq!(measured(&folder, "--set n=512"), vec![3]);
+    assert_eq!(measured(&folder, ""), vec![0]);
 }
 
 #[test]
@@ -78,7 +80,8 @@ fn a_baseline_that_has_become_infeasible_stops_being_the_reference() {
     let folder = Folder::line("baseline = { WG = 16 }\nparameters = { WG = [16, 32] }");
     folder.tune("");
     folder.edit("model.toml", "[16, 32] }", "[16, 32, 64] }\nconstraints = ['WG > 16']");
-    assert_eq!((measured(&folder, ""), folder.tune("")[0]["reference"].as_str()), (vec![1], Some("first_to_run")));
+    assert_eq!(measured(&folder, ""), vec![1]);
+    assert_eq!(folder.tune("")[0]["reference"].as_str(), Some("first_to_run"));
 }
 
 #[test]
@@ -95,7 +98,8 @@ fn an_integer_scalar_is_a_size_except_within_a_repeated_task() {
 #[test]
 fn budgets_count_what_is_stored_and_a_later_step_takes_a_finished_tuning_as_it_is() {
     let folder = slow();
-    assert_eq!((measured(&folder, "--budget 2"), measured(&folder, "--budget 10%")), (vec![2], vec![1]));
+    assert_eq!(measured(&folder, "--budget 2"), vec![2]);
+    assert_eq!(measured(&folder, "--budget 10%"), vec![1]);
     folder.json("map model.toml --platform cpu.toml");
     assert_eq!(saved_trials(&folder), 3);
     assert_eq!(measured(&folder, "--strategy exhaustive --budget 4"), [1]);
@@ -104,7 +108,9 @@ fn budgets_count_what_is_stored_and_a_later_step_takes_a_finished_tuning_as_it_i
 
 #[test]
 fn kills_at_random_moments_lose_nothing() {
-    let (folder, mut random, mut saved) = (slow(), rand_pcg::Pcg64Mcg::seed_from_u64(1), 0);
+    let folder = slow();
+    let mut random = rand_pcg::Pcg64Mcg::seed_from_u64(1);
+    let mut saved = 0;
     for round in 0..6 {
         let mut child = folder.command("tune model.toml --platform cpu.toml").spawn().unwrap();
         if round % 2 == 1 {
@@ -119,10 +125,9 @@ fn kills_at_random_moments_lose_nothing() {
     }
     let results = folder.tune("");
     assert_all_correct(&results, "baseline");
-    assert!(
-        saved >= 3 && results[0]["measured"] == 30 - saved && items(&results[0]["trials"]).len() == 30,
-        "{saved} {results:#}"
-    );
+    assert!(saved >= 3, "{saved} {results:#}");
+    assert_eq!(results[0]["measured"], 30 - saved, "{saved} {results:#}");
+    assert_eq!(items(&results[0]["trials"]).len(), 30, "{saved} {results:#}");
 }
 
 #[test]
@@ -132,7 +137,8 @@ fn ctrl_c_prints_the_best_so_far_and_the_next_run_goes_on() {
     wait_until("a result", || saved_trials(&folder) > 0);
     std::process::Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
     let first = Ran::from(child.wait_with_output().unwrap()).ending(130).json();
-    assert!(first["interrupted"] == true && first["results"][0]["best"]["time_ns"].is_u64(), "{first:#}");
+    assert_eq!(first["interrupted"], true, "{first:#}");
+    assert!(first["results"][0]["best"]["time_ns"].is_u64(), "{first:#}");
     assert_all_correct(&first["results"], "baseline");
     assert_eq!(measured(&folder, "")[0] + first["results"][0]["measured"].as_u64().unwrap(), 30);
 }
@@ -143,9 +149,12 @@ fn two_runs_share_a_store() {
     let children = [1, 2].map(|seed| {
         folder.command(&format!("tune model.toml --platform cpu.toml --budget 5 --seed {seed}")).spawn().unwrap()
     });
-    children.into_iter().for_each(|child| drop(Ran::from(child.wait_with_output().unwrap()).ending(0)));
+    for child in children {
+        Ran::from(child.wait_with_output().unwrap()).ending(0);
+    }
     let result = &folder.tune("--budget 5")[0];
-    assert!(result["measured"] == 0 && items(&result["trials"]).len() as u64 == saved_trials(&folder), "{result:#}");
+    assert_eq!(result["measured"], 0, "{result:#}");
+    assert_eq!(items(&result["trials"]).len() as u64, saved_trials(&folder), "{result:#}");
 }
 
 #[test]

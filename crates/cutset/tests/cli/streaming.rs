@@ -20,18 +20,22 @@ fn line(x: &[f32]) -> Vec<f32> {
 fn a_folder_is_streamed_in_natural_order_and_each_frame_is_written() {
     let folder = folder();
     // More frames than are ever kept in memory.
-    (0..101).for_each(|number| folder.write_numbers(&format!("in/é {number}.raw"), &frame(number)));
+    for number in 0..101 {
+        folder.write_numbers(&format!("in/é {number}.raw"), &frame(number));
+    }
     folder.write("in/.DS_Store", "not a frame");
     let ran = folder.json(&format!("{RUN} --input line.x=in --output line.y=out/y{{}}.raw"));
-    assert_eq!((&ran["frames"], &ran["verified"]), (&101.into(), &true.into()));
-    (0..101).for_each(|number| {
-        assert_eq!(folder.read_numbers::<f32>(&format!("out/y{number:06}.raw")), line(&frame(number)))
-    });
+    assert_eq!(ran["frames"], 101);
+    assert_eq!(ran["verified"], true);
+    for number in 0..101 {
+        assert_eq!(folder.read_numbers::<f32>(&format!("out/y{number:06}.raw")), line(&frame(number)));
+    }
 }
 
 #[test]
 fn one_file_holds_many_frames_and_starts_again_at_its_end() {
-    let (folder, frames) = (folder(), [frame(0), frame(1), frame(2)].concat());
+    let folder = folder();
+    let frames = [frame(0), frame(1), frame(2)].concat();
     folder.write_numbers("x.raw", &frames);
     folder.json(&format!("{RUN} --input line.x=x.raw --output line.y=y.npy"));
     assert!(String::from_utf8_lossy(&std::fs::read(folder.path("y.npy")).unwrap()).contains("(3, 256"));
@@ -61,7 +65,9 @@ fn bad_frames_and_paths_name_their_cause_and_lose_nothing() {
     let folder = folder();
     folder.write_numbers("x.raw", &frame(0));
     folder.write("short.raw", [0; 1030]);
-    let refuses = |flags: &str, cause: &str| drop(folder.run(&format!("{RUN} {flags}")).ending(2).saying(cause));
+    let refuses = |flags: &str, cause: &str| {
+        folder.run(&format!("{RUN} {flags}")).ending(2).saying(cause);
+    };
     refuses("--input line.z=x.raw", "did you mean `line.x`");
     refuses("--input line.x=short.raw", "it has 1030 bytes, and raw f32[256] takes 1024");
     for used in ["./x.raw", "line.cl", ".cutset/results.db"] {
@@ -73,9 +79,12 @@ fn bad_frames_and_paths_name_their_cause_and_lose_nothing() {
     refuses("--sweep m=1,2", "unknown constant `m`");
     assert!(!folder.path(".cutset").exists(), "these show before any tuning");
 
-    (0..70)
-        .for_each(|number| folder.write_numbers(&format!("in/{number}"), &frame(number)[usize::from(number == 66)..]));
+    for number in 0..70 {
+        folder.write_numbers(&format!("in/{number}"), &frame(number));
+    }
+    folder.write_numbers("in/66", &frame(66)[1..]);
     folder.write("y.raw", "kept");
     refuses("--input line.x=in --output line.y=y.raw", "in/66: it has 1020 bytes");
-    assert_eq!((folder.read("y.raw"), folder.read_numbers::<f32>("x.raw")), ("kept".into(), frame(0)));
+    assert_eq!(folder.read("y.raw"), "kept");
+    assert_eq!(folder.read_numbers::<f32>("x.raw"), frame(0));
 }

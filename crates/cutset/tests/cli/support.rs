@@ -1,3 +1,5 @@
+//! What the tests share: a folder to run cutset in, a small model, and checks of what a command printed.
+
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::time::{Duration, Instant};
@@ -24,6 +26,7 @@ pub const LINE_KERNEL: &str = "__kernel void line(__global const float *x, __glo
 /// A working directory. Its name has a space and an accent, as users' do.
 pub struct Folder(tempfile::TempDir);
 
+/// A command that has ended.
 pub struct Ran {
     pub status: i32,
     pub out: String,
@@ -37,7 +40,9 @@ impl Folder {
         std::fs::create_dir(folder.path("tmp")).unwrap();
         std::fs::create_dir(folder.path("locks")).unwrap();
         folder.write("cpu.toml", "devices.cpu.type = 'cpu'");
-        files.iter().for_each(|(name, text)| folder.write(name, text));
+        for (name, text) in files {
+            folder.write(name, text);
+        }
         folder
     }
 
@@ -72,6 +77,12 @@ impl Folder {
         self.write("driver.c", include_str!("../driver.c"));
         self.shell("cc -shared -fPIC -o driver.so driver.c -Wl,--no-as-needed -l:libOpenCL.so.1").ending(0);
         self
+    }
+
+    /// From now on its driver says that every kernel takes this much local memory. PoCL 5 says 0 of all.
+    pub fn with_reported_local_memory(self, bytes: u64) -> Self {
+        self.write("local-memory", bytes.to_string());
+        self.with_test_driver()
     }
 
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
@@ -109,6 +120,7 @@ impl Folder {
         command.env("CUTSET_LOCK_DIR", self.path("locks"));
         if self.path("driver.so").exists() {
             command.env("OPENCL_DYLIB_PATH", self.path("driver.so")).env("DRIVER_LOG", self.path("driver.log"));
+            command.env("DRIVER_LOCAL_MEMORY", self.path("local-memory"));
         }
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
@@ -116,10 +128,9 @@ impl Folder {
 
     /// With `cutset` on the path, after the folder's own `bin`.
     pub fn shell(&self, script: &str) -> Ran {
-        let own = [self.path("bin"), Path::new(env!("CARGO_BIN_EXE_cutset")).parent().unwrap().to_owned()];
-        let path =
-            std::env::join_paths(own.into_iter().chain(std::env::split_paths(&std::env::var_os("PATH").unwrap())))
-                .unwrap();
+        let mut folders = vec![self.path("bin"), Path::new(env!("CARGO_BIN_EXE_cutset")).parent().unwrap().to_owned()];
+        folders.extend(std::env::split_paths(&std::env::var_os("PATH").unwrap()));
+        let path = std::env::join_paths(folders).unwrap();
         let mut command = Command::new("sh");
         command.args(["-ec", script]).current_dir(self.path("")).env("PATH", path).env("TMPDIR", self.path("tmp"));
         command.env("CUTSET_LOCK_DIR", self.path("locks"));
@@ -144,8 +155,11 @@ impl Folder {
 
 impl From<Output> for Ran {
     fn from(output: Output) -> Self {
-        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Self { status: output.status.code().unwrap_or(-1), out, err }
+        Self {
+            status: output.status.code().unwrap_or(-1),
+            out: String::from_utf8(output.stdout).unwrap(),
+            err: String::from_utf8(output.stderr).unwrap(),
+        }
     }
 }
 
@@ -167,6 +181,13 @@ impl Ran {
     }
 }
 
+/// The command that runs one test of this program again, in a process of its own.
+pub fn this_test_alone(name: &str) -> Command {
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.args(["--exact", name]);
+    command
+}
+
 pub fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
 }
@@ -185,10 +206,9 @@ pub fn outcomes<'a>(result: &'a Value, parameter: &str) -> Vec<&'a str> {
 #[track_caller]
 pub fn assert_all_correct(results: &Value, reference: &str) {
     for result in items(results) {
-        assert!(
-            !items(&result["trials"]).is_empty() && outcomes(result, "").iter().all(|outcome| *outcome == "ok"),
-            "{result:#}"
-        );
+        let trials = items(&result["trials"]);
+        assert!(!trials.is_empty(), "{result:#}");
+        assert!(trials.iter().all(|trial| trial["outcome"] == "ok"), "{result:#}");
         assert_eq!(result["reference"], reference);
     }
 }

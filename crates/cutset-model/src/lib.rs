@@ -23,6 +23,7 @@ mod reader;
 mod rules;
 pub mod space;
 pub mod stop;
+mod tokens;
 pub mod units;
 
 pub use attachments::Attachments;

@@ -17,7 +17,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use definitions::Override;
-pub(crate) use source::{Includes, expand as expand_source};
+pub(crate) use source::{expand as expand_source, split_options};
 pub use t1::t1_to_toml;
 
 use crate::attachments::Attachments;

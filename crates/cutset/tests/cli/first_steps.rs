@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use crate::support::{Folder, LINE_KERNEL, items, repository};
+use crate::support::{Folder, items, repository};
 
 /// Saves each block that follows a line ending in "`name`:", and runs each `$` line of the console blocks.
 fn follow(page: &str) -> usize {
@@ -52,16 +52,6 @@ fn init_writes_every_bundled_model_and_replaces_nothing() {
     folder.run("init gemm é/gemm").ending(2).saying("gemm.cl already exists");
     assert_eq!(folder.read("é/gemm/gemm.cl"), "mine");
     folder.run("init stero").ending(2).saying("did you mean `stereo`");
-}
-
-#[test]
-fn a_drafted_model_tunes_as_it_is() {
-    let folder = Folder::with(&[("line.cl", LINE_KERNEL)]);
-    folder.json("init line.cl");
-    assert_eq!(
-        folder.json("tune line.toml --platform cpu.toml --budget 2")["results"][0]["trials"][1]["outcome"],
-        "ok"
-    );
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod awkward_kernels;
 mod bundled_models;
 mod cluster;
+mod drafts;
 mod driver_faults;
 mod embedding;
 mod exports;

@@ -13,7 +13,7 @@ use indexmap::IndexSet;
 use lines::{Directive, Line};
 pub(crate) use memory::InMemory;
 pub(crate) use options::Includes;
-pub(super) use options::split_options;
+pub(crate) use options::split_options;
 
 use crate::diagnostic::read_limited;
 

@@ -16,7 +16,7 @@ pub(crate) struct Includes {
 }
 
 /// The options that are left for the compiler, and what the others say.
-pub(in crate::load) fn split_options(options: &[&str], base: &Path) -> (Vec<String>, Includes) {
+pub(crate) fn split_options(options: &[&str], base: &Path) -> (Vec<String>, Includes) {
     let mut kept = Vec::new();
     let mut includes = Includes { base: base.to_owned(), ..Includes::default() };
     let mut words = options.iter().flat_map(|option| words_of(option.trim(), base));

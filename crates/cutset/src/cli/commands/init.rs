@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use cutset::Failure;
 use cutset_engine::tools;
 use cutset_model::diagnostic::{Diagnostic, SourceFile, did_you_mean};
+use cutset_model::draft::DraftError;
 use include_dir::{Dir, include_dir};
 use serde_json::json;
 
@@ -92,9 +93,12 @@ fn convert(source: &Path, target: Option<&Path>, console: &Console) -> Result<(P
         unrunnable.iter().for_each(|reasons| console.warn_of(&tools::as_warnings(reasons)));
         format!("version = 1\n{text}")
     } else {
-        let (text, warnings) = cutset_model::draft::draft(source)?;
-        console.warn_of(&warnings);
-        text
+        let draft = cutset_model::draft::draft(source, &[]).map_err(|error| match error {
+            DraftError::Source(mistakes) => Failure::from(mistakes),
+            DraftError::Machine(cause) => Failure::machine(cause),
+        })?;
+        console.warn_of(&draft.warnings);
+        draft.text
     };
     Ok((source.with_extension("toml"), text))
 }

@@ -129,12 +129,13 @@ impl From<PlatformError> for Failure {
 #[doc(hidden)]
 impl From<SpaceError> for Failure {
     fn from(error: SpaceError) -> Self {
-        Self::bad_input(match error {
-            SpaceError::Faulty(faulty) => Diagnostic::from(&*faulty),
+        match error {
+            SpaceError::Faulty(faulty) => Self::bad_input(Diagnostic::from(&*faulty)),
             SpaceError::TooLarge(_) => {
-                Diagnostic::error(error.to_string()).help("give one of them fewer values".to_owned())
+                Self::bad_input(Diagnostic::error(error.to_string()).help("give one of them fewer values".to_owned()))
             }
-        })
+            SpaceError::Stopped => Self::interrupted(),
+        }
     }
 }
 

@@ -25,6 +25,8 @@ use crate::program::IntegerProgram;
 
 /// Above this, the solver's tolerance on a binary could move a row by a whole unit.
 const MAX_COEFFICIENT: f64 = 1e5;
+/// Below this, a float holds every whole number with room to spare.
+const MAX_OBJECTIVE: f64 = 1e15;
 
 #[derive(Debug, Clone, Copy)]
 pub enum FeasibilityGoal<'a> {
@@ -42,18 +44,24 @@ pub struct TooLargeToEncode(pub String);
 #[derive(Debug)]
 pub struct Feasibility {
     pub program: IntegerProgram,
-    /// For each parameter, the position and the variable of each value that its own rules allow.
-    choices: Vec<Vec<(u32, Linear)>>,
+    /// For each parameter, the values that its own rules allow.
+    choices: Vec<Vec<Choice>>,
+}
+
+/// One value of a parameter.
+#[derive(Debug)]
+struct Choice {
+    position: u32,
+    is_chosen: Linear,
 }
 
 impl Feasibility {
     /// Gives up once its tables hold more than `max_entries`.
     pub fn encode(space: &Space, goal: FeasibilityGoal, max_entries: usize) -> Result<Self, TooLargeToEncode> {
         let mut circuit = Circuit::new(space);
-        let objective = if let FeasibilityGoal::Maximise(term) | FeasibilityGoal::Minimise(term) = goal {
-            Some(circuit.add(term))
-        } else {
-            None
+        let objective = match goal {
+            FeasibilityGoal::Maximise(term) | FeasibilityGoal::Minimise(term) => Some(circuit.add(term)),
+            FeasibilityGoal::Any | FeasibilityGoal::Cheapest(_) => None,
         };
         let title =
             space.rules.iter().zip(1..).map(|(rule, number)| format!("rule{number}: {}\n", rule.text)).collect();
@@ -83,35 +91,35 @@ impl Feasibility {
         if let Some(gate) = objective {
             encoder.program.objective = encoder.number(gate).ok_or_else(|| TooLargeToEncode("the objective".into()))?;
         } else if let FeasibilityGoal::Cheapest(costs) = goal {
-            let choices = encoder.choices.iter().zip(costs);
-            let priced = choices
-                .flat_map(|(values, costs)| values.iter().map(|(at, is)| is.clone() * costs[*at as usize] as f64));
-            encoder.program.objective = priced.sum();
+            encoder.program.objective = encoder.total_cost(costs);
         }
         Ok(Self { program: encoder.program, choices: encoder.choices })
     }
 
     /// Rounds a solution. The caller must check the result.
     pub fn configuration(&self, columns: &[f64]) -> Configuration {
-        let chosen = |values: &Vec<(u32, Linear)>| {
-            values
-                .iter()
-                .max_by(|a, b| a.1.value(columns).total_cmp(&b.1.value(columns)))
-                .expect("a parameter keeps a value")
-                .0
+        let chosen = |choices: &Vec<Choice>| {
+            let share = |choice: &Choice| choice.is_chosen.value(columns);
+            choices.iter().max_by(|a, b| share(a).total_cmp(&share(b))).expect("a parameter keeps a value").position
         };
         Configuration(self.choices.iter().map(chosen).collect())
     }
 }
 
-/// Each value that a gate can take, with an expression that is 1 when it does and else 0.
-type Table = Rc<Vec<(Evaluated, Linear)>>;
+/// Each value that a gate can take.
+type Table = Rc<Vec<Case>>;
+
+struct Case {
+    value: Evaluated,
+    /// 1 when the gate has this value, and else 0.
+    holds: Linear,
+}
 
 /// Its methods return `None` when there is no room left.
 struct Encoder<'a> {
     circuit: &'a Circuit,
     program: IntegerProgram,
-    choices: Vec<Vec<(u32, Linear)>>,
+    choices: Vec<Vec<Choice>>,
     tables: FxHashMap<GateId, Table>,
     room: usize,
 }
@@ -119,20 +127,36 @@ struct Encoder<'a> {
 impl Encoder<'_> {
     /// Values that a rule on this parameter alone excludes get no variable, unless that leaves none.
     fn give_one_value(&mut self, parameter: usize) -> Option<()> {
-        let (circuit, own) = (self.circuit, &self.circuit.parameters[parameter]);
+        let circuit = self.circuit;
+        let own = &circuit.parameters[parameter];
         let checks: Vec<_> = circuit.checks.iter().filter(|check| circuit.support[check.gate] == [parameter]).collect();
         let passes =
             |at: &usize| !checks.iter().any(|check| excludes(evaluate_at(circuit, check.gate, own.values[*at])));
         let mut allowed: Vec<_> = (0..own.values.len()).filter(passes).collect();
-        allowed.extend(allowed.is_empty().then_some(0));
+        if allowed.is_empty() {
+            allowed.push(0);
+        }
         self.spend(allowed.len())?;
-        let name = |at: usize| format!("is_{}_{}", own.name, own.values[at].to_string().replace('-', "minus"));
-        let values: Vec<_> = allowed.into_iter().map(|at| (at as u32, self.program.binary(name(at)))).collect();
-        self.program.equal(format!("one_{}", own.name), values.iter().map(|(_, is)| is.clone()).sum::<Linear>(), 1.0);
-        self.choices.push(values);
+
+        let mut choices = Vec::new();
+        for at in allowed {
+            let is_chosen = self.program.binary(format!("is_{}_{}", own.name, label(Ok(own.values[at]))));
+            choices.push(Choice { position: at as u32, is_chosen });
+        }
+        let chosen: Linear = choices.iter().map(|choice| choice.is_chosen.clone()).sum();
+        self.program.equal(format!("one_{}", own.name), chosen, 1.0);
+        self.choices.push(choices);
         Some(())
     }
 
+    fn total_cost(&self, costs: &[Vec<u64>]) -> Linear {
+        let priced = self.choices.iter().zip(costs).flat_map(|(choices, costs)| {
+            choices.iter().map(|choice| choice.is_chosen.clone() * costs[choice.position as usize] as f64)
+        });
+        priced.sum()
+    }
+
+    /// Adds the rows of one check.
     fn require(&mut self, gate: GateId, name: &str) -> Option<()> {
         use Binary::{Equal, Greater, GreaterEqual, Less, LessEqual};
         if let Gate::Binary(operator @ (Equal | Less | LessEqual | Greater | GreaterEqual), left, right) =
@@ -155,40 +179,41 @@ impl Encoder<'_> {
 
     /// Rules out every value of `gate` that `is_bad`. Operators with one varying operand move into the test.
     fn forbid(&mut self, gate: GateId, is_bad: &dyn Fn(Evaluated) -> bool, name: &str) -> Option<()> {
-        let (circuit, operator) = (self.circuit, self.circuit.gates[gate]);
-        match operator.operands().filter(|operand| circuit.constant(*operand).is_none()).collect::<Vec<_>>()[..] {
-            [only] => {
-                self.forbid(only, &|value| is_bad(operator.apply(|id| circuit.constant(id).unwrap_or(value))), name)
-            }
+        let circuit = self.circuit;
+        match varying_operands(circuit, gate)[..] {
+            [only] => self.forbid(only, &|value| is_bad(apply_to_one(circuit, gate, value)), name),
             [a, b] if circuit.support[gate].len() > 1 && a != b => {
-                let (left, right) = (self.table(a)?, self.table(b)?);
-                self.spend(left.len() * right.len() / 4)?;
-                for (alpha, is_alpha) in left.iter() {
-                    let passes = |(beta, _): &&(Evaluated, Linear)| {
-                        !is_bad(operator.apply(|id| if id == a { *alpha } else { *beta }))
-                    };
-                    let partners: Vec<_> = right.iter().filter(passes).map(|(_, is)| is.clone()).collect();
-                    if partners.len() < right.len() {
-                        self.program.at_most(
-                            format!("{name}_at_{}", label(*alpha)),
-                            is_alpha.clone(),
-                            partners.into_iter().sum::<Linear>(),
-                        );
-                    }
-                }
-                Some(())
+                let passes = |alpha, beta| !is_bad(circuit.gates[gate].apply(|id| if id == a { alpha } else { beta }));
+                self.require_a_partner(a, b, passes, name)
             }
             _ => {
-                let bad = self
-                    .table(gate)?
-                    .iter()
-                    .filter(|(value, _)| is_bad(*value))
-                    .map(|(_, is)| is.clone())
-                    .sum::<Linear>();
+                let bad = any_of(self.table(gate)?.iter().filter(|case| is_bad(case.value)));
                 self.program.at_most(name.into(), bad, 0.0);
                 Some(())
             }
         }
+    }
+
+    /// Each value of `a` needs a value of `b` that `passes` with it.
+    fn require_a_partner(
+        &mut self,
+        a: GateId,
+        b: GateId,
+        passes: impl Fn(Evaluated, Evaluated) -> bool,
+        name: &str,
+    ) -> Option<()> {
+        let left = self.table(a)?;
+        let right = self.table(b)?;
+        // These are terms of rows, which cost the solver less than the variables of a table do.
+        self.spend(left.len() * right.len() / 4)?;
+        for alpha in left.iter() {
+            let partners: Vec<_> = right.iter().filter(|beta| passes(alpha.value, beta.value)).collect();
+            if partners.len() < right.len() {
+                let row = format!("{name}_at_{}", label(alpha.value));
+                self.program.at_most(row, alpha.holds.clone(), any_of(partners));
+            }
+        }
+        Some(())
     }
 
     fn is_a_sum(&self, gate: GateId) -> bool {
@@ -205,15 +230,20 @@ impl Encoder<'_> {
             Gate::Binary(Binary::Add, a, b) => self.small_integer(a)? + self.small_integer(b)?,
             Gate::Binary(Binary::Subtract, a, b) => self.small_integer(a)? - self.small_integer(b)?,
             Gate::Binary(Binary::Multiply, a, b) if self.is_a_sum(gate) => {
-                let (a, b) = (self.small_integer(a)?, self.small_integer(b)?);
-                let (a_is_fixed, b_is_fixed) = (a.terms.is_empty(), b.terms.is_empty());
-                if a_is_fixed { b * a.constant } else { b_is_fixed.then(|| a * b.constant)? }
+                let a = self.small_integer(a)?;
+                let b = self.small_integer(b)?;
+                if a.terms.is_empty() {
+                    b * a.constant
+                } else if b.terms.is_empty() {
+                    a * b.constant
+                } else {
+                    return None;
+                }
             }
-            _ => self
-                .table(gate)?
-                .iter()
-                .map(|(value, is)| Some(is.clone() * value.ok()?.as_int()? as f64))
-                .sum::<Option<_>>()?,
+            _ => {
+                let weighted = |case: &Case| Some(case.holds.clone() * case.value.ok()?.as_int()? as f64);
+                self.table(gate)?.iter().map(weighted).sum::<Option<_>>()?
+            }
         };
         let largest =
             linear.terms.iter().fold(linear.constant.abs(), |largest, term| largest.max(term.coefficient.abs()));
@@ -222,72 +252,112 @@ impl Encoder<'_> {
 
     /// An objective. A value that is no number counts as 0: the evaluator reports it if it can occur.
     fn number(&mut self, gate: GateId) -> Option<Linear> {
-        self.small_integer(gate).or_else(|| {
-            let number = |value: &Evaluated| value.ok().and_then(Value::as_float).unwrap_or(0.0);
-            let table = self.table(gate).filter(|table| table.iter().all(|(value, _)| number(value).abs() < 1e15))?;
-            Some(table.iter().map(|(value, is)| is.clone() * number(value)).sum())
-        })
+        if let Some(exact) = self.small_integer(gate) {
+            return Some(exact);
+        }
+        let number = |case: &Case| case.value.ok().and_then(Value::as_float).unwrap_or(0.0);
+        let table = self.table(gate)?;
+        let fits = table.iter().all(|case| number(case).abs() < MAX_OBJECTIVE);
+        fits.then(|| table.iter().map(|case| case.holds.clone() * number(case)).sum())
     }
 
     fn table(&mut self, gate: GateId) -> Option<Table> {
         if let Some(known) = self.tables.get(&gate) {
             return Some(known.clone());
         }
-        let (circuit, operator) = (self.circuit, self.circuit.gates[gate]);
-        let varying: Vec<_> = operator.operands().filter(|operand| circuit.constant(*operand).is_none()).collect();
-        let cases: Vec<(Evaluated, Linear)> = match (&circuit.support[gate][..], &varying[..]) {
-            ([], _) => vec![(circuit.constant(gate)?, 1.0.into())],
-            (&[parameter], _) => {
-                let value = |at: u32| evaluate_at(circuit, gate, circuit.parameters[parameter].values[at as usize]);
-                self.choices[parameter].iter().map(|(at, is)| (value(*at), is.clone())).collect()
-            }
-            (_, &[a, b]) if a != b => self.pairs(gate, a, b)?,
-            _ => {
-                let result = |value: Evaluated| operator.apply(|id| circuit.constant(id).unwrap_or(value));
-                self.table(varying[0])?.iter().map(|(value, is)| (result(*value), is.clone())).collect()
-            }
-        };
-        let (mut positions, mut merged) = (FxHashMap::default(), Vec::<(Evaluated, Linear)>::new());
-        for (value, is) in cases {
-            let at = *positions.entry(value).or_insert(merged.len());
-            merged.extend((at == merged.len()).then(|| (value, Linear::default())));
-            merged[at].1 = std::mem::take(&mut merged[at].1) + is;
-        }
+        let mut cases = merge_equal_values(self.cases(gate)?);
         // A variable for each long sum keeps the rows that use it short.
-        for (value, is) in merged.iter_mut().filter(|(_, is)| is.terms.len() > 2) {
-            let name = format!("term{gate}_is_{}", label(*value));
+        for case in cases.iter_mut().filter(|case| case.holds.terms.len() > 2) {
+            let name = format!("term{gate}_is_{}", label(case.value));
             let variable = self.program.continuous(name.clone(), 0.0, 1.0);
-            self.program.equal(format!("sum_{name}"), variable.clone(), std::mem::replace(is, variable));
+            let sum = std::mem::replace(&mut case.holds, variable.clone());
+            self.program.equal(format!("sum_{name}"), variable, sum);
         }
-        Some(self.tables.entry(gate).or_insert(Rc::new(merged)).clone())
+        let table = Rc::new(cases);
+        self.tables.insert(gate, table.clone());
+        Some(table)
     }
 
-    fn pairs(&mut self, gate: GateId, a: GateId, b: GateId) -> Option<Vec<(Evaluated, Linear)>> {
-        let (left, right) = (self.table(a)?, self.table(b)?);
+    /// A case for each value of what the gate depends on. Several may give the gate the same value.
+    fn cases(&mut self, gate: GateId) -> Option<Vec<Case>> {
+        let circuit = self.circuit;
+        let varying = varying_operands(circuit, gate);
+        match (&circuit.support[gate][..], &varying[..]) {
+            ([], _) => Some(vec![Case { value: circuit.constant(gate)?, holds: 1.0.into() }]),
+            (&[parameter], _) => {
+                let values = &circuit.parameters[parameter].values;
+                let case = |choice: &Choice| Case {
+                    value: evaluate_at(circuit, gate, values[choice.position as usize]),
+                    holds: choice.is_chosen.clone(),
+                };
+                Some(self.choices[parameter].iter().map(case).collect())
+            }
+            (_, &[a, b]) if a != b => self.pairs(gate, a, b),
+            _ => {
+                let case = |operand: &Case| Case {
+                    value: apply_to_one(circuit, gate, operand.value),
+                    holds: operand.holds.clone(),
+                };
+                Some(self.table(varying[0])?.iter().map(case).collect())
+            }
+        }
+    }
+
+    /// A variable for each pair of the operands' values, tied to both operands.
+    fn pairs(&mut self, gate: GateId, a: GateId, b: GateId) -> Option<Vec<Case>> {
+        let left = self.table(a)?;
+        let right = self.table(b)?;
         self.spend(left.len() * right.len())?;
-        let mut cases = Vec::new();
-        for (alpha, beta) in left.iter().flat_map(|(alpha, _)| right.iter().map(move |(beta, _)| (*alpha, *beta))) {
-            let pair = self.program.continuous(format!("term{gate}_of_{}_and_{}", label(alpha), label(beta)), 0.0, 1.0);
-            cases.push((self.circuit.gates[gate].apply(|id| if id == a { alpha } else { beta }), pair));
+
+        let mut pairs = Vec::new();
+        for alpha in left.iter() {
+            for beta in right.iter() {
+                let name = format!("term{gate}_of_{}_and_{}", label(alpha.value), label(beta.value));
+                let value = self.circuit.gates[gate].apply(|id| if id == a { alpha.value } else { beta.value });
+                pairs.push(Case { value, holds: self.program.continuous(name, 0.0, 1.0) });
+            }
         }
-        for ((alpha, is), row) in left.iter().zip(cases.chunks(right.len())) {
-            self.program.equal(
-                format!("term{gate}_left_{}", label(*alpha)),
-                row.iter().map(|(_, pair)| pair.clone()).sum::<Linear>(),
-                is.clone(),
-            );
+        for (alpha, row) in left.iter().zip(pairs.chunks(right.len())) {
+            self.program.equal(format!("term{gate}_left_{}", label(alpha.value)), any_of(row), alpha.holds.clone());
         }
-        for (at, (beta, is)) in right.iter().enumerate() {
-            let column = cases[at..].iter().step_by(right.len()).map(|(_, pair)| pair.clone());
-            self.program.equal(format!("term{gate}_right_{}", label(*beta)), column.sum::<Linear>(), is.clone());
+        for (at, beta) in right.iter().enumerate() {
+            let column = pairs[at..].iter().step_by(right.len());
+            self.program.equal(format!("term{gate}_right_{}", label(beta.value)), any_of(column), beta.holds.clone());
         }
-        Some(cases)
+        Some(pairs)
     }
 
     fn spend(&mut self, entries: usize) -> Option<()> {
         self.room = self.room.checked_sub(entries)?;
         Some(())
     }
+}
+
+/// 1 when one of these cases holds. No two may hold at once.
+fn any_of<'a>(cases: impl IntoIterator<Item = &'a Case>) -> Linear {
+    cases.into_iter().map(|case| case.holds.clone()).sum()
+}
+
+fn merge_equal_values(cases: Vec<Case>) -> Vec<Case> {
+    let mut position_of = FxHashMap::default();
+    let mut merged = Vec::new();
+    for Case { value, holds } in cases {
+        let at = *position_of.entry(value).or_insert(merged.len());
+        if at == merged.len() {
+            merged.push(Case { value, holds: Linear::default() });
+        }
+        merged[at].holds = std::mem::take(&mut merged[at].holds) + holds;
+    }
+    merged
+}
+
+fn varying_operands(circuit: &Circuit, gate: GateId) -> Vec<GateId> {
+    circuit.gates[gate].operands().filter(|operand| circuit.constant(*operand).is_none()).collect()
+}
+
+/// A gate whose only varying operand has this value.
+fn apply_to_one(circuit: &Circuit, gate: GateId, value: Evaluated) -> Evaluated {
+    circuit.gates[gate].apply(|operand| circuit.constant(operand).unwrap_or(value))
 }
 
 /// A gate that depends on one parameter, at that parameter's value.

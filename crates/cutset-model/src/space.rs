@@ -11,6 +11,8 @@ use indexmap::IndexMap;
 use crate::diagnostic::{Diagnostic, Location};
 use crate::expr::{Evaluated, Fault, Shape, Term, Value, Variable};
 
+pub const MAX_PARAMETERS: usize = 500;
+
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Space {
     pub parameters: Arc<[Parameter]>,

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use cutset_model::data::Element;
 use cutset_model::device::Device;
 use cutset_model::expr::{Shape, Term, Value, Variable};
-use cutset_model::kernel::{Derived, Kernel, Role, SwappedArguments};
+use cutset_model::kernel::{Argument, Derived, Kernel, Role, Step};
 use cutset_model::model::{Model, Task};
 
 /// Steps times iterations.
@@ -78,110 +78,44 @@ pub struct Swap {
 impl Launch {
     /// `kernel` is the task's own or its reference, and `values` are those of its parameters.
     pub fn new(model: &Model, task: &Task, kernel: &Kernel, values: &[Value], device: &Device) -> Result<Self, String> {
-        let settle = |term: &Term| {
-            device
-                .specialise(term)
-                .substitute(&|v| if let Variable::Parameter(at) = v { Some(values[at]) } else { None })
-        };
-        let value =
-            |term: &Term, what: &str| settle(term).evaluate(&|_| None).map_err(|fault| format!("{fault} in {what}"));
-        let count = |term: &Term, what: &str| {
-            let found = value(term, what)?;
-            let whole = found.as_whole().and_then(|int| u64::try_from(int).ok()).filter(|int| *int > 0);
-            whole.ok_or_else(|| format!("{what} is {found}, which is not a positive whole number"))
-        };
+        let configured = Configured { kernel, values, device };
+        let program = configured.program()?;
 
-        let source = kernel.source_for(device.hardware.kind).ok_or("the kernel has no source for this device")?.clone();
-        let mut macros = Vec::new();
-        for (parameter, value) in kernel.parameters.iter().zip(values) {
-            macros.push((parameter.name.clone(), kernel.macro_body(&parameter.name, *value)));
-        }
-        for Derived { name, term } in &kernel.derived {
-            macros.push((name.clone(), kernel.macro_body(name, value(term, &format!("`{name}`"))?)));
-        }
-        let program = Program::new(macros, source, kernel.options.clone());
-
-        let (mut private, mut fills, mut passed) = (Vec::new(), Vec::new(), Vec::new());
+        let mut slots = Slots { model, task, private: Vec::new(), fills: Vec::new() };
+        let mut arguments = Vec::new();
         for argument in &kernel.arguments {
-            let (name, element) = (&argument.name, argument.element);
-            let size = |elements| {
-                Ok::<_, String>(
-                    count(elements, &format!("the size of `{name}`"))?.saturating_mul(element.bytes() as u64),
-                )
-            };
-            let mut slot = |at: usize, fill: Option<Value>| {
-                fills.extend(fill.map(|fill| element.encode(&[fill])).transpose()?.map(|bytes| (at, bytes)));
-                Ok::<_, String>(Passed::Slot(at))
-            };
-            passed.push(match &argument.role {
-                Role::Local(elements) => Passed::LocalBytes(size(elements)? as usize),
-                Role::Scalar(lanes) => {
-                    let lanes: Vec<_> = lanes.iter().map(settle).collect();
-                    let mut first = Vec::new();
-                    encode_scalar(element, &lanes, 0, 0, &mut first)
-                        .map_err(|cause| format!("argument `{name}`: {cause}"))?;
-                    let is_fixed = lanes.iter().all(|lane| matches!(lane.shape(), Shape::Constant(_)));
-                    if is_fixed { Passed::Bytes(first) } else { Passed::Varying(lanes) }
-                }
-                Role::Scratch { elements, fill } => {
-                    private.push(PrivateBuffer { name: name.clone(), bytes: size(elements)? });
-                    slot(task.ports.len() + private.len() - 1, *fill)?
-                }
-                Role::Buffer { .. } => {
-                    let at = task.ports.iter().position(|port| port.argument == *name).expect("each buffer has a port");
-                    slot(at, task.ports[at].to.and_then(|buffer| model[buffer].fill))?
-                }
-            });
+            let passed = configured.pass(argument, &mut slots)?;
+            arguments.push(LaunchArgument { name: argument.name.clone(), element: argument.element, passed });
         }
-
         let mut swaps = Vec::new();
-        for &SwappedArguments { read: from, written: to } in &kernel.swaps {
-            let (&Passed::Slot(read), &Passed::Slot(written)) = (&passed[from], &passed[to]) else {
-                unreachable!("only buffers are swapped")
-            };
-            let (spare, name) = (task.ports.len() + private.len(), kernel.arguments[to].name.clone());
-            private.push(PrivateBuffer { name, bytes: model[task.ports[written].buffer()].bytes });
-            let pattern = fills.iter().find(|(slot, _)| *slot == written).map(|(_, pattern)| pattern.clone());
-            fills.extend(pattern.map(|pattern| (spare, pattern)));
-            swaps.push(Swap { read, written, spare });
+        for swapped in &kernel.swaps {
+            swaps.push(slots.add_spare(&arguments[swapped.read], &arguments[swapped.written]));
         }
 
-        let sizes = |terms: &[Term], what| {
-            terms.iter().map(|term| Ok(count(term, what)? as usize)).collect::<Result<_, String>>()
-        };
-        let argument = |at: &usize| {
-            let argument = &kernel.arguments[*at];
-            LaunchArgument { name: argument.name.clone(), element: argument.element, passed: passed[*at].clone() }
-        };
-        let mut steps = Vec::new();
-        for step in &kernel.steps {
-            let (global, local) = (sizes(&step.global, "a global size")?, sizes(&step.local, "a local size")?);
-            let stated = step.local_memory.as_ref().and_then(|term| value(term, "`local_memory`").ok()?.as_float());
-            let local_memory = stated.map_or(0, |bytes| bytes.ceil() as u64);
-            steps.push(StepLaunch {
-                entry: step.entry.clone(),
-                global,
-                local,
-                local_memory,
-                arguments: step.arguments.iter().map(argument).collect(),
-            });
-        }
-        let iterations = count(&kernel.iterations, "`iterations`")?;
+        let steps: Vec<_> =
+            kernel.steps.iter().map(|step| configured.step(step, &arguments)).collect::<Result<_, _>>()?;
+        let iterations = configured.count(&kernel.iterations, "`iterations`")?;
         if iterations.saturating_mul(steps.len() as u64) > MAX_LAUNCHES {
             return Err(format!("{iterations} iterations are past the limit of {MAX_LAUNCHES} launches for one task"));
         }
-        Ok(Self { program, private, fills, steps, iterations, swaps })
+        Ok(Self { program, private: slots.private, fills: slots.fills, steps, iterations, swaps })
     }
 
     /// The slot that stands in for `slot` in this iteration.
     pub fn slot_in(&self, iteration: u64, slot: usize) -> usize {
-        let target = |swap: &Swap, at: u64| if (self.iterations - at) % 2 == 1 { swap.written } else { swap.spare };
-        let swapped = self.swaps.iter().find_map(|swap| match slot {
-            _ if slot == swap.written => Some(target(swap, iteration)),
-            _ if slot == swap.read && iteration > 0 => Some(target(swap, iteration - 1)),
-            _ => None,
-        });
-        swapped.unwrap_or(slot)
+        let written_in = |swap: &Swap, iteration: u64| {
+            let iterations_left = self.iterations - iteration;
+            if iterations_left % 2 == 1 { swap.written } else { swap.spare }
+        };
+        for swap in &self.swaps {
+            if slot == swap.written {
+                return written_in(swap, iteration);
+            }
+            if slot == swap.read && iteration > 0 {
+                return written_in(swap, iteration - 1);
+            }
+        }
+        slot
     }
 
     /// How many commands it puts in a queue.
@@ -191,7 +125,139 @@ impl Launch {
 
     pub fn reads_the_frame(&self) -> bool {
         let mut arguments = self.steps.iter().flat_map(|step| &step.arguments);
-        arguments.any(|argument| matches!(&argument.passed, Passed::Varying(lanes) if lanes.iter().any(|lane| lane.reads(Variable::Frame))))
+        arguments.any(|argument| match &argument.passed {
+            Passed::Varying(lanes) => lanes.iter().any(|lane| lane.reads(Variable::Frame)),
+            _ => false,
+        })
+    }
+}
+
+/// A kernel with a value for each parameter, on a device.
+struct Configured<'a> {
+    kernel: &'a Kernel,
+    values: &'a [Value],
+    device: &'a Device,
+}
+
+impl Configured<'_> {
+    fn program(&self) -> Result<Program, String> {
+        let kernel = self.kernel;
+        let source = kernel.source_for(self.device.hardware.kind).ok_or("the kernel has no source for this device")?;
+        let mut macros = Vec::new();
+        for (parameter, value) in kernel.parameters.iter().zip(self.values) {
+            macros.push((parameter.name.clone(), kernel.macro_body(&parameter.name, *value)));
+        }
+        for Derived { name, term } in &kernel.derived {
+            let value = self.value(term, &format!("`{name}`"))?;
+            macros.push((name.clone(), kernel.macro_body(name, value)));
+        }
+        Ok(Program::new(macros, source.clone(), kernel.options.clone()))
+    }
+
+    fn pass(&self, argument: &Argument, slots: &mut Slots) -> Result<Passed, String> {
+        Ok(match &argument.role {
+            Role::Local(elements) => Passed::LocalBytes(self.bytes(argument, elements)? as usize),
+            Role::Scalar(lanes) => self.scalar(argument, lanes)?,
+            Role::Scratch { elements, fill } => {
+                let slot = slots.add_private(&argument.name, self.bytes(argument, elements)?);
+                slots.fill(slot, argument.element, *fill)?;
+                Passed::Slot(slot)
+            }
+            Role::Buffer { .. } => Passed::Slot(slots.use_port(argument)?),
+        })
+    }
+
+    fn scalar(&self, argument: &Argument, lanes: &[Term]) -> Result<Passed, String> {
+        let lanes: Vec<_> = lanes.iter().map(|lane| self.settle(lane)).collect();
+        // A varying scalar is encoded once too, so that a mistake in it shows before anything runs.
+        let mut bytes = Vec::new();
+        encode_scalar(argument.element, &lanes, 0, 0, &mut bytes)
+            .map_err(|cause| format!("argument `{}`: {cause}", argument.name))?;
+        let is_fixed = lanes.iter().all(|lane| matches!(lane.shape(), Shape::Constant(_)));
+        Ok(if is_fixed { Passed::Bytes(bytes) } else { Passed::Varying(lanes) })
+    }
+
+    fn step(&self, step: &Step, arguments: &[LaunchArgument]) -> Result<StepLaunch, String> {
+        let stated = step.local_memory.as_ref().and_then(|term| self.value(term, "`local_memory`").ok()?.as_float());
+        Ok(StepLaunch {
+            entry: step.entry.clone(),
+            global: self.sizes(&step.global, "a global size")?,
+            local: self.sizes(&step.local, "a local size")?,
+            local_memory: stated.map_or(0, |bytes| bytes.ceil() as u64),
+            arguments: step.arguments.iter().map(|at| arguments[*at].clone()).collect(),
+        })
+    }
+
+    fn sizes(&self, terms: &[Term], what: &str) -> Result<Vec<usize>, String> {
+        terms.iter().map(|term| Ok(self.count(term, what)? as usize)).collect()
+    }
+
+    fn bytes(&self, argument: &Argument, elements: &Term) -> Result<u64, String> {
+        let elements = self.count(elements, &format!("the size of `{}`", argument.name))?;
+        Ok(elements.saturating_mul(argument.element.bytes() as u64))
+    }
+
+    /// `what` names the term in an error.
+    fn count(&self, term: &Term, what: &str) -> Result<u64, String> {
+        let value = self.value(term, what)?;
+        let whole = value.as_whole().and_then(|int| u64::try_from(int).ok()).filter(|int| *int > 0);
+        whole.ok_or_else(|| format!("{what} is {value}, which is not a positive whole number"))
+    }
+
+    fn value(&self, term: &Term, what: &str) -> Result<Value, String> {
+        self.settle(term).evaluate(&|_| None).map_err(|fault| format!("{fault} in {what}"))
+    }
+
+    /// Puts in the device's properties and the parameters' values. Only the frame and the iteration stay open.
+    fn settle(&self, term: &Term) -> Term {
+        self.device.specialise(term).substitute(&|variable| match variable {
+            Variable::Parameter(at) => Some(self.values[at]),
+            _ => None,
+        })
+    }
+}
+
+/// Numbers a launch's buffers, and notes which are filled.
+struct Slots<'a> {
+    model: &'a Model,
+    task: &'a Task,
+    private: Vec<PrivateBuffer>,
+    fills: Vec<(usize, Vec<u8>)>,
+}
+
+impl Slots<'_> {
+    fn use_port(&mut self, argument: &Argument) -> Result<usize, String> {
+        let ports = &self.task.ports;
+        let slot = ports.iter().position(|port| port.argument == argument.name).expect("each buffer has a port");
+        let fill = ports[slot].to.and_then(|buffer| self.model[buffer].fill);
+        self.fill(slot, argument.element, fill)?;
+        Ok(slot)
+    }
+
+    fn add_private(&mut self, name: &str, bytes: u64) -> usize {
+        let slot = self.task.ports.len() + self.private.len();
+        self.private.push(PrivateBuffer { name: name.to_owned(), bytes });
+        slot
+    }
+
+    fn fill(&mut self, slot: usize, element: Element, value: Option<Value>) -> Result<(), String> {
+        if let Some(value) = value {
+            self.fills.push((slot, element.encode(&[value])?));
+        }
+        Ok(())
+    }
+
+    /// Adds a buffer like the written one, with the same fill.
+    fn add_spare(&mut self, read: &LaunchArgument, written: &LaunchArgument) -> Swap {
+        let (&Passed::Slot(read_slot), &Passed::Slot(written_slot)) = (&read.passed, &written.passed) else {
+            unreachable!("only buffers are swapped")
+        };
+        let bytes = self.model[self.task.ports[written_slot].buffer()].bytes;
+        let spare = self.add_private(&written.name, bytes);
+        if let Some((_, pattern)) = self.fills.iter().find(|(slot, _)| *slot == written_slot) {
+            self.fills.push((spare, pattern.clone()));
+        }
+        Swap { read: read_slot, written: written_slot, spare }
     }
 }
 
@@ -205,11 +271,11 @@ pub fn encode_scalar(
 ) -> Result<(), String> {
     let lookup = |variable| Some(if variable == Variable::Frame { frame } else { iteration }.into());
     bytes.clear();
-    lanes
-        .iter()
-        .cycle()
-        .take(element.stored_lanes())
-        .try_for_each(|lane| element.scalar.encode(lane.evaluate(&lookup).map_err(|fault| fault.to_string())?, bytes))
+    for lane in lanes.iter().cycle().take(element.stored_lanes()) {
+        let value = lane.evaluate(&lookup).map_err(|fault| fault.to_string())?;
+        element.scalar.encode(value, bytes)?;
+    }
+    Ok(())
 }
 
 impl Program {

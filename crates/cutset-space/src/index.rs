@@ -1,3 +1,5 @@
+//! Counts, ranks and samples the feasible configurations, through the diagrams of their groups.
+
 use std::sync::Arc;
 
 use cutset_model::space::{Configuration, Space};
@@ -14,17 +16,26 @@ pub struct Index {
     /// One for each independent group. A rank has a digit for each, the last moving fastest.
     diagrams: Vec<Arc<Diagram>>,
     count: BigUint,
-    /// What building it took.
-    pub(crate) steps: u64,
+    /// The steps that building it took.
+    steps: u64,
 }
 
 impl Index {
-    /// `None` is an empty space.
-    pub(crate) fn from_diagrams(space: Space, diagrams: Option<Vec<Arc<Diagram>>>, steps: u64) -> Self {
-        let count = diagrams
-            .as_ref()
-            .map_or(BigUint::zero(), |diagrams| diagrams.iter().map(|diagram| &diagram.count).product());
-        Self { space, diagrams: diagrams.unwrap_or_default(), count, steps }
+    pub(crate) fn from_diagrams(space: Space, diagrams: Vec<Arc<Diagram>>, steps: u64) -> Self {
+        let count = diagrams.iter().map(|diagram| &diagram.count).product();
+        Self { space, diagrams, count, steps }
+    }
+
+    pub(crate) fn empty(space: Space, steps: u64) -> Self {
+        Self { space, diagrams: Vec::new(), count: BigUint::zero(), steps }
+    }
+
+    pub(crate) fn steps(&self) -> u64 {
+        self.steps
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.diagrams.iter().map(|diagram| diagram.bytes()).sum()
     }
 
     pub(crate) fn diagrams(&self) -> &[Arc<Diagram>] {
@@ -53,14 +64,21 @@ impl Index {
     }
 
     pub fn rank(&self, configuration: &Configuration) -> Option<BigUint> {
-        let start = (!self.is_empty()).then(BigUint::zero)?;
-        self.diagrams
-            .iter()
-            .try_fold(start, |rank, diagram| Some(rank * &diagram.count + diagram.rank(&configuration.0)?))
+        if self.is_empty() {
+            return None;
+        }
+        let mut rank = BigUint::zero();
+        for diagram in &self.diagrams {
+            rank = rank * &diagram.count + diagram.rank(&configuration.0)?;
+        }
+        Some(rank)
     }
 
     pub fn unrank(&self, rank: &BigUint) -> Option<Configuration> {
-        let mut rest = (*rank < self.count).then(|| rank.clone())?;
+        if *rank >= self.count {
+            return None;
+        }
+        let mut rest = rank.clone();
         let mut positions = vec![0; self.space.parameters.len()];
         for diagram in self.diagrams.iter().rev() {
             diagram.unrank(&rest % &diagram.count, &mut positions);
@@ -76,7 +94,12 @@ impl Index {
     /// The feasible configuration of the next rank.
     pub fn after(&self, configuration: &Configuration) -> Option<Configuration> {
         let mut next = configuration.clone();
-        self.diagrams.iter().rev().any(|diagram| diagram.advance(&mut next.0)).then_some(next)
+        for diagram in self.diagrams.iter().rev() {
+            if diagram.advance(&mut next.0) {
+                return Some(next);
+            }
+        }
+        None
     }
 
     /// By rank, holding one configuration at a time.
@@ -86,22 +109,32 @@ impl Index {
 
     /// Each feasible configuration is equally likely.
     pub fn sample(&self, random: &mut impl Rng) -> Option<Configuration> {
-        let bits = (!self.is_empty()).then(|| self.count.bits())?;
+        if self.is_empty() {
+            return None;
+        }
+        let bits = self.count.bits();
         let mut bytes = vec![0; bits.div_ceil(8) as usize];
-        std::iter::repeat_with(|| {
+        let spare_bits = 8 * bytes.len() as u64 - bits;
+        // A rank of as many bits as the count is below it at least half of the time.
+        loop {
             random.fill_bytes(&mut bytes);
-            self.unrank(&(BigUint::from_bytes_le(&bytes) >> (8 * bytes.len() as u64 - bits)))
-        })
-        .find_map(|within_range| within_range)
+            let rank = BigUint::from_bytes_le(&bytes) >> spare_bits;
+            if rank < self.count {
+                return self.unrank(&rank);
+            }
+        }
     }
 
     /// The feasible configurations that differ from this one in exactly one parameter.
     pub fn neighbours(&self, configuration: &Configuration) -> Vec<Configuration> {
-        let (mut found, mut changed) = (Vec::new(), configuration.clone());
+        let mut found = Vec::new();
+        let mut changed = configuration.clone();
         for (at, parameter) in self.space.parameters.iter().enumerate() {
             for position in (0..parameter.values.len() as u32).filter(|position| *position != configuration.0[at]) {
                 changed.0[at] = position;
-                found.extend(self.contains(&changed).then(|| changed.clone()));
+                if self.contains(&changed) {
+                    found.push(changed.clone());
+                }
             }
             changed.0[at] = configuration.0[at];
         }
@@ -111,7 +144,9 @@ impl Index {
     /// The feasible configuration with the least sum of `costs[parameter][position]`.
     pub fn cheapest(&self, costs: &[Vec<u64>]) -> Option<Configuration> {
         let mut cheapest = self.first()?;
-        self.diagrams.iter().for_each(|diagram| diagram.cheapest(costs, &mut cheapest.0));
+        for diagram in &self.diagrams {
+            diagram.cheapest(costs, &mut cheapest.0);
+        }
         Some(cheapest)
     }
 }

@@ -1,6 +1,7 @@
 //! The index, the integer program and brute force agree on random spaces.
 
 use std::path::Path;
+use std::time::Duration;
 
 use cutset_ilp::SolveOutcome;
 use cutset_ilp::feasibility::{Feasibility, FeasibilityGoal};
@@ -10,7 +11,7 @@ use cutset_model::expr::{Term, Value};
 use cutset_model::model::Model;
 use cutset_model::space::{Configuration, Space, evaluate};
 use cutset_model::stop::Stop;
-use cutset_space::{BigUint, Index, Method, SpaceError, conflict, extreme, why};
+use cutset_space::{BigUint, Index, Method, SpaceError, Stops, conflict, extreme, why};
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg as Random;
@@ -113,7 +114,9 @@ fn indexed(seeds: std::ops::Range<u64>) -> impl Iterator<Item = (u64, Index, Ter
 
 #[test]
 fn the_index_holds_what_brute_force_finds() {
-    let (mut faulty, mut empty, mut pruned) = (0, 0, 0);
+    let mut faulty = 0;
+    let mut empty = 0;
+    let mut pruned = 0;
     for seed in 0..3000 {
         let (space, _) = random_space(seed);
         let expected = survivors(&space);
@@ -139,7 +142,9 @@ fn the_index_holds_what_brute_force_finds() {
 #[test]
 fn summaries_and_neighbours_match_brute_force() {
     for (seed, index, _) in indexed(0..1000) {
-        let (space, summary, feasible) = (index.space(), index.summarise(), survivors(index.space()));
+        let space = index.space();
+        let summary = index.summarise(&Stop::default()).unwrap();
+        let feasible = survivors(space);
         let left = |rules: usize| survivors(&space.with_rules(space.rules[..rules].iter().cloned())).len();
         let removed: Vec<_> = (0..space.rules.len()).map(|rule| Some((left(rule) - left(rule + 1)).into())).collect();
         assert_eq!((summary.cartesian, summary.removed), (left(0).into(), removed), "seed {seed}");
@@ -160,7 +165,8 @@ fn summaries_and_neighbours_match_brute_force() {
 fn the_integer_program_finds_the_same_extremes_and_so_does_its_file() {
     let file = tempfile::Builder::new().suffix(".lp").tempfile().unwrap();
     for (seed, index, term) in indexed(0..300) {
-        let (space, maximise) = (index.space(), seed % 2 == 0);
+        let space = index.space();
+        let maximise = seed % 2 == 0;
         let value =
             |configuration: &Configuration| evaluate(&term, &space.values(configuration)).unwrap().as_float().unwrap();
         let expected = survivors(space).iter().map(value).reduce(if maximise { f64::max } else { f64::min });
@@ -186,7 +192,7 @@ fn the_integer_program_finds_the_same_extremes_and_so_does_its_file() {
             "seed {seed}"
         );
         assert_eq!(
-            extreme(&index, &term, "", maximise, &Stop::default()).unwrap().and_then(|found| found.value.as_float()),
+            extreme(&index, &term, "", maximise, &Stops::default()).unwrap().and_then(|found| found.value.as_float()),
             expected,
             "seed {seed}"
         );
@@ -196,7 +202,8 @@ fn the_integer_program_finds_the_same_extremes_and_so_does_its_file() {
 #[test]
 fn a_conflict_is_empty_and_minimal() {
     for (seed, index, _) in indexed(0..300).filter(|(_, index, _)| index.is_empty()) {
-        let (space, (rules, _)) = (index.space(), conflict(index.space(), &Stop::default()).unwrap());
+        let space = index.space();
+        let (rules, _) = conflict(space, &Stops::default()).unwrap();
         assert!(survivors(&space.with_rules(rules.clone())).is_empty(), "seed {seed}");
         for left_out in 0..rules.len() {
             let others = rules.iter().enumerate().filter(|(at, _)| *at != left_out).map(|(_, rule)| rule.clone());
@@ -208,9 +215,10 @@ fn a_conflict_is_empty_and_minimal() {
 #[test]
 fn the_nearest_configuration_changes_the_fewest_values() {
     for (seed, index, _) in indexed(0..200).filter(|(_, index, _)| !index.is_empty()) {
-        let (space, asked) = (index.space(), every_configuration(index.space()).pop().unwrap());
+        let space = index.space();
+        let asked = every_configuration(space).pop().unwrap();
         let verdict =
-            why(&index, &space.values(&asked).into_iter().map(Some).collect::<Vec<_>>(), &Stop::default()).unwrap();
+            why(&index, &space.values(&asked).into_iter().map(Some).collect::<Vec<_>>(), &Stops::default()).unwrap();
         let changes = |other: &Configuration| other.0.iter().zip(&asked.0).filter(|(a, b)| a != b).count();
         assert_eq!(verdict.broken.is_empty(), index.contains(&asked), "seed {seed}");
         assert_eq!(
@@ -224,9 +232,13 @@ fn the_nearest_configuration_changes_the_fewest_values() {
 #[test]
 fn samples_are_uniform() {
     let (space, _) = space_of(&["'range(1, 9)'".into(), "'range(1, 9)'".into()], &["P0 % P1 == 0".into()], "0");
-    let (index, random) = (Index::new(&space).unwrap(), &mut Random::seed_from_u64(1));
+    let index = Index::new(&space).unwrap();
+    let mut random = Random::seed_from_u64(1);
     let mut hits = [0; 20];
-    (0..20_000).for_each(|_| hits[usize::try_from(index.rank(&index.sample(random).unwrap()).unwrap()).unwrap()] += 1);
+    for _ in 0..20_000 {
+        let rank = index.rank(&index.sample(&mut random).unwrap()).unwrap();
+        hits[usize::try_from(rank).unwrap()] += 1;
+    }
     assert!(hits.iter().all(|hits| (870..1130).contains(hits)), "{hits:?}");
 }
 
@@ -237,6 +249,40 @@ fn counts_and_ranks_pass_128_bits() {
     assert_eq!(*index.count(), BigUint::from(9u8).pow(59) * 10u8);
     let rank = index.count() / 3u8;
     assert_eq!(index.rank(&index.unrank(&rank).unwrap()), Some(rank));
+}
+
+#[test]
+fn every_rule_of_the_longest_chain_is_counted_and_explained() {
+    let chain: Vec<_> = (1..500).map(|at| format!("P{} != P{at}", at - 1)).collect();
+    let parameters = vec!["[1, 2, 4]".into(); 500];
+    let index = Index::new(&space_of(&parameters, &chain, "0").0).unwrap();
+    // Rule n ties one more parameter to a chain of n, and excludes one of its three values.
+    let removed = (1..500).map(|n| Some(BigUint::from(2u8).pow(n - 1) * BigUint::from(3u8).pow(500 - n)));
+    assert_eq!(index.summarise(&Stop::default()).unwrap().removed, removed.collect::<Vec<_>>());
+
+    let mut given = vec![None; 500];
+    given[300..302].fill(Some(Value::Int(2)));
+    let without_a_solver = Stops { solver: Stop::default().or_after(Duration::ZERO), ..Stops::default() };
+    let broken = why(&index, &given, &without_a_solver).unwrap().broken;
+    assert_eq!(broken.iter().map(|(rule, _)| &rule.text[..]).collect::<Vec<_>>(), ["P300 != P301"]);
+
+    let empty = space_of(&parameters, &[&chain[..], &["P7 == P8".into()]].concat(), "0").0;
+    let (rules, _) = conflict(&empty, &without_a_solver).unwrap();
+    assert_eq!(rules.iter().map(|rule| &rule.text[..]).collect::<Vec<_>>(), ["P7 != P8", "P7 == P8"]);
+}
+
+#[test]
+fn indexing_and_questions_end_when_they_are_stopped() {
+    let rules = ["P0 < P1".into(), "P0 > 2".into()];
+    let (space, term) = space_of(&vec!["'range(9)'".into(); 2], &rules, "P0");
+    let index = Index::new(&space).unwrap();
+    let fired = Stop::default().or_after(Duration::ZERO);
+    let stops = Stops { solver: fired.clone(), question: fired.clone() };
+
+    assert_eq!(Index::of_each(&[space], &fired).unwrap_err(), SpaceError::Stopped);
+    assert_eq!(index.summarise(&fired), Err(SpaceError::Stopped));
+    assert_eq!(extreme(&index, &term, "", true, &stops), Err(SpaceError::Stopped));
+    assert_eq!(why(&index, &[None, None], &stops), Err(SpaceError::Stopped));
 }
 
 #[test]
@@ -266,7 +312,7 @@ fn a_space_past_the_limit_is_refused() {
 #[test]
 fn what_is_too_large_to_encode_is_answered_from_the_index() {
     let (space, term) = space_of(&vec!["'range(1, 400)'".into(); 2], &["P0 * P1 % 1009 == 1".into()], "P0 + P1");
-    let found = extreme(&Index::new(&space).unwrap(), &term, "", true, &Stop::default()).unwrap().unwrap();
+    let found = extreme(&Index::new(&space).unwrap(), &term, "", true, &Stops::default()).unwrap().unwrap();
     let expected =
         (1..400).flat_map(|a| (1..400).filter(move |b| a * b % 1009 == 1).map(move |b| a + b)).max().unwrap();
     assert_eq!(

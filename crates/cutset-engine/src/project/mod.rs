@@ -11,6 +11,7 @@ use cutset_model::device::Device;
 use cutset_model::diagnostic::Diagnostics;
 use cutset_model::kernel::Kernel;
 use cutset_model::model::{Model, TaskId};
+use cutset_model::stop::Stop;
 use cutset_model::units::Nanos;
 use cutset_plan::ids::DeviceId;
 use cutset_plan::launch::Launch;
@@ -61,7 +62,7 @@ impl Project {
             devices = select_devices(devices, &options.devices)?;
             tasks = select_tasks(&model, tasks, &options.tasks)?;
         }
-        let indexes = index_spaces(&model, &devices)?;
+        let indexes = index_spaces(&model, &devices, context.stop)?;
         Ok(Self { model, overrides, devices, indexes, tasks })
     }
 
@@ -125,14 +126,14 @@ fn select_tasks(model: &Model, tasks: Vec<TaskId>, wanted: &[String]) -> Result<
 }
 
 /// All spaces are indexed in one call, so that equal ones share an index.
-fn index_spaces(model: &Model, devices: &[Device]) -> Result<Vec<Vec<Arc<Index>>>, Failure> {
+fn index_spaces(model: &Model, devices: &[Device], stop: &Stop) -> Result<Vec<Vec<Arc<Index>>>, Failure> {
     let kernels = model.tasks.iter().filter_map(|task| task.kernel.as_ref());
     let spaces: Vec<_> = kernels.flat_map(|kernel| devices.iter().map(|device| model.space(kernel, device))).collect();
-    let mut built = Index::of_each(&spaces).into_iter();
+    let mut built = Index::of_each(&spaces, stop)?.into_iter();
     let mut indexes = Vec::new();
     for task in &model.tasks {
         let count = if task.kernel.is_some() { devices.len() } else { 0 };
-        indexes.push(built.by_ref().take(count).collect::<Result<_, _>>()?);
+        indexes.push(built.by_ref().take(count).collect());
     }
     Ok(indexes)
 }

@@ -5,7 +5,7 @@ use cutset_model::device::Device;
 use cutset_model::space::{Origin, Rule};
 use cutset_model::stop::Stop;
 use cutset_report::prune::{self as report, Quote, SpaceFindings};
-use cutset_space::{BigUint, Index, Method};
+use cutset_space::{BigUint, Index, Method, Stops};
 use indexmap::IndexMap;
 
 use super::question::Question;
@@ -22,7 +22,7 @@ pub fn findings(
     device: &Device,
 ) -> Result<SpaceFindings, Failure> {
     let space = index.space();
-    let summary = index.summarise();
+    let summary = index.summarise(context.stop)?;
 
     let mut rules = Vec::new();
     let mut indivisible = BigUint::ZERO;
@@ -44,24 +44,25 @@ pub fn findings(
 
     // Once the time is up the index answers in the solver's place, so a late question loses nothing.
     let limit = &context.time_limit;
+    let stops = |solver: &Stop| Stops { solver: solver.clone(), question: context.stop.clone() };
     Ok(SpaceFindings {
         cartesian: summary.cartesian.to_string(),
         feasible: index.count().to_string(),
         rules,
         impossible,
-        conflict: limit.solve(1.0, context.stop, |stop| conflict(index, stop))?,
-        extreme: limit.solve(1.0, context.stop, |stop| extreme(index, question, device, stop))?,
-        why: limit.solve(1.0, context.stop, |stop| why(index, question, stop))?,
+        conflict: limit.solve(1.0, context.stop, |stop| conflict(index, &stops(stop)))?,
+        extreme: limit.solve(1.0, context.stop, |stop| extreme(index, question, device, &stops(stop)))?,
+        why: limit.solve(1.0, context.stop, |stop| why(index, question, &stops(stop)))?,
         hints: if is_mostly_indivisible { vec![DIVISIBILITY_HINT.to_owned()] } else { Vec::new() },
     })
 }
 
 /// Rules that nothing passes together, if the space is empty.
-fn conflict(index: &Index, stop: &Stop) -> Result<Option<report::Conflict>, Failure> {
+fn conflict(index: &Index, stops: &Stops) -> Result<Option<report::Conflict>, Failure> {
     if !index.is_empty() {
         return Ok(None);
     }
-    let (rules, method) = cutset_space::conflict(index.space(), stop)?;
+    let (rules, method) = cutset_space::conflict(index.space(), stops)?;
     Ok(Some(report::Conflict { rules: rules.iter().map(quote).collect(), method: in_words(&method) }))
 }
 
@@ -69,10 +70,10 @@ fn extreme(
     index: &Index,
     question: &Question,
     device: &Device,
-    stop: &Stop,
+    stops: &Stops,
 ) -> Result<Option<report::ExtremeAnswer>, Failure> {
     let Some((asked, term)) = &question.extreme else { return Ok(None) };
-    let found = cutset_space::extreme(index, &device.specialise(term), asked.expression(), asked.is_maximum(), stop)?;
+    let found = cutset_space::extreme(index, &device.specialise(term), asked.expression(), asked.is_maximum(), stops)?;
     Ok(found.map(|found| report::ExtremeAnswer {
         kind: if asked.is_maximum() { "maximum" } else { "minimum" },
         expression: asked.expression().to_owned(),
@@ -82,10 +83,10 @@ fn extreme(
     }))
 }
 
-fn why(index: &Index, question: &Question, stop: &Stop) -> Result<Option<report::Why>, Failure> {
+fn why(index: &Index, question: &Question, stops: &Stops) -> Result<Option<report::Why>, Failure> {
     let Some(given) = &question.why else { return Ok(None) };
     let space = index.space();
-    let verdict = cutset_space::why(index, given, stop)?;
+    let verdict = cutset_space::why(index, given, stops)?;
 
     let mut broken = Vec::new();
     for (rule, detail) in &verdict.broken {

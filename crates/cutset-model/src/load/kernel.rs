@@ -16,9 +16,8 @@ use crate::document::{Entry, Node};
 use crate::expr::{Binary, Lowered, MAX_LIST_LENGTH, Scope, Term, Value, Variable};
 use crate::kernel::{Access, Derived, Kernel, KernelSource, Step, SwappedArguments};
 use crate::reader::{Reader, Table, all};
-use crate::space::{Origin, Parameter, Rule};
+use crate::space::{MAX_PARAMETERS, Origin, Parameter, Rule};
 
-const MAX_PARAMETERS: usize = 500;
 const MAX_CONSTRAINTS: usize = 2000;
 const MAX_VALUES_IN_ALL: usize = 4 * MAX_LIST_LENGTH;
 const STEP_KEYS: [&str; 5] = ["entry", "global", "local", "round_global", "local_memory"];

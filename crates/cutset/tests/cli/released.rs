@@ -87,8 +87,8 @@ fn every_command_prints_what_it_did() {
             "map" | "map-makespan" | "run" | "explore" | "run-plan" => &[name],
             _ => &[],
         };
-        // These read files that other commands replace.
-        let only_reads = ["map-away", "map-costs", "run-plan", "merge"].contains(&name);
+        // These read what other commands replace with this machine's figures.
+        let only_reads = ["map-away", "map-costs", "run-plan", "merge", "devices"].contains(&name);
         let found = if only_reads { release().json(arguments) } else { folder.json(arguments) };
         // The account of memory was wrong for updates in place and for scratch buffers.
         assert_superset(&printed(&original, name), &found, name, &[varying, &["memory"]].concat());

@@ -2,10 +2,11 @@
 
 use winnow::Parser;
 use winnow::ascii::digit1;
-use winnow::combinator::{alt, delimited, opt};
-use winnow::token::{one_of, take_till, take_while};
+use winnow::combinator::opt;
+use winnow::token::{one_of, take_while};
 
 use crate::error::{ExprError, Span};
+use crate::limits::MAX_TOKENS;
 use crate::value::Value;
 
 /// The tokens of `text`. The last is always [`Kind::End`].
@@ -14,6 +15,9 @@ pub(crate) fn tokenize(text: &str) -> Result<Vec<Token<'_>>, ExprError> {
     let mut rest = text.trim_start();
     while !rest.is_empty() {
         let start = text.len() - rest.len();
+        if tokens.len() == MAX_TOKENS {
+            return Err(ExprError::new(&(start..start), format!("the limit is {MAX_TOKENS} words and marks")));
+        }
         let kind = take_token(&mut rest, start)?;
         let end = text.len() - rest.len();
         tokens.push(Token { kind, span: start..end });
@@ -76,8 +80,9 @@ fn take_token<'a>(rest: &mut &'a str, start: usize) -> Result<Kind<'a>, ExprErro
     if let Ok(Some(name)) = opt(word).parse_next(rest) {
         return Ok(Kind::Word(name));
     }
-    if let Ok(Some(body)) = opt(string).parse_next(rest) {
-        return Ok(Kind::Literal(Value::string(body)));
+    if let Some(body) = take_string(rest) {
+        let invalid = || mistake(body, "this string has an escape that is not valid".to_owned());
+        return unescape(body).map(|text| Kind::Literal(Value::string(&text))).ok_or_else(invalid);
     }
     if let Some(symbol) = SYMBOLS.into_iter().find(|symbol| rest.starts_with(symbol)) {
         *rest = &rest[symbol.len()..];
@@ -103,8 +108,55 @@ fn word<'a>(input: &mut &'a str) -> winnow::Result<&'a str> {
     (first, take_while(0.., |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '.')).take().parse_next(input)
 }
 
-fn string<'a>(input: &mut &'a str) -> winnow::Result<&'a str> {
-    alt((delimited('\'', take_till(0.., '\''), '\''), delimited('"', take_till(0.., '"'), '"'))).parse_next(input)
+/// Takes a quoted string off the front of `rest`, and gives what stands between the quotes.
+fn take_string<'a>(rest: &mut &'a str) -> Option<&'a str> {
+    let mut characters = rest.char_indices();
+    let (_, quote) = characters.next().filter(|(_, first)| matches!(first, '\'' | '"'))?;
+    while let Some((position, character)) = characters.next() {
+        if character == '\\' {
+            characters.next();
+        } else if character == quote {
+            let body = &rest[1..position];
+            *rest = &rest[position + 1..];
+            return Some(body);
+        }
+    }
+    None
+}
+
+fn unescape(body: &str) -> Option<String> {
+    let mut text = String::new();
+    let mut rest = body;
+    while let Some((before, escape)) = rest.split_once('\\') {
+        text += before;
+        rest = escape;
+        text.push(take_escape(&mut rest)?);
+    }
+    Some(text + rest)
+}
+
+/// Takes what follows a backslash. As in Python, a backslash that starts no escape stands for itself.
+fn take_escape(rest: &mut &str) -> Option<char> {
+    let code = |digits: &str, radix| u32::from_str_radix(digits, radix).ok().and_then(char::from_u32);
+    let hexadecimal = |digits: usize| code(rest.get(1..=digits)?, 16);
+    let octal_digits = rest.bytes().take(3).take_while(|digit| (b'0'..=b'7').contains(digit)).count();
+    let (character, length) = match rest.chars().next()? {
+        same @ ('\\' | '\'' | '"') => (same, 1),
+        'a' => ('\x07', 1),
+        'b' => ('\x08', 1),
+        'f' => ('\x0c', 1),
+        'n' => ('\n', 1),
+        'r' => ('\r', 1),
+        't' => ('\t', 1),
+        'v' => ('\x0b', 1),
+        'x' => (hexadecimal(2)?, 3),
+        'u' => (hexadecimal(4)?, 5),
+        'U' => (hexadecimal(8)?, 9),
+        '0'..='7' => (code(&rest[..octal_digits], 8)?, octal_digits),
+        _ => ('\\', 0),
+    };
+    *rest = &rest[length..];
+    Some(character)
 }
 
 /// Takes trailing letters too, so that `1.5f` is refused as a whole.

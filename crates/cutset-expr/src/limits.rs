@@ -17,3 +17,15 @@ pub(crate) const MAX_STEPS: usize = 10_000_000;
 
 /// The longest string that `+` may make. Strings are interned, so their memory is never freed.
 pub(crate) const MAX_STRING_BYTES: usize = 4096;
+
+/// The most words and marks in one text. The longest list needs two for each item, and three if they have signs.
+pub(crate) const MAX_TOKENS: usize = 4_000_000;
+
+/// The most conditions on parameters that the items of one list may depend on. Each doubles the cases.
+pub(crate) const MAX_OPEN_CONDITIONS: usize = 32;
+
+/// The most steps in lowering all the expressions that share a [`Quota`](crate::Quota).
+pub(crate) const MAX_STEPS_IN_ALL: usize = 50_000_000;
+
+/// The most values, operators and operands that the results of those expressions hold.
+pub(crate) const MAX_HELD_IN_ALL: usize = 8_000_000;

@@ -7,27 +7,9 @@ use std::cmp::Ordering;
 
 use serde::{Deserialize, Serialize};
 
-use crate::limits::MAX_STRING_BYTES;
-use crate::value::{EXACT_FLOATS, Value};
-
-/// A value, or why there is none.
-pub type Evaluated = Result<Value, Fault>;
-
-/// Why an expression has no value.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, thiserror::Error, Serialize, Deserialize)]
-pub enum Fault {
-    #[error("division by zero")]
-    DivisionByZero,
-    #[error("overflow")]
-    Overflow,
-    #[error("an operand of the wrong type")]
-    Type,
-    #[error("an operand outside the function's domain")]
-    Domain,
-    /// [`Binary::When`] with a false condition. It escapes only from a list index that matches no item.
-    #[error("an index past the end of its list")]
-    Absent,
-}
+use crate::fault::{Evaluated, Fault, checked, finite};
+use crate::value::Value;
+use crate::{numbers, strings};
 
 /// An operator or a function with one operand.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -43,6 +25,12 @@ pub enum Unary {
     ToFloat,
     Sqrt,
     Log2,
+    /// `+x`. It changes no number, and refuses a string.
+    Plus,
+    /// `len` of a string.
+    Length,
+    /// False for a string, which no range holds.
+    IsNumber,
 }
 
 /// An operator or a function with two operands.
@@ -73,6 +61,14 @@ pub enum Binary {
     /// With `Else`, spells `a if c else b` as `Else(When(c, a), b)`, so that no operator has three operands.
     When,
     Else,
+    /// The right operand, provided that the left one has a value. Python evaluates every item of `[a, b][0]`.
+    After,
+    /// `left in right`, for strings.
+    In,
+    /// `left[right]`, for a string.
+    Character,
+    /// `round(left, right)`.
+    RoundTo,
 }
 
 impl Unary {
@@ -85,6 +81,12 @@ impl Unary {
         };
         match (self, operand.as_int()) {
             (Self::Not, _) => Ok(Value::Bool(!operand.is_true())),
+            (Self::IsNumber, _) => Ok(Value::Bool(operand.as_str().is_none())),
+            (Self::Length, _) => strings::length(operand),
+            (Self::Truncate, _) if let Value::Str(text) = operand => strings::to_int(text),
+            (Self::ToFloat, _) if let Value::Str(text) = operand => strings::to_float(text),
+            (Self::Plus, Some(int)) => Ok(Value::Int(int)),
+            (Self::Plus, None) => finite(float()?),
             (Self::Negate, Some(int)) => checked(int.checked_neg()),
             (Self::Negate, None) => finite(-float()?),
             (Self::Abs, Some(int)) => checked(int.checked_abs()),
@@ -118,7 +120,8 @@ impl Binary {
         match self {
             Self::And => left.and_then(|value| if value.is_true() { right } else { left }),
             Self::Or => left.and_then(|value| if value.is_true() { left } else { right }),
-            Self::When => left.and_then(|value| if value.is_true() { right } else { Err(Fault::Absent) }),
+            Self::When => when(left, right),
+            Self::After => left.and(right),
             Self::Else if left == Err(Fault::Absent) => right,
             Self::Else => left,
             Self::Equal => equal().map(Value::Bool),
@@ -148,7 +151,10 @@ impl Binary {
                 let bits = self.on_integers(a.into(), b.into())?;
                 Ok(Value::Bool(bits.is_true()))
             }
-            (Value::Str(a), Value::Str(b)) if self == Self::Add => concatenate(a, b),
+            (Value::Str(_), _) | (_, Value::Str(_)) => self.on_strings(left, right),
+            (Value::Float(float), digits) if self == Self::RoundTo => {
+                numbers::round_float(float, digits.as_int().ok_or(Fault::Type)?)
+            }
             _ => match (left.as_int(), right.as_int()) {
                 (Some(a), Some(b)) => self.on_integers(a, b),
                 _ => self.on_floats(left.as_float().ok_or(Fault::Type)?, right.as_float().ok_or(Fault::Type)?),
@@ -156,17 +162,30 @@ impl Binary {
         }
     }
 
+    /// Applies an operator to operands of which at least one is a string.
+    #[cold]
+    fn on_strings(self, left: Value, right: Value) -> Evaluated {
+        match (self, left, right) {
+            (Self::Add, Value::Str(a), Value::Str(b)) => strings::concatenate(a, b),
+            (Self::Multiply, Value::Str(text), count) | (Self::Multiply, count, Value::Str(text)) => {
+                strings::repeat(text, count)
+            }
+            (Self::In, Value::Str(part), Value::Str(text)) => Ok(Value::Bool(text.contains(part))),
+            (Self::Character, Value::Str(text), position) => strings::character(text, position),
+            _ => Err(Fault::Type),
+        }
+    }
+
     #[inline]
     fn on_integers(self, a: i128, b: i128) -> Evaluated {
         // 128-bit division and checked multiplication are slow, and real operands are small.
         let are_small = (a | b) >> 32 == 0;
-        let as_floats = || self.on_mixed(Unary::ToFloat.apply(Ok(Value::Int(a)))?, Value::Int(b));
         match self {
             Self::Add => checked(a.checked_add(b)),
             Self::Subtract => checked(a.checked_sub(b)),
             Self::Multiply if are_small => Ok((a as u64 * b as u64).into()),
             Self::Multiply => checked(a.checked_mul(b)),
-            Self::FloorDivide | Self::Modulo if b == 0 => Err(Fault::DivisionByZero),
+            Self::Divide | Self::FloorDivide | Self::Modulo if b == 0 => Err(Fault::DivisionByZero),
             Self::FloorDivide if are_small => Ok(Value::Int((a as u32 / b as u32).into())),
             Self::Modulo if are_small => Ok(Value::Int((a as u32 % b as u32).into())),
             Self::FloorDivide | Self::Modulo => {
@@ -179,8 +198,10 @@ impl Binary {
                 }
                 Ok(Value::Int(if self == Self::Modulo { rest } else { quotient }))
             }
-            Self::Power if b < 0 => as_floats(),
-            Self::Power => checked(u32::try_from(b).ok().and_then(|exponent| a.checked_pow(exponent))),
+            Self::Divide if are_small => Ok(Value::Float(f64::from(a as u32) / f64::from(b as u32))),
+            Self::Divide => Ok(Value::Float(numbers::quotient(a, b))),
+            Self::Power => numbers::integer_power(a, b),
+            Self::RoundTo => numbers::round_integer(a, b),
             Self::BitAnd => Ok(Value::Int(a & b)),
             Self::BitOr => Ok(Value::Int(a | b)),
             Self::BitXor => Ok(Value::Int(a ^ b)),
@@ -189,7 +210,7 @@ impl Binary {
             Self::ShiftLeft if b >= 127 => Err(Fault::Overflow),
             Self::ShiftLeft => checked(a.checked_mul(1 << b)),
             Self::ShiftRight => Ok(Value::Int(a >> b.min(127))),
-            _ => as_floats(),
+            _ => Err(Fault::Type),
         }
     }
 
@@ -200,45 +221,20 @@ impl Binary {
             Self::Multiply => finite(a * b),
             Self::Divide | Self::FloorDivide | Self::Modulo if b == 0.0 => Err(Fault::DivisionByZero),
             Self::Divide => finite(a / b),
-            Self::Modulo => finite(floored_remainder(a, b)),
-            Self::FloorDivide => finite(((a - floored_remainder(a, b)) / b).round()),
-            Self::Power if a == 0.0 && b < 0.0 => Err(Fault::DivisionByZero),
-            Self::Power => finite(a.powf(b)),
+            Self::Modulo => finite(numbers::floored_remainder(a, b)),
+            Self::FloorDivide => finite(numbers::floored_quotient(a, b)),
+            Self::Power => numbers::float_power(a, b),
             _ => Err(Fault::Type),
         }
     }
 }
 
-fn concatenate(left: &str, right: &str) -> Evaluated {
-    if left.len() + right.len() > MAX_STRING_BYTES {
-        return Err(Fault::Overflow);
-    }
-    Ok(Value::string(&[left, right].concat()))
-}
-
-/// Python's `a % b`, which has the sign of `b`.
-fn floored_remainder(a: f64, b: f64) -> f64 {
-    let is_natural = |x: f64| x < EXACT_FLOATS && (x as u64) as f64 == x;
-    // `fmod` is slow, and `(N / TILE) % WG` is in most real spaces.
-    if is_natural(a) && is_natural(b) {
-        return (a as u64 % b as u64) as f64;
-    }
-    let rest = a % b;
-    if rest != 0.0 && (rest < 0.0) != (b < 0.0) { rest + b } else { rest }
-}
-
+/// Only a false condition may give [`Fault::Absent`] here, or a bad index in an operand would pick the `else`.
 #[inline]
-fn checked(int: Option<i128>) -> Evaluated {
-    int.map(Value::Int).ok_or(Fault::Overflow)
-}
-
-#[inline]
-fn finite(float: f64) -> Evaluated {
-    if float.is_finite() {
-        Ok(Value::Float(float))
-    } else if float.is_nan() {
-        Err(Fault::Domain)
-    } else {
-        Err(Fault::Overflow)
+fn when(condition: Evaluated, then: Evaluated) -> Evaluated {
+    match (condition, then) {
+        (Ok(condition), _) if !condition.is_true() => Err(Fault::Absent),
+        (Err(Fault::Absent), _) | (Ok(_), Err(Fault::Absent)) => Err(Fault::Index),
+        _ => condition.and(then),
     }
 }

@@ -4,12 +4,12 @@ use crate::error::ExprError;
 use crate::lexer::{Kind, Token, tokenize};
 use crate::limits::{MAX_DEPTH, MAX_NESTING};
 use crate::operator::{Binary, Unary};
-use crate::syntax::{Clause, Form, Relation, Syntax};
+use crate::syntax::{Clause, Form, Relation, Syntax, Target};
 use crate::value::Value;
 
 pub(crate) fn parse(text: &str) -> Parsed<'_> {
     let mut parser = Parser { tokens: tokenize(text)?, next: 0, nesting: 0 };
-    let syntax = parser.expression()?;
+    let syntax = parser.whole()?;
     if parser.peek().kind == Kind::End { Ok(syntax) } else { Err(parser.expected("an operator")) }
 }
 
@@ -67,6 +67,20 @@ struct Bracketed<'a> {
 
 // The grammar, from the weakest construct to the strongest.
 impl<'a> Parser<'a> {
+    /// An expression, or several with commas, which are a tuple.
+    fn whole(&mut self) -> Parsed<'a> {
+        let start = self.position();
+        let first = self.expression()?;
+        if !self.is_at(",") {
+            return Ok(first);
+        }
+        let mut items = vec![first];
+        while self.accept(",") && self.peek().kind != Kind::End {
+            items.push(self.expression()?);
+        }
+        self.node(start, Form::Tuple(items))
+    }
+
     fn expression(&mut self) -> Parsed<'a> {
         let start = self.position();
         let then = self.operators(OR)?;
@@ -123,7 +137,7 @@ impl<'a> Parser<'a> {
         } else if self.accept("~") {
             (Unary::Invert, SIGN)
         } else if self.accept("+") {
-            return self.nested(|parser| parser.operators(SIGN));
+            (Unary::Plus, SIGN)
         } else {
             return self.indexed();
         };
@@ -170,6 +184,7 @@ impl<'a> Parser<'a> {
     fn parenthesised(&mut self, start: usize) -> Parsed<'a> {
         match self.bracketed(")")? {
             Bracketed { form: Form::List(mut items), has_comma: false } if items.len() == 1 => Ok(items.remove(0)),
+            Bracketed { form: Form::List(items), .. } => self.node(start, Form::Tuple(items)),
             Bracketed { form, .. } => self.node(start, form),
         }
     }
@@ -192,7 +207,8 @@ impl<'a> Parser<'a> {
             if items.is_empty() && self.is_at("for") {
                 let clauses = self.clauses()?;
                 self.require(close)?;
-                return Ok(Bracketed { form: Form::Comprehension { item: Box::new(item), clauses }, has_comma });
+                let form = Form::Comprehension { item: Box::new(item), clauses, is_generator: close == ")" };
+                return Ok(Bracketed { form, has_comma });
             }
             items.push(item);
             if self.accept(",") {
@@ -208,10 +224,10 @@ impl<'a> Parser<'a> {
         let mut clauses = Vec::new();
         while clauses.len() < MAX_NESTING {
             if self.accept("for") {
-                let name = self.require_name()?;
+                let target = self.targets()?;
                 self.require("in")?;
                 let list = self.nested(|parser| parser.operators(OR))?;
-                clauses.push(Clause::For { name, list });
+                clauses.push(Clause::For { target, list });
             } else if self.accept("if") {
                 let condition = self.nested(|parser| parser.operators(OR))?;
                 clauses.push(Clause::If(condition));
@@ -222,8 +238,30 @@ impl<'a> Parser<'a> {
         Ok(clauses)
     }
 
+    /// What stands between `for` and `in`, or between the brackets there.
+    fn targets(&mut self) -> Result<Target<'a>, ExprError> {
+        let first = self.target()?;
+        if !self.is_at(",") {
+            return Ok(first);
+        }
+        let mut targets = vec![first];
+        while self.accept(",") && !self.is_at("in") && !self.is_at(")") {
+            targets.push(self.target()?);
+        }
+        Ok(Target::Several(targets))
+    }
+
+    fn target(&mut self) -> Result<Target<'a>, ExprError> {
+        if !self.accept("(") {
+            return self.require_name().map(Target::Name);
+        }
+        let inner = self.nested(Self::targets)?;
+        self.require(")")?;
+        Ok(inner)
+    }
+
     /// Runs `parse` one level further in, within the limit that keeps the stack from overflowing.
-    fn nested(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<'a>) -> Parsed<'a> {
+    fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T, ExprError>) -> Result<T, ExprError> {
         if self.nesting == MAX_NESTING {
             return Err(ExprError::new(&self.peek().span, format!("nested past the limit of {MAX_NESTING} levels")));
         }

@@ -3,8 +3,14 @@
 /// Names whose lengths differ by more are not compared, since an edit distance is slow to work out.
 const MAX_LENGTH_DIFFERENCE: usize = 4;
 
+/// Nobody types a longer name, and the distance takes a time that is quadratic in the length.
+const MAX_LENGTH: usize = 256;
+
 /// Suggests the known name that is nearest to `wrong`, if one is near enough to be a slip.
 pub fn did_you_mean<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    if wrong.len() > MAX_LENGTH {
+        return None;
+    }
     let lowercase = wrong.to_lowercase();
     let max_distance = (wrong.len() + 1) / 3;
     let (distance, nearest) = known

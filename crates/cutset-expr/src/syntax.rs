@@ -29,11 +29,13 @@ pub(crate) enum Form<'a> {
         then: Box<Syntax<'a>>,
         otherwise: Box<Syntax<'a>>,
     },
-    /// A list or a tuple.
     List(Vec<Syntax<'a>>),
+    Tuple(Vec<Syntax<'a>>),
     Comprehension {
         item: Box<Syntax<'a>>,
         clauses: Vec<Clause<'a>>,
+        /// Whether it stands in parentheses, so that `all` and `any` work out only the items that they need.
+        is_generator: bool,
     },
     Call {
         function: &'a str,
@@ -55,8 +57,16 @@ pub(crate) enum Relation {
 /// One clause of a comprehension.
 #[derive(Debug)]
 pub(crate) enum Clause<'a> {
-    For { name: &'a str, list: Syntax<'a> },
+    For { target: Target<'a>, list: Syntax<'a> },
     If(Syntax<'a>),
+}
+
+/// What a `for` assigns each item to.
+#[derive(Debug)]
+pub(crate) enum Target<'a> {
+    Name(&'a str),
+    /// The item is unpacked, as in `for a, b in pairs`.
+    Several(Vec<Target<'a>>),
 }
 
 impl<'a> Syntax<'a> {
@@ -74,11 +84,12 @@ impl Form<'_> {
             Self::Binary(_, left, right) => left.depth.max(right.depth),
             Self::Index { list, index } => list.depth.max(index.depth),
             Self::Conditional { condition, then, otherwise } => condition.depth.max(then.depth).max(otherwise.depth),
-            Self::Chain { operands: items, .. } | Self::List(items) | Self::Call { arguments: items, .. } => {
-                items.iter().map(|item| item.depth).max().unwrap_or(0)
-            }
+            Self::Chain { operands: items, .. }
+            | Self::List(items)
+            | Self::Tuple(items)
+            | Self::Call { arguments: items, .. } => items.iter().map(|item| item.depth).max().unwrap_or(0),
             // Each clause is one more level of recursion.
-            Self::Comprehension { item, clauses } => {
+            Self::Comprehension { item, clauses, .. } => {
                 clauses.iter().fold(item.depth, |depth, clause| depth.max(clause.depth()) + 1)
             }
         }

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::operator::{Binary, Evaluated, Fault, Unary};
+use crate::fault::{Evaluated, Fault};
+use crate::operator::{Binary, Unary};
 use crate::value::Value;
 use crate::variable::Variable;
 
@@ -35,6 +36,11 @@ impl Term {
         Self::leaf(Shape::Constant(Ok(value.into())))
     }
 
+    /// A term that has no value.
+    pub(crate) fn fault(fault: Fault) -> Self {
+        Self::leaf(Shape::Constant(Err(fault)))
+    }
+
     pub fn variable(variable: Variable) -> Self {
         Self::leaf(Shape::Variable(variable))
     }
@@ -53,6 +59,7 @@ impl Term {
             return Self::leaf(Shape::Constant(operator.apply(*a, *b)));
         }
         match (operator, self.as_constant().map(Value::is_true)) {
+            (Binary::After, Some(_)) => return right,
             (Binary::And, Some(true)) | (Binary::Or, Some(false)) => return right,
             (Binary::And, Some(false)) | (Binary::Or, Some(true)) => return self,
             _ => {}
@@ -127,6 +134,11 @@ impl Term {
             Shape::Binary(Binary::And, left, right) => [left.conjuncts(), right.conjuncts()].concat(),
             _ => vec![self],
         }
+    }
+
+    /// A number that this term shares with its clones, and with no other term that is alive.
+    pub(crate) fn address(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
     }
 
     pub(crate) fn size(&self) -> u32 {

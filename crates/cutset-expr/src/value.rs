@@ -65,6 +65,11 @@ impl Value {
         }
     }
 
+    #[inline]
+    pub fn as_str(self) -> Option<&'static str> {
+        if let Self::Str(text) = self { Some(text) } else { None }
+    }
+
     /// The value as Python's `int` sees it, where a boolean is 0 or 1.
     #[inline]
     pub fn as_int(self) -> Option<i128> {

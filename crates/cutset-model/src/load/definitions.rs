@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use crate::diagnostic::{Diagnostic, unknown};
 use crate::document::{Content, Entry, Node};
-use crate::expr::{Lowered, Scope, Term, is_identifier, names_in};
+use crate::expr::{Lowered, Scope, is_identifier, names_in};
 use crate::reader::{Reader, all};
 
 const MAX_DEFINITIONS: usize = 1000;
@@ -81,10 +81,10 @@ pub(super) fn meaning(reader: &Reader, node: &Node, scope: &Scope) -> Option<Low
     match (&node.content, node.as_str()) {
         (_, Some(text)) => reader.lowered(node, text, scope.lower(text)),
         (Content::Array(items), _) => {
-            let item = |item| reader.scalar(item).map(|value| Lowered::Scalar(Term::constant(value)));
-            all(items.iter().map(item)).map(|items| Lowered::List(items.into()))
+            let values = all(items.iter().map(|item| reader.scalar(item)))?;
+            Lowered::list_of(values).map_or_else(|message| reader.error(&node.span, message), Some)
         }
-        _ => reader.term(node, scope).map(Lowered::Scalar),
+        _ => reader.term(node, scope).map(Lowered::from),
     }
 }
 

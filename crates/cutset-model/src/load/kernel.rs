@@ -172,7 +172,7 @@ fn parameters(reader: &Reader, node: Option<&Node>, constants: &Scope, scope: &m
     let mut total = 0;
     all(reader.entries(node).iter().enumerate().map(|(at, entry)| {
         let is_new = is_new_name(reader, entry, scope) && definitions::check_name(reader, entry);
-        scope.define(&entry.key, Some(Lowered::Scalar(Term::variable(Variable::Parameter(at)))));
+        scope.define(&entry.key, Some(Lowered::from(Term::variable(Variable::Parameter(at)))));
         if at >= MAX_PARAMETERS || total > MAX_VALUES_IN_ALL {
             let limit = format!("the limit is {MAX_PARAMETERS} parameters, with {MAX_VALUES_IN_ALL} values in all");
             return reader.error(&node?.span, limit);
@@ -207,7 +207,7 @@ fn derived(reader: &Reader, node: Option<&Node>, constants: &Scope, scope: &mut 
         // `n = "n"` is how a constant becomes a macro.
         let is_allowed = constants.contains(&entry.key) || is_new_name(reader, entry, scope);
         let term = (is_sound && is_allowed).then(|| reader.term(&entry.value, scope)).flatten();
-        scope.define(&entry.key, term.clone().map(Lowered::Scalar));
+        scope.define(&entry.key, term.clone().map(Lowered::from));
         Some(Derived { name: entry.key.clone(), term: term? })
     }))
 }

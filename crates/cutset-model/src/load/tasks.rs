@@ -7,7 +7,7 @@ use super::kernel::{KernelDraft, Kernels};
 use crate::data::Layout;
 use crate::diagnostic::{Diagnostic, Span, unknown};
 use crate::document::{Content, Entry, Node};
-use crate::expr::{Lowered, Scope, Term, Value};
+use crate::expr::{Lowered, Scope, Value};
 use crate::kernel::Access;
 use crate::model::{DeviceMention, Task, WrittenTime};
 use crate::reader::{Reader, Table, all};
@@ -89,8 +89,7 @@ fn instance<'a>(
     constants: &Constants,
     kernels: &mut Kernels<'a>,
 ) -> TaskDraft {
-    let variables: Vec<_> =
-        index.iter().map(|(name, value)| (*name, Some(Lowered::Scalar(Term::constant(*value))))).collect();
+    let variables: Vec<_> = index.iter().map(|(name, value)| (*name, Some(Lowered::Known(*value)))).collect();
     let with_variables = |mut scope: Scope| {
         variables.iter().for_each(|(name, value)| scope.define(name, value.clone()));
         scope

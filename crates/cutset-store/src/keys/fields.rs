@@ -118,6 +118,11 @@ impl Node {
             Shape::Constant(Ok(known)) => Self::new(json!({ "Constant": { "Ok": value(*known) } }), 1, 1),
             Shape::Constant(Err(cause)) => Self::new(json!({ "Constant": { "Err": fault(*cause) } }), 1, 1),
             Shape::Variable(name) => Self::new(json!({ "Variable": variable(*name) }), 1, 1),
+            // These only refuse what Python refuses. A result that exists is the same without them.
+            Shape::Unary(Unary::Plus, value) | Shape::Binary(Binary::After, _, value) => Self::of(value),
+            Shape::Binary(Binary::And, test, value) if matches!(test.shape(), Shape::Unary(Unary::IsNumber, _)) => {
+                Self::of(value)
+            }
             Shape::Unary(operator, operand) => Self::operation("Unary", unary(*operator), vec![Self::of(operand)]),
             Shape::Binary(operator, left, right) => {
                 Self::operation("Binary", binary(*operator), vec![Self::of(left), Self::of(right)])
@@ -184,6 +189,9 @@ fn unary(operator: Unary) -> &'static str {
         Unary::ToFloat => "ToFloat",
         Unary::Sqrt => "Sqrt",
         Unary::Log2 => "Log2",
+        Unary::Plus => "Plus",
+        Unary::Length => "Length",
+        Unary::IsNumber => "IsNumber",
     }
 }
 
@@ -213,6 +221,10 @@ fn binary(operator: Binary) -> &'static str {
         Binary::Or => "Or",
         Binary::When => "When",
         Binary::Else => "Else",
+        Binary::After => "After",
+        Binary::In => "In",
+        Binary::Character => "Character",
+        Binary::RoundTo => "RoundTo",
     }
 }
 
@@ -223,6 +235,7 @@ fn fault(fault: Fault) -> &'static str {
         Fault::Type => "Type",
         Fault::Domain => "Domain",
         Fault::Absent => "Absent",
+        Fault::Index => "Index",
     }
 }
 

@@ -19,7 +19,12 @@ fn with_x(text: &str, x: i128) -> Evaluated {
 #[test]
 fn expressions_mean_what_they_mean_in_python() {
     for (text, expected) in [
-        ("7 / 2, ", "expected an operator here"),
+        ("7 / 2, 1", "3.5 1"),
+        ("[[4, 8, 16][d + 1] if d < 2 else 1 for d in range(3)]", "8 16 1"),
+        ("['NV' in 'NVIDIA', (1, 2) == [1, 2], (1, 2) in [(1, 2)], (1, 2) < (1, 3)]", "true false true true"),
+        ("[round(2.675, 2), round(250, -2), round(25.0, -1), round(0.5, 0)]", "2.67 200 20.0 0.0"),
+        ("[a * b for a, b in [(1, 2), (3, 4)]]", "2 12"),
+        ("[0] + range(8 / 2) + (9,)", "0 0 1 2 3 9"),
         ("[7 / 2, 8 / 2, -7 // 2, -7 % 2, 7 % -2, 7.5 // 2, -7.5 % 2]", "3.5 4.0 -4 1 -1 3.0 0.5"),
         ("[-2 ** 2, 2 ** -1, 2 ** 3 ** 2, 1 + 2 * 3 << 1, ~5, 6 & 3 | 8 ^ 1]", "-4 0.5 512 14 -6 11"),
         ("[1 < 2 < 2, 3 > 2 >= 2, 1 == 1.0 == True, 'a' == 1, not 1 == 2]", "false true true false true"),
@@ -75,6 +80,26 @@ fn an_operand_that_python_would_skip_cannot_fault() {
 }
 
 #[test]
+fn a_fault_in_a_condition_or_in_an_unused_item_is_a_fault() {
+    assert_eq!(with_x("1 if [0, 1][X] else 2", 5), Err(Fault::Index));
+    assert_eq!(with_x("[0, 1][X] if X > 0 else 2", 5), Err(Fault::Index));
+    assert_eq!(with_x("[1, 8 // X][0]", 0), Err(Fault::DivisionByZero));
+}
+
+#[test]
+fn a_parameter_may_decide_which_items_a_list_has() {
+    assert_eq!(with_x("sum(i for i in range(6) if i % X == 0)", 2), Ok(Value::Int(6)));
+    assert_eq!(with_x("4 in ([2, 4] if X else [3])", 0), Ok(Value::Bool(false)));
+}
+
+#[test]
+fn the_expressions_of_one_scope_share_a_quota() {
+    let scope = Scope::default();
+    let refusal = (0..20).find_map(|_| scope.lower("[0] * 2**20").err()).unwrap();
+    assert_eq!(refusal[0].message, "written out, the model passes the limit of 8000000 values and operators");
+}
+
+#[test]
 fn lists_and_ranges_take_a_parameter() {
     assert_eq!(with_x("[10, 20, 30][X]", -1), Ok(Value::Int(30)));
     assert_eq!(with_x("[10, 20, 30][X]", 3), Err(Fault::Absent));
@@ -93,4 +118,5 @@ fn macros_are_valid_c() {
     let written =
         [Value::Bool(true), Value::Float(4.0), Value::Float(0.5), Value::string("float4")].map(Value::as_macro);
     assert_eq!(written, ["1", "4", "0.5", "float4"]);
+    assert_eq!([Value::Int(4), Value::Float(-2.0)].map(Value::as_floating_macro), ["4.0", "-2.0"]);
 }

@@ -1,0 +1,5 @@
+//! Tests of the language as a whole.
+
+mod differential;
+mod examples;
+mod generator;

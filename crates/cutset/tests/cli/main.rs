@@ -1,5 +1,6 @@
 //! The command line, as a user meets it. These tests run real kernels, and fail without an OpenCL CPU device.
 
+mod architecture;
 mod awkward_kernels;
 mod bundled_models;
 mod cluster;

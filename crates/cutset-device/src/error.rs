@@ -4,12 +4,10 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error, Serialize, Deserialize)]
 pub enum DeviceError {
-    #[error(
-        "no OpenCL {0} was found. Install one: `sudo apt-get install ocl-icd-libopencl1 pocl-opencl-icd` gives a CPU \
-         device on Debian and Ubuntu, and a GPU's comes with its driver"
-    )]
+    /// The machine has no such device. The text says what to install.
+    #[error("{0}")]
     NotInstalled(String),
-    /// With the compiler's log.
+    /// The program does not compile. The text is the compiler's log.
     #[error("{0}")]
     Build(String),
     /// The source and the model disagree about a kernel's name or arguments.
@@ -18,7 +16,7 @@ pub enum DeviceError {
     /// The built kernel is past a limit of the device.
     #[error("{0}")]
     Infeasible(String),
-    /// After this, nothing in the context can be trusted.
+    /// The driver failed. After this, nothing in the context can be trusted.
     #[error("{0}")]
     Driver(String),
 }

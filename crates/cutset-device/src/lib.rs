@@ -1,11 +1,29 @@
-//! OpenCL devices: finding them, building and launching on them, and doing so in another process.
+//! Devices: finding them, building and launching on them, and doing so in another process.
 //!
-//! This crate carries out what it is told. It knows nothing of searching or of mapping.
+//! Everything here and in the runtime reaches a device through [`Backend`]. Only [`opencl`] knows an API.
+//!
+//! This crate carries out what it is told. It knows nothing of searching, of mapping or of the store.
 
+pub mod backend;
+mod clock;
 mod error;
 pub mod lock;
+mod notice;
 pub mod opencl;
 pub mod process;
+mod runnable;
+pub mod simulated;
 pub mod worker;
 
+use std::sync::Arc;
+
+pub use backend::{Backend, Driver};
+pub use clock::Clock;
 pub use error::DeviceError;
+pub use notice::Notice;
+pub use runnable::Runnable;
+
+/// The driver that reaches this machine's devices.
+pub fn system_driver() -> Arc<dyn Driver> {
+    Arc::new(opencl::OpenCl)
+}

@@ -2,27 +2,39 @@
 //!
 //! A device has a file, and each of a CPU's cores has a byte of it, so that runs on different cores do not wait for
 //! each other. The locks belong to an open file description, so they end with their process, however that ends.
-#![allow(unsafe_code)]
 
 use std::collections::BTreeMap;
 use std::fs::{File, OpenOptions, Permissions};
+use std::io;
 use std::ops::Range;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::{fmt, io};
 
 use cutset_model::device::Device;
-use serde::{Deserialize, Serialize};
+use rustix::thread::CpuSet;
+
+use crate::backend::{CardId, Driver};
+use crate::notice::Notice;
 
 const FOLDER_VARIABLE: &str = "CUTSET_LOCK_DIR";
 /// `TMPDIR` would differ between the users and the jobs that share a machine.
 const DEFAULT_FOLDER: &str = "/tmp";
-/// Where the gates start. A process holds a core's gate while it waits for the core, so that nobody overtakes it.
-const GATES: i64 = 1 << 20;
+/// Each core has a second byte this far on. A process holds it while it waits for the core, so that nobody overtakes.
+const WAITING_BYTES: i64 = 1 << 20;
 
 /// The locks of some devices, in the order in which every process takes them.
 pub struct DeviceLocks(Vec<DeviceLock>);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum LockMode {
+    /// For work that disturbs a timing, but is not timed itself.
+    Shared,
+    Exclusive,
+}
+
+/// Holds one device until it is dropped.
+pub struct DeviceGuard<'a>(&'a LockFile);
 
 struct DeviceLock {
     device: String,
@@ -33,91 +45,89 @@ struct DeviceLock {
 struct LockFile {
     file: File,
     /// The bytes that stand for what this process uses of the device, in rising order.
-    units: Vec<Range<i64>>,
+    own_bytes: Vec<Range<i64>>,
 }
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Use {
-    /// Work that disturbs a timing, but is not timed itself.
-    Shared,
-    Exclusive,
-}
-
-/// What a user should know about a turn.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub enum Notice {
-    Waiting {
-        device: String,
-    },
-    /// The work goes on without the lock.
-    Unlocked {
-        path: PathBuf,
-        cause: String,
-    },
-}
-
-/// One device, which is held until this is dropped.
-pub struct Turn<'a>(&'a LockFile);
 
 impl DeviceLocks {
-    pub fn of(devices: &[Device]) -> Self {
+    pub fn of(driver: &dyn Driver, devices: &[Device]) -> Self {
         let folder = PathBuf::from(std::env::var_os(FOLDER_VARIABLE).unwrap_or(DEFAULT_FOLDER.into()));
-        let by_file: BTreeMap<_, _> = devices.iter().rev().map(|device| (file_name(device), device)).collect();
-        let lock = |(name, device): (String, &Device)| {
-            let path = folder.join(name);
-            let units = if device.is_cpu() { usable_cores() } else { Ok(vec![0]) };
-            DeviceLock {
-                device: device.name.clone(),
-                file: units.and_then(|units| LockFile::open(&path, &units)),
-                path,
-            }
-        };
-        Self(by_file.into_iter().map(lock).collect())
+        let mut by_file_name = BTreeMap::new();
+        for device in devices {
+            by_file_name.entry(file_name(driver, device)).or_insert(device);
+        }
+        Self(by_file_name.into_iter().map(|(name, device)| DeviceLock::open(device, folder.join(name))).collect())
     }
 
-    /// Waits for all of the devices.
+    /// Waits for all of the devices. One that cannot be locked is left out, with a notice.
     #[must_use]
-    pub fn take(&self, usage: Use, tell: &dyn Fn(Notice)) -> Vec<Turn<'_>> {
-        let mut turns = Vec::new();
-        for DeviceLock { device, path, file } in &self.0 {
-            let on_wait = || tell(Notice::Waiting { device: device.clone() });
-            let file = file.as_ref().map_err(io::Error::to_string);
-            match file.and_then(|file| file.take(usage, &on_wait).map_err(|cause| cause.to_string())) {
-                Ok(turn) => turns.push(turn),
-                Err(cause) => tell(Notice::Unlocked { path: path.clone(), cause }),
+    pub fn take(&self, mode: LockMode, tell: &dyn Fn(Notice)) -> Vec<DeviceGuard<'_>> {
+        let mut guards = Vec::new();
+        for lock in &self.0 {
+            match lock.take(mode, tell) {
+                Ok(guard) => guards.push(guard),
+                Err(cause) => tell(Notice::Unlocked { path: lock.path.clone(), cause }),
             }
         }
-        turns
+        guards
+    }
+}
+
+impl DeviceLock {
+    fn open(device: &Device, path: PathBuf) -> Self {
+        let bytes = if device.is_cpu() { usable_cores() } else { Ok(vec![0]) };
+        let file = bytes.and_then(|bytes| LockFile::open(&path, &bytes));
+        Self { device: device.name.clone(), path, file }
+    }
+
+    fn take(&self, mode: LockMode, tell: &dyn Fn(Notice)) -> Result<DeviceGuard<'_>, String> {
+        let file = self.file.as_ref().map_err(io::Error::to_string)?;
+        let on_wait = || tell(Notice::Waiting { device: self.device.clone() });
+        file.take(mode, &on_wait).map_err(|cause| cause.to_string())
     }
 }
 
 impl LockFile {
-    fn open(path: &Path, units: &[i64]) -> io::Result<Self> {
-        let runs = units.chunk_by(|unit, next| unit + 1 == *next);
-        let units = runs.map(|run| run[0]..run[0] + run.len() as i64).collect();
-        Ok(Self { file: open_for_everyone(path)?, units })
+    fn open(path: &Path, bytes: &[i64]) -> io::Result<Self> {
+        let runs = bytes.chunk_by(|byte, next| byte + 1 == *next);
+        let own_bytes = runs.map(|run| run[0]..run[0] + run.len() as i64).collect();
+        Ok(Self { file: open_for_everyone(path)?, own_bytes })
     }
 
     /// It calls `on_wait` first, if it has to wait.
-    fn take(&self, usage: Use, on_wait: &dyn Fn()) -> io::Result<Turn<'_>> {
-        let kind = if usage == Use::Shared { libc::F_RDLCK } else { libc::F_WRLCK };
-        // After a failure, dropping it frees whatever was locked.
-        let turn = Turn(self);
-        let gates = self.units.iter().map(|units| (libc::F_WRLCK, GATES + units.start..GATES + units.end));
-        for (kind, bytes) in gates.chain(self.units.iter().map(|units| (kind, units.clone()))) {
-            match self.set(libc::F_OFD_SETLK, kind, &bytes) {
-                Err(held) if held.kind() == io::ErrorKind::WouldBlock => {
-                    on_wait();
-                    self.set(libc::F_OFD_SETLKW, kind, &bytes)?;
-                }
-                other => other?,
-            }
+    fn take(&self, mode: LockMode, on_wait: &dyn Fn()) -> io::Result<DeviceGuard<'_>> {
+        // After a failure, dropping the guard frees whatever was locked.
+        let guard = DeviceGuard(self);
+        for bytes in &self.own_bytes {
+            self.lock(libc::F_WRLCK, &(WAITING_BYTES + bytes.start..WAITING_BYTES + bytes.end), on_wait)?;
         }
-        self.set(libc::F_OFD_SETLK, libc::F_UNLCK, &(GATES..2 * GATES))?;
-        Ok(turn)
+        let kind = match mode {
+            LockMode::Shared => libc::F_RDLCK,
+            LockMode::Exclusive => libc::F_WRLCK,
+        };
+        for bytes in &self.own_bytes {
+            self.lock(kind, bytes, on_wait)?;
+        }
+        self.unlock(&(WAITING_BYTES..2 * WAITING_BYTES))?;
+        Ok(guard)
     }
 
-    fn set(&self, command: libc::c_int, kind: libc::c_int, bytes: &Range<i64>) -> io::Result<()> {
+    fn lock(&self, kind: libc::c_int, bytes: &Range<i64>, on_wait: &dyn Fn()) -> io::Result<()> {
+        match self.fcntl(libc::F_OFD_SETLK, kind, bytes) {
+            Err(held) if held.kind() == io::ErrorKind::WouldBlock => {
+                on_wait();
+                self.fcntl(libc::F_OFD_SETLKW, kind, bytes)
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn unlock(&self, bytes: &Range<i64>) -> io::Result<()> {
+        self.fcntl(libc::F_OFD_SETLK, libc::F_UNLCK, bytes)
+    }
+
+    /// rustix has no lock on a range of bytes, and none that belongs to an open file description.
+    #[allow(unsafe_code)]
+    fn fcntl(&self, command: libc::c_int, kind: libc::c_int, bytes: &Range<i64>) -> io::Result<()> {
         let request = libc::flock {
             l_type: kind as libc::c_short,
             l_whence: libc::SEEK_SET as libc::c_short,
@@ -136,32 +146,21 @@ impl LockFile {
     }
 }
 
-impl Drop for Turn<'_> {
+impl Drop for DeviceGuard<'_> {
     fn drop(&mut self) {
         // The lock also ends when its file is closed.
-        _ = self.0.set(libc::F_OFD_SETLK, libc::F_UNLCK, &(0..2 * GATES));
-    }
-}
-
-impl fmt::Display for Notice {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Waiting { device } => write!(f, "waiting for another cutset run, to take turns on `{device}`"),
-            Self::Unlocked { path, cause } => write!(
-                f,
-                "cannot lock {} ({cause}), so another cutset run could disturb the times; {FOLDER_VARIABLE} names another folder",
-                path.display()
-            ),
-        }
+        _ = self.0.unlock(&(0..2 * WAITING_BYTES));
     }
 }
 
 /// All of a CPU's drivers and sub-devices use the same cores. A card's position differs between processes.
-fn file_name(device: &Device) -> String {
-    let id = match crate::opencl::uuid_of(device) {
-        _ if device.is_cpu() => "cpu".to_owned(),
-        Some(uuid) => format!("{:032x}", u128::from_be_bytes(uuid)),
-        None => format!("device{}", device.address.as_ref().map_or(0, |address| address.index)),
+fn file_name(driver: &dyn Driver, device: &Device) -> String {
+    let id = if device.is_cpu() {
+        "cpu".to_owned()
+    } else if let Some(CardId(uuid)) = driver.card_id(device) {
+        format!("{:032x}", u128::from_be_bytes(uuid))
+    } else {
+        format!("device{}", device.address.as_ref().map_or(0, |address| address.index))
     };
     format!("cutset-{id}.lock")
 }
@@ -171,53 +170,49 @@ fn open_for_everyone(path: &Path) -> io::Result<File> {
     let mut options = OpenOptions::new();
     options.read(true).write(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK);
     match options.clone().create_new(true).open(path) {
-        Ok(new) => new.set_permissions(Permissions::from_mode(0o666)).map(|()| new),
+        Ok(new) => {
+            new.set_permissions(Permissions::from_mode(0o666))?;
+            Ok(new)
+        }
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => options.open(path),
         Err(error) => Err(error),
     }
 }
 
 fn usable_cores() -> io::Result<Vec<i64>> {
-    // SAFETY: all zeros is the empty set, the call writes no more than its size, and each core is within it.
-    unsafe {
-        let mut cores: libc::cpu_set_t = std::mem::zeroed();
-        if libc::sched_getaffinity(0, size_of_val(&cores), &mut cores) != 0 {
-            return Err(io::Error::last_os_error());
-        }
-        Ok((0..i64::from(libc::CPU_SETSIZE)).filter(|core| libc::CPU_ISSET(*core as usize, &cores)).collect())
-    }
+    let allowed = rustix::thread::sched_getaffinity(None)?;
+    Ok((0..CpuSet::MAX_CPU).filter(|core| allowed.is_set(*core)).map(|core| core as i64).collect())
 }
 
 #[cfg(test)]
 mod tests {
-    use std::sync::mpsc::channel;
-
+    use super::LockMode::{Exclusive, Shared};
     use super::*;
 
     /// Whether a second process has to wait while the first holds its cores.
-    fn waits(first: (&[i64], Use), second: (&[i64], Use)) -> bool {
+    fn waits(first_cores: &[i64], first_mode: LockMode, second_cores: &[i64], second_mode: LockMode) -> bool {
         let folder = tempfile::tempdir().unwrap();
-        let [holder, other] =
-            [first, second].map(|(cores, _)| LockFile::open(&folder.path().join("l"), cores).unwrap());
-        let turn = holder.take(first.1, &|| unreachable!("the device is free")).unwrap();
-        let (report, events) = channel();
+        let first = LockFile::open(&folder.path().join("l"), first_cores).unwrap();
+        let second = LockFile::open(&folder.path().join("l"), second_cores).unwrap();
+        let guard = first.take(first_mode, &|| unreachable!("the device is free")).unwrap();
+        let (report, events) = crossbeam_channel::unbounded();
         std::thread::scope(|scope| {
             scope.spawn(|| {
-                other.take(second.1, &|| report.send("waiting").unwrap()).unwrap();
+                second.take(second_mode, &|| report.send("waiting").unwrap()).unwrap();
                 report.send("has it").unwrap();
             });
             let first_event = events.recv().unwrap();
-            drop(turn);
+            drop(guard);
             first_event == "waiting"
         })
     }
 
     #[test]
     fn a_timing_waits_for_any_work_on_its_cores_and_for_none_elsewhere() {
-        assert!(waits((&[0, 1], Use::Shared), (&[1, 5], Use::Exclusive)));
-        assert!(waits((&[0, 5], Use::Exclusive), (&[1, 5], Use::Shared)));
-        assert!(!waits((&[0, 1], Use::Shared), (&[0, 1], Use::Shared)));
-        assert!(!waits((&[0, 2], Use::Exclusive), (&[1, 3], Use::Exclusive)));
+        assert!(waits(&[0, 1], Shared, &[1, 5], Exclusive));
+        assert!(waits(&[0, 5], Exclusive, &[1, 5], Shared));
+        assert!(!waits(&[0, 1], Shared, &[0, 1], Shared));
+        assert!(!waits(&[0, 2], Exclusive, &[1, 3], Exclusive));
     }
 
     #[test]

@@ -25,5 +25,6 @@ pub fn serve_if_asked(mut arguments: impl Iterator<Item = OsString>) -> Option<i
         return None;
     }
     let is_for_pipelines = arguments.next().is_some_and(|role| role == cutset_runtime::ROLE);
-    Some(if is_for_pipelines { cutset_runtime::serve() } else { cutset_device::worker::serve() })
+    let driver = cutset_device::system_driver();
+    Some(if is_for_pipelines { cutset_runtime::serve(driver) } else { cutset_device::worker::serve(&*driver) })
 }

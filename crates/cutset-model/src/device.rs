@@ -33,6 +33,7 @@ pub struct Hardware {
     /// For a CPU, the cores that this process is confined to, if they are fewer than the whole device has.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub usable_cores: Option<u64>,
+    /// It is 0 if the driver says that it has no timer.
     pub timer_resolution: Nanos,
     pub limits: Limits,
 }
@@ -140,7 +141,13 @@ impl Hardware {
             1 => " on 1 core".to_owned(),
             cores => format!(" on {cores} cores"),
         };
-        format!("{product} ({compute_units} units{confinement}; {platform}, driver {driver})")
+        // Such a device's stored times from its own clock mean nothing, and this keeps them apart.
+        let timing = if self.has_a_timer() { "" } else { "; timed on the host" };
+        format!("{product} ({compute_units} units{confinement}; {platform}, driver {driver}{timing})")
+    }
+
+    pub fn has_a_timer(&self) -> bool {
+        self.timer_resolution > 0
     }
 
     /// How many of its compute units can work at once.

@@ -5,6 +5,8 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use rustix::thread::CpuSet;
+
 /// The unit of `/proc`'s counters.
 const TICK: Duration = Duration::from_millis(10);
 /// A load is notable above both of these.
@@ -33,11 +35,11 @@ impl LoadMeter {
     }
 }
 
-/// Time since some start, in ticks.
+/// The times since some start, in ticks.
 struct Counters {
-    /// By the core's number.
+    /// The times of each core, by its number.
     cores: BTreeMap<usize, CoreTime>,
-    /// Of this process and the children that it has waited for, such as a driver's linker.
+    /// The time of this process and the children that it has waited for, such as a driver's linker.
     own: u64,
 }
 
@@ -105,22 +107,12 @@ fn numbers<'a, const COUNT: usize>(words: impl Iterator<Item = &'a str>) -> Opti
 
 impl Cores {
     fn of_this_process() -> Self {
-        let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-        let list = status.lines().find_map(|line| line.strip_prefix("Cpus_allowed_list:"));
+        let affinity = rustix::thread::sched_getaffinity(None).unwrap_or_default();
         Self {
-            allowed: parse_list(list.unwrap_or_default()),
+            allowed: (0..CpuSet::MAX_CPU).filter(|core| affinity.is_set(*core)).collect(),
             usable: std::thread::available_parallelism().map_or(1, usize::from),
         }
     }
-}
-
-/// A list such as `0-3,8`.
-fn parse_list(list: &str) -> Vec<usize> {
-    let range = |item: &str| {
-        let (first, last) = item.split_once('-').unwrap_or((item, item));
-        Some(first.parse().ok()?..=last.parse().ok()?)
-    };
-    list.trim().split(',').filter_map(range).flatten().collect()
 }
 
 #[cfg(test)]
@@ -138,46 +130,46 @@ mod tests {
     }
 
     /// Over one second, which is 100 ticks.
-    fn is_disturbed(cores: &[(u64, u64)], own: u64, allowed: &str, usable: usize) -> bool {
+    fn is_disturbed(cores: &[(u64, u64)], own: u64, allowed: &[usize], usable: usize) -> bool {
         let first = counters(&vec![(0, 0); cores.len()], 0);
-        let allowed = parse_list(allowed);
+        let allowed = allowed.to_vec();
         is_notable(&first, &counters(cores, own), Duration::from_secs(1), &Cores { allowed, usable })
     }
 
     #[test]
     fn a_process_is_not_disturbed_by_its_own_work() {
-        assert!(!is_disturbed(&[(100, 0); 2], 198, "0-1", 2));
-        assert!(!is_disturbed(&[(100, 0), (15, 85)], 100, "0-1", 2));
+        assert!(!is_disturbed(&[(100, 0); 2], 198, &[0, 1], 2));
+        assert!(!is_disturbed(&[(100, 0), (15, 85)], 100, &[0, 1], 2));
     }
 
     #[test]
     fn half_a_core_is_notable_on_a_small_machine_only() {
-        assert!(is_disturbed(&[(100, 0); 2], 150, "0-1", 2));
-        assert!(!is_disturbed(&[(100, 0); 16], 1550, "0-15", 16));
-        assert!(is_disturbed(&[(100, 0); 16], 1400, "0-15", 16));
+        assert!(is_disturbed(&[(100, 0); 2], 150, &[0, 1], 2));
+        assert!(!is_disturbed(&[(100, 0); 16], 1550, &Vec::from_iter(0..16), 16));
+        assert!(is_disturbed(&[(100, 0); 16], 1400, &Vec::from_iter(0..16), 16));
     }
 
     #[test]
     fn both_estimates_must_show_the_load() {
-        assert!(!is_disturbed(&[(90, 50); 2], 100, "0-1", 2));
-        assert!(!is_disturbed(&[(0, 0); 2], 100, "0-1", 2));
+        assert!(!is_disturbed(&[(90, 50); 2], 100, &[0, 1], 2));
+        assert!(!is_disturbed(&[(0, 0); 2], 100, &[0, 1], 2));
     }
 
     #[test]
     fn cores_that_the_process_may_not_use_do_not_count() {
         let cores = [(100, 0), (100, 0), (100, 0), (100, 0)];
-        assert!(!is_disturbed(&cores, 200, "0,3", 2));
-        assert!(is_disturbed(&cores, 120, "0,3", 2));
+        assert!(!is_disturbed(&cores, 200, &[0, 3], 2));
+        assert!(is_disturbed(&cores, 120, &[0, 3], 2));
     }
 
     #[test]
     fn a_container_is_disturbed_only_when_its_host_runs_short() {
-        assert!(!is_disturbed(&[(60, 40); 8], 200, "0-7", 2));
-        assert!(is_disturbed(&[(100, 0); 8], 120, "0-7", 2));
+        assert!(!is_disturbed(&[(60, 40); 8], 200, &Vec::from_iter(0..8), 2));
+        assert!(is_disturbed(&[(100, 0); 8], 120, &Vec::from_iter(0..8), 2));
     }
 
     #[test]
     fn a_container_with_cores_numbered_anew_watches_them_all() {
-        assert!(is_disturbed(&[(100, 0); 2], 120, "8-9", 2));
+        assert!(is_disturbed(&[(100, 0); 2], 120, &[8, 9], 2));
     }
 }

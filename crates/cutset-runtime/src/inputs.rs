@@ -1,77 +1,152 @@
-//! The frames that a trial sends. A short cycle of them is made once and kept; a long one is read as it is needed.
+//! The frames that a run sends. A short cycle of them is made once and kept, and a long one is read as it is needed.
+//!
+//! If the cycle is small, the pipeline gets a pinned buffer for each of its frames. That is filled once and then sent
+//! again, as if a camera had written it, so the host's copying is no part of what is timed. A large cycle would take
+//! several times the memory of the pipeline itself, so it stays in a spool and passes through the usual few buffers.
 
-use crate::RunError;
+use crate::error::RunError;
 use crate::job::{Job, JobBuffer};
+use crate::spool::Spool;
 
-const MIN_DISTINCT_FRAMES: u64 = 5;
+const MIN_CYCLE: u64 = 5;
+/// Files with more frames or bytes than these are not kept.
 const MAX_KEPT_FRAMES: u64 = 64;
 const MAX_KEPT_BYTES: u64 = 256 << 20;
+/// The most that a cycle of all inputs may take of pinned memory. It also bounds the frames that are made at once.
+const MAX_RESIDENT_BYTES: u64 = 64 << 20;
 
 pub(crate) struct Inputs<'a> {
-    /// With one cycle of its frames, if they are kept.
-    each: Vec<(&'a JobBuffer, Option<Vec<Vec<u8>>>)>,
-    /// More than any ring holds, so that a stale copy is never the right one by chance.
-    pub cycle: u64,
+    inputs: Vec<Input<'a>>,
+    spool: Spool,
+    /// The kept frames repeat after so many. That is more than any ring holds, so a stale copy is never right by chance.
+    cycle: u64,
+    /// Whether the pipeline has a buffer for each frame of the cycle.
+    is_resident: bool,
+    /// After so many frames, each of the pipeline's input buffers has been filled.
+    ring_depth: u64,
+}
+
+struct Input<'a> {
+    buffer: &'a JobBuffer,
+    kept: Option<KeptFrames>,
+}
+
+/// Where an input's frames are in the spool.
+#[derive(Clone, Copy)]
+struct KeptFrames {
+    start: u64,
+    count: u64,
+}
+
+/// What a pass needs of generated inputs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum FrameOrder {
+    /// Each frame has its own contents, because its outputs are verified or written.
+    Exact,
+    /// Any frame of the cycle will do.
+    Any,
 }
 
 impl<'a> Inputs<'a> {
-    /// The jobs are of one model, with the same data.
+    /// The jobs are of one model, with the same data. `frames` is the length of their runs.
     pub fn new(jobs: &'a [Job], frames: u64) -> Result<Self, RunError> {
-        let buffers: Vec<_> = jobs[0].inputs().map(|input| &jobs[0].buffers[input.0]).collect();
-        let deepest = jobs.iter().flat_map(|job| job.layout(0).rings).map(|ring| ring.depth as u64).max();
-        let short = |buffer: &JobBuffer| {
-            in_files(buffer).filter(|count| {
-                *count == 1 || (*count <= MAX_KEPT_FRAMES && count * buffer.layout.bytes() <= MAX_KEPT_BYTES)
-            })
-        };
-        let longest = buffers.iter().filter_map(|buffer| short(buffer)).max().unwrap_or(1);
-        let cycle = deepest.map_or(0, |depth| depth + 1).max(MIN_DISTINCT_FRAMES).next_multiple_of(longest);
-        let keep = |buffer: &'a JobBuffer| {
-            let is_kept = in_files(buffer).is_none() || short(buffer).is_some_and(|count| cycle.is_multiple_of(count));
-            Ok((buffer, is_kept.then(|| generate(buffer, cycle.min(frames))).transpose()?))
-        };
-        Ok(Self { each: buffers.into_iter().map(keep).collect::<Result<_, RunError>>()?, cycle })
+        let buffers: Vec<_> = jobs[0].inputs().collect();
+        let rings = jobs.iter().flat_map(|job| job.layout(0).rings);
+        let deepest_ring = rings.map(|ring| ring.depth as u64).max().unwrap_or(0);
+        let longest_file = buffers.iter().filter_map(|buffer| frames_of_a_short_file(buffer)).max().unwrap_or(1);
+        let cycle = (deepest_ring + 1).max(MIN_CYCLE).next_multiple_of(longest_file);
+
+        let mut inputs = Vec::new();
+        let mut kept_bytes = 0;
+        for &buffer in &buffers {
+            let kept =
+                distinct_frames(buffer, cycle).map(|count| KeptFrames { start: kept_bytes, count: count.min(frames) });
+            kept_bytes += kept.map_or(0, |kept| kept.count * buffer.bytes());
+            inputs.push(Input { buffer, kept });
+        }
+        let mut spool = Spool::with_room(kept_bytes)?;
+        for input in &inputs {
+            append_frames(&mut spool, input.buffer, input.kept.map_or(0, |kept| kept.count))?;
+        }
+
+        let frame_bytes: u64 = buffers.iter().map(|buffer| buffer.bytes()).sum();
+        let is_resident = frame_bytes.saturating_mul(cycle) <= MAX_RESIDENT_BYTES;
+        Ok(Self { inputs, spool, cycle, is_resident, ring_depth: if is_resident { cycle } else { deepest_ring } })
     }
 
-    pub fn are_cyclic(&self) -> bool {
-        self.each.iter().all(|(_, kept)| kept.is_some())
+    /// After so many frames all inputs start again together. `None` if one of them is not kept.
+    pub fn cycle(&self) -> Option<u64> {
+        self.inputs.iter().all(|input| input.kept.is_some()).then_some(self.cycle)
     }
 
     /// After so many frames, every input has shown all that it has.
     pub fn length(&self) -> u64 {
-        self.each
-            .iter()
-            .filter_map(|(buffer, _)| in_files(buffer))
-            .max()
-            .filter(|_| !self.are_cyclic())
-            .unwrap_or(self.cycle)
+        let longest_file = self.inputs.iter().filter_map(|input| input.buffer.given_frames()).max();
+        self.cycle().or(longest_file).unwrap_or(self.cycle)
     }
 
+    /// The `input_depth` of a pipeline that [`Self::refill`] feeds.
+    pub fn input_depth(&self) -> usize {
+        if self.is_resident { self.cycle as usize } else { 0 }
+    }
+
+    /// Whether [`FrameOrder::Exact`] costs the host copies that [`FrameOrder::Any`] does not.
+    pub fn exact_order_costs_copies(&self) -> bool {
+        let costs_copies =
+            |input| self.can_resend(input, FrameOrder::Any) && !self.can_resend(input, FrameOrder::Exact);
+        self.inputs.iter().any(costs_copies)
+    }
+
+    /// Writes one frame of the input with this number.
     pub fn fill(&self, input: usize, frame: u64, target: &mut [u8]) -> Result<(), RunError> {
-        match &self.each[input] {
-            (_, Some(kept)) => target.copy_from_slice(&kept[(frame % self.cycle) as usize]),
-            (buffer, None) => target.copy_from_slice(&buffer.generate(frame)?),
+        let Input { buffer, kept } = self.inputs[input];
+        match kept {
+            Some(kept) => self.spool.read(kept.start + frame % kept.count * buffer.bytes(), target)?,
+            None => target.copy_from_slice(&buffer.contents(frame)?),
         }
         Ok(())
     }
 
-    /// For a pipeline that has a buffer for each frame of the cycle. Such a buffer is filled once and then sent again,
-    /// as if a camera had written it: the host's copying is no part of the pipeline.
-    pub fn refill(&self, input: usize, frame: u64, target: &mut [u8]) -> Result<(), RunError> {
-        if frame >= self.cycle && self.each[input].1.is_some() { Ok(()) } else { self.fill(input, frame, target) }
+    /// As [`Self::fill`], but it leaves a pipeline's buffer alone if what that holds will do.
+    pub fn refill(&self, input: usize, frame: u64, order: FrameOrder, target: &mut [u8]) -> Result<(), RunError> {
+        if frame >= self.ring_depth && self.can_resend(&self.inputs[input], order) {
+            return Ok(());
+        }
+        self.fill(input, frame, target)
+    }
+
+    fn can_resend(&self, input: &Input, order: FrameOrder) -> bool {
+        let Some(kept) = input.kept else { return false };
+        let is_generated = input.buffer.given_frames().is_none();
+        self.is_resident || kept.count == 1 || (is_generated && order == FrameOrder::Any)
     }
 }
 
-fn in_files(buffer: &JobBuffer) -> Option<u64> {
-    buffer.data.as_ref()?.frames()
+fn frames_of_a_short_file(buffer: &JobBuffer) -> Option<u64> {
+    let is_short = |count: u64| count <= MAX_KEPT_FRAMES && count * buffer.bytes() <= MAX_KEPT_BYTES;
+    buffer.given_frames().filter(|count| *count == 1 || is_short(*count))
 }
 
-fn generate(buffer: &JobBuffer, frames: u64) -> Result<Vec<Vec<u8>>, RunError> {
-    std::thread::scope(|scope| {
-        let threads: Vec<_> = (0..frames).map(|frame| scope.spawn(move || buffer.generate(frame))).collect();
-        threads
-            .into_iter()
-            .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect()
-    })
+/// How many frames of an input make up the cycle. `None` if its own frames do not repeat with it.
+fn distinct_frames(buffer: &JobBuffer, cycle: u64) -> Option<u64> {
+    match buffer.given_frames() {
+        None => Some(cycle),
+        Some(_) => frames_of_a_short_file(buffer).filter(|count| cycle.is_multiple_of(*count)),
+    }
+}
+
+/// Makes a buffer's first `count` frames, on as many threads as memory allows.
+fn append_frames(spool: &mut Spool, buffer: &JobBuffer, count: u64) -> Result<(), RunError> {
+    let at_once = (MAX_RESIDENT_BYTES / buffer.bytes().max(1)).max(2);
+    for first in (0..count).step_by(at_once as usize) {
+        std::thread::scope(|scope| {
+            let frames = first..count.min(first + at_once);
+            let threads: Vec<_> = frames.map(|frame| scope.spawn(move || buffer.contents(frame))).collect();
+            for thread in threads {
+                spool.append(&thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?)?;
+            }
+            Ok::<_, RunError>(())
+        })?;
+    }
+    Ok(())
 }

@@ -1,45 +1,32 @@
-//! Executes a placement as a pipeline over a stream of frames.
+//! Executes a placement as a pipeline over a stream of frames, and verifies and times it.
 //!
-//! It is given a plan's stages, and does not know how they were chosen.
+//! This crate is given a plan's stages. It does not know how they were chosen, or which API a device has.
 
+mod deadlines;
+mod error;
+mod execution;
 mod foreign_load;
 mod inputs;
 mod job;
+mod launches;
+mod measured;
 mod outputs;
+mod pass;
 mod pipeline;
-mod progress;
 mod reference;
 mod remote;
-mod station;
-mod stream;
-mod trial;
+mod request;
+mod spool;
+#[cfg(test)]
+mod tests;
 mod verifier;
 
+pub use deadlines::Deadlines;
+pub use error::RunError;
 pub use job::Job;
+pub use measured::{Measured, PeriodRange};
 pub use outputs::Destination;
-pub use pipeline::{Deadlines, PipelineOptions, RunningPipeline};
+pub use pipeline::{PipelineOptions, RunningPipeline};
 pub use reference::ReferenceRun;
 pub use remote::{ROLE, RunEvent, Runner, serve};
-use serde::{Deserialize, Serialize};
-pub use stream::{Measured, PeriodRange};
-pub use trial::{Findings, RunRequest};
-
-#[derive(Debug, Clone, PartialEq, thiserror::Error, Serialize, Deserialize)]
-pub enum RunError {
-    /// The model, the plan, or a file that is named, is at fault.
-    #[error("{0}")]
-    Input(String),
-    #[error("{0}")]
-    Machine(String),
-    /// A task failed, hung, or gave a wrong frame.
-    #[error("{0}")]
-    Failed(String),
-    #[error("interrupted")]
-    Interrupted,
-}
-
-impl From<cutset_device::DeviceError> for RunError {
-    fn from(error: cutset_device::DeviceError) -> Self {
-        Self::Machine(error.to_string())
-    }
-}
+pub use request::{Findings, RunRequest};

@@ -1,5 +1,7 @@
 //! Writes an output's frames to files.
 
+use std::fmt::Display;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use cutset_model::atomic::{self, Replacement};
@@ -7,97 +9,115 @@ use cutset_model::data::{Format, Layout};
 use cutset_model::model::BufferId;
 use serde::{Deserialize, Serialize};
 
-use crate::RunError;
+use crate::error::RunError;
 
-const NUMBER: &str = "{}";
+/// A frame's number replaces this in a path.
+const PLACEHOLDER: &str = "{}";
 
-/// With `{}` in its path, each frame has a file. Without, one file holds them all.
+/// Where an output goes. With `{}` in its path, each frame has a file. Without, one file holds them all.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Destination {
-    pub(crate) buffer: BufferId,
+    buffer: BufferId,
     layout: Layout,
     path: String,
     frames: u64,
 }
 
-pub(crate) struct Writer<'a> {
+pub(crate) struct OutputWriter<'a> {
     destination: &'a Destination,
-    /// The one file, which appears once it has every frame.
-    stack: Option<Replacement>,
+    /// The one file for all frames, which appears once it has them.
+    single_file: Option<Replacement>,
     has_clipped: bool,
 }
 
 impl Destination {
+    /// The error says why the path cannot take the output.
     pub fn new(buffer: BufferId, layout: &Layout, path: &str, frames: u64) -> Result<Self, String> {
-        let format = Format::refuse_other_pictures(Path::new(path)).map(|()| Format::of(Path::new(path)))?;
+        Format::refuse_other_pictures(Path::new(path))?;
+        let format = Format::of(Path::new(path));
         if path.ends_with('/') || Path::new(path).is_dir() {
+            let example = Path::new(path).join("{}.npy");
+            return Err(format!("{path} is a folder; name its files, as in {}", example.display()));
+        }
+        if format == Format::Png && frames > 1 && !path.contains(PLACEHOLDER) {
             return Err(format!(
-                "{path} is a folder; name its files, as in {}",
-                Path::new(path).join("{}.npy").display()
+                "a PNG holds one frame, not {frames}; put {PLACEHOLDER} in its name, or give --frames 1"
             ));
         }
-        if format == Format::Png && frames > 1 && !path.contains(NUMBER) {
-            return Err(format!("a PNG holds one frame, not {frames}; put {NUMBER} in its name, or give --frames 1"));
+        if let Some(objection) = format.objection(layout) {
+            return Err(objection);
         }
-        format.objection(layout).map_or(Ok(Self { buffer, layout: layout.clone(), path: path.to_owned(), frames }), Err)
+        Ok(Self { buffer, layout: layout.clone(), path: path.to_owned(), frames })
     }
 
-    /// Numbers are padded, so that the names sort.
+    /// The file of a frame. Numbers are padded, so that the names sort.
     pub fn path(&self, frame: u64) -> PathBuf {
-        self.path.replace(NUMBER, &format!("{frame:06}")).into()
+        self.path.replace(PLACEHOLDER, &format!("{frame:06}")).into()
     }
 
     pub fn paths(&self) -> impl Iterator<Item = PathBuf> {
-        (0..if self.path.contains(NUMBER) { self.frames } else { 1 }).map(|frame| self.path(frame))
+        let files = if self.has_a_file_per_frame() { self.frames } else { 1 };
+        (0..files).map(|frame| self.path(frame))
     }
 
-    pub(crate) fn open(&self) -> Result<Writer<'_>, RunError> {
-        let (path, mut stack) = (self.path(0), None);
-        if !self.path.contains(NUMBER) {
-            let header = Format::of(&path).header(&self.layout, self.frames).map_err(|cause| unfit(&path, &cause))?;
-            let begun = make_folder(&path).and_then(|()| stack.insert(Replacement::of(&path)?).append(&header));
-            begun.map_err(|cause| unwritable(&path, &cause))?;
+    pub(crate) fn open(&self) -> Result<OutputWriter<'_>, RunError> {
+        let single_file =
+            if self.has_a_file_per_frame() { None } else { Some(self.begin_file(&self.path(0), self.frames)?) };
+        Ok(OutputWriter { destination: self, single_file, has_clipped: false })
+    }
+
+    fn has_a_file_per_frame(&self) -> bool {
+        self.path.contains(PLACEHOLDER)
+    }
+
+    /// Starts a file for so many frames, and writes its header.
+    fn begin_file(&self, path: &Path, frames: u64) -> Result<Replacement, RunError> {
+        let header = Format::of(path).header(&self.layout, frames).map_err(|cause| unfit(path, &cause))?;
+        let failed = |cause| unwritable(path, &cause);
+        if let Some(folder) = path.parent() {
+            std::fs::create_dir_all(folder).map_err(failed)?;
         }
-        Ok(Writer { destination: self, stack, has_clipped: false })
+        let mut file = Replacement::of(path).map_err(failed)?;
+        file.append(&header).map_err(failed)?;
+        Ok(file)
     }
 }
 
-impl Writer<'_> {
+impl OutputWriter<'_> {
+    pub fn buffer(&self) -> BufferId {
+        self.destination.buffer
+    }
+
     pub fn write(&mut self, frame: u64, bytes: &[u8]) -> Result<(), RunError> {
-        let (path, layout) = (self.destination.path(frame), &self.destination.layout);
+        let path = self.destination.path(frame);
+        let layout = &self.destination.layout;
         let format = Format::of(&path);
         self.has_clipped = self.has_clipped || format.clips(layout, bytes);
         let contents = format.frame(layout, bytes).map_err(|cause| unfit(&path, &cause))?;
-        match &mut self.stack {
-            Some(stack) => stack.append(&contents),
-            None => {
-                let header = format.header(layout, 1).map_err(|cause| unfit(&path, &cause))?;
-                make_folder(&path).and_then(|()| atomic::write(&path, [&header[..], &contents].concat()))
-            }
+        let failed = |cause| unwritable(&path, &cause);
+        if let Some(file) = &mut self.single_file {
+            return file.append(&contents).map_err(failed);
         }
-        .map_err(|cause| unwritable(&path, &cause))
+        let mut file = self.destination.begin_file(&path, 1)?;
+        file.append(&contents).map_err(failed)?;
+        file.commit().map_err(failed)
     }
 
-    /// With a warning, if the files do not hold all that the buffer did.
+    /// Returns a warning if the files do not hold all that the buffer did.
     pub fn finish(self) -> Result<Option<String>, RunError> {
-        self.stack
-            .map_or(Ok(()), Replacement::commit)
-            .map_err(|cause| unwritable(&self.destination.path(0), &cause))?;
-        Ok(self
-            .has_clipped
-            .then(|| format!("{} lacks the values outside 0 to 1; .npy would keep them", self.destination.path)))
+        if let Some(file) = self.single_file {
+            file.commit().map_err(|cause| unwritable(&self.destination.path(0), &cause))?;
+        }
+        let path = &self.destination.path;
+        Ok(self.has_clipped.then(|| format!("{path} lacks the values outside 0 to 1; .npy would keep them")))
     }
 }
 
-fn make_folder(path: &Path) -> std::io::Result<()> {
-    path.parent().map_or(Ok(()), std::fs::create_dir_all)
-}
-
-fn unfit(path: &Path, cause: &dyn std::fmt::Display) -> RunError {
+fn unfit(path: &Path, cause: &dyn Display) -> RunError {
     RunError::Input(format!("cannot write {}: {cause}", path.display()))
 }
 
-fn unwritable(path: &Path, cause: &std::io::Error) -> RunError {
+fn unwritable(path: &Path, cause: &io::Error) -> RunError {
     let message = format!("cannot write {}: {}", path.display(), atomic::reason(cause));
     if atomic::is_a_bad_path(cause) { RunError::Input(message) } else { RunError::Machine(message) }
 }

@@ -49,7 +49,7 @@ impl Pipeline {
     pub fn load(model: impl AsRef<Path>, plan: impl AsRef<Path>) -> Result<Self, Error> {
         let plan = Plan::load(plan.as_ref()).map_err(|cause| Error::Input(cause.to_string()))?;
         let model = Model::load(model.as_ref(), &plan.set).map_err(|cause| Error::Input(cause.to_string()))?;
-        let found = cutset_device::opencl::discover().map_err(|cause| Error::Machine(cause.to_string()))?;
+        let found = cutset_device::system_driver().discover().map_err(|cause| Error::Machine(cause.to_string()))?;
         let devices = plan.devices_among(&found).map_err(|cause| Error::Machine(cause.to_string()))?;
         let job = Job::new(&model, &devices, &plan.stages, plan.flow).map_err(Error::of)?;
         let ports =

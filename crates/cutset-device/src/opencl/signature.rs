@@ -4,54 +4,69 @@ use cutset_model::data::Element;
 use cutset_plan::launch::{LaunchArgument, Passed, StepLaunch};
 use opencl3::kernel::{CL_KERNEL_ARG_ADDRESS_LOCAL, CL_KERNEL_ARG_ADDRESS_PRIVATE, Kernel};
 
-use super::{DeviceError, During};
+use super::errors::During;
+use crate::error::DeviceError;
 
 pub(super) fn check(kernel: &Kernel, step: &StepLaunch) -> Result<(), DeviceError> {
-    let (entry, count) = (&step.entry, kernel.num_args().during("counting a kernel's arguments")?);
+    let entry = &step.entry;
+    let count = kernel.num_args().during("counting a kernel's arguments")?;
     if count as usize != step.arguments.len() {
         let names: Vec<_> = (0..count).filter_map(|position| kernel.get_arg_name(position).ok()).collect();
-        let message = format!(
+        return Err(DeviceError::Signature(format!(
             "`{entry}` takes {count} arguments ({}), and the model gives {}",
             names.join(", "),
             step.arguments.len()
-        );
-        return Err(DeviceError::Signature(message));
+        )));
     }
     for (position, argument) in (0..count).zip(&step.arguments) {
-        // A program loaded from a binary has no such details. They were checked where it was built.
-        let (Ok(space), Ok(declared)) =
-            (kernel.get_arg_address_qualifier(position), kernel.get_arg_type_name(position))
-        else {
-            continue;
-        };
-        if let Some(given) = disagreement(space, &declared, argument) {
-            let (own, number) = (kernel.get_arg_name(position).unwrap_or_default(), position + 1);
-            let message = format!(
-                "argument {number} of `{entry}` is `{declared} {own}`, and the model gives `{}`, {given}",
-                argument.name
-            );
-            return Err(DeviceError::Signature(message));
+        // A program that is loaded from a binary has no such details. They were checked where it was built.
+        let Ok(address_space) = kernel.get_arg_address_qualifier(position) else { continue };
+        let Ok(type_name) = kernel.get_arg_type_name(position) else { continue };
+        if !can_take(address_space, &type_name, argument) {
+            return Err(DeviceError::Signature(format!(
+                "argument {} of `{entry}` is `{type_name} {}`, and the model gives `{}`, {}",
+                position + 1,
+                kernel.get_arg_name(position).unwrap_or_default(),
+                argument.name,
+                describe(argument)
+            )));
         }
     }
     Ok(())
 }
 
-/// What the model gives, if the kernel cannot take it.
-fn disagreement(space: u32, declared: &str, argument: &LaunchArgument) -> Option<String> {
-    let (given, declared) = (argument.element, Element::from_c_name(declared.trim_end_matches('*')));
-    let is_alike = |declared: Element| declared.scalar.is_float() == given.scalar.is_float();
-    // A kernel may read floats in vectors and integers in wider words, and a typedef hides the type altogether.
-    let points_alike = declared
-        .is_none_or(|own| own.scalar == given.scalar || (is_alike(own) && !own.scalar.is_float()) || own.bytes() == 1);
-    let (fits, what) = match argument.passed {
-        Passed::Slot(_) => {
-            (![CL_KERNEL_ARG_ADDRESS_PRIVATE, CL_KERNEL_ARG_ADDRESS_LOCAL].contains(&space) && points_alike, "a buffer")
-        }
-        Passed::LocalBytes(_) => (space == CL_KERNEL_ARG_ADDRESS_LOCAL && points_alike, "a `__local` array"),
-        Passed::Bytes(_) | Passed::Varying(_) => {
-            let is_same = |own: Element| is_alike(own) && own.lanes == given.lanes && own.bytes() == given.bytes();
-            (space == CL_KERNEL_ARG_ADDRESS_PRIVATE && declared.is_none_or(is_same), "a scalar")
-        }
+/// Whether a kernel's argument of this type takes what the model gives. A typedef hides the type, and then it does.
+fn can_take(address_space: u32, type_name: &str, argument: &LaunchArgument) -> bool {
+    let declared = Element::from_c_name(type_name.trim_end_matches('*'));
+    let is_private = address_space == CL_KERNEL_ARG_ADDRESS_PRIVATE;
+    let is_local = address_space == CL_KERNEL_ARG_ADDRESS_LOCAL;
+    let pointer_fits = declared.is_none_or(|declared| can_point_at(declared, argument.element));
+    let value_fits = declared.is_none_or(|declared| has_same_bits(declared, argument.element));
+    match argument.passed {
+        Passed::Slot(_) => !is_private && !is_local && pointer_fits,
+        Passed::LocalBytes(_) => is_local && pointer_fits,
+        Passed::Bytes(_) | Passed::Varying(_) => is_private && value_fits,
+    }
+}
+
+/// A kernel may read floats in vectors, integers in words of any width, and anything as bytes.
+fn can_point_at(declared: Element, given: Element) -> bool {
+    let are_integers = !declared.scalar.is_float() && !given.scalar.is_float();
+    declared.scalar == given.scalar || are_integers || declared.bytes() == 1
+}
+
+/// Whether the two differ at most in their sign.
+fn has_same_bits(declared: Element, given: Element) -> bool {
+    declared.scalar.is_float() == given.scalar.is_float()
+        && declared.lanes == given.lanes
+        && declared.bytes() == given.bytes()
+}
+
+fn describe(argument: &LaunchArgument) -> String {
+    let kind = match argument.passed {
+        Passed::Slot(_) => "a buffer",
+        Passed::LocalBytes(_) => "a `__local` array",
+        Passed::Bytes(_) | Passed::Varying(_) => "a scalar",
     };
-    (!fits).then(|| format!("{what} of {given}"))
+    format!("{kind} of {}", argument.element)
 }

@@ -1,4 +1,4 @@
-//! The costs beside a kernel's own time, measured on the host's clock through the calls that the runtime makes.
+//! Measures the costs beside a kernel's own time, through the calls that the runtime makes.
 
 use std::time::{Duration, Instant};
 
@@ -6,66 +6,102 @@ use cutset_model::data::{Element, Scalar};
 use cutset_model::units::Nanos;
 use cutset_plan::launch::{Launch, LaunchArgument, Passed, Program, StepLaunch};
 
-use crate::opencl::{Command, DeviceError, Queue};
+use crate::backend::Backend;
+use crate::clock::Clock;
+use crate::error::DeviceError;
+use crate::runnable::Runnable;
 
+const MIN_SAMPLES: usize = 3;
 const MAX_SAMPLES: usize = 31;
 const MAX_TIME: Duration = Duration::from_millis(100);
 const LAUNCHES_IN_A_ROW: u64 = 16;
 
-/// To the device, and from it.
-pub(super) fn copies(queue: &Queue, bytes: usize) -> Result<[Nanos; 2], DeviceError> {
-    let (memory, mut host) = (queue.handle().allocate(bytes)?, queue.handle().pin(bytes)?);
-    let up = median(|| timed(|| queue.write(&memory, 0, &host)))?;
-    Ok([up, median(|| timed(|| queue.read(&memory, 0, &mut host)))?])
+pub(super) struct CopyTimes {
+    pub upload: Nanos,
+    pub download: Nanos,
 }
 
-/// From one buffer of the device to another.
-pub(super) fn duplicate(queue: &Queue, bytes: usize) -> Result<Nanos, DeviceError> {
-    let (from, to) = (queue.handle().allocate(bytes)?, queue.handle().allocate(bytes)?);
-    queue.fill(&from, &[0])?.wait()?;
-    median(|| queue.copy(&from, &to).and_then(|copy| copy.wait().and_then(|()| copy.duration())))
+pub(super) fn copies(backend: &dyn Backend, bytes: usize) -> Result<CopyTimes, DeviceError> {
+    let on_device = backend.allocate(bytes)?;
+    let mut on_host = backend.allocate_on_host(bytes)?;
+    let upload = median(|| time_on_host(|| backend.write(&on_device, 0, &on_host)))?;
+    let download = median(|| time_on_host(|| backend.read(&on_device, 0, &mut on_host)))?;
+    Ok(CopyTimes { upload, download })
 }
 
-/// What one more launch in a queue takes beyond the time that its event reports.
-pub(super) fn launch_overhead(queue: &Queue) -> Result<Nanos, DeviceError> {
-    // NVIDIA's compiler fails on a kernel without arguments.
-    let element = Element { scalar: Scalar::I32, lanes: 1 };
-    let arguments = vec![LaunchArgument { name: "unused".into(), element, passed: Passed::Bytes(vec![0; 4]) }];
-    let program =
-        Program { macros: Vec::new(), source: "__kernel void nothing(int unused) {}".into(), options: Vec::new() };
-    let steps =
-        vec![StepLaunch { entry: "nothing".into(), global: vec![64], local: vec![1], local_memory: 0, arguments }];
-    let launch = Launch {
-        program,
-        private: Vec::new(),
-        fills: Vec::new(),
-        steps,
-        iterations: LAUNCHES_IN_A_ROW,
-        swaps: Vec::new(),
-    };
-    let mut runnable = queue.handle().build(&launch.program)?.prepare(queue.handle(), launch)?;
+/// The time of a copy from one buffer of the device to another.
+pub(super) fn duplicate(backend: &dyn Backend, clock: Clock, bytes: usize) -> Result<Nanos, DeviceError> {
+    let from = backend.allocate_zeroed(bytes)?;
+    let to = backend.allocate(bytes)?;
     median(|| {
-        let mut commands = Vec::new();
-        let mut run = || {
-            runnable
-                .enqueue(queue, |_| unreachable!("it has no buffer"), 0, |command| commands.push(command))
-                .and_then(|()| queue.finish())
+        let began = Instant::now();
+        let copy = backend.copy(&from, &to)?;
+        backend.wait(copy)?;
+        let time = match clock {
+            Clock::Device => backend.timestamps(copy)?.duration(),
+            Clock::Host => began.elapsed().as_nanos() as Nanos,
         };
-        let elapsed = timed(&mut run)?;
-        Ok(elapsed.saturating_sub(commands.iter().map(Command::duration).sum::<Result<_, _>>()?) / LAUNCHES_IN_A_ROW)
+        backend.forget_commands();
+        Ok(time)
     })
 }
 
-fn timed(action: impl FnOnce() -> Result<(), DeviceError>) -> Result<Nanos, DeviceError> {
-    let start = Instant::now();
-    action().map(|()| start.elapsed().as_nanos() as Nanos)
+/// What one more launch in a queue takes beyond the time that `clock` gives it.
+pub(super) fn launch_overhead(backend: &dyn Backend, clock: Clock) -> Result<Nanos, DeviceError> {
+    if clock == Clock::Host {
+        return Ok(0);
+    }
+    let launch = empty_launches();
+    let built = backend.build(&launch.program)?;
+    let mut runnable = Runnable::new(backend, &built, launch)?;
+    median(|| {
+        let mut commands = Vec::new();
+        let on_host = time_on_host(|| {
+            let keep = |command| {
+                commands.push(command);
+                Ok(())
+            };
+            runnable.enqueue(backend, |_| unreachable!("the kernel has no buffer"), 0, keep)?;
+            backend.wait(commands[commands.len() - 1])
+        })?;
+        let mut on_device = 0;
+        for command in commands {
+            on_device += backend.timestamps(command)?.duration();
+        }
+        backend.forget_commands();
+        Ok(on_host.saturating_sub(on_device) / LAUNCHES_IN_A_ROW)
+    })
 }
 
-/// After one sample to warm up.
+/// Several launches of a kernel that does nothing.
+fn empty_launches() -> Launch {
+    // NVIDIA's compiler fails on a kernel without arguments.
+    let source = "__kernel void nothing(int unused) {}";
+    let element = Element { scalar: Scalar::I32, lanes: 1 };
+    let arguments = vec![LaunchArgument { name: "unused".into(), element, passed: Passed::Bytes(vec![0; 4]) }];
+    let step = StepLaunch { entry: "nothing".into(), global: vec![64], local: vec![1], local_memory: 0, arguments };
+    Launch {
+        program: Program { macros: Vec::new(), source: source.into(), options: Vec::new() },
+        private: Vec::new(),
+        fills: Vec::new(),
+        steps: vec![step],
+        iterations: LAUNCHES_IN_A_ROW,
+        swaps: Vec::new(),
+    }
+}
+
+fn time_on_host(action: impl FnOnce() -> Result<(), DeviceError>) -> Result<Nanos, DeviceError> {
+    let start = Instant::now();
+    action()?;
+    Ok(start.elapsed().as_nanos() as Nanos)
+}
+
+/// The first sample only warms up.
 fn median(mut sample: impl FnMut() -> Result<Nanos, DeviceError>) -> Result<Nanos, DeviceError> {
     sample()?;
-    let (start, mut samples) = (Instant::now(), Vec::new());
-    while samples.len() < 3 || (samples.len() < MAX_SAMPLES && start.elapsed() < MAX_TIME) {
+    let start = Instant::now();
+    let mut samples = Vec::new();
+    while samples.len() < MIN_SAMPLES || (samples.len() < MAX_SAMPLES && start.elapsed() < MAX_TIME) {
         samples.push(sample()?);
     }
     samples.sort_unstable();

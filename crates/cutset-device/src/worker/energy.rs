@@ -8,66 +8,103 @@ use std::time::{Duration, Instant};
 use nvml_wrapper::Nvml;
 use nvml_wrapper::error::NvmlError;
 
-use super::WorkerFailure;
+use super::protocol::WorkerFailure;
+use crate::backend::CardId;
 
-/// For the power to follow the new kernel.
+/// The power takes this long to follow a new kernel.
 const SETTLING: Duration = Duration::from_millis(150);
 const MIN_WINDOW: Duration = Duration::from_millis(380);
-const MIN_STEPS: usize = 4;
+const MIN_INTERVALS: usize = 4;
 const MAX_WAIT: Duration = Duration::from_secs(10);
 const POLL: Duration = Duration::from_millis(1);
 
-pub(super) struct Meter {
+pub(super) struct EnergyMeter {
     nvml: Nvml,
+    /// The card, as NVML spells it.
     uuid: String,
 }
 
-/// When the counter moved, and what it then read in millijoules.
-type Step = (Duration, u64);
+/// The energy of one run.
+pub(super) struct Energy {
+    pub joules: f64,
+    pub standard_error: f64,
+}
 
-impl Meter {
-    pub fn of(uuid: [u8; 16]) -> Result<Self, WorkerFailure> {
-        let hex = |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
-        let uuid = format!("GPU-{}", [0..4, 4..6, 6..8, 8..10, 10..16].map(|part| hex(&uuid[part])).join("-"));
-        Ok(Self { nvml: Nvml::init().map_err(unavailable)?, uuid })
+/// The counter's value just after it moved.
+#[derive(Clone, Copy)]
+struct Reading {
+    time: Duration,
+    millijoules: u64,
+}
+
+struct Power {
+    watts: f64,
+    standard_error: f64,
+}
+
+impl EnergyMeter {
+    pub fn of(card: Option<CardId>) -> Result<Self, WorkerFailure> {
+        let Some(CardId(uuid)) = card else {
+            return Err(WorkerFailure::NoMeter("its driver does not say which card it is".into()));
+        };
+        let hex = format!("{:032x}", u128::from_be_bytes(uuid));
+        let groups = [0..8, 8..12, 12..16, 16..20, 20..32].map(|digits| &hex[digits]);
+        Ok(Self { nvml: Nvml::init().map_err(unavailable)?, uuid: format!("GPU-{}", groups.join("-")) })
     }
 
-    /// Joules for each run, and the standard error of that. `batch` runs the kernel, and says how many times.
-    pub fn measure(&self, mut batch: impl FnMut() -> Result<u64, WorkerFailure>) -> Result<[f64; 2], WorkerFailure> {
-        let (start, mut runs) = (Instant::now(), 0);
+    /// `run_batch` runs the kernel, and says how many times.
+    pub fn measure(&self, mut run_batch: impl FnMut() -> Result<u64, WorkerFailure>) -> Result<Energy, WorkerFailure> {
+        let start = Instant::now();
         std::thread::scope(|scope| {
-            let watcher = scope.spawn(|| self.watch(start));
-            while runs == 0 || !watcher.is_finished() {
-                runs += batch()?;
+            let watcher = scope.spawn(|| self.watch_counter(start));
+            let mut runs = run_batch()?;
+            while !watcher.is_finished() {
+                runs += run_batch()?;
             }
-            let each = start.elapsed().as_secs_f64() / runs as f64;
-            let steps = watcher.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-            Ok(power(&steps).map(|watts| watts * each))
+            let seconds_per_run = start.elapsed().as_secs_f64() / runs as f64;
+            let readings = watcher.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+            let Power { watts, standard_error } = Power::over(&readings);
+            Ok(Energy { joules: watts * seconds_per_run, standard_error: standard_error * seconds_per_run })
         })
     }
 
-    fn watch(&self, start: Instant) -> Result<Vec<Step>, WorkerFailure> {
+    fn watch_counter(&self, start: Instant) -> Result<Vec<Reading>, WorkerFailure> {
         let device = self.nvml.device_by_uuid(self.uuid.as_str()).map_err(unavailable)?;
         std::thread::sleep(SETTLING);
-        let (mut last, mut steps) = (device.total_energy_consumption().map_err(unavailable)?, Vec::<Step>::new());
-        while steps.len() <= MIN_STEPS || steps[steps.len() - 1].0 - steps[0].0 < MIN_WINDOW {
-            let now = device.total_energy_consumption().map_err(unavailable)?;
-            steps.extend((std::mem::replace(&mut last, now) != now).then(|| (start.elapsed(), now)));
+        let mut last_value = device.total_energy_consumption().map_err(unavailable)?;
+        let mut readings = Vec::new();
+        while !are_enough(&readings) {
+            let millijoules = device.total_energy_consumption().map_err(unavailable)?;
+            if millijoules != last_value {
+                readings.push(Reading { time: start.elapsed(), millijoules });
+                last_value = millijoules;
+            }
             if start.elapsed() > MAX_WAIT {
                 return Err(WorkerFailure::NoMeter("its energy counter does not move".into()));
             }
             std::thread::sleep(POLL);
         }
-        Ok(steps)
+        Ok(readings)
     }
 }
 
-/// The mean in watts, and its standard error.
-fn power(steps: &[Step]) -> [f64; 2] {
-    let between = |from: Step, to: Step| to.1.saturating_sub(from.1) as f64 / 1e3 / (to.0 - from.0).as_secs_f64();
-    let (mean, count) = (between(steps[0], steps[steps.len() - 1]), (steps.len() - 1) as f64);
-    let squares: f64 = steps.windows(2).map(|pair| (between(pair[0], pair[1]) - mean).powi(2)).sum();
-    [mean, (squares / (count - 1.0) / count).sqrt()]
+fn are_enough(readings: &[Reading]) -> bool {
+    readings.len() > MIN_INTERVALS && readings[readings.len() - 1].time - readings[0].time >= MIN_WINDOW
+}
+
+impl Power {
+    /// The mean from the first reading to the last. Its error comes from how the single intervals differ.
+    fn over(readings: &[Reading]) -> Self {
+        let watts = watts_between(readings[0], readings[readings.len() - 1]);
+        let intervals = (readings.len() - 1) as f64;
+        let squares: f64 = readings.windows(2).map(|pair| (watts_between(pair[0], pair[1]) - watts).powi(2)).sum();
+        Self { watts, standard_error: (squares / (intervals - 1.0) / intervals).sqrt() }
+    }
+}
+
+fn watts_between(first: Reading, last: Reading) -> f64 {
+    let joules = last.millijoules.saturating_sub(first.millijoules) as f64 / 1e3;
+    joules / (last.time - first.time).as_secs_f64()
 }
 
 fn unavailable(error: NvmlError) -> WorkerFailure {
@@ -80,8 +117,9 @@ mod tests {
 
     #[test]
     fn power_is_taken_between_the_counters_steps() {
-        let steps = [(130, 5_000), (230, 34_000), (330, 65_000)]
-            .map(|(ms, millijoules)| (Duration::from_millis(ms), millijoules));
-        assert_eq!(power(&steps).map(f64::round), [300.0, 10.0]);
+        let reading = |ms, millijoules| Reading { time: Duration::from_millis(ms), millijoules };
+        let power = Power::over(&[reading(130, 5_000), reading(230, 34_000), reading(330, 65_000)]);
+        assert_eq!(power.watts.round(), 300.0);
+        assert_eq!(power.standard_error.round(), 10.0);
     }
 }

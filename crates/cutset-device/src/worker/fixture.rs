@@ -1,171 +1,218 @@
 //! A task's buffers on the device, with what they hold before a launch and must hold afterwards.
 
+use std::cell::{RefCell, RefMut};
+use std::rc::Rc;
+
 use cutset_model::data::{Allowance, Comparison, Mismatch, Noise, NoiseProbe, Nudge};
 
-use super::fenced::Fenced;
-use super::{PortData, WorkerFailure};
-use crate::opencl::{DeviceError, Pinned, Queue};
+use super::fenced::FencedBuffer;
+use super::protocol::{PortData, WorkerFailure};
+use crate::backend::{Backend, HostMemory};
+use crate::error::DeviceError;
 use crate::process::Blobs;
 
-#[derive(Default)]
-pub(super) struct Fixture {
-    sets: Vec<Vec<Port>>,
-    /// Room for the largest buffer.
-    staging: Option<Pinned>,
+/// The task's buffers for one set of inputs.
+pub(super) struct InputSet {
+    /// A kernel sees this as the frame.
+    pub number: u64,
+    ports: Vec<Port>,
 }
 
 struct Port {
     data: PortData,
-    buffer: Fenced,
-    initial: Pinned,
-    expected: Option<(Vec<u8>, Allowance)>,
+    buffer: FencedBuffer,
+    initial: HostMemory,
+    expected: Option<Expected>,
+    /// All ports are read back into this memory, which has room for the largest.
+    staging: Rc<RefCell<HostMemory>>,
 }
 
-/// What a launch left in the outputs of one input set.
+struct Expected {
+    contents: Vec<u8>,
+    allowance: Allowance,
+}
+
+/// What a launch left in the outputs.
 pub(super) struct Inspection {
     /// The largest difference in the outputs that passed.
     pub error: f64,
-    /// The outputs that fail unless they are rounding noise.
     pub doubts: Vec<Doubt>,
 }
 
+/// An output that fails unless its differences are rounding noise.
 pub(super) struct Doubt {
     port: usize,
     found: Vec<u8>,
     probe: NoiseProbe,
 }
 
-impl Fixture {
-    pub fn new(queue: &Queue, sets: Vec<Vec<PortData>>, blobs: Blobs) -> Result<Self, DeviceError> {
-        let staging = blobs.iter().map(Vec::len).max().map(|largest| queue.handle().pin(largest)).transpose()?;
+impl InputSet {
+    /// The arguments are those of [`super::WorkerRequest::Supply`].
+    pub fn upload_all(backend: &dyn Backend, sets: Vec<Vec<PortData>>, blobs: Blobs) -> Result<Vec<Self>, DeviceError> {
+        // A driver refuses an allocation of no bytes.
+        let largest = blobs.iter().map(Vec::len).max().unwrap_or(1);
+        let staging = Rc::new(RefCell::new(backend.allocate_on_host(largest)?));
         let mut blobs = blobs.into_iter();
-        let mut port = |(data, seed): (PortData, u32)| {
-            let bytes = blobs.next().expect("each port has a blob");
-            let buffer = Fenced::new(queue, &data.name, bytes.len(), seed)?;
-            let mut initial = queue.handle().pin(bytes.len())?;
-            initial.copy_from_slice(&bytes);
-            buffer.write(queue, &initial)?;
-            let expected = data.allowance.and_then(|allowance| Some((blobs.next()?, allowance)));
-            Ok(Port { data, buffer, initial, expected })
-        };
-        let sets = sets.into_iter().map(|ports| ports.into_iter().zip(1..).map(&mut port).collect());
-        Ok(Self { sets: sets.collect::<Result<_, DeviceError>>()?, staging })
+        let mut uploaded = Vec::new();
+        for (set, number) in sets.into_iter().zip(0..) {
+            let mut ports = Vec::new();
+            for (data, seed) in set.into_iter().zip(1..) {
+                ports.push(Port::upload(backend, data, seed, &mut blobs, staging.clone())?);
+            }
+            uploaded.push(Self { number, ports });
+        }
+        Ok(uploaded)
     }
 
-    pub fn sets(&self) -> usize {
-        self.sets.len()
-    }
-
-    pub fn buffers(&self, set: usize) -> impl Iterator<Item = &Fenced> {
-        self.sets[set].iter().map(|port| &port.buffer)
+    pub fn buffers(&self) -> impl Iterator<Item = &FencedBuffer> {
+        self.ports.iter().map(|port| &port.buffer)
     }
 
     /// Gives every written buffer its initial contents, or `poison` if it is only written.
-    pub fn reset(&self, queue: &Queue, set: usize, poison: Option<u8>) -> Result<(), DeviceError> {
-        for port in self.sets[set].iter().filter(|port| port.data.is_written) {
+    pub fn reset(&self, backend: &dyn Backend, poison: Option<u8>) -> Result<(), DeviceError> {
+        for port in self.written_ports() {
             match poison {
-                Some(byte) if !port.data.is_read => drop(queue.fill(&port.buffer.inner, &[byte])?),
-                _ => port.buffer.write(queue, &port.initial)?,
+                Some(byte) if !port.data.is_read => _ = backend.fill(&port.buffer.inner, &[byte])?,
+                _ => port.restore(backend)?,
             }
         }
         Ok(())
     }
 
-    pub fn restore_in_place(&self, queue: &Queue, set: usize) -> Result<(), DeviceError> {
-        let mut in_place = self.inputs(set).filter(|port| port.data.is_written);
-        in_place.try_for_each(|port| port.buffer.write(queue, &port.initial))
-    }
-
-    pub fn restore_inputs(&self, queue: &Queue, set: usize) -> Result<(), DeviceError> {
-        self.inputs(set).try_for_each(|port| port.buffer.write(queue, &port.initial))
-    }
-
-    pub fn nudges(&self, set: usize) -> Vec<Nudge> {
-        Nudge::series(self.inputs(set).map(|port| port.data.element.scalar))
-    }
-
-    pub fn nudge_inputs(&self, queue: &Queue, set: usize, nudge: Nudge) -> Result<(), DeviceError> {
-        for (port, stream) in self.inputs(set).zip(0..) {
-            let mut nudged = port.initial.to_vec();
-            nudge.apply(port.data.element.scalar, &mut nudged, stream);
-            port.buffer.write(queue, &nudged)?;
+    /// Gives the buffers that are updated in place their initial contents.
+    pub fn restore_updated(&self, backend: &dyn Backend) -> Result<(), DeviceError> {
+        for port in self.read_ports().filter(|port| port.data.is_written) {
+            port.restore(backend)?;
         }
         Ok(())
     }
 
-    /// Fails if the launch changed a buffer that it may only read, and then mends that buffer.
-    pub fn check_inputs(&mut self, queue: &Queue, set: usize) -> Result<(), WorkerFailure> {
+    pub fn restore_inputs(&self, backend: &dyn Backend) -> Result<(), DeviceError> {
+        for port in self.read_ports() {
+            port.restore(backend)?;
+        }
+        Ok(())
+    }
+
+    pub fn nudges(&self) -> Vec<Nudge> {
+        Nudge::series(self.read_ports().map(|port| port.data.element.scalar))
+    }
+
+    pub fn nudge_inputs(&self, backend: &dyn Backend, nudge: Nudge) -> Result<(), DeviceError> {
+        for (port, stream) in self.read_ports().zip(0..) {
+            let mut nudged = port.initial.to_vec();
+            nudge.apply(port.data.element.scalar, &mut nudged, stream);
+            backend.write(&port.buffer.inner, 0, &nudged)?;
+        }
+        Ok(())
+    }
+
+    /// Fails if the launch changed a buffer that it may only read. It mends every such buffer first.
+    pub fn check_inputs(&self, backend: &dyn Backend) -> Result<(), WorkerFailure> {
         let mut changed = None;
-        for port in self.sets[set].iter().filter(|port| !port.data.is_written) {
-            if *port.read(queue, &mut self.staging)? != *port.initial {
-                port.buffer.write(queue, &port.initial)?;
+        for port in self.ports.iter().filter(|port| !port.data.is_written) {
+            if *port.download(backend)? != port.initial[..] {
+                port.restore(backend)?;
                 changed = Some(&port.data.name);
             }
         }
-        let complaint =
-            |name| WorkerFailure::WrongOutput(format!("the kernel wrote to `{name}`, whose access is `read`"));
-        changed.map(complaint).map_or(Ok(()), Err)
+        match changed {
+            Some(name) => {
+                Err(WorkerFailure::WrongOutput(format!("the kernel wrote to `{name}`, whose access is `read`")))
+            }
+            None => Ok(()),
+        }
     }
 
-    pub fn outputs(&mut self, queue: &Queue, set: usize) -> Result<Blobs, DeviceError> {
-        let written = self.sets[set].iter().filter(|port| port.data.is_written);
-        written.map(|port| Ok(port.read(queue, &mut self.staging)?.to_vec())).collect()
+    pub fn outputs(&self, backend: &dyn Backend) -> Result<Blobs, DeviceError> {
+        self.written_ports().map(|port| Ok(port.download(backend)?.to_vec())).collect()
     }
 
-    /// Compares the outputs with what is expected. Fails if one of them is wrong whatever its noise.
-    pub fn inspect(&mut self, queue: &Queue, set: usize) -> Result<Inspection, WorkerFailure> {
+    /// Compares the outputs with what is expected. It fails if one of them is wrong whatever its noise.
+    pub fn inspect(&self, backend: &dyn Backend) -> Result<Inspection, WorkerFailure> {
         let mut inspection = Inspection { error: 0.0, doubts: Vec::new() };
-        for (position, port) in self.sets[set].iter().enumerate() {
+        for (position, port) in self.ports.iter().enumerate() {
             let Some(comparison) = port.comparison() else { continue };
-            let found = port.read(queue, &mut self.staging)?;
-            match comparison.check(found) {
+            let found = port.download(backend)?;
+            match comparison.check(&found) {
                 Ok(difference) => inspection.error = inspection.error.max(difference),
                 Err(mismatch) if mismatch.may_be_noise => {
                     let probe = NoiseProbe::new(&comparison, found.to_vec());
                     inspection.doubts.push(Doubt { port: position, found: found.to_vec(), probe });
                 }
-                Err(mismatch) => return Err(port.complaint(&mismatch, found)),
+                Err(mismatch) => return Err(port.wrong_output(&mismatch, &found)),
             }
         }
         Ok(inspection)
     }
 
     /// Notes how far a doubtful output has moved in a launch on nudged inputs.
-    pub fn observe(&mut self, queue: &Queue, set: usize, nudge: Nudge, doubt: &mut Doubt) -> Result<(), DeviceError> {
-        doubt.probe.observe(nudge, self.sets[set][doubt.port].read(queue, &mut self.staging)?);
+    pub fn observe(&self, backend: &dyn Backend, nudge: Nudge, doubt: &mut Doubt) -> Result<(), DeviceError> {
+        doubt.probe.observe(nudge, &self.ports[doubt.port].download(backend)?);
         Ok(())
     }
 
-    /// The largest difference, if the noise that was observed explains it.
-    pub fn resolve(&self, set: usize, doubt: &Doubt) -> Result<f64, WorkerFailure> {
-        let port = &self.sets[set][doubt.port];
+    /// Returns the largest difference, if the noise that was observed explains it.
+    pub fn resolve(&self, doubt: &Doubt) -> Result<f64, WorkerFailure> {
+        let port = &self.ports[doubt.port];
         let comparison = port.comparison().expect("only a compared output is in doubt");
         let noise = doubt.probe.conclude(comparison.reference);
         let with_noise = Comparison { noise: Some(Noise(&noise)), ..comparison };
-        with_noise.check(&doubt.found).map_err(|mismatch| port.complaint(&mismatch, &doubt.found))
+        with_noise.check(&doubt.found).map_err(|mismatch| port.wrong_output(&mismatch, &doubt.found))
     }
 
-    fn inputs(&self, set: usize) -> impl Iterator<Item = &Port> {
-        self.sets[set].iter().filter(|port| port.data.is_read)
+    fn read_ports(&self) -> impl Iterator<Item = &Port> {
+        self.ports.iter().filter(|port| port.data.is_read)
+    }
+
+    fn written_ports(&self) -> impl Iterator<Item = &Port> {
+        self.ports.iter().filter(|port| port.data.is_written)
     }
 }
 
 impl Port {
-    fn read<'a>(&self, queue: &Queue, staging: &'a mut Option<Pinned>) -> Result<&'a [u8], DeviceError> {
-        let found = &mut staging.as_mut().expect("a port implies staging")[..self.initial.len()];
-        queue.read(&self.buffer.inner, 0, found)?;
+    /// Takes the port's one or two blobs from `blobs`.
+    fn upload(
+        backend: &dyn Backend,
+        data: PortData,
+        seed: u32,
+        blobs: &mut impl Iterator<Item = Vec<u8>>,
+        staging: Rc<RefCell<HostMemory>>,
+    ) -> Result<Self, DeviceError> {
+        let contents = blobs.next().expect("each port has a blob");
+        let mut initial = backend.allocate_on_host(contents.len())?;
+        initial.copy_from_slice(&contents);
+        drop(contents);
+        let expected = match data.allowance {
+            Some(allowance) => blobs.next().map(|contents| Expected { contents, allowance }),
+            None => None,
+        };
+        let buffer = FencedBuffer::new(backend, &data.name, initial.len(), seed)?;
+        let port = Self { data, buffer, initial, expected, staging };
+        port.restore(backend)?;
+        Ok(port)
+    }
+
+    fn restore(&self, backend: &dyn Backend) -> Result<(), DeviceError> {
+        backend.write(&self.buffer.inner, 0, &self.initial)
+    }
+
+    /// The result must be dropped before another port is downloaded.
+    fn download(&self, backend: &dyn Backend) -> Result<RefMut<'_, [u8]>, DeviceError> {
+        let mut found = RefMut::map(self.staging.borrow_mut(), |staging| &mut staging[..self.initial.len()]);
+        backend.read(&self.buffer.inner, 0, &mut found)?;
         Ok(found)
     }
 
     fn comparison(&self) -> Option<Comparison<'_>> {
-        let (reference, allowance) = self.expected.as_ref()?;
-        Some(Comparison { element: self.data.element, reference, allowance: *allowance, noise: None })
+        let Expected { contents, allowance } = self.expected.as_ref()?;
+        Some(Comparison { element: self.data.element, reference: contents, allowance: *allowance, noise: None })
     }
 
-    fn complaint(&self, mismatch: &Mismatch, found: &[u8]) -> WorkerFailure {
+    fn wrong_output(&self, mismatch: &Mismatch, found: &[u8]) -> WorkerFailure {
         let size = self.data.element.scalar.bytes();
-        let place = mismatch.first * size..(mismatch.first + 1) * size;
-        let is_unwritten = found[place.clone()] == self.initial[place];
+        let first_wrong = mismatch.first * size..(mismatch.first + 1) * size;
+        let is_unwritten = found[first_wrong.clone()] == self.initial[first_wrong];
         let remark = if is_unwritten { ", as before the launch" } else { mismatch.advice() };
         WorkerFailure::WrongOutput(format!("in `{}`, {mismatch}{remark}", self.data.name))
     }

@@ -3,13 +3,16 @@
 use super::{PipelineLayout, Ring, RingUser, Wait};
 use crate::flow::Flow;
 
+/// A larger buffer gets no spare copy. Its frames take long beside any jitter, and memory is dearer.
+const MAX_SPARE_BYTES: u64 = 16 << 20;
+
 impl PipelineLayout {
     pub(super) fn size_rings(&mut self, flow: Flow, input_depth: usize) {
         // With one frame at a time, no actor is ahead of another.
         let levels = if flow.is_pipelined() { self.levels() } else { vec![0; self.actors.len()] };
         for ring in &mut self.rings {
             // One more copy on the host absorbs a stage's jitter.
-            let spare = usize::from(ring.is_on_host && flow.is_pipelined());
+            let spare = usize::from(ring.is_on_host && flow.is_pipelined() && ring.bytes <= MAX_SPARE_BYTES);
             ring.depth = frames_alive(ring, &levels) + spare;
         }
         for &input in &self.inputs {

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use cutset_device::DeviceError;
-use cutset_device::lock::Notice;
+use cutset_device::Notice;
 use cutset_device::process::{Blobs, Child, Launcher, Scratch};
 use cutset_device::worker::{ROLE, WorkerFailure, WorkerReply, WorkerRequest};
 use cutset_model::device::{Device, Hardware};

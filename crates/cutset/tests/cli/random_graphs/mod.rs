@@ -39,7 +39,7 @@ type Stages = Vec<(usize, Vec<usize>)>;
 #[test]
 fn every_frame_is_that_of_a_plain_interpreter() {
     let folder = Folder::with(&[("k.cl", graph::SOURCE)]);
-    let hardware = cutset_device::opencl::discover().unwrap();
+    let hardware = cutset_device::system_driver().discover().unwrap();
     let platforms = PLATFORMS.map(|text| {
         folder.write("platform.toml", text);
         Platform::load(&folder.path("platform.toml")).unwrap().resolve(&hardware, &[]).unwrap()

@@ -1,0 +1,107 @@
+//! The values that pass between a back end and its callers. Each wraps whatever object the API has for it.
+
+use std::any::Any;
+use std::ops::DerefMut;
+
+use cutset_model::units::Nanos;
+
+const WRONG_BACK_END: &str = "a back end is given only what it has made";
+
+/// A buffer on a device.
+pub struct DeviceMemory {
+    object: Box<dyn Any + Send + Sync>,
+    bytes: usize,
+}
+
+/// Host memory that a device reaches without a bounce buffer. On a GPU, copies are about four times as fast.
+pub type HostMemory = Box<dyn DerefMut<Target = [u8]> + Send + Sync>;
+
+/// A program that is built for one device.
+pub struct Built {
+    object: Box<dyn Any + Send + Sync>,
+    /// What the compiler said.
+    pub log: String,
+}
+
+/// The kernel of one step. One thread at a time uses it, since an API may keep arguments in it.
+pub struct KernelFunction {
+    object: Box<dyn Any + Send>,
+    /// The bytes of local memory that it takes.
+    pub local_memory: u64,
+}
+
+/// What one launch passes for an argument.
+#[derive(Clone, Copy)]
+pub enum ArgumentValue<'a> {
+    Buffer(&'a DeviceMemory),
+    /// A scalar that is the same in every launch of its step.
+    FixedScalar(&'a [u8]),
+    VaryingScalar(&'a [u8]),
+    /// An array of so many bytes in local memory.
+    LocalArray(usize),
+}
+
+/// A command's position among those that its queue has not forgotten.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct CommandId(pub usize);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CommandState {
+    /// It has not started. A driver may still be compiling for it.
+    Queued,
+    Running,
+    Succeeded,
+    Failed,
+}
+
+/// A command's times on the device's own clock.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Timestamps {
+    pub queued: Nanos,
+    pub start: Nanos,
+    pub end: Nanos,
+}
+
+/// A card's UUID, which is the same in every API and every process.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct CardId(pub [u8; 16]);
+
+impl DeviceMemory {
+    pub fn new(object: impl Any + Send + Sync, bytes: usize) -> Self {
+        Self { object: Box::new(object), bytes }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    pub fn object<T: Any>(&self) -> &T {
+        self.object.downcast_ref().expect(WRONG_BACK_END)
+    }
+}
+
+impl Built {
+    pub fn new(object: impl Any + Send + Sync, log: String) -> Self {
+        Self { object: Box::new(object), log }
+    }
+
+    pub fn object<T: Any>(&self) -> &T {
+        self.object.downcast_ref().expect(WRONG_BACK_END)
+    }
+}
+
+impl KernelFunction {
+    pub fn new(object: impl Any + Send, local_memory: u64) -> Self {
+        Self { object: Box::new(object), local_memory }
+    }
+
+    pub fn object<T: Any>(&mut self) -> &mut T {
+        self.object.downcast_mut().expect(WRONG_BACK_END)
+    }
+}
+
+impl Timestamps {
+    pub fn duration(self) -> Nanos {
+        self.end.saturating_sub(self.start)
+    }
+}

@@ -1,0 +1,52 @@
+//! An open device, and the queues and buffers that are made in its context.
+
+use std::ptr;
+use std::sync::Arc;
+
+use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue, create_command_queue};
+use opencl3::context::Context;
+use opencl3::device as cl;
+use opencl3::memory::Buffer;
+use opencl3::types::cl_mem_flags;
+
+use super::errors::During;
+use super::owned::Owned;
+use crate::error::DeviceError;
+
+pub(super) type RawBuffer = Owned<Buffer<u8>>;
+
+/// A device, with the context that it may share with others.
+#[derive(Clone)]
+pub(super) struct DeviceContext {
+    pub context: Arc<Owned<Context>>,
+    pub device: cl::Device,
+    /// The limit in bytes, which a platform file may have replaced.
+    pub local_memory: u64,
+    pub is_cpu: bool,
+}
+
+impl DeviceContext {
+    /// An in-order queue that times its commands.
+    pub fn create_queue(&self) -> Result<Owned<CommandQueue>, DeviceError> {
+        // SAFETY: the device belongs to the context. This is the OpenCL 1.2 call, which every driver has.
+        let created = unsafe { create_command_queue(self.context.get(), self.device.id(), CL_QUEUE_PROFILING_ENABLE) };
+        let raw = created.during("creating a queue")?;
+        Ok(CommandQueue::wrap_cl_command_queue(raw, &self.device).during("creating a queue")?.into())
+    }
+
+    /// `flags` must not ask for a host pointer.
+    pub fn create_buffer(&self, flags: cl_mem_flags, bytes: usize) -> Result<RawBuffer, DeviceError> {
+        // SAFETY: no host pointer is passed, and the driver refuses a flag that asks for one.
+        let created = unsafe { Buffer::create(&self.context, flags, bytes, ptr::null_mut()) };
+        Ok(created.during(&format!("allocating {bytes} bytes"))?.into())
+    }
+
+    /// See [`crate::Backend::window_margin`].
+    pub fn window_margin(&self, bytes: usize, wanted: usize) -> Result<usize, DeviceError> {
+        let alignment_bits = self.device.mem_base_addr_align().during("asking for the alignment")? as usize;
+        let alignment = (alignment_bits / 8).max(4);
+        let largest = self.device.max_mem_alloc_size().during("asking for the largest allocation")? as usize;
+        let room_on_each_side = largest.saturating_sub(bytes) / 2;
+        Ok(wanted.max(alignment).min(room_on_each_side) / alignment * alignment)
+    }
+}

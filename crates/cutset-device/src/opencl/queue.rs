@@ -1,0 +1,167 @@
+//! [`Backend`] for one OpenCL queue.
+
+use std::mem::ManuallyDrop;
+use std::ptr;
+
+use cutset_plan::launch::{Program, StepLaunch};
+use opencl3::command_queue::{CommandQueue, enqueue_fill_buffer};
+use opencl3::error_codes::ClError;
+use opencl3::event::{CL_COMPLETE, CL_RUNNING, Event};
+use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, ClMem};
+use opencl3::types::CL_BLOCKING;
+use parking_lot::RwLock;
+
+use super::context::{DeviceContext, RawBuffer};
+use super::errors::During;
+use super::kernel::StepKernel;
+use super::owned::Owned;
+use super::pinned::Pinned;
+use super::program;
+use crate::backend::{
+    ArgumentValue, Backend, Built, CommandId, CommandState, DeviceMemory, HostMemory, KernelFunction, Timestamps,
+};
+use crate::error::DeviceError;
+
+pub(super) struct Queue {
+    /// The event of each [`CommandId`].
+    events: RwLock<Vec<Owned<Event>>>,
+    raw: Owned<CommandQueue>,
+    context: DeviceContext,
+}
+
+impl Queue {
+    pub fn new(context: DeviceContext) -> Result<Self, DeviceError> {
+        Ok(Self { events: RwLock::default(), raw: context.create_queue()?, context })
+    }
+
+    fn remember(&self, event: Event) -> CommandId {
+        let mut events = self.events.write();
+        events.push(event.into());
+        CommandId(events.len() - 1)
+    }
+}
+
+impl Backend for Queue {
+    fn with_new_queue(&self) -> Result<Box<dyn Backend>, DeviceError> {
+        Ok(Box::new(Self::new(self.context.clone())?))
+    }
+
+    fn build(&self, program: &Program) -> Result<Built, DeviceError> {
+        program::from_source(&self.context, program)
+    }
+
+    fn binary(&self, built: &Built) -> Result<Vec<u8>, DeviceError> {
+        program::binary(built.object())
+    }
+
+    fn load(&self, program: &Program, binary: &[u8]) -> Result<Built, DeviceError> {
+        program::from_binary(&self.context, program, binary)
+    }
+
+    fn function(&self, built: &Built, step: &StepLaunch) -> Result<KernelFunction, DeviceError> {
+        StepKernel::prepare(&self.context, built.object(), step)
+    }
+
+    fn allocate(&self, bytes: usize) -> Result<DeviceMemory, DeviceError> {
+        Ok(DeviceMemory::new(self.context.create_buffer(CL_MEM_READ_WRITE, bytes)?, bytes))
+    }
+
+    fn allocate_on_host(&self, bytes: usize) -> Result<HostMemory, DeviceError> {
+        Ok(Box::new(Pinned::zeroed(&self.context, bytes)?))
+    }
+
+    fn window(&self, memory: &DeviceMemory, start: usize, bytes: usize) -> Result<DeviceMemory, DeviceError> {
+        // SAFETY: the driver checks the range and the alignment, and keeps the parent alive.
+        let created = unsafe { raw(memory).create_sub_buffer(CL_MEM_READ_WRITE, start, bytes) };
+        Ok(DeviceMemory::new(RawBuffer::from(created.during("creating a sub-buffer")?), bytes))
+    }
+
+    fn window_margin(&self, bytes: usize, wanted: usize) -> Result<usize, DeviceError> {
+        self.context.window_margin(bytes, wanted)
+    }
+
+    fn write(&self, memory: &DeviceMemory, offset: usize, bytes: &[u8]) -> Result<(), DeviceError> {
+        // SAFETY: the call blocks, and the driver checks the range.
+        let queued = unsafe { self.raw.enqueue_write_buffer(&mut writable(memory), CL_BLOCKING, offset, bytes, &[]) };
+        let event = Owned::from(queued.during("copying to the device")?);
+        // A blocking write may return once the driver has copied the bytes aside.
+        event.wait().during("running a command")
+    }
+
+    fn read(&self, memory: &DeviceMemory, offset: usize, bytes: &mut [u8]) -> Result<(), DeviceError> {
+        // SAFETY: the call blocks, and the driver checks the range.
+        let queued = unsafe { self.raw.enqueue_read_buffer(raw(memory), CL_BLOCKING, offset, bytes, &[]) };
+        drop(Owned::from(queued.during("copying from the device")?));
+        Ok(())
+    }
+
+    fn copy(&self, from: &DeviceMemory, to: &DeviceMemory) -> Result<CommandId, DeviceError> {
+        // SAFETY: no host memory is involved, and the driver checks the range.
+        let queued = unsafe { self.raw.enqueue_copy_buffer(raw(from), &mut writable(to), 0, 0, to.bytes(), &[]) };
+        Ok(self.remember(queued.during("copying on the device")?))
+    }
+
+    fn fill(&self, memory: &DeviceMemory, pattern: &[u8]) -> Result<CommandId, DeviceError> {
+        let target = raw(memory).get();
+        let start = pattern.as_ptr().cast();
+        // opencl3's method would take the pattern's length from its type, so this calls the function beneath it.
+        // SAFETY: the driver copies the pattern before it returns, and checks the range.
+        let queued = unsafe {
+            enqueue_fill_buffer(self.raw.get(), target, start, pattern.len(), 0, memory.bytes(), 0, ptr::null())
+        };
+        Ok(self.remember(Event::new(queued.during("filling a buffer")?)))
+    }
+
+    fn launch<'a>(
+        &self,
+        function: &mut KernelFunction,
+        step: &StepLaunch,
+        argument: &dyn Fn(usize) -> ArgumentValue<'a>,
+    ) -> Result<CommandId, DeviceError> {
+        let event = function.object::<StepKernel>().launch(&self.raw, step, argument)?;
+        Ok(self.remember(event))
+    }
+
+    fn flush(&self) -> Result<(), DeviceError> {
+        self.raw.flush().during("starting the queue")
+    }
+
+    fn wait(&self, command: CommandId) -> Result<(), DeviceError> {
+        self.events.read()[command.0].wait().during("running a command")
+    }
+
+    fn state(&self, command: CommandId) -> Result<CommandState, DeviceError> {
+        let status = self.events.read()[command.0].command_execution_status().during("asking for a command's state")?;
+        Ok(match status.0 {
+            CL_COMPLETE => CommandState::Succeeded,
+            CL_RUNNING => CommandState::Running,
+            ..CL_COMPLETE => CommandState::Failed,
+            _ => CommandState::Queued,
+        })
+    }
+
+    fn forget_commands(&self) {
+        self.events.write().clear();
+    }
+
+    fn timestamps(&self, command: CommandId) -> Result<Timestamps, DeviceError> {
+        profile(&self.events.read()[command.0]).during("reading a command's time")
+    }
+}
+
+fn profile(event: &Event) -> Result<Timestamps, ClError> {
+    Ok(Timestamps {
+        queued: event.profiling_command_queued()?,
+        start: event.profiling_command_start()?,
+        end: event.profiling_command_end()?,
+    })
+}
+
+fn raw(memory: &DeviceMemory) -> &Buffer<u8> {
+    memory.object::<RawBuffer>()
+}
+
+/// opencl3 wants `&mut` to queue a write, though only the device's memory changes.
+fn writable(memory: &DeviceMemory) -> ManuallyDrop<Buffer<u8>> {
+    ManuallyDrop::new(Buffer::new(raw(memory).get()))
+}

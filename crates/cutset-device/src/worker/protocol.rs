@@ -1,0 +1,123 @@
+//! The messages between the tuner and a worker.
+
+use cutset_model::data::{Allowance, Element};
+use cutset_model::device::{Device, Hardware};
+use cutset_model::units::Nanos;
+use cutset_plan::launch::Launch;
+use serde::{Deserialize, Serialize};
+
+use crate::error::DeviceError;
+use crate::notice::Notice;
+
+/// What follows [`crate::process::SUBCOMMAND`] to start this worker.
+pub const ROLE: &str = "device";
+
+/// A worker holds several candidates at once, each under a number that the tuner chooses.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum WorkerRequest {
+    Discover,
+    Open(Box<Device>),
+    /// Gives the task's buffers, for each input set. The blobs are, for each port in turn, what it holds before a
+    /// launch and then, if it has an allowance, what it must hold afterwards.
+    Supply(Vec<Vec<PortData>>),
+    /// Builds for another worker. The reply has the binary as its blob.
+    Compile(Launch),
+    /// Makes a launch the candidate of this number, from the binary if there is a blob, and else from source.
+    Load {
+        candidate: usize,
+        launch: Launch,
+    },
+    /// Runs the candidate on fresh buffers, and checks all of them.
+    Verify {
+        candidate: usize,
+    },
+    /// Runs the candidate with its outputs set to `poison`. The reply's blobs are the written ports of each set.
+    Produce {
+        candidate: usize,
+        poison: u8,
+    },
+    Time {
+        candidate: usize,
+        repeats: usize,
+    },
+    Energy {
+        candidate: usize,
+    },
+    /// Times a copy to the device, and one from it.
+    TimeCopies {
+        bytes: u64,
+    },
+    /// Times a copy from one of the device's buffers to another.
+    TimeDuplicate {
+        bytes: u64,
+    },
+    /// Times what a launch costs beside its kernel.
+    TimeOverhead,
+}
+
+/// One of a task's buffers, without its contents.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct PortData {
+    pub name: String,
+    pub element: Element,
+    pub is_read: bool,
+    pub is_written: bool,
+    /// How far it may be from the expected output. `None` if it is not verified.
+    pub allowance: Option<Allowance>,
+}
+
+/// A request gets any number of the first three, and then one of the others.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum WorkerReply {
+    /// The build's deadline starts again.
+    Preparing,
+    /// A launch's deadline starts.
+    Running,
+    /// While a worker waits for its device, no deadline applies.
+    Notice(Notice),
+    Failed(WorkerFailure),
+    Done,
+    Devices(Vec<Hardware>),
+    Built {
+        log: String,
+        local_memory: u64,
+    },
+    /// `error` is the largest difference from the expected outputs.
+    Verified {
+        error: f64,
+    },
+    /// Each sample of a candidate is the mean over the input sets.
+    Times(Vec<Nanos>),
+    CopyTimes {
+        upload: Nanos,
+        download: Nanos,
+    },
+    /// The energy of one run.
+    Energy {
+        joules: f64,
+        standard_error: f64,
+    },
+}
+
+/// Sends one of the replies that come before a request's answer.
+pub(super) type Tell<'a> = &'a dyn Fn(WorkerReply);
+
+#[derive(Debug, Clone, PartialEq, thiserror::Error, Serialize, Deserialize)]
+pub enum WorkerFailure {
+    #[error(transparent)]
+    Device(#[from] DeviceError),
+    #[error("{0}")]
+    WrongOutput(String),
+    #[error("{0}")]
+    OutOfBounds(String),
+    /// The device's energy cannot be read.
+    #[error("{0}")]
+    NoMeter(String),
+}
+
+impl WorkerFailure {
+    /// Whether the worker is still to be trusted.
+    pub fn is_harmless(&self) -> bool {
+        !matches!(self, Self::Device(DeviceError::Driver(_)) | Self::OutOfBounds(_))
+    }
+}

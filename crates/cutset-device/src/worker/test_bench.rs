@@ -1,0 +1,202 @@
+//! An open device with a task's buffers and some candidates: it builds, verifies and times them.
+
+use std::collections::BTreeMap;
+
+use cutset_model::device::Device;
+use cutset_model::units::Nanos;
+use cutset_plan::launch::Launch;
+
+use super::candidate::Candidate;
+use super::energy::{Energy, EnergyMeter};
+use super::fixture::{Doubt, InputSet, Inspection};
+use super::programs::ProgramCache;
+use super::protocol::{PortData, Tell, WorkerFailure, WorkerReply};
+use crate::backend::{Backend, CardId, Driver};
+use crate::clock::Clock;
+use crate::error::DeviceError;
+use crate::notice::Notice;
+use crate::process::Blobs;
+use crate::runnable::Runnable;
+
+/// This byte makes NaN in every float type.
+const SCRATCH_POISON: u8 = 0xff;
+/// To measure energy, runs are queued in batches of about this length, so that the device is hardly ever idle.
+const BATCH_TIME: Nanos = 20_000_000;
+const MAX_BATCH_COMMANDS: u64 = 2000;
+const NOT_LOADED: &str = "the parent loads a candidate before it runs it";
+
+pub(super) struct TestBench {
+    backend: Box<dyn Backend>,
+    device: Device,
+    card: Option<CardId>,
+    sets: Vec<InputSet>,
+    programs: ProgramCache,
+    candidates: BTreeMap<usize, Candidate>,
+    /// The clock is tested, and the meter loaded, when first needed.
+    clock: Option<Clock>,
+    meter: Option<EnergyMeter>,
+}
+
+/// What a build tells about a launch.
+pub(super) struct BuildReport {
+    pub log: String,
+    pub local_memory: u64,
+}
+
+impl TestBench {
+    pub fn open(driver: &dyn Driver, device: Device) -> Result<Self, DeviceError> {
+        Ok(Self {
+            backend: driver.open(std::slice::from_ref(&device))?.remove(0),
+            card: driver.card_id(&device),
+            device,
+            sets: Vec::new(),
+            programs: ProgramCache::default(),
+            candidates: BTreeMap::new(),
+            clock: None,
+            meter: None,
+        })
+    }
+
+    pub fn backend(&self) -> &dyn Backend {
+        &*self.backend
+    }
+
+    /// Replaces the task's buffers, and drops the candidates.
+    pub fn supply(&mut self, sets: Vec<Vec<PortData>>, blobs: Blobs) -> Result<(), DeviceError> {
+        // The old buffers go first, since the device may not hold both.
+        self.candidates.clear();
+        self.sets.clear();
+        self.sets = InputSet::upload_all(&*self.backend, sets, blobs)?;
+        Ok(())
+    }
+
+    /// Builds and checks a launch, and returns its binary too.
+    pub fn compile(&mut self, launch: Launch) -> Result<(BuildReport, Vec<u8>), DeviceError> {
+        let built = self.programs.get(&*self.backend, &launch.program, None)?;
+        let runnable = Runnable::new(&*self.backend, built, launch)?;
+        let report = BuildReport { log: built.log.clone(), local_memory: runnable.local_memory() };
+        Ok((report, self.backend.binary(built)?))
+    }
+
+    pub fn load(&mut self, number: usize, launch: Launch, binary: Option<&[u8]>) -> Result<BuildReport, DeviceError> {
+        self.candidates.remove(&number);
+        let built = self.programs.get(&*self.backend, &launch.program, binary)?;
+        let runnable = Runnable::new(&*self.backend, built, launch)?;
+        let report = BuildReport { log: built.log.clone(), local_memory: runnable.local_memory() };
+        self.candidates.insert(number, Candidate::new(&*self.backend, runnable)?);
+        Ok(report)
+    }
+
+    /// Returns the largest difference from the expected outputs.
+    pub fn verify(&mut self, number: usize, tell: Tell) -> Result<f64, WorkerFailure> {
+        let candidate = self.candidates.get_mut(&number).expect(NOT_LOADED);
+        let mut error = 0.0f64;
+        for set in &self.sets {
+            error = error.max(verify_on(&*self.backend, candidate, set, tell)?);
+        }
+        Ok(error)
+    }
+
+    /// Returns the written ports of each input set.
+    pub fn produce(&mut self, number: usize, poison: u8, tell: Tell) -> Result<Blobs, WorkerFailure> {
+        let backend = &*self.backend;
+        let candidate = self.candidates.get_mut(&number).expect(NOT_LOADED);
+        let mut outputs = Blobs::new();
+        for set in &self.sets {
+            set.reset(backend, Some(poison))?;
+            candidate.run_between_fences(backend, set, poison, tell)?;
+            set.check_inputs(backend)?;
+            outputs.extend(set.outputs(backend)?);
+        }
+        Ok(outputs)
+    }
+
+    /// Takes so many samples, each the mean over the input sets.
+    pub fn time(&mut self, number: usize, samples: usize, tell: Tell) -> Result<Vec<Nanos>, DeviceError> {
+        let clock = self.clock(tell)?;
+        let backend = &*self.backend;
+        let candidate = self.candidates.get_mut(&number).expect(NOT_LOADED);
+        let mut times = Vec::new();
+        for _ in 0..samples {
+            let mut total = 0;
+            for set in &self.sets {
+                total += candidate.time(backend, set, clock, tell)?;
+            }
+            times.push(total / self.sets.len() as u64);
+        }
+        Ok(times)
+    }
+
+    pub fn energy(&mut self, number: usize, tell: Tell) -> Result<Energy, WorkerFailure> {
+        let meter = match self.meter.take() {
+            Some(loaded) => loaded,
+            None => EnergyMeter::of(self.card)?,
+        };
+        let time = self.time(number, 1, tell)?[0].max(1);
+        let candidate = self.candidates.get_mut(&number).expect(NOT_LOADED);
+        let repeats = (BATCH_TIME / time).min(MAX_BATCH_COMMANDS / candidate.commands()).max(1);
+        let energy = meter.measure(|| {
+            for set in &self.sets {
+                candidate.repeat(&*self.backend, set, repeats, tell)?;
+            }
+            Ok(repeats * self.sets.len() as u64)
+        });
+        self.meter = Some(meter);
+        energy
+    }
+
+    /// The clock to time on. If the device's does not work, the first call says so.
+    pub fn clock(&mut self, tell: Tell) -> Result<Clock, DeviceError> {
+        if let Some(known) = self.clock {
+            return Ok(known);
+        }
+        let clock = Clock::of(&*self.backend, &self.device.hardware, &self.backend.allocate(4)?)?;
+        if clock == Clock::Host {
+            tell(WorkerReply::Notice(Notice::TimedOnHost { device: self.device.name.clone() }));
+        }
+        self.clock = Some(clock);
+        Ok(clock)
+    }
+}
+
+/// Returns the largest difference from the expected outputs of one input set.
+fn verify_on(
+    backend: &dyn Backend,
+    candidate: &mut Candidate,
+    set: &InputSet,
+    tell: Tell,
+) -> Result<f64, WorkerFailure> {
+    set.reset(backend, None)?;
+    candidate.run_between_fences(backend, set, SCRATCH_POISON, tell)?;
+    set.check_inputs(backend)?;
+    let Inspection { mut error, mut doubts } = set.inspect(backend)?;
+    if !doubts.is_empty() {
+        let observed = observe_noise(backend, candidate, set, &mut doubts, tell);
+        set.restore_inputs(backend)?;
+        observed?;
+    }
+    for doubt in &doubts {
+        error = error.max(set.resolve(doubt)?);
+    }
+    Ok(error)
+}
+
+/// Runs the candidate on nudged inputs. A right one is as sensitive to them as the reference is, and one that writes
+/// zeros shows no noise.
+fn observe_noise(
+    backend: &dyn Backend,
+    candidate: &mut Candidate,
+    set: &InputSet,
+    doubts: &mut [Doubt],
+    tell: Tell,
+) -> Result<(), WorkerFailure> {
+    for nudge in set.nudges() {
+        set.reset(backend, None)?;
+        set.nudge_inputs(backend, nudge)?;
+        candidate.run_between_fences(backend, set, SCRATCH_POISON, tell)?;
+        for doubt in doubts.iter_mut() {
+            set.observe(backend, nudge, doubt)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,39 @@
+//! How long a command may run before its task is said to hang.
+
+use std::time::Duration;
+
+use cutset_model::model::TaskId;
+use cutset_model::units::{Nanos, format_time};
+use serde::{Deserialize, Serialize};
+
+/// The time that one command may take.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Deadlines {
+    /// A driver may still compile in the first frame.
+    pub first_frame: Duration,
+    pub later: Duration,
+}
+
+/// One task's work on one frame, which is what a hang or a crash is blamed on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct TaskInFrame {
+    pub task: TaskId,
+    pub frame: u64,
+}
+
+impl Deadlines {
+    /// Fails, with the cause in words, if a command in this frame has run for too long.
+    pub(crate) fn check(&self, frame: u64, running_for: Duration) -> Result<(), String> {
+        let deadline = if frame == 0 { self.first_frame } else { self.later };
+        if running_for > deadline {
+            return Err(format!("it ran for more than {}", format_time(deadline.as_nanos() as Nanos)));
+        }
+        Ok(())
+    }
+}
+
+impl Default for Deadlines {
+    fn default() -> Self {
+        Self { first_frame: Duration::from_secs(70), later: Duration::from_secs(10) }
+    }
+}

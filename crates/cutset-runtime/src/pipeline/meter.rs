@@ -1,0 +1,27 @@
+//! What an actor records about its own work.
+
+use cutset_model::units::Nanos;
+use cutset_plan::plan::Work;
+
+pub(super) struct Meter {
+    /// The sums over the timed frames.
+    pub work: Work,
+    pub traced: Vec<TracedOperation>,
+}
+
+/// One operation in one frame, on the pipeline's clock.
+#[derive(Clone, Copy)]
+pub(super) struct TracedOperation {
+    /// A position among the actor's operations.
+    pub operation: usize,
+    pub frame: u64,
+    pub start: Nanos,
+    pub end: Nanos,
+}
+
+impl Meter {
+    /// The room is reserved now, so that tracing allocates nothing in a frame.
+    pub fn with_room(traced_operations: usize) -> Self {
+        Self { work: Work::default(), traced: Vec::with_capacity(traced_operations) }
+    }
+}

@@ -1,0 +1,37 @@
+//! How a pipeline is to be run and observed.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use cutset_device::Driver;
+
+use crate::deadlines::{Deadlines, TaskInFrame};
+
+/// The default runs on this machine's devices, and measures nothing.
+#[derive(Clone)]
+pub struct PipelineOptions {
+    pub(crate) driver: Arc<dyn Driver>,
+    pub(crate) deadlines: Deadlines,
+    /// Each input gets at least so many buffers, which `push` hands out in turn.
+    pub(crate) input_depth: usize,
+    /// The frames that count towards each stage's work.
+    pub(crate) timed: Range<u64>,
+    /// The frames that are in the timeline.
+    pub(crate) traced: Range<u64>,
+    /// With an observer, a stage queues one task at a time.
+    pub(crate) before_each_task: Option<TaskObserver>,
+}
+
+pub(crate) type TaskObserver = Arc<dyn Fn(TaskInFrame) + Send + Sync>;
+
+impl PipelineOptions {
+    pub fn new(driver: Arc<dyn Driver>, deadlines: Deadlines) -> Self {
+        Self { driver, deadlines, input_depth: 0, timed: 0..0, traced: 0..0, before_each_task: None }
+    }
+}
+
+impl Default for PipelineOptions {
+    fn default() -> Self {
+        Self::new(cutset_device::system_driver(), Deadlines::default())
+    }
+}

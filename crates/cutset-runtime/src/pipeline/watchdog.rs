@@ -1,0 +1,43 @@
+//! Finds a task that hangs. The host looks now and then while it waits, so no thread is needed for it.
+
+use std::time::Instant;
+
+use cutset_device::backend::CommandId;
+
+use super::shared::Shared;
+use crate::deadlines::TaskInFrame;
+use crate::error::RunError;
+
+pub(super) struct Watchdog {
+    /// For each queue, the command that it was last seen to wait for.
+    sightings: Vec<Option<Sighting>>,
+}
+
+struct Sighting {
+    work: TaskInFrame,
+    command: CommandId,
+    since: Instant,
+}
+
+impl Watchdog {
+    pub fn new(shared: &Shared) -> Self {
+        Self { sightings: shared.queues.iter().map(|_| None).collect() }
+    }
+
+    /// Fails if a queue has been at one command for longer than its deadline.
+    pub fn look(&mut self, shared: &Shared) -> Result<(), RunError> {
+        for (queue, sighting) in shared.queues.iter().zip(&mut self.sightings) {
+            let batch = queue.batch.read();
+            let Some(command) = batch.first_unfinished(&*queue.backend) else { continue };
+            let work = TaskInFrame { task: command.task, frame: batch.frame };
+            match sighting {
+                Some(earlier) if earlier.work == work && earlier.command == command.id => {
+                    let in_time = shared.options.deadlines.check(work.frame, earlier.since.elapsed());
+                    in_time.map_err(|cause| shared.job.failure(work, &cause))?;
+                }
+                _ => *sighting = Some(Sighting { work, command: command.id, since: Instant::now() }),
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,188 @@
+//! The tasks and buffers of a reference run, in a form that can go to another process.
+
+use std::fmt::Display;
+
+use cutset_model::data::{Data, Layout, Nudge, Tolerance};
+use cutset_model::device::{Device, DeviceId};
+use cutset_model::model::{Buffer, BufferId, Model, TaskId};
+use cutset_plan::launch::Launch;
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
+
+use crate::deadlines::TaskInFrame;
+use crate::error::RunError;
+use crate::launches::Launches;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ReferenceRun {
+    pub(crate) devices: Vec<Device>,
+    /// The tasks are in the model's order, so each comes after those that it reads from.
+    pub(super) tasks: Vec<ReferenceTask>,
+    pub(super) launches: Launches,
+    pub(super) buffers: Vec<ReferenceBuffer>,
+    /// In the first so many frames, what the model expects of a buffer replaces what its task wrote.
+    stated_frames: u64,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct ReferenceTask {
+    pub name: String,
+    /// A position among the run's devices.
+    pub device: DeviceId,
+    pub ports: Vec<ReferencePort>,
+}
+
+/// A task's use of a buffer. An update in place has both ends.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(super) struct ReferencePort {
+    pub from: Option<BufferId>,
+    pub to: Option<BufferId>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct ReferenceBuffer {
+    pub name: String,
+    pub layout: Layout,
+    /// How far another run may differ. `None` if it is not verified.
+    pub tolerance: Option<Tolerance>,
+    pub(super) source: Source,
+    pub(super) is_output: bool,
+    pub(super) expected: Option<Data>,
+    /// The last task that reads it, if nothing needs it after that.
+    pub(super) last_use: Option<TaskId>,
+}
+
+/// Where a buffer's contents come from.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) enum Source {
+    Task,
+    /// The host sends it in each frame.
+    Stream,
+    Constant(Data),
+    /// It holds `first`, and then what `previous` held in the last frame.
+    State {
+        first: Data,
+        previous: BufferId,
+    },
+}
+
+impl ReferenceRun {
+    /// `launches` has each task's device and launch. `inputs` replace the model's own data.
+    pub fn new(model: &Model, launches: Vec<(&Device, Launch)>, inputs: &[(BufferId, Data)]) -> Self {
+        let mut run = Self {
+            devices: Vec::new(),
+            tasks: Vec::new(),
+            launches: Launches(Vec::new()),
+            buffers: describe_buffers(model, inputs),
+            stated_frames: if inputs.is_empty() { stated_frames(model) } else { 0 },
+        };
+        for (task, (device, launch)) in model.tasks.iter().zip(launches) {
+            let device = run.add_device(device);
+            let ports = task.ports.iter().map(|port| ReferencePort { from: port.from, to: port.to }).collect();
+            run.tasks.push(ReferenceTask { name: task.name.clone(), device, ports });
+            run.launches.0.push(launch);
+        }
+        run
+    }
+
+    fn add_device(&mut self, device: &Device) -> DeviceId {
+        if let Some(known) = self.devices.iter().position(|known| known == device) {
+            return DeviceId(known);
+        }
+        self.devices.push(device.clone());
+        DeviceId(self.devices.len() - 1)
+    }
+
+    /// The number of frames for which the model states outputs.
+    pub fn stated_frames(&self) -> u64 {
+        self.stated_frames
+    }
+
+    pub(crate) fn outputs(&self) -> impl Iterator<Item = &ReferenceBuffer> {
+        self.buffers.iter().filter(|buffer| buffer.is_output)
+    }
+
+    /// Whether a frame's outputs depend on more than its inputs.
+    pub(crate) fn has_memory(&self) -> bool {
+        let has_states = self.buffers.iter().any(|buffer| matches!(buffer.source, Source::State { .. }));
+        has_states || self.launches.0.iter().any(Launch::reads_the_frame)
+    }
+
+    pub(crate) fn nudges(&self) -> Vec<Nudge> {
+        let given = self.buffers.iter().filter(|buffer| !matches!(buffer.source, Source::Task));
+        Nudge::series(given.map(|buffer| buffer.layout.element.scalar))
+    }
+
+    pub(crate) fn failure(&self, TaskInFrame { task, frame }: TaskInFrame, cause: &dyn Display) -> RunError {
+        let task = &self.tasks[task.0].name;
+        RunError::Failed(format!("task `{task}` failed in frame {frame}: {cause}\nThat was in the reference run"))
+    }
+
+    pub(super) fn port_bytes(&self, port: ReferencePort) -> u64 {
+        let buffer = port.from.or(port.to).expect("a port has at least one end");
+        self.buffers[buffer.0].layout.bytes()
+    }
+}
+
+impl ReferenceBuffer {
+    pub(super) fn generate(&self, data: &Data, frame: u64) -> Result<Vec<u8>, RunError> {
+        data.generate(&self.name, &self.layout, frame).map_err(|cause| RunError::bad_data(&self.name, &cause))
+    }
+}
+
+fn describe_buffers(model: &Model, inputs: &[(BufferId, Data)]) -> Vec<ReferenceBuffer> {
+    let tolerances = accumulated_tolerances(model);
+    let followed_by_states: FxHashSet<_> = model.buffers.iter().filter_map(|state| state.previous).collect();
+    let describe = |id: BufferId| {
+        let buffer = &model[id];
+        let given = inputs.iter().find(|(input, _)| *input == id).map(|(_, data)| data);
+        let outlives_its_readers = buffer.is_output || followed_by_states.contains(&id);
+        ReferenceBuffer {
+            name: buffer.name.clone(),
+            layout: buffer.kernel_layout().clone(),
+            tolerance: tolerances[id.0],
+            source: source_of(buffer, given),
+            is_output: buffer.is_output,
+            expected: buffer.expected.clone(),
+            last_use: if outlives_its_readers { None } else { buffer.readers.iter().copied().max() },
+        }
+    };
+    model.buffer_ids().map(describe).collect()
+}
+
+/// `given` replaces the model's data.
+fn source_of(buffer: &Buffer, given: Option<&Data>) -> Source {
+    let data = || given.or(buffer.data.as_ref()).expect("a buffer that no task writes has data").clone();
+    match buffer.previous {
+        Some(previous) => Source::State { first: data(), previous },
+        None if buffer.writer.is_some() => Source::Task,
+        None if buffer.is_constant => Source::Constant(data()),
+        None => Source::Stream,
+    }
+}
+
+/// Expected outputs are those of the input sets that tuning uses, in each of which a state has its first value.
+fn stated_frames(model: &Model) -> u64 {
+    if model.buffers.iter().all(|buffer| buffer.expected.is_none()) {
+        0
+    } else if model.buffers.iter().any(|buffer| buffer.previous.is_some()) {
+        1
+    } else {
+        model.input_sets
+    }
+}
+
+/// Each task may differ from its reference by its tolerance, so along a path the relative tolerances of floats add up.
+fn accumulated_tolerances(model: &Model) -> Vec<Option<Tolerance>> {
+    let mut tolerances: Vec<_> = model.buffers.iter().map(|buffer| buffer.tolerance).collect();
+    let is_float = |id: &BufferId| model[*id].kernel_layout().element.scalar.is_float();
+    for task in &model.tasks {
+        let inputs = task.ports.iter().filter_map(|port| port.from).filter(is_float);
+        let computed = inputs.filter(|id| model[*id].writer.is_some());
+        let upstream = computed.filter_map(|id| tolerances[id.0]).fold(Tolerance::default(), Tolerance::union);
+        for output in task.ports.iter().filter_map(|port| port.to).filter(is_float) {
+            tolerances[output.0] = tolerances[output.0].map(|own| own.after(upstream));
+        }
+    }
+    tolerances
+}

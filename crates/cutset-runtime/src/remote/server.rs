@@ -1,0 +1,64 @@
+//! The worker's main loop: it carries out each order, and reports on it.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use cutset_device::Driver;
+use cutset_device::lock::{DeviceLocks, LockMode};
+use cutset_device::process::Parent;
+
+use super::protocol::{Manner, Order, Report};
+use crate::error::RunError;
+use crate::execution::Execution;
+use crate::pipeline::TaskObserver;
+use crate::request::{Findings, RunRequest};
+
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
+
+struct Server {
+    parent: Arc<Parent<Order<'static>>>,
+    driver: Arc<dyn Driver>,
+}
+
+/// Carries out the parent's orders until it goes away.
+pub fn serve(driver: Arc<dyn Driver>) -> std::io::Result<()> {
+    let server = Server { parent: Arc::new(Parent::attach()?), driver };
+    loop {
+        let (Order { request, manner }, _) = server.parent.next();
+        let outcome = match manner {
+            Manner::Normal => server.run_alone(&request),
+            Manner::TaskByTask => server.run_task_by_task(&request),
+        };
+        server.report(Report::Ended(outcome));
+    }
+}
+
+impl Server {
+    /// Runs a request once no other cutset process uses its devices.
+    fn run_alone(&self, request: &RunRequest) -> Result<Findings, RunError> {
+        let locks = DeviceLocks::of(&*self.driver, &request.devices());
+        let _guards = locks.take(LockMode::Exclusive, &|notice| self.report(Report::Notice(notice.to_string())));
+        let mut done = 0;
+        let mut last_report = Instant::now();
+        let mut on_frame = || {
+            done += 1;
+            if last_report.elapsed() > PROGRESS_INTERVAL {
+                self.report(Report::Frames(done));
+                last_report = Instant::now();
+            }
+        };
+        Execution::new(request, self.driver.clone())?.run(&mut on_frame, &|work| self.report(Report::Reference(work)))
+    }
+
+    /// This only looks for a crash, so its findings are empty.
+    fn run_task_by_task(&self, request: &RunRequest) -> Result<Findings, RunError> {
+        let parent = self.parent.clone();
+        let observer: TaskObserver = Arc::new(move |work| parent.reply(&Report::Starting(work), &[]));
+        Execution::new(request, self.driver.clone())?.run_task_by_task(&observer)?;
+        Ok(Findings::default())
+    }
+
+    fn report(&self, report: Report) {
+        self.parent.reply(&report, &[]);
+    }
+}

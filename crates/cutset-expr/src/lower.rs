@@ -21,6 +21,9 @@ use crate::value::Value;
 /// Looking for a near miss takes time, so one expression reports no more unknown names than this.
 const MAX_UNKNOWN_NAMES: usize = 20;
 
+/// Comparing a misspelt name with a known one counts as a step for each letter, up to so many.
+const MAX_NAME_STEPS: usize = 16;
+
 /// The state of lowering one expression.
 pub(crate) struct Lowering<'a> {
     names: &'a Names,
@@ -95,6 +98,7 @@ impl<'a> Lowering<'a> {
         // A comprehension lowers the same text once for each item.
         if errors.len() < MAX_UNKNOWN_NAMES && errors.iter().all(|error| error.span != *span) {
             let help = did_you_mean(name, self.names.all());
+            self.context.steps += self.names.all().count() * name.len().min(MAX_NAME_STEPS);
             errors.push(ExprError::new(span, format!("unknown name `{name}`")).help(help));
         }
     }

@@ -28,8 +28,9 @@ impl Quota {
         self.check().is_err()
     }
 
-    pub(crate) fn take_steps(&self, steps: usize) -> Result<(), String> {
-        self.0.steps.fetch_add(steps, Ordering::Relaxed);
+    /// Counts `steps` more as taken, and says which limit is passed if one is.
+    pub fn take_steps(&self, steps: usize) -> Result<(), String> {
+        self.0.steps.fetch_add(steps.min(MAX_STEPS_IN_ALL + 1), Ordering::Relaxed);
         self.check()
     }
 

@@ -102,13 +102,21 @@ impl Term {
         }
     }
 
-    /// Replaces the variables that `lookup` knows, and folds what becomes constant.
+    /// Replaces the variables that `lookup` knows, and folds what becomes constant. What has none stays shared.
     pub fn substitute(&self, lookup: &impl Fn(Variable) -> Option<Value>) -> Self {
         match self.shape() {
             Shape::Constant(_) => self.clone(),
             Shape::Variable(variable) => lookup(*variable).map_or_else(|| self.clone(), Self::constant),
-            Shape::Unary(operator, operand) => operand.substitute(lookup).unary(*operator),
-            Shape::Binary(operator, left, right) => left.substitute(lookup).binary(*operator, right.substitute(lookup)),
+            Shape::Unary(operator, operand) => {
+                let new_operand = operand.substitute(lookup);
+                if new_operand.address() == operand.address() { self.clone() } else { new_operand.unary(*operator) }
+            }
+            Shape::Binary(operator, left, right) => {
+                let new_left = left.substitute(lookup);
+                let new_right = right.substitute(lookup);
+                let is_unchanged = new_left.address() == left.address() && new_right.address() == right.address();
+                if is_unchanged { self.clone() } else { new_left.binary(*operator, new_right) }
+            }
         }
     }
 
@@ -141,7 +149,8 @@ impl Term {
         Arc::as_ptr(&self.0).addr()
     }
 
-    pub(crate) fn size(&self) -> u32 {
+    /// The number of operators and operands, with a shared one counted at each use.
+    pub fn size(&self) -> u32 {
         self.0.size
     }
 

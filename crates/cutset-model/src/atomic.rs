@@ -1,14 +1,18 @@
 //! Files that a reader sees whole or not at all.
 
-use std::io::{self, Write};
+use std::fs::{File, Permissions};
+use std::io::{self, Seek, Write};
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
+use rustix::fs::{AtFlags, CWD};
 
-/// It takes the place of its file when it is committed. Dropped, it leaves the old file as it was.
+/// The new contents of a file, which take its place when they are committed.
+///
+/// Until then they have no name, so the system removes them however the process ends.
 pub struct Replacement {
-    draft: NamedTempFile,
+    draft: File,
     path: PathBuf,
 }
 
@@ -22,9 +26,7 @@ impl Replacement {
         if path.exists() && !path.is_file() {
             return Err(io::ErrorKind::InvalidInput.into());
         }
-        let permissions = std::fs::Permissions::from_mode(0o666);
-        let draft = tempfile::Builder::new().permissions(permissions).tempfile_in(path.parent().unwrap_or(&path))?;
-        Ok(Self { draft, path })
+        Ok(Self { draft: tempfile::tempfile_in(folder_of(&path))?, path })
     }
 
     pub fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
@@ -32,9 +34,39 @@ impl Replacement {
     }
 
     pub fn commit(self) -> io::Result<()> {
-        self.draft.as_file().sync_all()?;
-        self.draft.persist(self.path).map(drop).map_err(|failure| failure.error)
+        self.draft.sync_all()?;
+        match self.link_as(&self.path) {
+            Ok(()) => Ok(()),
+            // A link cannot replace a file, so the finished draft has another name for a moment.
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+                match tempfile::Builder::new().make_in(folder_of(&self.path), |name| self.link_as(name)) {
+                    Ok(named) => Ok(named.persist(&self.path)?),
+                    Err(_) => self.commit_a_copy(),
+                }
+            }
+            Err(_) => self.commit_a_copy(),
+        }
     }
+
+    fn link_as(&self, name: &Path) -> io::Result<()> {
+        let draft = format!("/proc/self/fd/{}", self.draft.as_raw_fd());
+        Ok(rustix::fs::linkat(CWD, draft, CWD, name, AtFlags::SYMLINK_FOLLOW)?)
+    }
+
+    /// Some file systems, such as NFS, cannot give a name to a file that has none.
+    fn commit_a_copy(mut self) -> io::Result<()> {
+        let mut copy =
+            tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder_of(&self.path))?;
+        self.draft.rewind()?;
+        io::copy(&mut self.draft, copy.as_file_mut())?;
+        copy.as_file().sync_all()?;
+        copy.persist(self.path)?;
+        Ok(())
+    }
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
 }
 
 pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
@@ -49,11 +81,39 @@ pub fn is_a_bad_path(error: &io::Error) -> bool {
     matches!(error.kind(), NotFound | IsADirectory | NotADirectory | AlreadyExists | InvalidInput | InvalidFilename)
 }
 
-/// The error's own text would name the temporary file.
+/// Why a file could not be written. The error's own text would name the temporary file.
 pub fn reason(error: &io::Error) -> String {
     match error.kind() {
         io::ErrorKind::NotFound => "its folder does not exist".into(),
         io::ErrorKind::InvalidInput => "it is not a plain file".into(),
         other => other.to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn contents_of(folder: &Path) -> Vec<String> {
+        folder.read_dir().unwrap().map(|entry| std::fs::read_to_string(entry.unwrap().path()).unwrap()).collect()
+    }
+
+    #[test]
+    fn a_draft_is_nowhere_to_be_seen_until_it_replaces_the_file() {
+        for commit in [Replacement::commit, Replacement::commit_a_copy] {
+            let folder = tempfile::tempdir().unwrap();
+            let path = folder.path().join("out");
+            let mut before = Vec::new();
+            for text in ["first", "second"] {
+                let mut replacement = Replacement::of(&path).unwrap();
+                replacement.append(text.as_bytes()).unwrap();
+                assert_eq!(contents_of(folder.path()), before);
+                commit(replacement).unwrap();
+                assert_eq!(contents_of(folder.path()), [text]);
+                before = vec![text];
+            }
+            let plain = File::create(folder.path().join("plain")).unwrap();
+            assert_eq!(path.metadata().unwrap().permissions(), plain.metadata().unwrap().permissions());
+        }
     }
 }

@@ -38,8 +38,13 @@ pub struct Circuit {
 
 impl Circuit {
     pub fn new(space: &Space) -> Self {
-        let (gates, support, checks, known) = Default::default();
-        let mut circuit = Self { parameters: space.parameters.clone(), gates, support, checks, known };
+        let mut circuit = Self {
+            parameters: space.parameters.clone(),
+            gates: Vec::new(),
+            support: Vec::new(),
+            checks: Vec::new(),
+            known: FxHashMap::default(),
+        };
         for (rule, parts) in space.rules.iter().map(|rule| rule.term.conjuncts()).enumerate() {
             for part in parts {
                 let gate = circuit.add(part);
@@ -49,7 +54,7 @@ impl Circuit {
         circuit
     }
 
-    /// `term` may read only parameters.
+    /// The gate of `term`, which may read only parameters.
     pub fn add(&mut self, term: &Term) -> GateId {
         let gate = match term.shape() {
             Shape::Constant(value) => Gate::Constant(*value),
@@ -62,7 +67,9 @@ impl Circuit {
             Shape::Binary(operator, left, right) => Gate::Binary(*operator, self.add(left), self.add(right)),
         };
         let mut support: Vec<_> = gate.operands().flat_map(|operand| &self.support[operand]).copied().collect();
-        support.extend(if let Gate::Parameter(at) = gate { Some(at) } else { None });
+        if let Gate::Parameter(position) = gate {
+            support.push(position);
+        }
         support.sort_unstable();
         support.dedup();
         let constant = |operand| self.constant(operand).expect("a gate without support is a constant");

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 
 pub use crate::expr::did_you_mean;
 
@@ -14,6 +14,8 @@ pub(crate) type Span = Range<usize>;
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
 const MAX_SHOWN: usize = 100;
+/// More marked text than this, counted in whole lines, is not quoted.
+const MAX_QUOTED_BYTES: usize = 100_000;
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct SourceFile {
@@ -45,8 +47,9 @@ impl SourceFile {
 
     /// Points a JSON reader's error at its line and column.
     pub fn json_error(self: &Arc<Self>, error: &serde_json::Error) -> Diagnostic {
-        let line: usize = self.text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-        let at = self.text.floor_char_boundary(line + error.column().saturating_sub(1));
+        let earlier_lines = self.text.split_inclusive('\n').take(error.line().saturating_sub(1));
+        let line_start: usize = earlier_lines.map(str::len).sum();
+        let at = self.text.floor_char_boundary(line_start + error.column().saturating_sub(1));
         let message = error.to_string();
         let message = message.rsplit_once(" at line ").map_or(&message[..], |(cause, _)| cause);
         let message = if self.text.trim().is_empty() { "the file is empty" } else { message };
@@ -71,14 +74,29 @@ pub struct Location {
 }
 
 impl Location {
+    /// The line that it starts in, without the line break.
+    pub(crate) fn line(&self) -> Span {
+        line_around(&self.file.text, self.span.start)
+    }
+
+    /// The number of that line, counted from 1.
+    fn line_number(&self) -> usize {
+        1 + self.file.text[..self.span.start].bytes().filter(|byte| *byte == b'\n').count()
+    }
+
     /// Names what a word processor has put in this line for a space or a quote, since it hardly shows.
     pub(crate) fn lookalike(&self) -> Option<String> {
-        let start = self.file.text[..self.span.start].rfind('\n').map_or(0, |at| at + 1);
         let is_one = |c: &char| (c.is_whitespace() && !c.is_ascii()) || "“”‘’".contains(*c);
-        let found = self.file.text[start..].lines().next()?.chars().find(is_one)?;
+        let found = self.file.text[self.line()].chars().find(is_one)?;
         let meant = if found.is_whitespace() { "space" } else { "quote" };
         Some(format!("this line has U+{:04X} where a plain {meant} may be meant", u32::from(found)))
     }
+}
+
+fn line_around(text: &str, position: usize) -> Span {
+    let start = text[..position].rfind('\n').map_or(0, |at| at + 1);
+    let end = text[position..].find('\n').map_or(text.len(), |length| position + length);
+    start..end
 }
 
 impl std::hash::Hash for Location {
@@ -89,7 +107,7 @@ impl std::hash::Hash for Location {
 
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}:{}", self.file.path.display(), self.file.text[..self.span.start].split('\n').count())
+        write!(f, "{}:{}", self.file.path.display(), self.line_number())
     }
 }
 
@@ -121,19 +139,32 @@ impl Diagnostic {
     fn render(&self, renderer: &Renderer) -> String {
         let level = if self.is_error { Level::ERROR } else { Level::WARNING };
         let mut group = Group::with_title(level.primary_title(&self.message));
-        match &self.location {
-            Some(Location { file, .. }) if file.text.is_empty() => {
-                group = group.element(Origin::path(file.path.display().to_string()));
-            }
-            Some(Location { file, span }) => {
-                let marked = AnnotationKind::Primary.span(span.clone());
-                group =
-                    group.element(Snippet::source(&file.text).path(file.path.display().to_string()).annotation(marked));
-            }
-            None => {}
+        if let Some(location) = &self.location {
+            group = group.element(excerpt(location));
         }
         renderer.render(&[group.elements(self.help.iter().map(|help| Level::HELP.message(help)))])
     }
+}
+
+/// The marked lines. The renderer gets no others, since it would index the whole file for each message.
+fn excerpt(location: &Location) -> Element<'_> {
+    let Location { file, span } = location;
+    let path = file.path.display().to_string();
+    let start = location.line().start;
+    let end = line_around(&file.text, span.end).end;
+    if file.text.is_empty() {
+        return Origin::path(path).into();
+    } else if end - start > MAX_QUOTED_BYTES {
+        let column = 1 + file.text[start..span.start].chars().count();
+        return Origin::path(path).line(location.line_number()).char_column(column).into();
+    }
+    let with_line_break = (end + 1).min(file.text.len());
+    let marked = AnnotationKind::Primary.span(span.start - start..span.end - start);
+    Snippet::source(&file.text[start..with_line_break])
+        .line_start(location.line_number())
+        .path(path)
+        .annotation(marked)
+        .into()
 }
 
 /// All that is wrong with an input.
@@ -181,8 +212,8 @@ impl From<String> for Diagnostics {
 
 /// `gpu0` and `gpu1` are near each other, but neither is a slip for the other.
 pub fn differ_only_in_number(a: &str, b: &str) -> bool {
-    let [a, b] = [a, b].map(|name| name.trim_end_matches(|c: char| c.is_ascii_digit()));
-    a == b
+    let is_digit = |character: char| character.is_ascii_digit();
+    a.trim_end_matches(is_digit) == b.trim_end_matches(is_digit)
 }
 
 /// An error for a name that is not among `known`, with the near miss or else the choices.

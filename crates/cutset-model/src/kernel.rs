@@ -11,6 +11,9 @@ use crate::expr::{Scope, Term, Value, Variable};
 use crate::metric::Metric;
 use crate::space::{Parameter, Rule, Settings, named};
 
+/// The most launches of one task: its steps times its iterations.
+pub const MAX_LAUNCHES: u64 = 1_000_000;
+
 #[derive(Debug, Clone)]
 pub struct Kernel {
     pub name: String,
@@ -48,6 +51,23 @@ pub struct KernelSource {
     pub kind: Option<DeviceKind>,
     /// The text, with its includes expanded.
     pub text: Arc<str>,
+    pub(crate) in_constant_memory: Vec<ConstantArgument>,
+}
+
+/// An argument that a source declares `__constant`.
+#[derive(Debug, Clone)]
+pub(crate) struct ConstantArgument {
+    /// A position in the kernel's arguments.
+    pub position: usize,
+    /// A term that is true for the configurations in which the source does so.
+    pub when: Term,
+}
+
+/// How a kernel uses a buffer that tasks can share.
+#[derive(PartialEq)]
+pub(crate) struct BufferArgument {
+    pub access: Access,
+    pub layout: Layout,
 }
 
 /// Two positions in a kernel's arguments. What one iteration writes to `written`, the next reads from `read`.
@@ -106,6 +126,11 @@ pub struct Step {
 impl Kernel {
     /// Whether a macro, a size or a scalar depends on `variable`.
     pub fn launch_reads(&self, variable: Variable) -> bool {
+        self.launch_terms().any(|term| term.reads(variable))
+    }
+
+    /// The terms of its macros, sizes and scalars.
+    pub(crate) fn launch_terms(&self) -> impl Iterator<Item = &Term> {
         let of_arguments = self.arguments.iter().flat_map(|argument| match &argument.role {
             Role::Scalar(lanes) => &lanes[..],
             Role::Local(elements) | Role::Scratch { elements, .. } => std::slice::from_ref(elements),
@@ -113,7 +138,7 @@ impl Kernel {
         });
         let of_steps = self.steps.iter().flat_map(|step| step.global.iter().chain(&step.local));
         let derived = self.derived.iter().map(|derived| &derived.term);
-        derived.chain(of_arguments).chain(of_steps).chain([&self.iterations]).any(|term| term.reads(variable))
+        derived.chain(of_arguments).chain(of_steps).chain([&self.iterations])
     }
 
     pub fn settings(&self, values: &[Value]) -> Settings {
@@ -126,14 +151,18 @@ impl Kernel {
     }
 
     pub fn source_for(&self, kind: DeviceKind) -> Option<&Arc<str>> {
-        let find = |wanted| self.sources.iter().find(|source| source.kind == wanted).map(|source| &source.text);
+        self.own_source(kind).map(|source| &source.text)
+    }
+
+    pub(crate) fn own_source(&self, kind: DeviceKind) -> Option<&KernelSource> {
+        let find = |wanted| self.sources.iter().find(|source| source.kind == wanted);
         find(Some(kind)).or_else(|| find(None))
     }
 }
 
 impl Argument {
-    pub(crate) fn as_buffer(&self) -> Option<(Access, Layout)> {
+    pub(crate) fn as_buffer(&self) -> Option<BufferArgument> {
         let Role::Buffer { access, shape } = &self.role else { return None };
-        Some((*access, Layout { element: self.element, shape: shape.clone() }))
+        Some(BufferArgument { access: *access, layout: Layout { element: self.element, shape: shape.clone() } })
     }
 }

@@ -28,4 +28,4 @@ pub mod units;
 
 pub use attachments::Attachments;
 pub use cutset_expr as expr;
-pub use load::{Override, t1_to_toml};
+pub use load::{Conversion, Override, t1_to_toml};

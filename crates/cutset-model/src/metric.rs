@@ -2,29 +2,30 @@
 
 use crate::expr::{Scope, Term, Variable};
 
-/// In nanoseconds.
+/// The time of one run, in nanoseconds.
 pub const TIME: &str = "time";
-/// In bytes.
+/// The local memory of a work-group, in bytes.
 pub const LOCAL_MEMORY: &str = "local_memory";
-/// In joules, for one run.
+/// The energy of one run, in joules.
 pub const ENERGY: &str = "energy";
 /// The largest difference from the reference's output.
 pub const ERROR: &str = "error";
-/// [`Variable::Metric`] is a position in this.
+/// The metrics that are measured. [`Variable::Metric`] is a position in this list.
 pub const MEASURED: [&str; 4] = [TIME, LOCAL_MEMORY, ENERGY, ERROR];
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Metric {
     pub name: String,
     pub is_maximised: bool,
-    /// Of parameters and measured metrics. `None` for one that is measured itself.
+    /// A term of parameters and measured metrics. `None` for a metric that is measured itself.
     pub formula: Option<Term>,
 }
 
 /// A kernel's names, and the measured metrics.
 pub fn scope(of_kernel: &Scope) -> Scope {
-    MEASURED
-        .iter()
-        .enumerate()
-        .fold(of_kernel.clone(), |scope, (at, name)| scope.with(name, Term::variable(Variable::Metric(at))))
+    let mut scope = of_kernel.clone();
+    for (position, name) in MEASURED.into_iter().enumerate() {
+        scope.define(name, Some(Term::variable(Variable::Metric(position)).into()));
+    }
+    scope
 }

@@ -124,7 +124,7 @@ impl Model {
         let buffer = &self[id];
         let reads = buffer.readers.iter().flat_map(|reader| &self[*reader].ports).filter(|port| port.from == Some(id));
         let is_kept = buffer.is_output || buffer.is_constant || buffer.previous.is_some();
-        reads.count() == 1 && !is_kept && !self.feeds_a_state(id)
+        !is_kept && reads.take(2).count() == 1 && !self.feeds_a_state(id)
     }
 
     /// The buffers that a task copies on its device before it updates them in place.
@@ -178,13 +178,17 @@ impl Buffer {
         self.generate(data, if self.is_streamed() { frame } else { 0 })
     }
 
-    /// Each of its files that does not hold its layout.
+    /// A mistake for each of its files that does not hold its layout.
     pub fn unreadable_files(&self) -> Vec<Diagnostic> {
-        let sources = self.data.iter().chain(&self.expected).filter(|_| self.layout.is_some());
-        let files = sources.flat_map(|data| {
-            (0..if let Data::Files(paths) = data { paths.len() } else { 0 }).map(move |at| (data, at))
-        });
-        files.filter_map(|(data, at)| self.generate(data, at as u64).err()).flat_map(|mistakes| mistakes.0).collect()
+        let mut mistakes = Vec::new();
+        for data in self.data.iter().chain(&self.expected).filter(|_| self.layout.is_some()) {
+            for frame in 0..data.paths().len() as u64 {
+                if let Err(Diagnostics(found)) = self.generate(data, frame) {
+                    mistakes.extend(found);
+                }
+            }
+        }
+        mistakes
     }
 
     pub fn generate(&self, data: &Data, frame: u64) -> Result<Vec<u8>, Diagnostics> {
@@ -197,6 +201,11 @@ impl Buffer {
 /// Whether `family` stands for `name`: `cost` stands for itself and for every `cost[...]`.
 pub fn is_instance(name: &str, family: &str) -> bool {
     name.strip_prefix(family).is_some_and(|rest| rest.is_empty() || rest.starts_with('['))
+}
+
+/// Every name that stands for `name`: `a[1][2]` has `a`, `a[1]` and itself.
+pub(crate) fn families(name: &str) -> impl Iterator<Item = &str> {
+    name.match_indices('[').map(|(bracket, _)| &name[..bracket]).chain([name])
 }
 
 impl Index<TaskId> for Model {

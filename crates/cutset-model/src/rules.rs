@@ -2,10 +2,12 @@
 //!
 //! Paone et al., section III-A, keep these apart from a kernel's own constraints in the same way.
 
+use rustc_hash::FxHashSet;
+
 use crate::data::Scalar;
 use crate::device::{Device, DeviceKind, Limits};
 use crate::expr::{Binary, Shape, Term, Unary, Value, Variable};
-use crate::kernel::{Argument, Kernel, Role, Step};
+use crate::kernel::{Argument, ConstantArgument, Kernel, Role, Step};
 use crate::model::Model;
 use crate::space::{Origin, Rule, Space};
 
@@ -14,11 +16,19 @@ const AXES: [&str; 3] = ["x", "y", "z"];
 impl Model {
     /// The kernel's own constraints on `device`, followed by OpenCL's rules.
     pub fn space(&self, kernel: &Kernel, device: &Device) -> Space {
-        let mut rules = Rules { kernel, limits: &device.hardware.limits, found: kernel.constraints.clone() };
+        let mut rules = Rules {
+            kernel,
+            limits: &device.hardware.limits,
+            found: kernel.constraints.clone(),
+            known: kernel.constraints.iter().map(|rule| rule.term.clone()).collect(),
+        };
         // Other tools count a T1 file by its conditions alone.
         if !(self.is_t1 && device.hardware.kind == DeviceKind::None) {
-            kernel.steps.iter().for_each(|step| rules.of_step(step));
+            for step in &kernel.steps {
+                rules.of_step(step);
+            }
             rules.of_buffers();
+            rules.of_constant_memory(device.hardware.kind);
         }
         let rules = rules.found.into_iter().map(|rule| Rule { term: device.specialise(&rule.term), ..rule });
         let matters = |rule: &Rule| rule.location().is_some() || !rule.term.as_constant().is_some_and(Value::is_true);
@@ -39,6 +49,8 @@ struct Rules<'a> {
     kernel: &'a Kernel,
     limits: &'a Limits,
     found: Vec<Rule>,
+    /// The terms of those rules, since several steps often give the same one.
+    known: FxHashSet<Term>,
 }
 
 impl Rules<'_> {
@@ -73,13 +85,9 @@ impl Rules<'_> {
             if let Role::Local(elements) | Role::Scratch { elements, .. } = &argument.role {
                 self.require_count(format!("size of `{}`", argument.name), elements);
             }
-            if let (Role::Scratch { .. } | Role::Buffer { .. }, Some(size)) = (&argument.role, bytes(argument)) {
-                self.limit(
-                    format!("size of buffer `{}`", argument.name),
-                    size.clone(),
-                    self.limits.max_buffer_size,
-                    "bytes",
-                );
+            if let Some(size) = bytes(argument).filter(|_| !matches!(argument.role, Role::Local(_))) {
+                let what = format!("size of buffer `{}`", argument.name);
+                self.limit(what, size.clone(), self.limits.max_buffer_size, "bytes");
                 let copies = 1 + kernel.swaps.iter().filter(|swap| swap.written == at).count();
                 in_global_memory.extend(std::iter::repeat_n(size, copies));
             }
@@ -88,6 +96,17 @@ impl Rules<'_> {
         self.limit("global memory".into(), total, self.limits.global_memory, "bytes");
         if kernel.arguments.iter().any(|argument| argument.element.scalar == Scalar::F64) {
             self.add("the device supports f64".into(), Term::constant(Value::Bool(self.limits.fp64)), Origin::Launch);
+        }
+    }
+
+    /// OpenCL's limit is for each `__constant` argument, not for their sum.
+    fn of_constant_memory(&mut self, kind: DeviceKind) {
+        let Some(source) = self.kernel.own_source(kind) else { return };
+        for ConstantArgument { position, when } in &source.in_constant_memory {
+            let argument = &self.kernel.arguments[*position];
+            let Some(size) = bytes(argument) else { continue };
+            let need = when.clone().select(size, Term::constant(0));
+            self.limit(format!("constant memory for `{}`", argument.name), need, self.limits.constant_memory, "bytes");
         }
     }
 
@@ -119,7 +138,7 @@ impl Rules<'_> {
     }
 
     fn add(&mut self, text: String, term: Term, origin: Origin) {
-        if term.as_constant().is_some() || self.found.iter().all(|rule| rule.term != term) {
+        if term.as_constant().is_some() || self.known.insert(term.clone()) {
             self.found.push(Rule { text, term, origin });
         }
     }
@@ -129,7 +148,7 @@ fn bytes(argument: &Argument) -> Option<Term> {
     let elements = match &argument.role {
         Role::Scalar(_) => return None,
         Role::Local(elements) | Role::Scratch { elements, .. } => elements.clone(),
-        Role::Buffer { .. } => Term::constant(argument.as_buffer()?.1.elements()),
+        Role::Buffer { .. } => Term::constant(argument.as_buffer()?.layout.elements()),
     };
     Some(elements.binary(Binary::Multiply, Term::constant(argument.element.bytes() as u64)))
 }

@@ -16,14 +16,14 @@ pub const MAX_PARAMETERS: usize = 500;
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Space {
     pub parameters: Arc<[Parameter]>,
-    /// They read parameters and nothing else.
+    /// The rules read parameters and nothing else.
     pub rules: Vec<Rule>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Parameter {
     pub name: String,
-    /// No two are equal.
+    /// No two values are equal.
     pub values: Vec<Value>,
 }
 
@@ -163,7 +163,7 @@ pub fn evaluate(term: &Term, values: &[Value]) -> Evaluated {
     term.evaluate(&|variable| if let Variable::Parameter(at) = variable { Some(values[at]) } else { None })
 }
 
-/// As `WG_X=16, WG_Y=8`.
+/// The settings as text, such as `WG_X=16, WG_Y=8`.
 pub fn describe(settings: &Settings) -> String {
     let pairs: Vec<_> = settings.iter().map(|(name, value)| format!("{name}={value}")).collect();
     if pairs.is_empty() { "(no parameters)".into() } else { pairs.join(", ") }

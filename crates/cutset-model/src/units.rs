@@ -27,7 +27,7 @@ pub(crate) fn parse_bytes(text: &str) -> Result<u64, String> {
     size.ok_or_else(|| format!("`{text}` is not a size such as \"48 KiB\" (B, kB, MB, GB, KiB, MiB or GiB)"))
 }
 
-/// In bytes per second.
+/// Reads a bandwidth, in bytes per second.
 pub(crate) fn parse_bandwidth(text: &str) -> Result<u64, String> {
     let rate = text.trim().strip_suffix("/s").and_then(|size| quantity(size, &SIZE_UNITS)).filter(|rate| *rate > 0);
     rate.ok_or_else(|| format!("`{text}` is not a bandwidth such as \"12 GB/s\""))

@@ -9,11 +9,8 @@ use serde::{Deserialize, Serialize};
 use cutset_model::data::Element;
 use cutset_model::device::Device;
 use cutset_model::expr::{Shape, Term, Value, Variable};
-use cutset_model::kernel::{Argument, Derived, Kernel, Role, Step};
+use cutset_model::kernel::{Argument, Derived, Kernel, MAX_LAUNCHES, Role, Step};
 use cutset_model::model::{Model, Task};
-
-/// Steps times iterations.
-const MAX_LAUNCHES: u64 = 1_000_000;
 
 /// Its buffers are numbered slots: first the task's ports, in order, then the private ones.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -1,3 +1,5 @@
+//! The types of a buffer's elements, and the bytes of their numbers.
+
 use std::fmt;
 
 use half::f16;
@@ -27,24 +29,32 @@ pub enum Scalar {
     F64,
 }
 
-/// In the order of [`Scalar`]: the name in a model, the name in OpenCL C, and the size.
-const SCALARS: [(Scalar, &str, &str, usize); 11] = [
-    (Scalar::I8, "i8", "char", 1),
-    (Scalar::U8, "u8", "uchar", 1),
-    (Scalar::I16, "i16", "short", 2),
-    (Scalar::U16, "u16", "ushort", 2),
-    (Scalar::I32, "i32", "int", 4),
-    (Scalar::U32, "u32", "uint", 4),
-    (Scalar::I64, "i64", "long", 8),
-    (Scalar::U64, "u64", "ulong", 8),
-    (Scalar::F16, "f16", "half", 2),
-    (Scalar::F32, "f32", "float", 4),
-    (Scalar::F64, "f64", "double", 8),
+struct Facts {
+    scalar: Scalar,
+    /// The name in a model.
+    name: &'static str,
+    c_name: &'static str,
+    bytes: usize,
+}
+
+/// The facts of each type, in the order of [`Scalar`].
+const SCALARS: [Facts; 11] = [
+    Facts { scalar: Scalar::I8, name: "i8", c_name: "char", bytes: 1 },
+    Facts { scalar: Scalar::U8, name: "u8", c_name: "uchar", bytes: 1 },
+    Facts { scalar: Scalar::I16, name: "i16", c_name: "short", bytes: 2 },
+    Facts { scalar: Scalar::U16, name: "u16", c_name: "ushort", bytes: 2 },
+    Facts { scalar: Scalar::I32, name: "i32", c_name: "int", bytes: 4 },
+    Facts { scalar: Scalar::U32, name: "u32", c_name: "uint", bytes: 4 },
+    Facts { scalar: Scalar::I64, name: "i64", c_name: "long", bytes: 8 },
+    Facts { scalar: Scalar::U64, name: "u64", c_name: "ulong", bytes: 8 },
+    Facts { scalar: Scalar::F16, name: "f16", c_name: "half", bytes: 2 },
+    Facts { scalar: Scalar::F32, name: "f32", c_name: "float", bytes: 4 },
+    Facts { scalar: Scalar::F64, name: "f64", c_name: "double", bytes: 8 },
 ];
 
 impl Element {
     pub fn all() -> impl Iterator<Item = Self> {
-        [1, 2, 3, 4, 8, 16].into_iter().flat_map(|lanes| SCALARS.map(|row| Self { scalar: row.0, lanes }))
+        [1, 2, 3, 4, 8, 16].into_iter().flat_map(|lanes| SCALARS.map(|facts| Self { scalar: facts.scalar, lanes }))
     }
 
     pub fn from_name(name: &str) -> Option<Self> {
@@ -57,7 +67,7 @@ impl Element {
     }
 
     pub fn c_name(self) -> String {
-        let base = SCALARS[self.scalar as usize].2;
+        let base = SCALARS[self.scalar as usize].c_name;
         if self.lanes == 1 { base.to_owned() } else { format!("{base}{}", self.lanes) }
     }
 
@@ -75,10 +85,12 @@ impl Element {
         self.scalar.bytes() * self.stored_lanes()
     }
 
-    /// One element. A single value fills every lane.
+    /// The bytes of one element. A single value fills every lane.
     pub fn encode(self, lanes: &[Value]) -> Result<Vec<u8>, String> {
         let mut bytes = Vec::with_capacity(self.bytes());
-        lanes.iter().cycle().take(self.stored_lanes()).try_for_each(|value| self.scalar.encode(*value, &mut bytes))?;
+        for value in lanes.iter().cycle().take(self.stored_lanes()) {
+            self.scalar.encode(*value, &mut bytes)?;
+        }
         Ok(bytes)
     }
 }
@@ -91,7 +103,7 @@ impl fmt::Display for Element {
 
 impl Scalar {
     pub fn bytes(self) -> usize {
-        SCALARS[self as usize].3
+        SCALARS[self as usize].bytes
     }
 
     pub fn is_float(self) -> bool {
@@ -157,6 +169,6 @@ impl Scalar {
 
 impl fmt::Display for Scalar {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        SCALARS[*self as usize].1.fmt(f)
+        SCALARS[*self as usize].name.fmt(f)
     }
 }

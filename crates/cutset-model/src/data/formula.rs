@@ -6,33 +6,44 @@ use super::Layout;
 use crate::circuit::{Gate, GateId};
 use crate::expr::{Evaluated, Fault, Shape, Term, Value, Variable};
 
-/// From the one that changes least often. A gate is worked out again only when something that it reads has changed.
+/// The variables, from the one that changes least often. A gate is worked out again only when one that it reads changes.
 const VARIABLES: [Variable; 5] = [Variable::Frame, Variable::Row, Variable::Column, Variable::Lane, Variable::Element];
 
 pub(super) fn generate(term: &Term, layout: &Layout, frame: u64) -> Result<Vec<u8>, String> {
     let mut gates = Gates::default();
     let root = gates.add(term);
-    let stale_from = |variable| (0..gates.all.len()).filter(|at| gates.fastest[*at] >= variable).collect::<Vec<_>>();
-    let [everything, new_row, new_column, new_lane] = [0, 1, 2, 3].map(stale_from);
-    let (lanes, width) = (layout.element.lanes as u64, layout.shape.last().copied().unwrap_or(1));
+    let in_a_new_frame = gates.changing_with(Variable::Frame);
+    let in_a_new_row = gates.changing_with(Variable::Row);
+    let in_a_new_column = gates.changing_with(Variable::Column);
+    let in_a_new_lane = gates.changing_with(Variable::Lane);
+
+    let lanes = layout.element.lanes as u64;
+    let width = layout.shape.last().copied().unwrap_or(1);
     let mut values: Vec<Evaluated> = vec![Err(Fault::Type); gates.all.len()];
-    layout.collect(|at| {
-        let (i, element) = (at as u64, at as u64 / lanes);
-        let position = [frame, element / width, element % width, i % lanes, i];
-        let stale = match position {
-            [.., 0] => &everything,
-            [_, _, 0, 0, _] => &new_row,
-            [.., 0, _] => &new_column,
-            _ => &new_lane,
+    layout.collect(|position| {
+        let i = position as u64;
+        let row = i / lanes / width;
+        let column = i / lanes % width;
+        let lane = i % lanes;
+        let stale = match (row, column, lane) {
+            (0, 0, 0) => &in_a_new_frame,
+            (_, 0, 0) => &in_a_new_row,
+            (_, _, 0) => &in_a_new_column,
+            _ => &in_a_new_lane,
         };
+        let variables = [frame, row, column, lane, i];
         for &gate in stale {
             values[gate] = match gates.all[gate] {
-                Gate::Parameter(variable) => Ok(Value::from(position[variable])),
+                Gate::Parameter(variable) => Ok(Value::from(variables[variable])),
                 other => other.apply(|operand| values[operand]),
             };
         }
-        values[root].map_err(|fault| format!("{fault} at i = {at}"))
+        values[root].map_err(|fault| format!("{fault} at i = {i}"))
     })
+}
+
+fn rank(variable: Variable) -> Option<usize> {
+    VARIABLES.iter().position(|own| *own == variable)
 }
 
 /// Equal sub-expressions appear once. A `Parameter` is a position in [`VARIABLES`].
@@ -45,13 +56,15 @@ struct Gates {
 }
 
 impl Gates {
+    /// The gates that read `variable`, or one that changes more often.
+    fn changing_with(&self, variable: Variable) -> Vec<GateId> {
+        (0..self.all.len()).filter(|gate| Some(self.fastest[*gate]) >= rank(variable)).collect()
+    }
+
     fn add(&mut self, term: &Term) -> GateId {
         let gate = match term.shape() {
             Shape::Constant(value) => Gate::Constant(*value),
-            Shape::Variable(variable) => VARIABLES
-                .iter()
-                .position(|own| own == variable)
-                .map_or(Gate::Constant(Err(Fault::Type)), Gate::Parameter),
+            Shape::Variable(variable) => rank(*variable).map_or(Gate::Constant(Err(Fault::Type)), Gate::Parameter),
             Shape::Unary(operator, operand) => Gate::Unary(*operator, self.add(operand)),
             Shape::Binary(operator, left, right) => Gate::Binary(*operator, self.add(left), self.add(right)),
         };

@@ -7,6 +7,9 @@ mod element;
 mod files;
 mod formula;
 mod frames;
+mod npy;
+mod picture;
+mod raw;
 mod stream;
 mod writing;
 
@@ -31,6 +34,11 @@ pub struct Layout {
 impl Layout {
     pub fn elements(&self) -> u64 {
         self.shape.iter().fold(1, |product, extent| product.saturating_mul(*extent))
+    }
+
+    /// How many numbers it holds, without any padding.
+    fn numbers(&self) -> u64 {
+        self.elements().saturating_mul(self.element.lanes as u64)
     }
 
     pub fn bytes(&self) -> u64 {
@@ -84,7 +92,7 @@ pub enum Format {
 }
 
 impl Format {
-    /// Such a file would otherwise pass for raw bytes.
+    /// Refuses the picture formats that cutset cannot read, which would otherwise pass for raw bytes.
     pub fn refuse_other_pictures(path: &Path) -> Result<(), String> {
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         match extension.as_str() {
@@ -123,20 +131,25 @@ impl Data {
                 Some(bytes) => Err(format!("a frame has {} bytes, and {layout} takes {}", bytes.len(), layout.bytes())),
             },
             Self::Formula(term) => formula::generate(term, layout, frame),
-            Self::Random(low, high) => {
-                // Stored results assume that this data never changes, so the seed avoids std's hasher.
-                let seed =
-                    name.bytes().fold(frame, |seed, byte| seed.wrapping_mul(1_000_003).wrapping_add(byte.into()));
-                let mut random = Pcg64Mcg::seed_from_u64(seed);
-                match (layout.element.scalar.is_float(), low.as_whole().zip(high.as_whole())) {
-                    (false, Some((low, high))) => layout.collect(|_| Ok(Value::Int(random.random_range(low..high)))),
-                    _ => {
-                        let [low, high] = [low, high].map(|bound| bound.as_float().expect("a range holds numbers"));
-                        // Single precision, so that rounding to `f32` does not reach the upper bound.
-                        layout.collect(|_| Ok(Value::Float(low + (high - low) * f64::from(random.random::<f32>()))))
-                    }
-                }
-            }
+            Self::Random(low, high) => random(*low, *high, layout, seed(name, frame)),
         }
     }
+}
+
+/// Stored results assume that random data never changes, so the seed avoids the standard library's hasher.
+fn seed(name: &str, frame: u64) -> u64 {
+    name.bytes().fold(frame, |seed, byte| seed.wrapping_mul(1_000_003).wrapping_add(byte.into()))
+}
+
+fn random(low: Value, high: Value, layout: &Layout, seed: u64) -> Result<Vec<u8>, String> {
+    let mut random = Pcg64Mcg::seed_from_u64(seed);
+    if !layout.element.scalar.is_float()
+        && let (Some(low), Some(high)) = (low.as_whole(), high.as_whole())
+    {
+        return layout.collect(|_| Ok(Value::Int(random.random_range(low..high))));
+    }
+    let low = low.as_float().expect("a range holds numbers");
+    let high = high.as_float().expect("a range holds numbers");
+    // The share has single precision, so that rounding to `f32` does not reach the upper bound.
+    layout.collect(|_| Ok(Value::Float(low + (high - low) * f64::from(random.random::<f32>()))))
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Data, Format, Layout, files};
+use super::{Data, Format, Layout, files, raw};
 
 impl Data {
     /// A folder's files are in the order that a person would give them, with `9.png` before `10.png`.
@@ -32,6 +32,14 @@ impl Data {
             Self::Memory(frames) => Some(frames.len() as u64),
             Self::Random(..) | Self::Formula(_) => None,
         }
+    }
+
+    /// A warning, if the size of a raw file suits packed vectors of three as well as the padded ones that are read.
+    pub fn doubt_about_padding(&self, layout: &Layout) -> Option<String> {
+        let Self::Stack(path, frames) = self else { return None };
+        let is_in_doubt = Format::of(path) == Format::Raw && raw::could_be_packed(frames * layout.bytes(), layout);
+        is_in_doubt
+            .then(|| format!("{} is read as {frames} padded frames: {}", path.display(), raw::padding_advice(layout)))
     }
 
     pub fn paths(&self) -> &[PathBuf] {

@@ -34,9 +34,9 @@ pub fn code(model: &Model, task: &Task, kernel: &Kernel) -> String {
         let buffer = &model[id];
         json!([buffer.fill.map(fields::value), buffer.tolerance.map(fields::tolerance)])
     };
-    digest(&json!([
+    let mut parts = vec![
         sources,
-        kernel.options,
+        json!(kernel.options),
         names,
         derived,
         list(&kernel.arguments, fields::argument),
@@ -44,7 +44,11 @@ pub fn code(model: &Model, task: &Task, kernel: &Kernel) -> String {
         fields::term(&kernel.iterations),
         list(&kernel.swaps, |swap| json!([swap.read, swap.written])),
         list(&task.ports, |port| json!(port.to.map(output))),
-    ]))
+    ];
+    if !kernel.floating.is_empty() {
+        parts.push(json!({ "floating": kernel.floating }));
+    }
+    digest(&json!(parts))
 }
 
 /// Returns the key of some of a kernel's arguments.

@@ -2,8 +2,10 @@
 
 /// One line of the source, with the lines that backslashes join to it.
 pub(super) struct Line<'a> {
-    /// Each part with the ending that it is to have in the expanded text.
-    pub parts: Vec<(&'a str, &'static str)>,
+    /// The lines as the source has them, with their endings.
+    pub text: &'a str,
+    /// How many lines of the source it has.
+    pub parts: usize,
     /// The number of the line after it, counted from 1.
     pub next_number: usize,
     /// A comment counts as one space, so a line that starts in one goes on from the line before.
@@ -11,6 +13,17 @@ pub(super) struct Line<'a> {
     pub ends_in_comment: bool,
     /// The directive that this line completes.
     pub directive: Option<Directive>,
+    is_last: bool,
+}
+
+impl Line<'_> {
+    /// Appends the line, with a line feed in place of each CR LF and at the end of the file.
+    pub fn append_to(&self, expanded: &mut String) {
+        *expanded += &self.text.replace("\r\n", "\n");
+        if !self.text.ends_with('\n') && (!self.text.ends_with('\r') || self.is_last) {
+            expanded.push('\n');
+        }
+    }
 }
 
 #[derive(Debug, PartialEq)]
@@ -21,48 +34,68 @@ pub(super) enum Directive {
     PragmaOnce,
 }
 
-pub(super) fn lines(source: &str) -> Vec<Line<'_>> {
-    let mut lines = Vec::new();
-    let mut next_number = 1;
-    let mut in_comment = false;
-    // The code since the last line break outside a comment. `None` once it has shown what it is.
-    let mut undecided = None;
-    for parts in physical_lines(source).split_inclusive(|(text, _)| !text.trim_end().ends_with('\\')) {
-        let starts_in_comment = in_comment;
-        if !starts_in_comment {
-            undecided = Some(String::new());
-        }
-        let joined: String = parts.iter().map(|(text, _)| text.trim_end().strip_suffix('\\').unwrap_or(text)).collect();
-        let code = without_comments(&joined, &mut in_comment);
-        let directive = undecided.as_mut().and_then(|so_far| {
-            so_far.push_str(&code);
-            directive(so_far)
-        });
-        if directive.is_some() {
-            undecided = None;
-        }
-        next_number += parts.len();
-        lines.push(Line {
-            parts: parts.to_vec(),
-            next_number,
-            starts_in_comment,
-            ends_in_comment: in_comment,
-            directive,
-        });
-    }
-    lines
+/// The lines of a source. They are found one at a time, since a list would take many times the text's memory.
+pub(super) struct Lines<'a> {
+    rest: &'a str,
+    next_number: usize,
+    in_comment: bool,
+    /// The code since the last line break outside a comment. `None` once it has shown what it is.
+    undecided: Option<String>,
 }
 
-/// A compiler also takes a lone carriage return for the end of a line.
-fn physical_lines(source: &str) -> Vec<(&str, &'static str)> {
-    let mut physical = Vec::new();
-    for line in source.lines() {
-        let mut pieces = line.split('\r');
-        let last = pieces.next_back().unwrap_or_default();
-        physical.extend(pieces.map(|piece| (piece, "\r")));
-        physical.push((last, "\n"));
+impl<'a> Lines<'a> {
+    pub fn of(source: &'a str) -> Self {
+        Self { rest: source, next_number: 1, in_comment: false, undecided: None }
     }
-    physical
+
+    /// Takes one line of the source off the rest. A compiler also takes a lone carriage return for a line's end.
+    fn take_part(&mut self) -> &'a str {
+        let (part, after) = self.rest.split_at(self.rest.find(['\r', '\n']).unwrap_or(self.rest.len()));
+        self.rest = after.strip_prefix("\r\n").or(after.get(1..)).unwrap_or_default();
+        self.next_number += 1;
+        part
+    }
+}
+
+impl<'a> Iterator for Lines<'a> {
+    type Item = Line<'a>;
+
+    fn next(&mut self) -> Option<Line<'a>> {
+        let start = Some(self.rest).filter(|rest| !rest.is_empty())?;
+        let first_number = self.next_number;
+        let mut joined = String::new();
+        while !self.rest.is_empty() {
+            let part = self.take_part();
+            let continued = part.trim_end().strip_suffix('\\');
+            joined += continued.unwrap_or(part);
+            if continued.is_none() {
+                break;
+            }
+        }
+
+        let starts_in_comment = self.in_comment;
+        if !starts_in_comment {
+            self.undecided = Some(String::new());
+        }
+        let code = without_comments(&joined, &mut self.in_comment);
+        let mut found = None;
+        if let Some(so_far) = self.undecided.as_mut().filter(|_| !code.is_empty()) {
+            *so_far += &code;
+            found = directive(so_far);
+        }
+        if found.is_some() {
+            self.undecided = None;
+        }
+        Some(Line {
+            text: &start[..start.len() - self.rest.len()],
+            parts: self.next_number - first_number,
+            next_number: self.next_number,
+            starts_in_comment,
+            ends_in_comment: self.in_comment,
+            directive: found,
+            is_last: self.rest.is_empty(),
+        })
+    }
 }
 
 fn without_comments(line: &str, in_comment: &mut bool) -> String {

@@ -10,7 +10,7 @@ mod options;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
-use lines::{Directive, Line};
+use lines::{Directive, Line, Lines};
 pub(crate) use memory::InMemory;
 pub(crate) use options::Includes;
 pub(crate) use options::split_options;
@@ -18,6 +18,8 @@ pub(crate) use options::split_options;
 use crate::diagnostic::read_limited;
 
 const MAX_EXPANDED_BYTES: usize = 16 << 20;
+/// GCC and Clang have the same limit.
+const MAX_INCLUDE_DEPTH: usize = 200;
 
 /// Adds each file that it reads from the disk to `read`.
 pub(crate) fn expand(
@@ -33,6 +35,7 @@ pub(crate) fn expand(
         open: Vec::new(),
         guarded: IndexSet::new(),
         text: String::new(),
+        bytes_ahead: 0,
     };
     for name in &includes.forced {
         // A compiler looks for such a file in the working directory.
@@ -52,22 +55,29 @@ struct Expansion<'a> {
     /// The files with `#pragma once`.
     guarded: IndexSet<PathBuf>,
     text: String,
+    /// The bytes of the open files that have not been expanded yet.
+    bytes_ahead: usize,
 }
 
 impl Expansion<'_> {
     /// `shown` is the name in the compiler's messages. It is not the full path, so that a model can be moved.
     fn append(&mut self, path: &Path, shown: &str) -> Result<(), String> {
-        let (identity, bytes) = self.load(path)?;
+        let identity = self.identity(path)?;
         if self.open.contains(&identity) {
             return Ok(());
+        } else if self.open.len() == MAX_INCLUDE_DEPTH {
+            return Err(format!("its includes are nested past the limit of {MAX_INCLUDE_DEPTH} levels"));
         }
+        let bytes = self.load(path)?;
         let source = String::from_utf8_lossy(&bytes);
         if source.contains('\0') {
             return Err(format!("{} is not UTF-8 text; save it as UTF-8", path.display()));
         }
-        let lines = lines::lines(source.trim_start_matches('\u{feff}'));
+        let source = source.trim_start_matches('\u{feff}');
+        self.bytes_ahead += source.len();
+        self.check_size()?;
 
-        let is_guarded = lines.iter().any(|line| line.directive == Some(Directive::PragmaOnce));
+        let is_guarded = Lines::of(source).any(|line| line.directive == Some(Directive::PragmaOnce));
         if is_guarded {
             let (number, _) = self.guarded.insert_full(identity.clone());
             self.text += &format!("#ifndef CUTSET_ONCE_{number}\n#define CUTSET_ONCE_{number}\n");
@@ -76,7 +86,7 @@ impl Expansion<'_> {
             self.read.push(identity.clone());
         }
         self.open.push(identity);
-        self.append_lines(&lines, path, &shown.replace(['"', '\\'], "/"))?;
+        self.append_lines(source, path, &shown.replace(['"', '\\'], "/"))?;
         self.open.pop();
         if is_guarded {
             self.text += "#endif\n";
@@ -84,36 +94,45 @@ impl Expansion<'_> {
         Ok(())
     }
 
-    /// A path that is the same however the file is reached, and the file's bytes.
-    fn load(&self, path: &Path) -> Result<(PathBuf, Vec<u8>), String> {
-        if let Some((identity, text)) = self.in_memory.get(path) {
-            return Ok((identity.to_owned(), text.into()));
+    /// A path that is the same however the file is reached.
+    fn identity(&self, path: &Path) -> Result<PathBuf, String> {
+        match self.in_memory.get(path) {
+            Some((identity, _)) => Ok(identity.to_owned()),
+            None => path.canonicalize().map_err(|error| unreadable(path, &error)),
         }
-        let unreadable = |error| format!("cannot read {}: {error}", path.display());
-        let bytes = read_limited(path).map_err(unreadable)?;
-        let identity = path.canonicalize().map_err(unreadable)?;
-        Ok((identity, bytes))
     }
 
-    fn append_lines(&mut self, lines: &[Line], path: &Path, shown: &str) -> Result<(), String> {
+    fn load(&self, path: &Path) -> Result<Vec<u8>, String> {
+        match self.in_memory.get(path) {
+            Some((_, text)) => Ok(text.into()),
+            None => read_limited(path).map_err(|error| unreadable(path, &error)),
+        }
+    }
+
+    fn check_size(&self) -> Result<(), String> {
+        if self.text.len() + self.bytes_ahead > MAX_EXPANDED_BYTES {
+            return Err(format!("with its includes, the source is past the limit of {} MiB", MAX_EXPANDED_BYTES >> 20));
+        }
+        Ok(())
+    }
+
+    fn append_lines(&mut self, source: &str, path: &Path, shown: &str) -> Result<(), String> {
         self.text += &format!("#line 1 \"{shown}\"\n");
         let mut logical_start = self.text.len();
-        for line in lines {
+        for line in Lines::of(source) {
+            self.bytes_ahead -= line.text.len();
             if !line.starts_in_comment {
                 logical_start = self.text.len();
             }
             match &line.directive {
-                None => self.text.extend(line.parts.iter().flat_map(|(text, ending)| [*text, *ending])),
+                None => line.append_to(&mut self.text),
                 Some(directive) => {
                     self.text.truncate(logical_start);
                     self.carry_out(directive, path)?;
-                    self.resume_after(line, shown);
+                    self.resume_after(&line, shown);
                 }
             }
-            if self.text.len() > MAX_EXPANDED_BYTES {
-                let limit = MAX_EXPANDED_BYTES >> 20;
-                return Err(format!("with its includes, the source is past the limit of {limit} MiB"));
-            }
+            self.check_size()?;
         }
         Ok(())
     }
@@ -133,7 +152,7 @@ impl Expansion<'_> {
 
     /// Keeps the compiler's line numbers right, and a comment open, after a directive has been replaced.
     fn resume_after(&mut self, line: &Line, shown: &str) {
-        let is_one_line = line.parts.len() == 1 && !line.starts_in_comment;
+        let is_one_line = line.parts == 1 && !line.starts_in_comment;
         if is_one_line && line.directive == Some(Directive::PragmaOnce) {
             self.text += "\n";
         } else {
@@ -149,6 +168,10 @@ impl Expansion<'_> {
         let candidates: Vec<_> = folders.map(|folder| folder.join(name)).collect();
         self.in_memory.find(name, &candidates).or_else(|| candidates.into_iter().find(|path| path.is_file()))
     }
+}
+
+fn unreadable(path: &Path, error: &std::io::Error) -> String {
+    format!("cannot read {}: {error}", path.display())
 }
 
 #[cfg(test)]

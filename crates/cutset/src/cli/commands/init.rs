@@ -89,9 +89,12 @@ fn convert(source: &Path, target: Option<&Path>, console: &Console) -> Result<(P
         return Err(format!("the model of {} goes beside it, so give no folder", source.display()).into());
     }
     let text = if source.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) {
-        let (text, unrunnable) = cutset_model::t1_to_toml(&SourceFile::read(source)?)?;
-        unrunnable.iter().for_each(|reasons| console.warn_of(&tools::as_warnings(reasons)));
-        format!("version = 1\n{text}")
+        let conversion = cutset_model::t1_to_toml(&SourceFile::read(source)?)?;
+        console.warn_of(&conversion.warnings);
+        if let Some(reasons) = &conversion.unrunnable {
+            console.warn_of(&tools::as_warnings(reasons));
+        }
+        format!("version = 1\n\n{}", conversion.toml)
     } else {
         let draft = cutset_model::draft::draft(source, &[]).map_err(|error| match error {
             DraftError::Source(mistakes) => Failure::from(mistakes),

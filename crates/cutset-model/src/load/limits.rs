@@ -1,0 +1,22 @@
+//! Bounds on a model, as docs/model.md states them. Those on its expressions are in `cutset-expr`.
+
+use crate::expr::MAX_LIST_LENGTH;
+
+pub(super) const MAX_TASKS: usize = 10_000;
+/// Each task's kernel may have a reference.
+pub(super) const MAX_KERNELS: usize = 2 * MAX_TASKS;
+pub(super) const MAX_INPUT_SETS: u64 = 64;
+/// The most entries in one table of constants, formulas, derived values or repeated variables.
+pub(super) const MAX_DEFINITIONS: usize = 1000;
+
+pub(super) const MAX_VALUES_OF_A_KERNEL: usize = 4 * MAX_LIST_LENGTH;
+pub(super) const MAX_CONSTRAINTS: usize = 2000;
+pub(super) const MAX_ARGUMENTS: usize = 1000;
+pub(super) const MAX_STEPS: usize = 10_000;
+pub(super) const MAX_DIMENSIONS: usize = 64;
+pub(super) const MAX_BUFFER_BYTES: u64 = 1 << 48;
+
+/// A task's use of a buffer holds as much memory as so many values.
+pub(super) const WEIGHT_OF_A_PORT: usize = 20;
+/// OpenCL's rules for one step hold as much memory as so many values.
+pub(super) const WEIGHT_OF_A_STEP: usize = 60;

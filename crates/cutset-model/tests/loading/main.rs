@@ -1,0 +1,8 @@
+//! Models as people write them.
+
+mod attachments;
+mod limits;
+mod models;
+mod sources;
+mod support;
+mod t1;

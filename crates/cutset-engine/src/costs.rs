@@ -121,8 +121,8 @@ fn copy_time(tuned: &TunedProject, buffer: &Buffer, device: DeviceId, direction:
     let own = tuned.project.device(device);
     let copies = tuned.calibrations.get(&device).and_then(|calibration| calibration.copies.get(&buffer.bytes));
     let (written, link, measured) = match direction {
-        Direction::ToDevice => (&buffer.copy_times.h2d, own.links.h2d, copies.map(|times| times[0])),
-        Direction::FromDevice => (&buffer.copy_times.d2h, own.links.d2h, copies.map(|times| times[1])),
+        Direction::ToDevice => (&buffer.copy_times.h2d, own.links.h2d, copies.map(|times| times.h2d)),
+        Direction::FromDevice => (&buffer.copy_times.d2h, own.links.d2h, copies.map(|times| times.d2h)),
     };
     let from_the_model = written.iter().find(|written| written.device == own.name).map(|written| written.time);
     let from_the_platform = link.map(|link| link.time(buffer.bytes));

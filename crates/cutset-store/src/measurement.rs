@@ -28,6 +28,9 @@ pub struct Measurement {
     pub log: String,
     /// The deadlines of the trial, if one of them ended it. A run with a longer one tries it again.
     pub deadlines: Option<Deadlines>,
+    /// The limit on the worker's memory in bytes, if the trial failed under one. A run with a higher one tries it again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub memory_limit: Option<u64>,
     pub spent: WorkerTime,
     /// Which outputs were compared under the default tolerance. A key spells that as the `rel` that bounds it, so
     /// this is empty if that `rel` is all that was checked.

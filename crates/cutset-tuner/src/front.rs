@@ -2,48 +2,77 @@
 
 use std::cmp::Ordering;
 
-use crate::goals::Pick;
+/// A rule for taking one point from a front. It names objectives by their positions among the costs.
+#[derive(Debug, Clone)]
+pub(crate) struct Pick {
+    /// The objective in which the pick is the best of those that `within` allows.
+    pub by: usize,
+    pub within: Vec<Within>,
+}
 
-/// The positions of the points that no other beats, by rising first cost. A point that is `None` cannot compete.
+/// Allows the points that are worse than the best in an objective by at most a share of it.
+#[derive(Debug, Clone)]
+pub(crate) struct Within {
+    pub objective: usize,
+    pub share: f64,
+}
+
+struct Point<'a> {
+    costs: &'a [f64],
+    position: usize,
+}
+
+/// Returns the positions of the points that no other beats, by rising first cost. A `None` cannot compete.
 ///
 /// Differences within the smaller of two points' `noise` are ties. So a point also gives way to one that ties with it
 /// where it is not clearly better. The best in the first cost always stays.
 pub(crate) fn front(points: &[Option<Vec<f64>>], noise: impl Fn(usize) -> Vec<f64>) -> Vec<usize> {
-    let mut ranked: Vec<_> =
-        points.iter().enumerate().filter_map(|(at, costs)| Some((costs.as_deref()?, at))).collect();
-    ranked.sort_by(|a, b| a.partial_cmp(b).unwrap_or(Ordering::Equal));
-    let mut exact: Vec<(&[f64], usize)> = Vec::new();
-    for (costs, at) in ranked {
-        if !exact.iter().rev().any(|(other, _)| other.iter().zip(costs).all(|(theirs, own)| theirs <= own)) {
-            exact.push((costs, at));
-        }
-    }
-    let (noises, mut stays): (Vec<_>, _) = (exact.iter().map(|(_, at)| noise(*at)).collect(), vec![true; exact.len()]);
+    let exact = exact_front(points);
+    let noises: Vec<_> = exact.iter().map(|point| noise(point.position)).collect();
+    let ties_or_beats = |other: usize, own: usize| {
+        (0..exact[own].costs.len()).all(|objective| {
+            let excess = exact[other].costs[objective] - exact[own].costs[objective];
+            excess <= 0.0 || excess < noises[own][objective].min(noises[other][objective])
+        })
+    };
+    let mut stays = vec![true; exact.len()];
     for own in (1..exact.len()).rev() {
-        let is_no_worse = |other: usize| {
-            let margins = noises[own].iter().zip(&noises[other]).map(|(a, b)| a.min(*b));
-            exact[other]
-                .0
-                .iter()
-                .zip(exact[own].0)
-                .zip(margins)
-                .all(|((theirs, own), margin)| theirs <= own || theirs - own < margin)
-        };
-        stays[own] = !(0..exact.len()).any(|other| other != own && stays[other] && is_no_worse(other));
+        stays[own] = !(0..exact.len()).any(|other| other != own && stays[other] && ties_or_beats(other, own));
     }
-    exact.into_iter().zip(stays).filter(|(_, stays)| *stays).map(|((_, at), _)| at).collect()
+    (0..exact.len()).filter(|point| stays[*point]).map(|point| exact[point].position).collect()
 }
 
-/// The position in `front` of the point that the rule picks. `None` if its limits leave none.
-pub(crate) fn pick(front: &[Vec<f64>], rule: &Pick) -> Option<usize> {
-    let limit = |(objective, share): &(usize, f64)| {
-        let best = front.iter().map(|costs| costs[*objective]).fold(f64::INFINITY, f64::min);
-        (*objective, best + share * best.abs())
-    };
-    let limits: Vec<_> = rule.within.iter().map(limit).collect();
-    let allowed =
-        (0..front.len()).filter(|at| limits.iter().all(|(objective, limit)| front[*at][*objective] <= *limit));
-    allowed.min_by(|a, b| front[*a][rule.by].total_cmp(&front[*b][rule.by]))
+/// Returns the front without regard to noise. Of two equal points, the earlier stays.
+fn exact_front(points: &[Option<Vec<f64>>]) -> Vec<Point<'_>> {
+    let mut ranked = Vec::new();
+    for (position, costs) in points.iter().enumerate() {
+        if let Some(costs) = costs {
+            ranked.push(Point { costs, position });
+        }
+    }
+    ranked.sort_by(|a, b| a.costs.partial_cmp(b.costs).unwrap_or(Ordering::Equal));
+
+    let mut front: Vec<Point> = Vec::new();
+    for point in ranked {
+        let is_no_worse = |other: &Point| other.costs.iter().zip(point.costs).all(|(theirs, own)| theirs <= own);
+        if !front.iter().rev().any(is_no_worse) {
+            front.push(point);
+        }
+    }
+    front
+}
+
+impl Pick {
+    /// Returns the position in `front` of the point that the rule picks, unless its limits leave none.
+    pub fn apply(&self, front: &[Vec<f64>]) -> Option<usize> {
+        let mut allowed: Vec<usize> = (0..front.len()).collect();
+        for &Within { objective, share } in &self.within {
+            let best = front.iter().map(|costs| costs[objective]).fold(f64::INFINITY, f64::min);
+            let limit = best + share * best.abs();
+            allowed.retain(|point| front[*point][objective] <= limit);
+        }
+        allowed.into_iter().min_by(|a, b| front[*a][self.by].total_cmp(&front[*b][self.by]))
+    }
 }
 
 #[cfg(test)]
@@ -51,23 +80,26 @@ mod tests {
     use rand::{RngExt, SeedableRng};
 
     use super::*;
+    use crate::candidates::Random;
+
+    fn random_point(objectives: usize, random: &mut Random) -> Option<Vec<f64>> {
+        if !random.random_bool(0.9) {
+            return None;
+        }
+        Some((0..objectives).map(|_| random.random_range(-3..4).into()).collect())
+    }
 
     #[test]
     fn without_noise_the_front_is_what_brute_force_gives() {
-        let mut random = rand_pcg::Pcg64Mcg::seed_from_u64(1);
+        let mut random = Random::seed_from_u64(1);
         for objectives in (1..=4).cycle().take(400) {
-            let mut point = |_| {
-                random.random_bool(0.9).then(|| (0..objectives).map(|_| random.random_range(-3..4).into()).collect())
+            let points: Vec<_> = (0..30).map(|_| random_point(objectives, &mut random)).collect();
+            let beats = |a: usize, b: usize| match (&points[a], &points[b]) {
+                (Some(x), Some(y)) => x.iter().zip(y).all(|(x, y)| x <= y) && (x != y || a < b),
+                _ => false,
             };
-            let points: Vec<Option<Vec<f64>>> = (0..30).map(&mut point).collect();
-            let beats = |a: usize, b: usize| {
-                points[a]
-                    .as_ref()
-                    .zip(points[b].as_ref())
-                    .is_some_and(|(x, y)| x.iter().zip(y).all(|(x, y)| x <= y) && (x != y || a < b))
-            };
-            let expected: Vec<_> =
-                (0..30).filter(|own| points[*own].is_some() && !(0..30).any(|other| beats(other, *own))).collect();
+            let is_unbeaten = |own: &usize| points[*own].is_some() && !(0..30).any(|other| beats(other, *own));
+            let expected: Vec<_> = (0..30).filter(is_unbeaten).collect();
             let mut found = front(&points, |_| vec![0.0; objectives]);
             found.sort_unstable();
             assert_eq!(found, expected);
@@ -76,23 +108,20 @@ mod tests {
 
     #[test]
     fn differences_within_the_noise_are_ties() {
-        let points = [[100.0, 64.0], [101.0, 48.0], [200.0, 32.0], [205.0, 16.0], [300.0, 15.9]]
-            .map(|costs| Some(costs.to_vec()));
+        let costs = [[100.0, 64.0], [101.0, 48.0], [200.0, 32.0], [205.0, 16.0], [300.0, 15.9]];
+        let points = costs.map(|costs| Some(costs.to_vec()));
         assert_eq!(front(&points, |_| vec![1.0, 0.0]), [0, 1, 2, 3, 4]);
         assert_eq!(front(&points, |_| vec![10.0, 0.5]), [0, 1, 3]);
     }
 
     #[test]
     fn a_pick_is_the_least_of_one_cost_within_a_share_of_anothers_best() {
-        let within = |front: &[[f64; 2]], share| {
-            pick(
-                &front.iter().map(|costs| costs.to_vec()).collect::<Vec<_>>(),
-                &Pick { by: 1, within: vec![(0, share)] },
-            )
-        };
-        let (minimised, maximised) =
-            ([[100.0, 9.0], [110.0, 7.0], [111.0, 1.0]], [[-100.0, 9.0], [-90.0, 7.0], [-89.0, 1.0]]);
-        assert_eq!([0.0, 0.1, 0.2].map(|share| within(&minimised, share)), [Some(0), Some(1), Some(2)]);
-        assert_eq!(within(&maximised, 0.1), Some(1));
+        let within = |share| Pick { by: 1, within: vec![Within { objective: 0, share }] };
+        let minimised = [[100.0, 9.0], [110.0, 7.0], [111.0, 1.0]].map(Vec::from);
+        let maximised = [[-100.0, 9.0], [-90.0, 7.0], [-89.0, 1.0]].map(Vec::from);
+        assert_eq!(within(0.0).apply(&minimised), Some(0));
+        assert_eq!(within(0.1).apply(&minimised), Some(1));
+        assert_eq!(within(0.2).apply(&minimised), Some(2));
+        assert_eq!(within(0.1).apply(&maximised), Some(1));
     }
 }

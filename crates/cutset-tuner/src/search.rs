@@ -1,145 +1,160 @@
-//! The loop that asks a strategy what to try and a bench how it did.
-
-use std::str::FromStr;
+//! The loop that asks a strategy what to try, and a bench how it did.
 
 use cutset_model::space::Configuration;
 use cutset_model::stop::Stop;
 use cutset_model::units::Nanos;
-use cutset_space::{BigUint, Index};
+use rustc_hash::FxHashSet;
 
+use crate::bench::{Bench, BenchResult};
 use crate::candidates::Candidates;
+use crate::error::{TuneError, check_stop};
 use crate::goals::Goals;
-use crate::measurement::{Measurement, Trial};
-use crate::strategy::{History, Precedent, StrategyKind};
-use crate::{TuneError, TunerOptions};
+use crate::options::TunerOptions;
+use crate::precedent::Precedent;
+use crate::strategy::{History, StrategyKind, StrategySetup};
+use crate::trial::Trial;
 
+/// One search for one task on one device.
 pub(crate) struct Search<'a> {
+    pub options: &'a TunerOptions,
     pub candidates: &'a Candidates,
+    /// The number of trials to reach, with those that the search starts from.
     pub budget: u64,
-    /// It goes first, if it is a candidate.
+    /// The configuration that computed the expected outputs. It is known to run, so it is the last trial of a search
+    /// in which nothing else has.
+    pub reference: Option<&'a Configuration>,
+    /// The baseline is tried before any choice of the strategy.
     pub baseline: Option<&'a Configuration>,
     pub goals: &'a Goals,
-    pub precedents: Vec<Precedent>,
-}
-
-/// Where measurements come from: a device, or a recording.
-pub(crate) trait Bench {
-    /// How many configurations it can work on at once, and how many more are worth queueing for that.
-    fn capacity(&self) -> [usize; 2];
-
-    fn submit(&mut self, configuration: Configuration) -> Result<(), TuneError>;
-
-    /// Waits for one of them. It may cut short a candidate that is clearly slower than `best`.
-    fn next(&mut self, best: Option<Nanos>) -> Result<(Configuration, Option<Measurement>), TuneError>;
-
-    /// Lets it give up on those that it has not started. Each of them comes back without a measurement.
-    fn wind_down(&mut self) {}
-}
-
-/// How many distinct configurations to try, failures included.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Budget {
-    Count(u64),
-    /// Of the feasible space, above 0 and up to 1.
-    Share(f64),
-}
-
-impl Budget {
-    pub const DEFAULT: Self = Self::Count(100);
-
-    /// For a space of `count` configurations.
-    pub(crate) fn of(self, count: &BigUint) -> u64 {
-        const PARTS: u64 = 1_000_000_000_000;
-        let wanted = match self {
-            Self::Count(wanted) => wanted.into(),
-            Self::Share(share) => (count * ((share * PARTS as f64).round() as u64).max(1) + (PARTS - 1)) / PARTS,
-        };
-        u64::try_from(count.min(&wanted)).unwrap_or(u64::MAX)
-    }
-}
-
-impl FromStr for Budget {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        match text.trim().strip_suffix('%') {
-            Some(percent) => percent
-                .trim()
-                .parse()
-                .ok()
-                .filter(|percent| *percent > 0.0 && *percent <= 100.0)
-                .map(|percent: f64| Self::Share(percent / 100.0)),
-            None => text.trim().parse().ok().filter(|count| *count > 0).map(Self::Count),
-        }
-        .ok_or_else(|| "expected a count such as 100, or a share of the space such as 50%".into())
-    }
-}
-
-pub(crate) fn recorded_precedents(options: &TunerOptions, index: &Index) -> Result<Vec<Precedent>, TuneError> {
-    let timed = |(configuration, measurement): (Configuration, Measurement)| {
-        (configuration, measurement.competing_time().map(|time| time as f64))
-    };
-    options.precedents.iter().map(|recording| Ok(recording.rows_in(index)?.into_iter().map(timed).collect())).collect()
+    pub precedents: &'a [Precedent],
 }
 
 impl Search<'_> {
     /// Adds to `trials` until they fill the budget, and shows each new one to `record` as it arrives.
     pub fn run(
         &self,
-        options: &TunerOptions,
         bench: &mut dyn Bench,
         trials: &mut Vec<Trial>,
         record: &mut dyn FnMut(&Trial) -> Result<(), TuneError>,
     ) -> Result<(), TuneError> {
-        let &Self { candidates, budget, baseline, .. } = self;
-        // With budget for all, there is nothing to choose. A random order still makes an early stop fair.
-        let is_complete = budget >= candidates.count() && options.time.is_none();
-        let kind = if is_complete && options.strategy != StrategyKind::Exhaustive {
-            StrategyKind::Random
-        } else {
-            options.strategy
-        };
-        let mut strategy = kind.start(candidates, &self.precedents, options.seed);
+        let TunerOptions { stop, seed, time, .. } = self.options;
+        let kind = self.strategy_kind();
+        let setup = StrategySetup { candidates: self.candidates, precedents: self.precedents, seed: *seed, stop };
+        let mut strategy = kind.start(&setup);
+        let capacity = bench.capacity();
         // A guided choice is better for every result that it waits for, so none is made before a worker is free.
-        let ([workers, queue], is_guided) =
-            (bench.capacity(), matches!(kind, StrategyKind::Surrogate | StrategyKind::Evolution));
-        let room = workers + if is_guided { 0 } else { queue };
-        let costs_of = |trial: &Trial| self.goals.aimed_costs(candidates.index.space(), trial);
-        let mut costs: Vec<_> = trials.iter().map(costs_of).collect();
-        let mut taken = trials.iter().map(|trial| trial.configuration.clone()).collect::<rustc_hash::FxHashSet<_>>();
-        let mut baseline =
-            baseline.filter(|baseline| candidates.contains(baseline) && !taken.contains(baseline)).cloned();
-        let mut best = trials.iter().filter_map(|trial| trial.measurement.competing_time()).min();
-        let (clock, mut pending) =
-            (options.time.map_or_else(Stop::default, |time| Stop::default().or_after(time)), Vec::new());
+        let most_pending = if kind.is_guided() { capacity.at_once } else { capacity.at_once + capacity.queued };
+
+        let mut state = SearchState::default();
+        for trial in trials.iter() {
+            state.taken.insert(trial.configuration.clone());
+            state.learn(trial, self.costs(trial));
+        }
+        let clock = time.map_or_else(Stop::default, |time| Stop::default().or_after(time));
         loop {
             // However short the time, one candidate is seen through.
             let is_late = clock.is_due() && !trials.is_empty();
-            while pending.len() < room && (taken.len() as u64) < budget && !is_late && !options.stop.is_due() {
-                let Some(next) = baseline
-                    .take()
-                    .or_else(|| strategy.propose(&History { trials, costs: &costs, pending: &pending, taken: &taken }))
-                else {
-                    break;
+            while state.pending.len() < most_pending && !stop.is_due() {
+                let next = match self.next_step(&state, is_late) {
+                    NextStep::Wait => None,
+                    NextStep::Try(configuration) => Some(configuration.clone()),
+                    NextStep::AskStrategy => strategy.propose(&state.history(trials)),
                 };
-                assert!(taken.insert(next.clone()), "a strategy proposes nothing twice");
-                pending.push(next.clone());
+                let Some(next) = next else { break };
+                state.start(next.clone());
                 bench.submit(next)?;
             }
-            if pending.is_empty() {
-                return if options.stop.is_due() { Err(TuneError::Interrupted) } else { Ok(()) };
+            if state.pending.is_empty() {
+                return check_stop(stop);
             }
-            if is_late {
+            if is_late && self.needed_reference(&state).is_none() {
                 bench.wind_down();
             }
-            let (configuration, measurement) = bench.next(best)?;
-            pending.retain(|waiting| *waiting != configuration);
-            if let Some(measurement) = measurement {
-                best = best.into_iter().chain(measurement.competing_time()).min();
-                trials.push(Trial { configuration, measurement });
-                costs.push(costs_of(&trials[trials.len() - 1]));
-                record(&trials[trials.len() - 1])?;
+            match bench.next(state.best_time)? {
+                BenchResult::Abandoned(configuration) => state.finish(&configuration),
+                BenchResult::Measured(trial) => {
+                    state.finish(&trial.configuration);
+                    state.learn(&trial, self.costs(&trial));
+                    record(&trial)?;
+                    trials.push(*trial);
+                }
             }
         }
+    }
+
+    /// With budget for all candidates there is nothing to choose. A random order still makes an early stop fair.
+    fn strategy_kind(&self) -> StrategyKind {
+        let tries_all = self.budget >= self.candidates.count() && self.options.time.is_none();
+        match self.options.strategy {
+            StrategyKind::Exhaustive => StrategyKind::Exhaustive,
+            _ if tries_all => StrategyKind::Random,
+            chosen => chosen,
+        }
+    }
+
+    fn next_step(&self, state: &SearchState, is_late: bool) -> NextStep<'_> {
+        let trials_left = if is_late { 0 } else { self.budget.saturating_sub(state.taken.len() as u64) };
+        let is_ending = trials_left <= 1 && !state.taken.is_empty();
+        if is_ending && let Some(reference) = self.needed_reference(state) {
+            // A pending trial may yet run correctly, and then the last choice is the strategy's.
+            return if state.pending.is_empty() { NextStep::Try(reference) } else { NextStep::Wait };
+        }
+        match self.baseline {
+            _ if trials_left == 0 => NextStep::Wait,
+            Some(baseline) if self.is_untried(baseline, state) => NextStep::Try(baseline),
+            _ => NextStep::AskStrategy,
+        }
+    }
+
+    /// Returns the reference, for as long as nothing has run correctly and it still may.
+    fn needed_reference(&self, state: &SearchState) -> Option<&Configuration> {
+        let reference = self.reference.filter(|_| state.best_time.is_none())?;
+        (self.is_untried(reference, state) || state.pending.contains(reference)).then_some(reference)
+    }
+
+    fn is_untried(&self, configuration: &Configuration, state: &SearchState) -> bool {
+        !state.taken.contains(configuration) && self.candidates.contains(configuration)
+    }
+
+    fn costs(&self, trial: &Trial) -> Option<Vec<f64>> {
+        self.goals.aimed_costs(self.candidates.index.space(), trial)
+    }
+}
+
+/// What a search does when the bench has room for another candidate.
+enum NextStep<'a> {
+    /// It starts nothing before the next result.
+    Wait,
+    Try(&'a Configuration),
+    AskStrategy,
+}
+
+/// What a search knows beside its trials. [`History`] describes the fields.
+#[derive(Default)]
+struct SearchState {
+    costs: Vec<Option<Vec<f64>>>,
+    pending: Vec<Configuration>,
+    taken: FxHashSet<Configuration>,
+    best_time: Option<Nanos>,
+}
+
+impl SearchState {
+    fn history<'a>(&'a self, trials: &'a [Trial]) -> History<'a> {
+        History { trials, costs: &self.costs, pending: &self.pending, taken: &self.taken }
+    }
+
+    fn start(&mut self, configuration: Configuration) {
+        let is_new = self.taken.insert(configuration.clone());
+        assert!(is_new, "a strategy proposes nothing twice");
+        self.pending.push(configuration);
+    }
+
+    fn finish(&mut self, configuration: &Configuration) {
+        self.pending.retain(|waiting| waiting != configuration);
+    }
+
+    fn learn(&mut self, trial: &Trial, costs: Option<Vec<f64>>) {
+        self.costs.push(costs);
+        self.best_time = self.best_time.into_iter().chain(trial.measurement.competing_time()).min();
     }
 }

@@ -1,13 +1,15 @@
+//! The trials of one search, with the front and the choice that follow from them.
+
 use std::sync::Arc;
 
 use cutset_model::space::{Configuration, Settings};
 use cutset_model::units::Nanos;
 use cutset_space::Index;
-pub use cutset_store::Reference;
+use cutset_store::Reference;
 
 use crate::front;
 use crate::goals::Goals;
-use crate::measurement::Trial;
+use crate::trial::Trial;
 
 /// A time within this many ticks of the timer says little.
 const COARSE_TICKS: u64 = 10;
@@ -16,14 +18,15 @@ const COARSE_TICKS: u64 = 10;
 #[derive(Debug, Clone)]
 pub struct Study {
     pub index: Arc<Index>,
-    /// In the order tried.
+    /// The trials, in the order in which they were made.
     pub trials: Vec<Trial>,
     pub baseline: Option<Configuration>,
     pub reference: Reference,
     pub timer_resolution: Nanos,
     pub goals: Goals,
-    /// Positions in `trials`.
+    /// The positions in `trials` of the front, with the best first.
     front: Vec<usize>,
+    /// The position in `trials` of the configuration to use.
     chosen: Option<usize>,
 }
 
@@ -36,41 +39,46 @@ impl Study {
         timer_resolution: Nanos,
         goals: Goals,
     ) -> Self {
-        let costs: Vec<_> = trials.iter().map(|trial| goals.costs(index.space(), trial)).collect();
-        let front = front::front(&costs, |at| goals.noise(index.space(), &trials[at], timer_resolution));
-        let on_front: Vec<_> = front.iter().filter_map(|at| costs[*at].clone()).collect();
-        let chosen = goals
-            .pick
-            .as_ref()
-            .map_or(Some(0), |rule| front::pick(&on_front, rule))
-            .and_then(|at| front.get(at).copied());
+        let space = index.space();
+        let costs: Vec<_> = trials.iter().map(|trial| goals.costs(space, trial)).collect();
+        let front = front::front(&costs, |trial| goals.noise(space, &trials[trial], timer_resolution));
+        let chosen = match &goals.pick {
+            None => front.first().copied(),
+            Some(rule) => {
+                let costs_on_front: Vec<_> = front.iter().filter_map(|trial| costs[*trial].clone()).collect();
+                rule.apply(&costs_on_front).map(|point| front[point])
+            }
+        };
         Self { index: index.clone(), trials, baseline, reference, timer_resolution, goals, front, chosen }
     }
 
-    /// The best correct trial in the first objective.
+    /// Returns the best correct trial in the first objective.
     pub fn best(&self) -> Option<&Trial> {
         self.front().next()
     }
 
-    /// What is mapped and run: the user's pick from the front, or without a rule the best.
+    /// Returns what is mapped and run: the user's pick from the front, or without a rule the best.
     pub fn chosen(&self) -> Option<&Trial> {
-        self.chosen.map(|at| &self.trials[at])
+        self.chosen.map(|trial| &self.trials[trial])
     }
 
+    /// Returns the trials that no other beats, with the best first.
     pub fn front(&self) -> impl Iterator<Item = &Trial> {
-        self.front.iter().map(|at| &self.trials[*at])
+        self.front.iter().map(|trial| &self.trials[*trial])
     }
 
+    /// Returns the baseline's trial, if it ran correctly.
     pub fn working_baseline(&self) -> Option<&Trial> {
-        self.trials
-            .iter()
-            .find(|trial| Some(&trial.configuration) == self.baseline.as_ref() && trial.measurement.time().is_some())
+        let baseline = self.baseline.as_ref()?;
+        self.trials.iter().find(|trial| trial.configuration == *baseline && trial.measurement.time().is_some())
     }
 
+    /// Whether a trial's time is too short for the device's timer to say much.
     pub fn is_near_resolution(&self, trial: &Trial) -> bool {
         trial.measurement.time().is_some_and(|time| time < COARSE_TICKS * self.timer_resolution)
     }
 
+    /// Returns a trial's configuration by the parameters' names.
     pub fn settings(&self, trial: &Trial) -> Settings {
         self.index.space().settings(&trial.configuration)
     }

@@ -1,51 +1,73 @@
-//! How many times to run a candidate, and which to run again at the end.
+//! How many times to run a candidate, and which to run again at the end. `docs/tuning.md` gives the same rules.
 
 use cutset_model::units::Nanos;
-pub(crate) use cutset_store::statistics::{median, spread};
+use cutset_store::statistics::{median, spread};
 
-use crate::measurement::Trial;
+use crate::trial::Trial;
 
 const MILLISECOND: Nanos = 1_000_000;
+/// With this many samples, one disturbed sample no longer decides the median.
+const FEW_SAMPLES: usize = 3;
 const MIN_SAMPLES: usize = 5;
 const MAX_SAMPLES: usize = 45;
 /// A median is steady once its standard error is this share of it.
 const STEADY: f64 = 0.01;
+/// For a normal distribution, the standard error of the median is this many times that of the mean.
+const MEDIAN_ERROR: f64 = 1.25;
+
 const MAX_FINALISTS: usize = 6;
 const FINALIST_MARGIN: f64 = 1.1;
+const MAX_FINAL_SAMPLES: usize = 21;
+const MAX_FINAL_TIME: Nanos = 150 * MILLISECOND;
 
-/// How many more samples to take, given the best time so far. The launch that verified it was the warm-up.
+/// Returns how many more samples to take, given the best time so far. The launch that verified it was the warm-up.
 pub(crate) fn more_samples(samples: &[Nanos], best: Option<Nanos>) -> usize {
-    let (count, total) = (samples.len(), samples.iter().sum::<Nanos>());
-    let (Some(&fastest), Some(centre)) = (samples.iter().min(), median(samples)) else { return 1 };
-    // Disturbance only ever adds time, so the fastest sample is the fair one to judge a loser by.
-    let loses_by = |factor: f64| best.is_some_and(|best| fastest as f64 > factor * best as f64);
-    let is_a_loser = (fastest > 20 * MILLISECOND && loses_by(2.0)) || (count >= 3 && loses_by(1.3));
-    let is_steady =
-        count >= MIN_SAMPLES && 1.25 * spread(samples) as f64 / (count as f64).sqrt() <= STEADY * centre as f64;
-    let has_had_enough =
-        count >= MAX_SAMPLES || total > if count >= 3 { 250 * MILLISECOND } else { 3000 * MILLISECOND };
-    match count {
-        _ if is_a_loser || is_steady || has_had_enough => 0,
-        ..MIN_SAMPLES => 2,
-        _ => 4,
+    if samples.is_empty() {
+        1
+    } else if best.is_some_and(|best| clearly_loses(samples, best)) || is_steady(samples) || has_had_enough(samples) {
+        0
+    } else if samples.len() < MIN_SAMPLES {
+        2
+    } else {
+        4
     }
 }
 
-/// The positions of the trials that could be the best.
-pub(crate) fn finalists(trials: &[Trial]) -> Vec<usize> {
-    let timed = |(at, trial): (usize, &Trial)| Some((trial.measurement.competing_time()?, at));
-    let mut ranked: Vec<_> = trials.iter().enumerate().filter_map(timed).collect();
-    ranked.sort_unstable();
-    let Some(&(best, _)) = ranked.first() else { return Vec::new() };
-    let could_win = |(time, at): &(Nanos, usize)| {
-        time.saturating_sub(trials[*at].measurement.spread()) as f64 <= FINALIST_MARGIN * best as f64
-    };
-    ranked.into_iter().take(MAX_FINALISTS).filter(could_win).map(|(_, at)| at).collect()
+/// Disturbance only ever adds time, so the fastest sample is the fair one to judge a loser by.
+fn clearly_loses(samples: &[Nanos], best: Nanos) -> bool {
+    let fastest = samples.iter().copied().min().unwrap_or(0);
+    let loses_by = |factor: f64| fastest as f64 > factor * best as f64;
+    (fastest > 20 * MILLISECOND && loses_by(2.0)) || (samples.len() >= FEW_SAMPLES && loses_by(1.3))
 }
 
-/// Whether the finalists, with these samples each, need another round.
+fn is_steady(samples: &[Nanos]) -> bool {
+    let standard_error = MEDIAN_ERROR * spread(samples) as f64 / (samples.len() as f64).sqrt();
+    samples.len() >= MIN_SAMPLES && standard_error <= STEADY * median(samples).unwrap_or(0) as f64
+}
+
+fn has_had_enough(samples: &[Nanos]) -> bool {
+    let allowed_time = if samples.len() >= FEW_SAMPLES { 250 * MILLISECOND } else { 3000 * MILLISECOND };
+    samples.len() >= MAX_SAMPLES || samples.iter().sum::<Nanos>() > allowed_time
+}
+
+/// Returns the positions of the trials that could be the best, with the fastest first.
+pub(crate) fn finalists(trials: &[Trial]) -> Vec<usize> {
+    let time = |trial: usize| trials[trial].measurement.competing_time();
+    let mut ranked: Vec<_> = (0..trials.len()).filter(|trial| time(*trial).is_some()).collect();
+    ranked.sort_by_cached_key(|trial| time(*trial));
+    ranked.truncate(MAX_FINALISTS);
+    let Some(best) = ranked.first().and_then(|leader| time(*leader)) else { return ranked };
+    ranked.retain(|trial| {
+        let at_its_best = time(*trial).unwrap_or(0).saturating_sub(trials[*trial].measurement.spread());
+        at_its_best as f64 <= FINALIST_MARGIN * best as f64
+    });
+    ranked
+}
+
+/// Whether a finalist with these samples needs another.
 pub(crate) fn wants_another_round(samples: &[Nanos]) -> bool {
-    samples.len() < 3 || (samples.len() < 21 && samples.iter().sum::<Nanos>() < 150 * MILLISECOND)
+    let has_room = samples.len() < MAX_FINAL_SAMPLES && samples.iter().sum::<Nanos>() < MAX_FINAL_TIME;
+    samples.len() < FEW_SAMPLES || has_room
 }
 
 #[cfg(test)]
@@ -55,7 +77,9 @@ mod tests {
     fn samples_taken(best: Option<Nanos>, sample: impl Fn(usize) -> Nanos) -> usize {
         let mut samples = Vec::new();
         while let more @ 1.. = more_samples(&samples, best) {
-            (0..more).for_each(|_| samples.push(sample(samples.len())));
+            for _ in 0..more {
+                samples.push(sample(samples.len()));
+            }
         }
         samples.len()
     }

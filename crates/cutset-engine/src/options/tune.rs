@@ -77,11 +77,7 @@ impl Default for TuneOptions {
 
 impl TuneOptions {
     pub(super) fn validate(&self) -> Result<(), Failure> {
-        let is_usable = |budget| match budget {
-            Budget::Count(count) => count > 0,
-            Budget::Share(share) => share > 0.0 && share <= 1.0,
-        };
-        if !self.budget.is_none_or(is_usable) {
+        if !self.budget.is_none_or(Budget::is_valid) {
             return Err("--budget: expected a count above 0, or a share above 0 and up to the whole".into());
         }
         if self.jobs.is_some_and(|jobs| !(1..=MAX_JOBS).contains(&jobs)) {

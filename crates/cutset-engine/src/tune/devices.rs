@@ -50,12 +50,13 @@ pub fn tune(context: &Context, project: Project, options: TunerOptions) -> Resul
             calibration => tuned.calibrations.insert(device, calibration?),
         };
     }
+    let spent = tuner.spent();
     tuned.spent = TimeSpent {
         wall_ns: 0,
-        references_ns: tuner.spent_on_references.as_nanos() as Nanos,
-        building_ns: tuner.spent.building,
-        verifying_ns: tuner.spent.verifying,
-        timing_ns: tuner.spent.timing,
+        references_ns: tuner.spent_on_references().as_nanos() as Nanos,
+        building_ns: spent.building,
+        verifying_ns: spent.verifying,
+        timing_ns: spent.timing,
     };
     drop(tuner);
     tuned.store = Some(store);

@@ -6,7 +6,6 @@ mod summary;
 mod tuned;
 mod winners;
 
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -14,6 +13,7 @@ use cutset_model::model::Model;
 use cutset_model::units::Nanos;
 use cutset_plan::ids::DeviceId;
 use cutset_tuner::{Budget, ObjectiveOptions, Recording, Shard, StrategyKind};
+use progress::ProgressRelay;
 pub use summary::summarise;
 pub use tuned::TunedProject;
 pub use winners::{require_an_end, require_winners};
@@ -39,7 +39,7 @@ pub fn tune(context: &Context, project: Project, purpose: Purpose) -> Result<Tun
     let began = Instant::now();
     let options = tuner_options(context, &project.model, purpose)?;
     let mut tuned = match &context.options.tune.replay {
-        Some(path) => replay(project, &read_recording(context, path)?, &options)?,
+        Some(path) => replay(context, project, &Recording::load(path, &options.stop)?, &options)?,
         None => devices::tune(context, project, options)?,
     };
     tuned.spent.wall_ns = began.elapsed().as_nanos() as Nanos;
@@ -60,7 +60,8 @@ fn tuner_options(context: &Context, model: &Model, purpose: Purpose) -> Result<c
     let tries_everything = asked.strategy == StrategyKind::Exhaustive || asked.tune_time.is_some();
     let asked_budget = asked.budget.or(tries_everything.then_some(Budget::Share(1.0)));
     let asks_for_more = asked_budget.is_some() || asked.retry_failed;
-    let precedents = asked.warm_start.iter().map(|path| read_recording(context, path)).collect::<Result<_, _>>()?;
+    let precedents =
+        asked.warm_start.iter().map(|path| Recording::load(path, context.stop)).collect::<Result<_, _>>()?;
     Ok(cutset_tuner::TunerOptions {
         strategy: asked.strategy,
         budget: asked_budget.or(model.budget.map(Budget::Count)).unwrap_or(Budget::DEFAULT),
@@ -88,15 +89,8 @@ fn tuner_options(context: &Context, model: &Model, purpose: Purpose) -> Result<c
     })
 }
 
-fn read_recording(context: &Context, path: &Path) -> Result<Recording, Failure> {
-    let recording = Recording::load(path)?;
-    if recording.is_cut_short {
-        context.warn(format!("{} is cut short; the entries before the cut are used", recording.name));
-    }
-    Ok(recording)
-}
-
 fn replay(
+    context: &Context,
     project: Project,
     recording: &Recording,
     options: &cutset_tuner::TunerOptions,
@@ -108,12 +102,12 @@ fn replay(
     }
     let task = project.tasks[0];
     let device = DeviceId(0);
-    let study = recording.tune(project.kernel(task), project.device(device), project.index(task, device), options)?;
-    let measured = study.trials.len();
+    let kernel = project.kernel(task);
+    let index = project.index(task, device);
+    let progress = ProgressRelay::to(context);
+    let study = cutset_tuner::replay(recording, kernel, project.device(device), index, options, &progress)?;
 
     let mut tuned = TunedProject::without_results(project);
-    tuned
-        .results
-        .push(cutset_tuner::TaskTuning { measured, ..cutset_tuner::TaskTuning::new(task, device, Arc::new(study)) });
+    tuned.results.push(cutset_tuner::TaskTuning::new(task, device, Arc::new(study)));
     Ok(tuned)
 }

@@ -41,7 +41,7 @@ fn result(project: &Project, result: &cutset_tuner::TaskTuning, options: &TuneOp
         shared_with: result.shared_with.map(|source| names(source.task, source.device)),
         reference: reference_word(&study.reference),
         has_own_verdicts: result.has_own_verdicts,
-        verification: result.unverified.map_or_else(|| study.reference.to_string(), str::to_owned),
+        verification: result.verification(),
         caveats: result.caveats.clone(),
         gain_over_baseline,
         objectives: study.goals.objectives.iter().map(objective).collect(),
@@ -55,14 +55,16 @@ fn result(project: &Project, result: &cutset_tuner::TaskTuning, options: &TuneOp
 
 fn device_costs(project: &Project, device: DeviceId, calibration: &Calibration) -> report::DeviceCosts {
     let link = |link: Link| report::LinkCost { latency_ns: link.latency, bytes_per_second: link.bandwidth };
-    let [h2d, d2h] = calibration.links.map(link);
-    let copies =
-        calibration.copies.iter().map(|(&bytes, &[h2d_ns, d2h_ns])| report::CopyCost { bytes, h2d_ns, d2h_ns });
+    let copies = calibration.copies.iter().map(|(&bytes, times)| report::CopyCost {
+        bytes,
+        h2d_ns: times.h2d,
+        d2h_ns: times.d2h,
+    });
     report::DeviceCosts {
         device: project.device(device).name.clone(),
         launch_overhead_ns: calibration.launch_overhead,
-        h2d,
-        d2h,
+        h2d: link(calibration.links.h2d),
+        d2h: link(calibration.links.d2h),
         copies: copies.collect(),
     }
 }

@@ -2,123 +2,175 @@
 
 use std::sync::Arc;
 
+use cutset_model::device::DeviceId;
+use cutset_model::metric::{ENERGY, MEASURED};
 use cutset_model::space::Configuration;
+use cutset_store::{Reference, WorkerTime};
 
-use super::crew::Crew;
-use super::ledger::Ledger;
-use super::supply::Supply;
+use super::finalists::{self, Retimed};
+use super::pool::WorkerPool;
+use super::pool_bench::{Workload, with_bench};
+use super::setback::no_meter;
+use super::stored_study::StoredStudy;
+use super::target::Target;
+use super::task_data::TaskData;
 use crate::candidates::Candidates;
+use crate::error::TuneError;
 use crate::goals::Goals;
-use crate::measurement::{Trial, WorkerTime};
-use crate::search::{Search, recorded_precedents};
-use crate::store::StudyId;
-use crate::study::{Reference, Study};
-use crate::{TuneError, timing};
+use crate::recording::Recording;
+use crate::search::Search;
+use crate::study::Study;
+use crate::timing;
+use crate::trial::Trial;
 
 /// If the finalists turn out slower than they seemed, another trial leads, and must be compared in its turn.
 const MAX_COMPARISONS: usize = 3;
 
+/// The tuning of one task on one kind of device.
 pub(super) struct Job<'a> {
-    pub ledger: Ledger<'a>,
-    /// The devices that share the result. The ledger's is the first.
-    pub devices: Vec<usize>,
+    pub target: Target<'a>,
+    /// These devices are identical to the target's, and share its result.
+    pub twins: Vec<DeviceId>,
     pub baseline: Option<Configuration>,
-    pub goals: Goals,
+    goals: Goals,
     pub reference: Reference,
-    pub study: Option<StudyId>,
+    stored: Option<StoredStudy<'a>>,
     pub trials: Vec<Trial>,
+    /// How many of the trials were not in the store.
     pub measured: usize,
     pub spent: WorkerTime,
 }
 
-impl Job<'_> {
-    pub fn candidates(&self) -> Candidates {
-        Candidates::new(self.ledger.index, self.ledger.site.options.shard)
+impl<'a> Job<'a> {
+    /// Fails if the objectives make no sense for the target.
+    pub fn new(target: Target<'a>) -> Result<Self, TuneError> {
+        let Target { kernel, device, index, .. } = target;
+        let goals = Goals::new(&target.context.options().objectives, kernel, device, &MEASURED)?;
+        if goals.needs(ENERGY) && !device.hardware.vendor.contains("NVIDIA") {
+            return Err(no_meter(device, "only NVIDIA's GPUs have a counter that cutset reads"));
+        }
+        Ok(Self {
+            target,
+            twins: Vec::new(),
+            baseline: kernel.baseline.as_ref().and_then(|values| index.space().locate(values)),
+            goals,
+            reference: Reference::None,
+            stored: None,
+            trials: Vec::new(),
+            measured: 0,
+            spent: WorkerTime::default(),
+        })
     }
 
-    pub fn budget(&self) -> u64 {
-        let options = &self.ledger.site.options;
-        options.shard.share_of(options.budget.of(self.ledger.index.count()))
-    }
-
-    pub fn resume(&mut self, study: StudyId) -> Result<(), TuneError> {
-        (self.study, self.trials) = (Some(study), self.ledger.trials(study)?);
-        // A store may hold other shards' trials too.
-        let candidates = self.candidates();
-        self.trials.retain(|trial| candidates.contains(&trial.configuration));
+    /// Goes on from a study in the store. Its trials replace the job's.
+    pub fn resume(&mut self, stored: StoredStudy<'a>) -> Result<(), TuneError> {
+        self.trials = self.own_trials(&stored)?;
+        self.stored = Some(stored);
         Ok(())
     }
 
-    /// Has the study's stored trials measured again, but for those of other shards.
-    pub fn start_afresh(&mut self, study: StudyId) -> Result<(), TuneError> {
-        self.resume(study)?;
-        self.ledger.retire(study, &std::mem::take(&mut self.trials))
+    /// Returns a study's trials, but for those of other shards.
+    pub fn own_trials(&self, stored: &StoredStudy) -> Result<Vec<Trial>, TuneError> {
+        let candidates = self.candidates();
+        let mut trials = stored.trials(self.goals.needs(ENERGY))?;
+        trials.retain(|trial| candidates.contains(&trial.configuration));
+        Ok(trials)
     }
 
-    pub fn study_of(&self, trials: Vec<Trial>, reference: Reference) -> Study {
-        let resolution = self.ledger.device.hardware.timer_resolution;
-        Study::new(self.ledger.index, trials, self.baseline.clone(), reference, resolution, self.goals.clone())
-    }
-
+    /// Whether the store already has all that a run would add.
     pub fn is_done(&self) -> Result<bool, TuneError> {
-        let Some(study) = self.study else { return Ok(self.ledger.index.is_empty()) };
+        let Some(stored) = &self.stored else { return Ok(self.target.index.is_empty()) };
         let has_a_winner = self.trials.iter().any(|trial| trial.measurement.competing_time().is_some());
-        let has_enough =
-            self.trials.len() as u64 >= self.budget() || (self.ledger.site.options.accept_finished && has_a_winner);
-        Ok(has_enough && self.ledger.is_settled(study, &self.trials)?)
+        let has_enough = self.trials_left() == 0 || (self.target.context.options().accept_finished && has_a_winner);
+        Ok(has_enough && stored.is_settled(&self.trials)?)
     }
 
-    pub fn run(&mut self, crew: &mut Crew, supply: &Arc<Supply>) -> Result<(), TuneError> {
-        let progress = self.ledger.site.progress;
-        let (study, budget, candidates) =
-            (self.study.expect("a job is resumed before it runs"), self.budget(), self.candidates());
-        let Self { ledger, baseline, goals, trials, measured, spent, .. } = self;
-        let mut precedents = recorded_precedents(&ledger.site.options, ledger.index)?;
-        precedents.extend(if ledger.site.options.uses_stored_precedents {
-            ledger.precedents(study, trials)?
-        } else {
-            Vec::new()
-        });
-        let search = Search { candidates: &candidates, budget, baseline: baseline.as_ref(), goals, precedents };
-        let (compile, device) = (|configuration: &Configuration| ledger.launch(configuration), &ledger.device.name);
-        progress.started(&ledger.model[ledger.task].name, device, trials.len() as u64, budget);
-        let mut record = |trial: &Trial| {
-            ledger.save(study, trial)?;
-            *measured += 1;
-            *spent += trial.measurement.spent;
-            progress.measured(device, trial);
-            Ok(())
-        };
-        let left = budget.saturating_sub(trials.len() as u64);
-        let searched = crew.run(supply, &compile, left, ledger.wants_energy, |bench| {
-            search.run(&ledger.site.options, bench, trials, &mut record)
-        });
-        let result = searched.and_then(|()| self.compare_finalists(crew, supply, study));
-        progress.finished(&self.ledger.device.name);
+    pub fn trials_left(&self) -> u64 {
+        self.budget().saturating_sub(self.trials.len() as u64)
+    }
+
+    /// Searches, and compares the finalists. Each result is saved as it arrives.
+    pub fn run(&mut self, pool: &mut WorkerPool, data: &Arc<TaskData>) -> Result<(), TuneError> {
+        let progress = self.target.context.environment.progress;
+        let device = &self.target.device.name;
+        progress.started(self.target.task_name(), device, self.trials.len() as u64, self.budget());
+        let result = self.search(pool, data).and_then(|()| self.compare_finalists(pool, data));
+        progress.finished(device);
         result
     }
 
-    fn compare_finalists(&mut self, crew: &mut Crew, supply: &Arc<Supply>, study: StudyId) -> Result<(), TuneError> {
+    /// Makes a study of some trials, with this job's space and objectives.
+    pub fn study_of(&self, trials: Vec<Trial>, reference: Reference) -> Study {
+        let resolution = self.target.device.hardware.timer_resolution;
+        Study::new(self.target.index, trials, self.baseline.clone(), reference, resolution, self.goals.clone())
+    }
+
+    fn search(&mut self, pool: &mut WorkerPool, data: &Arc<TaskData>) -> Result<(), TuneError> {
+        let target = &self.target;
+        let options = target.context.options();
+        let progress = target.context.environment.progress;
+        let stored = self.stored.as_ref().expect("a job is resumed before it runs");
+        let mut precedents = Recording::precedents(&options.precedents, target.index, &options.stop, progress)?;
+        if options.uses_stored_precedents {
+            precedents.extend(stored.precedents(&self.trials)?);
+        }
+        let reference = match &self.reference {
+            Reference::FirstToRun { config } => target.index.space().locate_settings(config),
+            _ => None,
+        };
+        let search = Search {
+            options,
+            candidates: &self.candidates(),
+            budget: self.budget(),
+            reference: reference.as_ref(),
+            baseline: self.baseline.as_ref(),
+            goals: &self.goals,
+            precedents: &precedents,
+        };
+        let workload =
+            Workload { target, data, candidates: self.trials_left(), wants_energy: self.goals.needs(ENERGY) };
+        let mut record = |trial: &Trial| {
+            stored.save(trial)?;
+            self.measured += 1;
+            self.spent += trial.measurement.spent;
+            progress.measured(&target.device.name, trial);
+            Ok(())
+        };
+        with_bench(pool, &workload, |bench| search.run(bench, &mut self.trials, &mut record))
+    }
+
+    fn compare_finalists(&mut self, pool: &mut WorkerPool, data: &Arc<TaskData>) -> Result<(), TuneError> {
+        let stored = self.stored.as_ref().expect("a job is resumed before it runs");
         let mut compared = Vec::new();
         for _ in 0..MAX_COMPARISONS {
-            let mut finalists = timing::finalists(&self.trials);
-            if finalists.first().is_none_or(|leader| compared.contains(leader)) {
+            let mut positions = timing::finalists(&self.trials);
+            if positions.first().is_none_or(|leader| compared.contains(leader)) {
                 break;
             }
-            let is_baseline = |trial: &Trial| {
-                Some(&trial.configuration) == self.baseline.as_ref() && trial.measurement.time().is_some()
-            };
-            finalists.extend(self.trials.iter().position(is_baseline).filter(|at| !finalists.contains(at)));
-            let entrants: Vec<_> = finalists.iter().map(|at| &self.trials[*at]).collect();
-            let (measurements, spent) =
-                crew.compare(supply, &|configuration| self.ledger.launch(configuration), &entrants)?;
+            positions.extend(self.working_baseline().filter(|baseline| !positions.contains(baseline)));
+            let trials: Vec<_> = positions.iter().map(|position| &self.trials[*position]).collect();
+            let Retimed { measurements, spent } = finalists::retime(&trials, &self.target, data, pool)?;
             self.spent += spent;
-            for (at, measurement) in finalists.iter().zip(measurements) {
-                self.trials[*at].measurement = measurement;
-                self.ledger.save(study, &self.trials[*at])?;
+            for (position, measurement) in positions.iter().zip(measurements) {
+                self.trials[*position].measurement = measurement;
+                stored.save(&self.trials[*position])?;
             }
-            compared.extend(finalists);
+            compared.extend(positions);
         }
-        self.ledger.settle(study, &self.trials)
+        stored.settle(&self.trials)
+    }
+
+    /// Returns the position of the baseline's trial, if it ran correctly.
+    fn working_baseline(&self) -> Option<usize> {
+        let baseline = self.baseline.as_ref()?;
+        self.trials.iter().position(|trial| trial.configuration == *baseline && trial.measurement.time().is_some())
+    }
+
+    fn candidates(&self) -> Candidates {
+        Candidates::new(self.target.index, self.target.context.options().shard)
+    }
+
+    fn budget(&self) -> u64 {
+        self.target.context.options().trials_among(self.target.index.count())
     }
 }

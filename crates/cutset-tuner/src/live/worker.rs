@@ -1,185 +1,63 @@
 //! One worker process, under deadlines. Whatever goes wrong costs this process and nothing more.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
-use cutset_device::DeviceError;
 use cutset_device::Notice;
-use cutset_device::process::{Blobs, Child, Launcher, Scratch};
-use cutset_device::worker::{ROLE, WorkerFailure, WorkerReply, WorkerRequest};
-use cutset_model::device::{Device, Hardware};
+use cutset_device::process::{Blobs, Child, Scratch};
+use cutset_device::worker::{ROLE, WorkerReply, WorkerRequest};
+use cutset_model::device::Device;
 use cutset_model::units::{Nanos, format_time};
+use cutset_store::{Measurement, Outcome};
 
-use super::supply::Supply;
-use crate::measurement::{Measurement, Outcome};
-use crate::{Progress, TuneError, TunerOptions};
+use super::machine::MachineFailure;
+use super::setback::Setback;
+use super::task_data::TaskData;
+use crate::error::{TuneError, check_stop};
+use crate::options::TunerOptions;
+use crate::progress::Progress;
 
-/// How soon an interruption or a missed deadline is noticed.
+/// An interruption or a missed deadline is noticed within this time.
 const TICK: Duration = Duration::from_millis(25);
-/// For starting a driver and for uploads, which are no candidate's doing.
-const SET_UP_TIME: Duration = Duration::from_secs(120);
-const MAX_LOG_BYTES: usize = 16 << 10;
+/// This is the deadline for starting a driver and for uploads, which are no candidate's doing.
+pub(super) const SET_UP_TIME: Duration = Duration::from_secs(120);
+
+/// A worker on one device. It starts its process when that is needed, and again after losing it.
+pub(super) struct Worker<'a> {
+    pub environment: Arc<Environment<'a>>,
+    pub device: Device,
+    process: Option<Process>,
+}
 
 /// What all of a run's workers share.
-pub(super) struct Site<'a> {
+pub(super) struct Environment<'a> {
     pub options: TunerOptions,
     pub progress: &'a dyn Progress,
     pub scratch: Scratch,
-    /// How many workers are verifying at once. While they share a device, a launch's clock runs slower.
-    pub crowd: AtomicUsize,
+    /// The number of workers that are verifying. While they share a device, a launch's deadline runs slower.
+    pub verifying: AtomicU32,
 }
 
-pub(super) enum Setback {
-    /// The candidate's fault.
-    Trial(Box<Measurement>),
-    /// The source and the model disagree.
-    Signature(String),
-    Fatal(TuneError),
-}
-
-impl From<TuneError> for Setback {
-    fn from(error: TuneError) -> Self {
-        Self::Fatal(error)
-    }
-}
-
-/// It starts its process when needed, and again after losing it.
-pub(super) struct Worker<'a> {
-    site: Arc<Site<'a>>,
-    pub device: Device,
-    child: Option<Child>,
+struct Process {
+    child: Child,
+    /// Whether the reply to the request to open the device is still to be read.
     is_opening: bool,
-    supplied: Option<Arc<Supply>>,
+    data: Option<Arc<TaskData>>,
 }
 
-impl<'a> Worker<'a> {
-    pub fn new(site: &Arc<Site<'a>>, device: &Device) -> Self {
-        Self { site: site.clone(), device: device.clone(), child: None, is_opening: false, supplied: None }
-    }
-
-    /// Starts the process, without waiting for its driver.
-    pub fn wake(&mut self) -> Result<(), TuneError> {
-        if self.child.is_none() {
-            let mut child =
-                Child::spawn(&self.site.options.launcher, ROLE, &self.site.scratch).map_err(cannot_start)?;
-            child.send(&WorkerRequest::Open(Box::new(self.device.clone())), &[]).map_err(cannot_start)?;
-            (self.child, self.is_opening, self.supplied) = (Some(child), true, None);
-        }
-        Ok(())
-    }
-
-    pub fn supply(&mut self, supply: &Arc<Supply>) -> Result<(), TuneError> {
-        if self.child.is_none() || !self.supplied.as_ref().is_some_and(|supplied| Arc::ptr_eq(supplied, supply)) {
-            self.set_up(&WorkerRequest::Supply(supply.port_data()), &supply.blobs())?;
-            self.supplied = Some(supply.clone());
-        }
-        Ok(())
-    }
-
-    /// A request whose failure is the machine's.
-    pub fn set_up(&mut self, request: &WorkerRequest, blobs: &[&[u8]]) -> Result<WorkerReply, TuneError> {
-        self.open()?;
-        self.send(request, blobs);
-        self.await_set_up()
-    }
-
-    pub fn call(&mut self, request: &WorkerRequest, blobs: &[&[u8]]) -> Result<(WorkerReply, Blobs), Setback> {
-        self.open()?;
-        self.send(request, blobs);
-        self.await_reply(self.site.options.build_timeout).map_err(|setback| match setback {
-            // Stored, this would stay a failure after the disk has room again.
-            Setback::Trial(failed) if self.site.scratch.is_full() || failed.log.contains("No space left on device") => {
-                TuneError::Machine(format!("the disk that holds {} is full", self.site.scratch.path().display())).into()
-            }
-            other => other,
-        })
-    }
-
-    fn open(&mut self) -> Result<(), TuneError> {
-        self.wake()?;
-        if std::mem::take(&mut self.is_opening) { self.await_set_up().map(drop) } else { Ok(()) }
-    }
-
-    /// A failure to send shows when the reply is awaited.
-    fn send(&mut self, request: &WorkerRequest, blobs: &[&[u8]]) {
-        _ = self.child.as_mut().map(|child| child.send(request, blobs));
-    }
-
-    fn await_set_up(&mut self) -> Result<WorkerReply, TuneError> {
-        self.await_reply(SET_UP_TIME).map(|(reply, _)| reply).map_err(|setback| match setback {
-            Setback::Fatal(error) => error,
-            Setback::Signature(cause) => TuneError::Machine(cause),
-            Setback::Trial(failed) => {
-                TuneError::Machine(format!("cannot use device `{}`: {}", self.device.name, failed.log))
-            }
-        })
-    }
-
-    /// The child is put back only if it can still be trusted. Otherwise it is dropped, which kills it.
-    fn await_reply(&mut self, patience: Duration) -> Result<(WorkerReply, Blobs), Setback> {
-        let options = &self.site.options;
-        let mut child = self.child.take().expect("a request was sent");
-        let mut phase = Phase::Preparing;
-        let mut waited = Duration::ZERO;
-        loop {
-            let tick = Instant::now();
-            let mut enter = |next| {
-                phase = next;
-                waited = Duration::ZERO;
-            };
-            match child.receive(TICK) {
-                Ok(Some((WorkerReply::Preparing, _))) => enter(Phase::Preparing),
-                Ok(Some((WorkerReply::Running, _))) => enter(Phase::Running),
-                Ok(Some((WorkerReply::Notice(notice @ Notice::Waiting { .. }), _))) => {
-                    enter(Phase::Queueing(Some(notice)))
-                }
-                Ok(Some((WorkerReply::Notice(notice), _))) => self.site.progress.warn(&notice.to_string()),
-                Ok(Some((WorkerReply::Failed(failure), _))) => {
-                    self.child = failure.is_harmless().then_some(child);
-                    return Err(blame(failure, &self.device));
-                }
-                Ok(Some(answer)) => {
-                    self.child = Some(child);
-                    return Ok(answer);
-                }
-                // Time for which this process was itself suspended is not the candidate's.
-                Ok(None) => waited += self.charge(&mut phase, tick.elapsed().min(4 * TICK)),
-                Err(_) => return Err(failed(Outcome::Crashed, child.post_mortem())),
-            }
-            let (what, deadline) =
-                if phase == Phase::Running { ("a launch", options.launch_timeout) } else { ("the build", patience) };
-            if options.stop.is_due() {
-                return Err(TuneError::Interrupted.into());
-            } else if waited > deadline {
-                let log = format!("{what} took longer than {}", format_time(deadline.as_nanos() as Nanos));
-                let deadlines = Some(deadlines(options));
-                return Err(Setback::Trial(Box::new(Measurement {
-                    deadlines,
-                    ..Measurement::failed(Outcome::TimedOut, log)
-                })));
-            }
-        }
-    }
-
-    /// How much of a silence counts towards the deadline.
-    fn charge(&self, phase: &mut Phase, silence: Duration) -> Duration {
-        match phase {
-            Phase::Preparing => silence,
-            Phase::Running => silence / self.site.crowd.load(Ordering::Relaxed).max(1) as u32,
-            Phase::Queueing(notice) => {
-                // A shorter wait may be for one of this run's own workers.
-                if let Some(notice) = notice.take() {
-                    self.site.progress.warn(&notice.to_string());
-                }
-                Duration::ZERO
-            }
-        }
-    }
+/// A worker's final reply to a request.
+pub(super) struct Answer {
+    pub reply: WorkerReply,
+    pub blobs: Blobs,
 }
 
-/// What a worker last said that it was doing.
-#[derive(PartialEq)]
+/// What a worker last said that it was doing, and how much of that has counted towards a deadline.
+struct Activity {
+    phase: Phase,
+    elapsed: Duration,
+}
+
 enum Phase {
     Preparing,
     Running,
@@ -187,55 +65,158 @@ enum Phase {
     Queueing(Option<Notice>),
 }
 
-pub(super) fn deadlines(options: &TunerOptions) -> cutset_store::Deadlines {
-    [options.build_timeout, options.launch_timeout].map(|time| time.as_nanos() as Nanos).into()
-}
-
-fn blame(failure: WorkerFailure, device: &Device) -> Setback {
-    let outcome = match failure {
-        WorkerFailure::NoMeter(cause) => return no_meter(device, &cause).into(),
-        WorkerFailure::Device(DeviceError::Signature(message)) => return Setback::Signature(message),
-        WorkerFailure::Device(DeviceError::Build(_)) => Outcome::BuildFailed,
-        WorkerFailure::Device(DeviceError::Infeasible(_)) => Outcome::Infeasible,
-        WorkerFailure::Device(DeviceError::Driver(_) | DeviceError::NotInstalled(_)) => Outcome::LaunchFailed,
-        WorkerFailure::WrongOutput(_) => Outcome::WrongOutput,
-        WorkerFailure::OutOfBounds(_) => Outcome::OutOfBounds,
-    };
-    failed(outcome, failure.to_string())
-}
-
-pub(super) fn no_meter(device: &Device, cause: &str) -> TuneError {
-    TuneError::Machine(format!(
-        "`{}` has no metric `energy`: {cause}. Leave the metric out, or the device",
-        device.name
-    ))
-}
-
-pub(super) fn failed(outcome: Outcome, log: String) -> Setback {
-    Setback::Trial(Box::new(Measurement::failed(outcome, shortened(log))))
-}
-
-pub(super) fn shortened(mut log: String) -> String {
-    log.truncate(log.floor_char_boundary(MAX_LOG_BYTES));
-    log
-}
-
-/// A worker whose memory a kernel has overwritten may say anything.
-pub(super) fn nonsense(reply: &WorkerReply) -> Setback {
-    failed(Outcome::Crashed, format!("the worker process gave an unexpected reply: {reply:?}"))
-}
-
-fn cannot_start(error: std::io::Error) -> TuneError {
-    TuneError::Machine(format!("cannot start a worker process: {error}"))
-}
-
-/// This machine's devices. Another process asks, so that a broken driver cannot take this one down.
-pub fn discover(launcher: &Launcher) -> Result<Vec<Hardware>, TuneError> {
-    let scratch = Scratch::new().map_err(cannot_start)?;
-    let mut child = Child::spawn(launcher, ROLE, &scratch).map_err(cannot_start)?;
-    match child.send(&WorkerRequest::Discover, &[]).and_then(|()| child.receive(SET_UP_TIME)) {
-        Ok(Some((WorkerReply::Devices(found), _))) => Ok(found),
-        Ok(Some((WorkerReply::Failed(failure), _))) => Err(TuneError::Machine(failure.to_string())),
-        _ => Err(TuneError::Machine(format!("an OpenCL driver failed to list its devices: {}", child.post_mortem()))),
+impl<'a> Worker<'a> {
+    pub fn new(environment: &Arc<Environment<'a>>, device: &Device) -> Self {
+        Self { environment: environment.clone(), device: device.clone(), process: None }
     }
+
+    /// Starts the process if there is none, without waiting for its driver.
+    pub fn start(&mut self) -> Result<(), TuneError> {
+        if self.process.is_none() {
+            let Environment { options, scratch, .. } = &*self.environment;
+            let mut child = Child::spawn(&options.launcher, ROLE, scratch).map_err(cannot_start)?;
+            // A failure to send shows when the reply is awaited.
+            _ = child.send(&WorkerRequest::Open(Box::new(self.device.clone())), &[]);
+            self.process = Some(Process { child, is_opening: true, data: None });
+        }
+        Ok(())
+    }
+
+    /// Ends the process, so that the next request starts a new one.
+    pub fn discard_process(&mut self) {
+        self.process = None;
+    }
+
+    /// Gives the worker a task's buffers, unless it has them.
+    pub fn upload(&mut self, data: &Arc<TaskData>) -> Result<(), Setback> {
+        let held = self.process.as_ref().and_then(|process| process.data.as_ref());
+        if held.is_some_and(|held| Arc::ptr_eq(held, data)) {
+            return Ok(());
+        }
+        self.set_up(&WorkerRequest::Supply(data.descriptions()), &data.blobs())?;
+        if let Some(process) = &mut self.process {
+            process.data = Some(data.clone());
+        }
+        Ok(())
+    }
+
+    /// Makes a request that involves no candidate, so any failure is the machine's.
+    pub fn set_up(&mut self, request: &WorkerRequest, blobs: &[&[u8]]) -> Result<WorkerReply, Setback> {
+        self.send(request, blobs)?;
+        self.await_set_up()
+    }
+
+    /// Makes a request about a candidate, under the user's deadlines.
+    pub fn call(&mut self, request: &WorkerRequest, blobs: &[&[u8]]) -> Result<Answer, Setback> {
+        self.send(request, blobs)?;
+        self.await_answer(self.environment.options.build_timeout)
+    }
+
+    fn send(&mut self, request: &WorkerRequest, blobs: &[&[u8]]) -> Result<(), Setback> {
+        self.start()?;
+        if self.process.as_ref().is_some_and(|process| process.is_opening) {
+            self.await_set_up()?;
+        }
+        let process = self.process.as_mut().expect("a worker that answers keeps its process");
+        process.is_opening = false;
+        // A failure to send shows when the reply is awaited.
+        _ = process.child.send(request, blobs);
+        Ok(())
+    }
+
+    fn await_set_up(&mut self) -> Result<WorkerReply, Setback> {
+        let cause = match self.await_answer(SET_UP_TIME) {
+            Ok(answer) => return Ok(answer.reply),
+            Err(Setback::Failed(failure)) => match MachineFailure::in_log(&failure, "") {
+                Some(MachineFailure::Killed(cause)) => return Err(Setback::Killed(cause)),
+                _ => failure.log,
+            },
+            Err(Setback::Signature(cause)) => cause,
+            Err(other) => return Err(other),
+        };
+        self.discard_process();
+        Err(TuneError::Machine(format!("cannot use device `{}`: {cause}", self.device.name)).into())
+    }
+
+    /// The process is put back only if it can still be trusted. Otherwise it is dropped, which kills it.
+    fn await_answer(&mut self, time_to_prepare: Duration) -> Result<Answer, Setback> {
+        let mut process = self.process.take().expect("a request was sent");
+        let mut activity = Activity::new(Phase::Preparing);
+        loop {
+            let tick = Instant::now();
+            let Ok(message) = process.child.receive(TICK) else {
+                return Err(Setback::failed(Outcome::Crashed, process.child.post_mortem()));
+            };
+            match message {
+                // Time for which this process was itself suspended is not the candidate's.
+                None => activity.add_silence(tick.elapsed().min(4 * TICK), &self.environment),
+                Some((WorkerReply::Preparing, _)) => activity = Activity::new(Phase::Preparing),
+                Some((WorkerReply::Running, _)) => activity = Activity::new(Phase::Running),
+                Some((WorkerReply::Notice(notice @ Notice::Waiting { .. }), _)) => {
+                    activity = Activity::new(Phase::Queueing(Some(notice)));
+                }
+                Some((WorkerReply::Notice(notice), _)) => self.environment.progress.warn(&notice.to_string()),
+                Some((WorkerReply::Failed(failure), _)) => {
+                    self.process = failure.is_harmless().then_some(process);
+                    return Err(Setback::reported(failure, &self.device));
+                }
+                Some((reply, blobs)) => {
+                    self.process = Some(process);
+                    return Ok(Answer { reply, blobs });
+                }
+            }
+            check_stop(&self.environment.options.stop)?;
+            activity.check_deadline(time_to_prepare, &self.environment.options)?;
+        }
+    }
+}
+
+impl Environment<'_> {
+    /// Decides whether work that ended so is done once more: it is if a signal from outside ended its worker.
+    ///
+    /// A job scheduler signals all of a job's processes, and a worker may get its signal first. The second try then
+    /// finds the run interrupted.
+    pub fn allows_retry<T>(&self, ending: &Result<T, Setback>) -> bool {
+        let Err(Setback::Killed(cause)) = ending else { return false };
+        if !self.options.stop.is_due() {
+            self.progress.warn(&format!("a worker was killed from outside, so its work is done again: {cause}"));
+        }
+        true
+    }
+}
+
+impl Activity {
+    fn new(phase: Phase) -> Self {
+        Self { phase, elapsed: Duration::ZERO }
+    }
+
+    fn add_silence(&mut self, silence: Duration, environment: &Environment) {
+        match &mut self.phase {
+            Phase::Preparing => self.elapsed += silence,
+            Phase::Running => self.elapsed += silence / environment.verifying.load(Ordering::Relaxed).max(1),
+            Phase::Queueing(notice) => {
+                // The user is told only now, since a shorter wait may be for one of this run's own workers.
+                if let Some(notice) = notice.take() {
+                    environment.progress.warn(&notice.to_string());
+                }
+            }
+        }
+    }
+
+    fn check_deadline(&self, time_to_prepare: Duration, options: &TunerOptions) -> Result<(), Setback> {
+        let is_running = matches!(self.phase, Phase::Running);
+        let deadline = if is_running { options.launch_timeout } else { time_to_prepare };
+        if self.elapsed <= deadline {
+            return Ok(());
+        }
+        let what = if is_running { "a launch" } else { "the build" };
+        let log = format!("{what} took longer than {}", format_time(deadline.as_nanos() as Nanos));
+        let failure =
+            Measurement { deadlines: Some(options.deadlines()), ..Measurement::failed(Outcome::TimedOut, log) };
+        Err(Setback::Failed(Box::new(failure)))
+    }
+}
+
+pub(super) fn cannot_start(error: std::io::Error) -> TuneError {
+    TuneError::Machine(format!("cannot start a worker process: {error}"))
 }

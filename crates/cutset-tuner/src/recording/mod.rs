@@ -1,126 +1,100 @@
 //! Measurements that were made before, by any tuner: a CSV table, T4 results, or Kernel Tuner's or KTT's own JSON.
+//!
+//! A recording keeps only its text. Its rows are read one at a time, straight into the compact form that a search in
+//! one space needs, so memory stays a small multiple of the file's size.
 
+mod error;
 mod json;
+mod matched;
+mod matcher;
+mod notes;
+mod row;
 mod table;
+mod text;
 
-use std::io::Read;
+use std::fmt;
 use std::path::Path;
 
-use cutset_model::diagnostic::Diagnostics;
-use cutset_model::expr::Value;
-use cutset_model::metric;
-use cutset_model::space::Configuration;
-use cutset_model::units::Nanos;
+use cutset_model::stop::Stop;
 use cutset_space::Index;
-use indexmap::{IndexMap, IndexSet};
 
-use crate::measurement::Measurement;
+use self::error::ReadError;
+use self::json::Document;
+pub(crate) use self::matched::MatchedRows;
+use self::matcher::Matcher;
+use self::row::RowReader;
+use self::table::Table;
+use crate::error::TuneError;
+use crate::precedent::Precedent;
+use crate::progress::Progress;
 
-const MAX_BYTES: u64 = 1 << 30;
-const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
-/// What recordings call the energy of one run, in joules.
-const ENERGY_NAMES: [&str; 5] = [metric::ENERGY, "energy_j", "nvml_energy", "ps_energy", "pmt_energy"];
-
-type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
-
-#[derive(Debug, Default)]
+/// A file of measurements. `docs/search.md` describes the formats.
 pub struct Recording {
-    pub name: String,
-    /// Whether the file ends before it should, as an interrupted tuner leaves it. Its whole entries count.
-    pub is_cut_short: bool,
-    columns: Vec<String>,
-    /// So many of the last columns are metrics, unless the model has parameters of their names.
-    spare_columns: usize,
-    rows: Vec<(Vec<Value>, Measurement)>,
+    name: String,
+    reader: Box<dyn RowReader>,
 }
 
 impl Recording {
-    /// It may be gzipped.
-    pub fn load(path: &Path) -> Result<Self, Diagnostics> {
+    /// Reads a file, which may be gzipped, and finds out its format.
+    pub fn load(path: &Path, stop: &Stop) -> Result<Self, TuneError> {
         let name = path.display().to_string();
-        Self::read(path)
-            .map(|recording| Self { name: name.clone(), ..recording })
-            .map_err(|cause| format!("{name}: {cause}").into())
+        match text::read(path, stop).and_then(|text| reader_for(text, stop)) {
+            Ok(reader) => Ok(Self { name, reader }),
+            Err(error) => Err(error.in_file(&name)),
+        }
     }
 
-    fn read(path: &Path) -> Outcome<Self> {
-        let mut bytes = limited(std::fs::File::open(path)?)?;
-        if bytes.starts_with(&GZIP_MAGIC) {
-            bytes = limited(flate2::read::MultiGzDecoder::new(&bytes[..]))?;
-        }
-        let text = str::from_utf8(&bytes)
-            .map_err(|_| "it is not UTF-8 text; save it as UTF-8")?
-            .trim_start_matches('\u{feff}');
-        if text.trim_start().starts_with('{') { json::read(text) } else { table::read(text) }
+    pub(crate) fn name(&self) -> &str {
+        &self.name
     }
 
-    /// The time, and every other metric that a correct row has.
-    pub(crate) fn metrics(&self) -> Vec<&str> {
-        let names = self.rows.iter().flat_map(|(_, measurement)| measurement.metrics.keys().map(String::as_str));
-        [metric::TIME].into_iter().chain(names).collect::<IndexSet<_>>().into_iter().collect()
+    /// Returns the metric that the recording's tuner searched for, if it says so and that is not the time.
+    pub(crate) fn other_objective(&self) -> Option<&str> {
+        self.reader.other_objective()
     }
 
-    /// The rows that are feasible configurations. Of two for one, the later counts.
-    pub(crate) fn rows_in(&self, index: &Index) -> Result<IndexMap<Configuration, Measurement>, Diagnostics> {
-        let (parameters, mistake) =
-            (&index.space().parameters, |message: String| Err(format!("{}: {message}", self.name).into()));
-        let column = |name: &str| {
-            let exact = self.columns.iter().position(|column| column == name);
-            let is_free = |column: &String| parameters.iter().all(|parameter| parameter.name != *column);
-            exact
-                .or_else(|| self.columns.iter().position(|column| column.eq_ignore_ascii_case(name) && is_free(column)))
-        };
-        let columns: Vec<_> = parameters.iter().map(|parameter| column(&parameter.name)).collect();
-        if let Some((missing, _)) =
-            parameters.iter().zip(&columns).find(|(parameter, column)| column.is_none() && parameter.values.len() > 1)
-        {
-            return mistake(format!("it has no parameter `{}`; its own are {}", missing.name, self.columns.join(", ")));
+    /// Returns the rows that are feasible configurations, and warns of all that it leaves out.
+    pub(crate) fn rows_in(
+        &self,
+        index: &Index,
+        stop: &Stop,
+        progress: &dyn Progress,
+    ) -> Result<MatchedRows, TuneError> {
+        let mut notes = self.reader.notes();
+        let rows = Matcher::read(&*self.reader, index, &mut notes, stop).map_err(|error| error.in_file(&self.name))?;
+        for warning in notes.warnings(&self.name) {
+            progress.warn(&warning);
         }
-        let varies = |at: &usize| self.rows.iter().any(|(values, _)| values[*at] != self.rows[0].0[*at]);
-        let settings = 0..self.columns.len() - self.spare_columns;
-        if let Some(extra) = settings.filter(|at| !columns.contains(&Some(*at))).find(varies) {
-            return mistake(format!(
-                "the column `{}` varies, but it is not a parameter of the model",
-                self.columns[extra]
-            ));
+        if rows.sorted_rows.is_empty() && !index.is_empty() {
+            return Err(ReadError::invalid("none of its rows is a feasible configuration").in_file(&self.name));
         }
-        let located = self.rows.iter().filter_map(|(values, measurement)| {
-            let positions = parameters
-                .iter()
-                .zip(&columns)
-                .map(|(parameter, column)| column.map_or(Some(0), |at| parameter.position(values[at])));
-            let configuration =
-                positions.collect::<Option<_>>().map(Configuration).filter(|own| index.contains(own))?;
-            let mut measurement = measurement.clone();
-            measurement.metrics.retain(|name, _| columns.iter().flatten().all(|at| self.columns[*at] != *name));
-            Some((configuration, measurement))
-        });
-        let rows: IndexMap<_, _> = located.collect();
-        if rows.is_empty() && !index.is_empty() {
-            mistake("none of its rows is a feasible configuration".into())
-        } else {
-            Ok(rows)
-        }
+        Ok(rows)
+    }
+
+    /// Returns what each of some recordings can tell a search in this space.
+    pub(crate) fn precedents(
+        recordings: &[Self],
+        index: &Index,
+        stop: &Stop,
+        progress: &dyn Progress,
+    ) -> Result<Vec<Precedent>, TuneError> {
+        recordings.iter().map(|recording| Ok(recording.rows_in(index, stop, progress)?.into_precedent())).collect()
     }
 }
 
-fn limited(source: impl Read) -> Outcome<Vec<u8>> {
-    let mut bytes = Vec::new();
-    if source.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
-        return Err(format!("it is past the limit of {} GiB", MAX_BYTES >> 30).into());
+impl fmt::Debug for Recording {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Recording").field("name", &self.name).finish_non_exhaustive()
     }
-    Ok(bytes)
 }
 
-/// A correct row. `time` is in nanoseconds.
-fn measurement<'a>(time: f64, others: impl Iterator<Item = (&'a str, f64)>) -> Option<Measurement> {
-    let mut metrics = IndexMap::new();
-    for (name, value) in others.filter(|(name, value)| value.is_finite() && *name != metric::TIME) {
-        metrics.entry(if ENERGY_NAMES.contains(&name) { metric::ENERGY } else { name }.to_owned()).or_insert(value);
+fn reader_for(text: String, stop: &Stop) -> Result<Box<dyn RowReader>, ReadError> {
+    match text.trim_start().chars().next() {
+        None => Err(ReadError::invalid("it is empty")),
+        Some('{') => Ok(Box::new(Document::open(text, stop)?)),
+        Some(_) => Ok(Box::new(Table::open(text, stop)?)),
     }
-    (0.0..1e18).contains(&time).then(|| Measurement {
-        samples: vec![time.round() as Nanos],
-        metrics,
-        ..Measurement::default()
-    })
 }
+
+#[cfg(test)]
+mod tests;

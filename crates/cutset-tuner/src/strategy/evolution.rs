@@ -4,14 +4,17 @@ use cutset_model::space::Configuration;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
-use super::simple::Uniform;
-use super::{History, Strategy, ranks};
+use super::interface::{History, Strategy, StrategySetup};
+use super::ranks;
+use super::uniform::Uniform;
 use crate::candidates::{Candidates, Random};
 
 /// The best so many trials breed. The first so many are random.
 const POPULATION: usize = 16;
 const MUTATION_RATE: f64 = 0.3;
-const LEAPS: usize = 20;
+/// A mutation also considers so many random changes of two parameters.
+const DOUBLE_CHANGES: usize = 20;
+/// After so many children that were taken or infeasible, a random candidate is proposed.
 const MAX_TRIES: usize = 50;
 
 pub(super) struct Evolution<'a> {
@@ -21,39 +24,64 @@ pub(super) struct Evolution<'a> {
 }
 
 impl<'a> Evolution<'a> {
-    pub fn new(candidates: &'a Candidates, mut random: Random) -> Self {
-        Self { candidates, uniform: Uniform::new(candidates, Random::from_rng(&mut random)), random }
+    pub fn new(setup: &StrategySetup<'a>) -> Self {
+        let mut random = setup.random();
+        let uniform = Uniform::new(setup.candidates, Random::from_rng(&mut random));
+        Self { candidates: setup.candidates, uniform, random }
     }
 
     fn breed(&mut self, history: &History) -> Option<Configuration> {
-        let Self { candidates, random, .. } = self;
-        let order = ranks::best_first(&ranks::blend(&ranks::by_objective(history.costs), random));
-        (0..MAX_TRIES).find_map(|_| {
-            // The better of two, drawn at random.
-            let mut parent = || {
-                &history.trials[order[random.random_range(0..POPULATION).min(random.random_range(0..POPULATION))]]
-                    .configuration
-            };
-            let (mother, father) = (parent(), parent());
-            let child = Configuration(
-                mother.0.iter().zip(&father.0).map(|(a, b)| if random.random() { *a } else { *b }).collect(),
-            );
-            if candidates.contains(&child) && !history.taken.contains(&child) && !random.random_bool(MUTATION_RATE) {
+        let scores = ranks::blend(&ranks::by_objective(history.costs), &mut self.random);
+        let best_first = ranks::best_first(&scores);
+        for _ in 0..MAX_TRIES {
+            let mother = &history.trials[best_first[self.tournament()]].configuration;
+            let father = &history.trials[best_first[self.tournament()]].configuration;
+            let child = self.cross(mother, father);
+            let is_usable = self.candidates.contains(&child) && !history.taken.contains(&child);
+            if is_usable && !self.random.random_bool(MUTATION_RATE) {
                 return Some(child);
             }
-            // This also mends a child that breaks a constraint.
-            let mut mutants = candidates.neighbours(&child, LEAPS, random);
-            mutants.retain(|mutant| !history.taken.contains(mutant));
-            mutants.choose(random).cloned()
-        })
+            if let Some(mutant) = self.mutate(&child, history) {
+                return Some(mutant);
+            }
+        }
+        None
+    }
+
+    /// Returns the better of two ranks in the population, drawn at random.
+    fn tournament(&mut self) -> usize {
+        let first = self.random.random_range(0..POPULATION);
+        let second = self.random.random_range(0..POPULATION);
+        first.min(second)
+    }
+
+    /// Takes each parameter from either parent.
+    fn cross(&mut self, mother: &Configuration, father: &Configuration) -> Configuration {
+        let mut child = mother.clone();
+        for (position, fathers) in child.0.iter_mut().zip(&father.0) {
+            let keeps_mothers: bool = self.random.random();
+            if !keeps_mothers {
+                *position = *fathers;
+            }
+        }
+        child
+    }
+
+    /// Returns an untaken neighbour. That also mends a child which breaks a constraint.
+    fn mutate(&mut self, child: &Configuration, history: &History) -> Option<Configuration> {
+        let mut mutants = self.candidates.neighbours(child, DOUBLE_CHANGES, &mut self.random);
+        mutants.retain(|mutant| !history.taken.contains(mutant));
+        mutants.choose(&mut self.random).cloned()
     }
 }
 
 impl Strategy for Evolution<'_> {
     fn propose(&mut self, history: &History) -> Option<Configuration> {
-        (history.trials.len() >= POPULATION)
-            .then(|| self.breed(history))
-            .flatten()
-            .or_else(|| self.uniform.propose(history))
+        if history.trials.len() >= POPULATION
+            && let Some(child) = self.breed(history)
+        {
+            return Some(child);
+        }
+        self.uniform.propose(history)
     }
 }

@@ -2,6 +2,7 @@
 
 mod architecture;
 mod awkward_kernels;
+mod blame;
 mod bundled_models;
 mod cluster;
 mod drafts;

@@ -7,85 +7,161 @@
 mod algebra;
 mod covariance;
 mod features;
-mod lore;
 mod process;
+mod training;
+mod transfer;
 
-use covariance::Covariance;
 use cutset_model::space::Configuration;
-use features::Axes;
-use lore::Lore;
-use process::Process;
+use cutset_model::stop::Stop;
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 
-use super::simple::Uniform;
-use super::{History, Precedent, Strategy, ranks};
+use self::covariance::Covariance;
+use self::features::Axes;
+use self::process::{Entry, Process};
+use self::training::{FIRST_FIT_STEPS, LATER_FIT_STEPS, representatives};
+use self::transfer::TransferModel;
+use super::interface::{History, Strategy, StrategySetup};
+use super::ranks;
+use super::uniform::Uniform;
 use crate::candidates::{Candidates, Random};
 
 /// So many results come before the first fit. Precedents stand in for some.
 const FIRST_TRIALS: usize = 5;
 const FIRST_TRIALS_WITH_PRECEDENTS: usize = 3;
-/// The process learns from at most so many trials, since its cost grows with their cube.
-const MAX_ROWS: usize = 256;
-const FIRST_FIT_STEPS: usize = 16;
-const LATER_FIT_STEPS: usize = 6;
 
+/// A new pool has so many random candidates.
 const SAMPLED: usize = 1000;
+/// A new pool has at most so many from each other source.
 const CARRIED_OVER: usize = 300;
-/// The pool has the neighbours of so many of the best trials, and of the most promising candidates.
+/// The pool has the neighbours of so many of the best trials, and of as many of the most promising candidates.
 const CENTRES: usize = 8;
-const LEAPS: usize = 60;
+/// Among a centre's neighbours are so many random changes of two parameters.
+const DOUBLE_CHANGES: usize = 60;
 
 pub(super) struct Surrogate<'a> {
     candidates: &'a Candidates,
+    stop: &'a Stop,
     uniform: Uniform<'a>,
     random: Random,
     axes: Axes,
-    lore: Option<Lore>,
+    transfer: Option<TransferModel>,
     covariance: Covariance,
     process: Process,
-    /// How many trials there were at the last fit.
-    fitted: Option<usize>,
+    trials_at_last_fit: Option<usize>,
+}
+
+impl Strategy for Surrogate<'_> {
+    fn propose(&mut self, history: &History) -> Option<Configuration> {
+        if !self.has_enough_to_learn_from(history) {
+            return self.opening(history);
+        }
+        let objectives = ranks::by_objective(history.costs);
+        let scores = ranks::blend(&objectives, &mut self.random);
+        if self.is_due_for_a_fit(history) {
+            self.refit(history, &objectives, &scores);
+        }
+        let leader = &history.trials[ranks::best_first(&scores)[0]].configuration;
+        if self.process.add_leader(leader) {
+            self.pool_around(leader, history);
+        }
+        if self.stop.is_due() {
+            return None;
+        }
+        let known = history.trials.iter().map(|trial| &trial.configuration).zip(scores).collect();
+        let next = self.process.take_best(&known).or_else(|| self.uniform.propose(history))?;
+        self.process.add_row(self.entry(next.clone()));
+        Some(next)
+    }
 }
 
 impl<'a> Surrogate<'a> {
-    pub fn new(candidates: &'a Candidates, precedents: &[Precedent], mut random: Random) -> Self {
+    pub fn new(setup: &StrategySetup<'a>) -> Self {
+        let &StrategySetup { candidates, precedents, stop, .. } = setup;
+        let mut random = setup.random();
         let axes = Axes::new(candidates.index.space());
-        let lore = Lore::new(precedents, &axes, &mut random);
-        let covariance = lore.as_ref().map_or_else(|| Covariance::new(axes.count()), |lore| lore.covariance.clone());
-        let (uniform, process) =
-            (Uniform::new(candidates, Random::from_rng(&mut random)), Process::new(covariance.clone()));
-        Self { candidates, uniform, random, axes, lore, covariance, process, fitted: None }
+        let transfer = TransferModel::fit(precedents, &axes, &mut random, stop);
+        let covariance = match &transfer {
+            Some(transfer) => transfer.covariance.clone(),
+            None => Covariance::new(axes.count()),
+        };
+        let uniform = Uniform::new(candidates, Random::from_rng(&mut random));
+        let process = Process::new(covariance.clone());
+        Self { candidates, stop, uniform, random, axes, transfer, covariance, process, trials_at_last_fit: None }
+    }
+
+    fn has_enough_to_learn_from(&self, history: &History) -> bool {
+        let needed = if self.transfer.is_some() { FIRST_TRIALS_WITH_PRECEDENTS } else { FIRST_TRIALS };
+        history.trials.len() >= needed && history.costs.iter().any(Option::is_some)
+    }
+
+    /// The precedents' best take turns with random trials, which show whether the precedents hold.
+    fn opening(&mut self, history: &History) -> Option<Configuration> {
+        let is_precedents_turn = history.taken.len().is_multiple_of(2) || history.taken.len() < 2;
+        let is_open = |own: &&Configuration| self.candidates.contains(own) && !history.taken.contains(own);
+        if is_precedents_turn && let Some(favourite) = self.favourites().iter().find(is_open) {
+            return Some(favourite.clone());
+        }
+        self.uniform.propose(history)
+    }
+
+    fn favourites(&self) -> &[Configuration] {
+        self.transfer.as_ref().map_or(&[], |transfer| &transfer.favourites)
+    }
+
+    /// A fit is due whenever the trials have grown by an eighth, within bounds.
+    fn is_due_for_a_fit(&self, history: &History) -> bool {
+        self.trials_at_last_fit.is_none_or(|then| history.trials.len() >= then + (then / 8).clamp(4, 32))
     }
 
     /// Fits the covariance again, and starts a new process and pool.
     fn refit(&mut self, history: &History, objectives: &[Vec<f32>], scores: &[f32]) {
         let kept = representatives(objectives, &mut self.random);
-        let points: Vec<_> = kept.iter().map(|at| self.axes.point(&history.trials[*at].configuration)).collect();
-        let results: Vec<_> = objectives.iter().map(|scores| kept.iter().map(|at| scores[*at]).collect()).collect();
-        let steps = if self.fitted.is_none() { FIRST_FIT_STEPS } else { LATER_FIT_STEPS };
-        self.covariance.fit(&points.iter().collect::<Vec<_>>(), &results, steps);
-        let promising =
-            std::mem::replace(&mut self.process, Process::new(self.covariance.clone())).most_promising(CARRIED_OVER);
-        self.fitted = Some(history.trials.len());
+        let learnt: Vec<_> = kept.iter().map(|trial| &history.trials[*trial].configuration).collect();
+        let points: Vec<_> = learnt.iter().map(|configuration| self.axes.point(configuration)).collect();
+        let results: Vec<_> = objectives.iter().map(|all| kept.iter().map(|trial| all[*trial]).collect()).collect();
+        let steps = if self.trials_at_last_fit.is_none() { FIRST_FIT_STEPS } else { LATER_FIT_STEPS };
+        self.covariance.fit(&points, &results, steps, self.stop);
+        self.trials_at_last_fit = Some(history.trials.len());
 
-        let learnt = kept.iter().map(|at| &history.trials[*at].configuration).chain(history.pending);
-        learnt.for_each(|configuration| self.process.add_row(self.describe(configuration.clone())));
-        let best = ranks::best_first(scores).into_iter().take(CENTRES).map(|at| &history.trials[at].configuration);
-        best.chain(promising.iter().take(CENTRES)).for_each(|centre| self.pool_around(centre, history));
-        let favourites = self.lore.iter().flat_map(|lore| &lore.favourites).take(CARRIED_OVER);
-        let mut others: Vec<_> =
-            favourites.filter(|favourite| self.candidates.contains(favourite)).cloned().chain(promising).collect();
-
-        match self.candidates.count() {
-            count if count <= SAMPLED as u64 => others.extend(self.candidates.iter()),
-            _ => others.extend((0..SAMPLED).filter_map(|_| self.candidates.sample(&mut self.random))),
+        let previous = std::mem::replace(&mut self.process, Process::new(self.covariance.clone()));
+        for configuration in learnt.into_iter().chain(history.pending) {
+            self.process.add_row(self.entry(configuration.clone()));
         }
-        self.pool(others, history);
+        self.fill_pool(previous.most_promising(CARRIED_OVER), scores, history);
+    }
+
+    fn fill_pool(&mut self, promising: Vec<Configuration>, scores: &[f32], history: &History) {
+        for trial in ranks::best_first(scores).into_iter().take(CENTRES) {
+            self.pool_around(&history.trials[trial].configuration, history);
+        }
+        for centre in promising.iter().take(CENTRES) {
+            self.pool_around(centre, history);
+        }
+        let favourites = self.favourites().iter().take(CARRIED_OVER);
+        let favourites = favourites.filter(|favourite| self.candidates.contains(favourite)).cloned().collect();
+        self.pool(favourites, history);
+        self.pool(promising, history);
+        let sample = self.sample();
+        self.pool(sample, history);
+    }
+
+    fn sample(&mut self) -> Vec<Configuration> {
+        if self.candidates.count() <= SAMPLED as u64 {
+            return self.candidates.iter().collect();
+        }
+        let mut sample = Vec::new();
+        while sample.len() < SAMPLED && !self.stop.is_due() {
+            sample.extend(self.candidates.sample(&mut self.random));
+        }
+        sample
     }
 
     fn pool_around(&mut self, centre: &Configuration, history: &History) {
-        let mut neighbours = self.candidates.neighbours(centre, LEAPS, &mut self.random);
+        if self.stop.is_due() {
+            return;
+        }
+        let mut neighbours = self.candidates.neighbours(centre, DOUBLE_CHANGES, &mut self.random);
         if neighbours.len() > CARRIED_OVER {
             neighbours.shuffle(&mut self.random);
             neighbours.truncate(CARRIED_OVER);
@@ -95,61 +171,18 @@ impl<'a> Surrogate<'a> {
 
     fn pool(&mut self, configurations: Vec<Configuration>, history: &History) {
         for configuration in configurations {
+            if self.stop.is_due() {
+                return;
+            }
             if !history.taken.contains(&configuration) && !self.process.has_candidate(&configuration) {
-                self.process.add_candidate(self.describe(configuration));
+                self.process.add_candidate(self.entry(configuration));
             }
         }
     }
 
-    fn describe(&self, configuration: Configuration) -> process::Entry {
+    fn entry(&self, configuration: Configuration) -> Entry {
         let point = self.axes.point(&configuration);
-        process::Entry { hint: self.lore.as_ref().map_or(0.0, |lore| lore.score(&point)), point, configuration }
+        let hint = self.transfer.as_ref().map_or(0.0, |transfer| transfer.score(&point));
+        Entry { configuration, point, hint }
     }
-}
-
-impl Strategy for Surrogate<'_> {
-    fn propose(&mut self, history: &History) -> Option<Configuration> {
-        let count = history.trials.len();
-        let favourite = |lore: &Lore| {
-            lore.favourites.iter().find(|own| self.candidates.contains(own) && !history.taken.contains(own)).cloned()
-        };
-        let first = if self.lore.is_some() { FIRST_TRIALS_WITH_PRECEDENTS } else { FIRST_TRIALS };
-        if count < first || history.costs.iter().all(Option::is_none) {
-            // Random trials in between show whether the precedents hold.
-            let is_its_turn = history.taken.len().is_multiple_of(2) || history.taken.len() < 2;
-            return self
-                .lore
-                .as_ref()
-                .filter(|_| is_its_turn)
-                .and_then(favourite)
-                .or_else(|| self.uniform.propose(history));
-        }
-        let objectives = ranks::by_objective(history.costs);
-        let scores = ranks::blend(&objectives, &mut self.random);
-        if self.fitted.is_none_or(|fitted| count >= fitted + (fitted / 8).clamp(4, 32)) {
-            self.refit(history, &objectives, &scores);
-        }
-        let leader = &history.trials[ranks::best_first(&scores)[0]].configuration;
-        if self.process.is_new_leader(leader) {
-            self.pool_around(leader, history);
-        }
-        let known = history.trials.iter().map(|trial| &trial.configuration).zip(scores).collect();
-        let next = self.process.take_best(&known).or_else(|| self.uniform.propose(history))?;
-        self.process.add_row(self.describe(next.clone()));
-        Some(next)
-    }
-}
-
-/// The trials to learn from. Of too many: the best in each objective, the latest, and others at random.
-fn representatives(objectives: &[Vec<f32>], random: &mut Random) -> Vec<usize> {
-    let mut others: Vec<_> = (0..objectives[0].len()).collect();
-    if others.len() <= MAX_ROWS {
-        return others;
-    }
-    let best = objectives
-        .iter()
-        .flat_map(|scores| ranks::best_first(scores).into_iter().take(MAX_ROWS / 2 / objectives.len()));
-    let latest = others.split_off(others.len() - MAX_ROWS / 4);
-    others.shuffle(random);
-    best.chain(latest).chain(others).collect::<indexmap::IndexSet<_>>().into_iter().take(MAX_ROWS).collect()
 }

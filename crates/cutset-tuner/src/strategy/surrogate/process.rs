@@ -1,5 +1,7 @@
 //! A Gaussian process with a pool of candidates, whose predictions follow each new row in linear time.
 
+use std::f64::consts::{SQRT_2, TAU};
+
 use cutset_model::space::Configuration;
 use rustc_hash::{FxHashMap, FxHashSet};
 use statrs::function::erf::erfc;
@@ -11,101 +13,122 @@ use super::features::Point;
 /// The prior for how far the precedents hold here, from 0 to 1, and its precision.
 const TRUST: f32 = 0.6;
 const TRUST_PRECISION: f32 = 4.0;
-
-pub(super) struct Entry {
-    pub configuration: Configuration,
-    pub point: Point,
-    /// Its score by the precedents, or 0.
-    pub hint: f32,
-}
+/// Rounding can take a candidate's variance below zero.
+const LEAST_VARIANCE: f32 = 1e-6;
 
 pub(super) struct Process {
     covariance: Covariance,
+    /// The configurations that it learns from.
     rows: Vec<Entry>,
+    /// The factor L of the rows' covariance matrix.
     factor: Cholesky,
     pool: Vec<Candidate>,
+    /// Every configuration that has been in the pool.
     pooled: FxHashSet<Configuration>,
+    /// The trials that have led since the process began.
     leaders: FxHashSet<Configuration>,
+}
+
+/// A configuration as the process sees it.
+pub(super) struct Entry {
+    pub configuration: Configuration,
+    pub point: Point,
+    /// Its score by the precedents, or 0 without any.
+    pub hint: f32,
 }
 
 struct Candidate {
     entry: Entry,
     /// L⁻¹ k, where k is its covariance with each row.
-    reach: Vec<f32>,
+    projection: Vec<f32>,
     variance: f32,
     /// Its expected improvement at the last choice.
-    promise: f32,
+    improvement: f32,
 }
+
+/// The scores of the trials that have been measured.
+type Scores<'a> = FxHashMap<&'a Configuration, f32>;
 
 impl Process {
     pub fn new(covariance: Covariance) -> Self {
-        let (rows, factor, pool, pooled, leaders) = Default::default();
-        Self { covariance, rows, factor, pool, pooled, leaders }
+        Self {
+            covariance,
+            rows: Vec::new(),
+            factor: Cholesky::default(),
+            pool: Vec::new(),
+            pooled: FxHashSet::default(),
+            leaders: FxHashSet::default(),
+        }
     }
 
-    /// A trial, whose score may still be unknown.
+    /// Adds a trial, whose score may still be unknown.
     pub fn add_row(&mut self, entry: Entry) {
         self.factor.grow(self.against_rows(&entry.point), self.covariance.variance());
-        for Candidate { entry: own, reach, variance, .. } in &mut self.pool {
-            let next = self.factor.next(reach, self.covariance.between(&own.point, &entry.point));
-            reach.push(next);
-            *variance -= next * next;
+        for candidate in &mut self.pool {
+            let covariance = self.covariance.between(&candidate.entry.point, &entry.point);
+            let next = self.factor.next(&candidate.projection, covariance);
+            candidate.projection.push(next);
+            candidate.variance -= next * next;
         }
         self.rows.push(entry);
     }
 
     pub fn add_candidate(&mut self, entry: Entry) {
-        let mut reach = self.against_rows(&entry.point);
-        self.factor.solve(&mut reach);
+        let mut projection = self.against_rows(&entry.point);
+        self.factor.solve(&mut projection);
+        let variance = self.covariance.amplitude() - dot(&projection, &projection);
         self.pooled.insert(entry.configuration.clone());
-        self.pool.push(Candidate {
-            entry,
-            variance: self.covariance.amplitude() - dot(&reach, &reach),
-            reach,
-            promise: 0.0,
-        });
+        self.pool.push(Candidate { entry, projection, variance, improvement: 0.0 });
     }
 
     pub fn has_candidate(&self, configuration: &Configuration) -> bool {
         self.pooled.contains(configuration)
     }
 
-    /// True the first time.
-    pub fn is_new_leader(&mut self, configuration: &Configuration) -> bool {
+    /// Notes that a trial leads, and returns whether that is new.
+    pub fn add_leader(&mut self, configuration: &Configuration) -> bool {
         self.leaders.insert(configuration.clone())
     }
 
     /// Removes the candidate with the highest expected improvement from the pool.
+    pub fn take_best(&mut self, scores: &Scores) -> Option<Configuration> {
+        let results = self.whiten(scores, |_, score| score);
+        let hints = self.whiten(scores, |row, _| row.hint);
+        // Generalised least squares gives the share of the hints that the results bear out.
+        let trust = (dot(&results, &hints) + TRUST_PRECISION * TRUST) / (dot(&hints, &hints) + TRUST_PRECISION);
+        let trust = trust.clamp(0.0, 1.0);
+        let residuals: Vec<_> = results.iter().zip(hints).map(|(result, hint)| result - trust * hint).collect();
+        let best_score = scores.values().copied().fold(f32::MIN, f32::max);
+        for candidate in &mut self.pool {
+            let mean = trust * candidate.entry.hint + dot(&candidate.projection, &residuals);
+            let deviation = candidate.variance.max(LEAST_VARIANCE).sqrt();
+            candidate.improvement = expected_improvement(mean - best_score, deviation);
+        }
+        let improvement = |candidate: &usize| self.pool[*candidate].improvement;
+        let best = (0..self.pool.len()).max_by(|a, b| improvement(a).total_cmp(&improvement(b)))?;
+        Some(self.pool.swap_remove(best).entry.configuration)
+    }
+
+    /// Returns the candidates that had the highest expected improvement at the last choice.
+    pub fn most_promising(mut self, count: usize) -> Vec<Configuration> {
+        self.pool.sort_by(|a, b| b.improvement.total_cmp(&a.improvement));
+        self.pool.into_iter().take(count).map(|candidate| candidate.entry.configuration).collect()
+    }
+
+    /// Returns L⁻¹ v, where v has a `value` of each row and its score.
     ///
     /// A row without a score is believed to be what the rows before it predict. That leaves the means as they are and
     /// shrinks the variance around it, so the configurations of one batch spread out.
-    pub fn take_best(&mut self, scores: &FxHashMap<&Configuration, f32>) -> Option<Configuration> {
-        let whiten = |value: &dyn Fn(&Entry, f32) -> f32| {
-            let mut solved = Vec::with_capacity(self.rows.len());
-            for row in &self.rows {
-                solved.push(
-                    scores.get(&row.configuration).map_or(0.0, |score| self.factor.next(&solved, value(row, *score))),
-                );
-            }
-            solved
-        };
-        let (results, hints) = (whiten(&|_, score| score), whiten(&|row, _| row.hint));
-        // By generalised least squares.
-        let trust = ((dot(&results, &hints) + TRUST_PRECISION * TRUST) / (dot(&hints, &hints) + TRUST_PRECISION))
-            .clamp(0.0, 1.0);
-        let residuals: Vec<_> = results.iter().zip(hints).map(|(result, hint)| result - trust * hint).collect();
-        let best = scores.values().copied().fold(f32::MIN, f32::max);
-        for Candidate { entry, reach, variance, promise } in &mut self.pool {
-            *promise =
-                expected_improvement(trust * entry.hint + dot(reach, &residuals) - best, variance.max(1e-6).sqrt());
+    fn whiten(&self, scores: &Scores, value: impl Fn(&Entry, f32) -> f32) -> Vec<f32> {
+        let mut solved = Vec::with_capacity(self.rows.len());
+        for row in &self.rows {
+            let next = match scores.get(&row.configuration) {
+                Some(score) => self.factor.next(&solved, value(row, *score)),
+                None => 0.0,
+            };
+            solved.push(next);
         }
-        let at = (0..self.pool.len()).max_by(|a, b| self.pool[*a].promise.total_cmp(&self.pool[*b].promise))?;
-        Some(self.pool.swap_remove(at).entry.configuration)
-    }
-
-    pub fn most_promising(mut self, count: usize) -> Vec<Configuration> {
-        self.pool.sort_by(|a, b| b.promise.total_cmp(&a.promise));
-        self.pool.into_iter().take(count).map(|candidate| candidate.entry.configuration).collect()
+        solved
     }
 
     fn against_rows(&self, point: &Point) -> Vec<f32> {
@@ -113,10 +136,10 @@ impl Process {
     }
 }
 
-/// Of a normal variable over 0.
+/// Returns the expected excess of a normal variable over 0.
 fn expected_improvement(mean: f32, deviation: f32) -> f32 {
     let z = f64::from(mean / deviation);
-    let (below, density) =
-        (0.5 * erfc(-z / std::f64::consts::SQRT_2), (-0.5 * z * z).exp() / std::f64::consts::TAU.sqrt());
-    deviation * (z * below + density) as f32
+    let probability = 0.5 * erfc(-z / SQRT_2);
+    let density = (-0.5 * z * z).exp() / TAU.sqrt();
+    deviation * (z * probability + density) as f32
 }

@@ -1,7 +1,7 @@
 //! A configuration together with what trying it showed.
 
 use cutset_model::space::Configuration;
-pub use cutset_store::{Measurement, Outcome, WorkerTime};
+use cutset_store::Measurement;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Trial {

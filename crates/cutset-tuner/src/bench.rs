@@ -1,0 +1,37 @@
+//! Where a search's measurements come from: workers on a device, or a recording.
+
+use cutset_model::space::Configuration;
+use cutset_model::units::Nanos;
+
+use crate::error::TuneError;
+use crate::trial::Trial;
+
+/// Measures the configurations that it is given, in any order.
+pub(crate) trait Bench {
+    fn capacity(&self) -> Capacity;
+
+    /// Starts work on a configuration, without waiting for it.
+    fn submit(&mut self, configuration: Configuration) -> Result<(), TuneError>;
+
+    /// Waits for one submitted configuration. It may cut short the timing of one that is clearly slower than `best`.
+    fn next(&mut self, best: Option<Nanos>) -> Result<BenchResult, TuneError>;
+
+    /// Lets the bench abandon the configurations that it has not started.
+    fn wind_down(&mut self) {}
+}
+
+/// How many configurations keep a bench busy.
+#[derive(Clone, Copy)]
+pub(crate) struct Capacity {
+    /// It works on this many at once.
+    pub at_once: usize,
+    /// This many more are worth queueing, so that no worker waits.
+    pub queued: usize,
+}
+
+/// What became of a submitted configuration.
+pub(crate) enum BenchResult {
+    Measured(Box<Trial>),
+    /// The search ended before it was measured.
+    Abandoned(Configuration),
+}

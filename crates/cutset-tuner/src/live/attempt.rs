@@ -1,0 +1,168 @@
+//! The steps of one trial, as requests to workers, and who is to blame if one fails.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use cutset_device::process::Blobs;
+use cutset_device::worker::{WorkerReply, WorkerRequest};
+use cutset_model::metric;
+use cutset_model::units::{Nanos, format_bytes};
+use cutset_plan::launch::Launch;
+use cutset_store::{Measurement, Outcome};
+
+use super::machine::{self, MachineFailure};
+use super::setback::{Setback, killed_again, shortened};
+use super::task_data::TaskData;
+use super::worker::{Answer, Environment, Worker};
+use crate::error::{TuneError, check_stop};
+use crate::timing;
+
+/// OpenCL's error for a device whose memory has run out.
+const DEVICE_IS_FULL: &str = "CL_MEM_OBJECT_ALLOCATION_FAILURE";
+
+/// A candidate on its way through the workers.
+pub(super) struct Attempt {
+    launch: Launch,
+    /// The kernel and the configuration, as a message names them.
+    pub description: String,
+    /// The number that a worker knows it by. Loading a candidate replaces any other of its number.
+    pub number: usize,
+    /// The program, if another worker has built it.
+    binary: Option<Vec<u8>>,
+    pub measurement: Measurement,
+}
+
+impl Attempt {
+    pub fn new(launch: Launch, description: String) -> Self {
+        Self { launch, description, number: 0, binary: None, measurement: Measurement::default() }
+    }
+
+    /// Takes some steps, and takes them once more if a signal from outside ends the worker.
+    pub fn with_retry<T>(
+        &mut self,
+        worker: &mut Worker,
+        steps: impl Fn(&mut Self, &mut Worker) -> Result<T, Setback>,
+    ) -> Result<T, Setback> {
+        let ending = steps(self, worker);
+        if worker.environment.allows_retry(&ending) { steps(self, worker) } else { ending }
+    }
+
+    /// Builds the program for another worker.
+    pub fn compile(&mut self, builder: &mut Worker) -> Result<(), Setback> {
+        let Answer { reply, blobs } = self.call(builder, &WorkerRequest::Compile(self.launch.clone()), &[])?;
+        self.binary = blobs.into_iter().next();
+        self.note_build(reply)
+    }
+
+    /// Gives a worker the task's data and the program. Any earlier samples are forgotten.
+    pub fn load(&mut self, worker: &mut Worker, data: &Arc<TaskData>) -> Result<(), Setback> {
+        worker.upload(data)?;
+        self.measurement.samples.clear();
+        self.measurement.rule.clone_from(&data.rule);
+        let request = WorkerRequest::Load { candidate: self.number, launch: self.launch.clone() };
+        let binary = self.binary.take();
+        let answer = self.call(worker, &request, binary.as_deref().as_slice())?;
+        self.note_build(answer.reply)
+    }
+
+    /// Runs it once, and has its outputs compared.
+    pub fn verify(&mut self, worker: &mut Worker) -> Result<(), Setback> {
+        let reply = self.call(worker, &WorkerRequest::Verify { candidate: self.number }, &[])?.reply;
+        let WorkerReply::Verified { error } = reply else { return Err(Setback::unexpected(&reply)) };
+        self.measurement.metrics.insert(metric::ERROR.into(), error);
+        Ok(())
+    }
+
+    /// Runs it with its outputs set to `poison`, and returns the written ports of each input set.
+    pub fn produce(&mut self, worker: &mut Worker, poison: u8) -> Result<Blobs, Setback> {
+        Ok(self.call(worker, &WorkerRequest::Produce { candidate: self.number, poison }, &[])?.blobs)
+    }
+
+    /// Takes as many samples as it deserves, given the best time so far.
+    pub fn time(&mut self, worker: &mut Worker, best: Option<Nanos>) -> Result<(), Setback> {
+        while let repeats @ 1.. = timing::more_samples(&self.measurement.samples, best) {
+            self.take_samples(worker, repeats)?;
+        }
+        Ok(())
+    }
+
+    pub fn take_samples(&mut self, worker: &mut Worker, repeats: usize) -> Result<(), Setback> {
+        match self.call(worker, &WorkerRequest::Time { candidate: self.number, repeats }, &[])?.reply {
+            WorkerReply::Times(samples) if samples.len() == repeats => self.measurement.samples.extend(samples),
+            other => return Err(Setback::unexpected(&other)),
+        }
+        Ok(())
+    }
+
+    pub fn measure_energy(&mut self, worker: &mut Worker) -> Result<(), Setback> {
+        let reply = self.call(worker, &WorkerRequest::Energy { candidate: self.number }, &[])?.reply;
+        let WorkerReply::Energy { joules, standard_error } = reply else { return Err(Setback::unexpected(&reply)) };
+        self.measurement.metrics.insert(metric::ENERGY.into(), joules);
+        self.measurement.noise.insert(metric::ENERGY.into(), standard_error);
+        Ok(())
+    }
+
+    /// Returns the trial's measurement, given how its steps ended.
+    pub fn conclude(self, ending: Result<(), Setback>) -> Result<Measurement, TuneError> {
+        let failure = match ending {
+            Ok(()) => return Ok(self.measurement),
+            Err(Setback::Fatal(error)) => return Err(error),
+            Err(Setback::Killed(cause)) => return Err(killed_again(&self.description, &cause)),
+            Err(Setback::Signature(message)) => Measurement::failed(Outcome::BuildFailed, message),
+            Err(Setback::Failed(failure)) => *failure,
+        };
+        let log = format!("{}\n{}", failure.log, self.measurement.log).trim().to_owned();
+        Ok(Measurement { log, spent: self.measurement.spent, rule: self.measurement.rule, ..failure })
+    }
+
+    fn call(&mut self, worker: &mut Worker, request: &WorkerRequest, blobs: &[&[u8]]) -> Result<Answer, Setback> {
+        let start = Instant::now();
+        let answer = worker.call(request, blobs);
+        let spent = &mut self.measurement.spent;
+        let account = match request {
+            WorkerRequest::Compile(_) | WorkerRequest::Load { .. } => &mut spent.building,
+            WorkerRequest::Time { .. } | WorkerRequest::Energy { .. } => &mut spent.timing,
+            _ => &mut spent.verifying,
+        };
+        *account += start.elapsed().as_nanos() as Nanos;
+        match answer {
+            Err(Setback::Failed(failure)) if machine::could_be_the_machines(failure.outcome) => {
+                Err(self.assign_blame(failure, &worker.environment))
+            }
+            other => other,
+        }
+    }
+
+    /// A failure is the candidate's only if nothing points to the machine.
+    fn assign_blame(&self, mut failure: Box<Measurement>, environment: &Environment) -> Setback {
+        // The signal that stops this run may have reached the compiler too.
+        if let Err(interruption) = check_stop(&environment.options.stop) {
+            return interruption.into();
+        }
+        let in_log = || MachineFailure::in_log(&failure, &self.launch.program.source);
+        if let Some(machines) = MachineFailure::in_scratch(&environment.scratch).or_else(in_log) {
+            return machines.into();
+        }
+        // Without buffers of its own, a candidate needs no more of the device's memory than any other.
+        if failure.log.contains(DEVICE_IS_FULL) && self.launch.private.is_empty() {
+            return TuneError::Machine(format!("the device lacks free memory: {}", failure.log)).into();
+        }
+        failure.memory_limit = machine::memory_limit();
+        if let Some(limit) = failure.memory_limit {
+            environment.progress.warn(&format!(
+                "trials that fail under this limit of {} on memory are tried again under a higher one",
+                format_bytes(limit)
+            ));
+        }
+        Setback::Failed(failure)
+    }
+
+    fn note_build(&mut self, reply: WorkerReply) -> Result<(), Setback> {
+        let WorkerReply::Built { log, local_memory } = reply else { return Err(Setback::unexpected(&reply)) };
+        if self.measurement.log.is_empty() {
+            self.measurement.log = shortened(log);
+        }
+        self.measurement.metrics.insert(metric::LOCAL_MEMORY.into(), local_memory as f64);
+        Ok(())
+    }
+}

@@ -1,0 +1,19 @@
+//! Lists this machine's devices.
+
+use cutset_device::process::{Child, Launcher, Scratch};
+use cutset_device::worker::{ROLE, WorkerReply, WorkerRequest};
+use cutset_model::device::Hardware;
+
+use super::worker::{SET_UP_TIME, cannot_start};
+use crate::error::TuneError;
+
+/// Returns this machine's devices. Another process asks, so that a broken driver cannot take this one down.
+pub fn discover(launcher: &Launcher) -> Result<Vec<Hardware>, TuneError> {
+    let scratch = Scratch::new().map_err(cannot_start)?;
+    let mut child = Child::spawn(launcher, ROLE, &scratch).map_err(cannot_start)?;
+    match child.send(&WorkerRequest::Discover, &[]).and_then(|()| child.receive(SET_UP_TIME)) {
+        Ok(Some((WorkerReply::Devices(found), _))) => Ok(found),
+        Ok(Some((WorkerReply::Failed(failure), _))) => Err(TuneError::Machine(failure.to_string())),
+        _ => Err(TuneError::Machine(format!("an OpenCL driver failed to list its devices: {}", child.post_mortem()))),
+    }
+}

@@ -1,0 +1,114 @@
+//! The workers of each kind of device: how many there are, and which has which role.
+//!
+//! On a GPU, builders run ahead and hand binaries to a few measurers. On a CPU, building needs the cores that timing
+//! does, and PoCL compiles most at the first launch, so there are only measurers and each builds as it verifies.
+
+use std::sync::Arc;
+
+use cutset_model::device::{Device, Hardware};
+use cutset_model::space::Configuration;
+use indexmap::IndexMap;
+use rustc_hash::FxHashMap;
+
+use super::task_data::TaskData;
+use super::worker::{Environment, Worker};
+use crate::error::TuneError;
+
+/// A builder's context is assumed to take this much of a GPU's memory.
+const CONTEXT_BYTES: u64 = 2 << 30;
+/// Loading and verifying take several times as long as timing does, so one measurer keeps up with this many builders.
+const BUILDERS_PER_MEASURER: usize = 5;
+
+/// There is one pool for each kind of device that is present.
+pub(super) type WorkerPools<'a> = IndexMap<&'a Hardware, WorkerPool<'a>>;
+
+/// The workers of some identical devices.
+pub(super) struct WorkerPool<'a> {
+    /// Measurer n is on device n mod `device_count`.
+    pub measurers: Vec<Worker<'a>>,
+    pub builders: Vec<Worker<'a>>,
+    pub device_count: usize,
+    /// The measurer that tried each configuration of the last search, and may still have its program.
+    pub measured_by: FxHashMap<Configuration, usize>,
+}
+
+/// Makes the pools. No process starts yet.
+pub(super) fn pools_for<'a>(devices: &'a [Device], environment: &Arc<Environment<'a>>) -> WorkerPools<'a> {
+    let mut kinds: IndexMap<&Hardware, Vec<&Device>> = IndexMap::new();
+    for device in devices.iter().filter(|device| device.address.is_some()) {
+        kinds.entry(&device.hardware).or_default().push(device);
+    }
+    // Different GPUs tune at once, so they divide the cores. A CPU has its turn alone.
+    let cores = environment.options.jobs;
+    let kinds_of_gpu = kinds.values().filter(|alike| !alike[0].is_cpu()).count();
+    let pool = |alike: &[&Device]| {
+        if alike[0].is_cpu() {
+            WorkerPool::for_cpu(environment, alike[0], cores)
+        } else {
+            WorkerPool::for_gpus(environment, alike, cores / kinds_of_gpu)
+        }
+    };
+    kinds.iter().map(|(hardware, alike)| (*hardware, pool(alike))).collect()
+}
+
+impl<'a> WorkerPool<'a> {
+    /// Identical parts of a CPU would disturb each other, so one stands for all.
+    fn for_cpu(environment: &Arc<Environment<'a>>, device: &Device, cores: usize) -> Self {
+        let measurers = workers(environment, &[device], cores.max(1));
+        Self { measurers, builders: Vec::new(), device_count: 1, measured_by: FxHashMap::default() }
+    }
+
+    fn for_gpus(environment: &Arc<Environment<'a>>, devices: &[&Device], cores: usize) -> Self {
+        let room_for_contexts = (devices[0].hardware.limits.global_memory / CONTEXT_BYTES) as usize * devices.len();
+        let builders = cores.saturating_sub(1).min(room_for_contexts).max(1);
+        let measurers = builders.div_ceil(BUILDERS_PER_MEASURER).max(devices.len());
+        Self {
+            measurers: workers(environment, devices, measurers),
+            builders: workers(environment, devices, builders),
+            device_count: devices.len(),
+            measured_by: FxHashMap::default(),
+        }
+    }
+
+    pub fn is_cpu(&self) -> bool {
+        self.builders.is_empty()
+    }
+
+    /// Starts the workers that so many candidates need, so that a GPU's drivers start while the reference is computed.
+    pub fn start_early(&mut self, candidates: u64) -> Result<(), TuneError> {
+        if self.is_cpu() {
+            return Ok(());
+        }
+        let builders = self.builders.iter_mut().take(candidates as usize);
+        for worker in self.measurers.iter_mut().chain(builders) {
+            worker.start()?;
+        }
+        Ok(())
+    }
+
+    /// Returns how many measurers the devices have memory for.
+    pub fn room_for(&self, data: &TaskData) -> usize {
+        // Each measurer has its own buffers, and on a CPU the host's copies of them take the same memory.
+        let copies = if self.is_cpu() { 3 } else { 2 };
+        let bytes = copies * data.blobs().iter().map(|blob| blob.len() as u64).sum::<u64>();
+        let on_each = self.measurers[0].device.hardware.limits.global_memory / bytes.max(1);
+        (on_each.max(1) as usize).saturating_mul(self.device_count)
+    }
+
+    /// Returns the worker for requests that are about no candidate in particular.
+    pub fn first_measurer(&mut self) -> &mut Worker<'a> {
+        &mut self.measurers[0]
+    }
+
+    /// Returns the measurer that is quickest to load a configuration. On a GPU it is always the first, so that times
+    /// which are compared come from one card.
+    pub fn measurer_for(&mut self, configuration: &Configuration) -> &mut Worker<'a> {
+        let known = self.measured_by.get(configuration).copied().filter(|_| self.is_cpu());
+        &mut self.measurers[known.unwrap_or(0)]
+    }
+}
+
+/// Makes workers on the devices in turn.
+fn workers<'a>(environment: &Arc<Environment<'a>>, devices: &[&Device], count: usize) -> Vec<Worker<'a>> {
+    devices.iter().cycle().take(count).map(|device| Worker::new(environment, device)).collect()
+}

@@ -8,6 +8,7 @@ mod context;
 mod costs;
 mod event;
 mod execute;
+mod export;
 mod failure;
 mod files;
 mod map;

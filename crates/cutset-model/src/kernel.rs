@@ -1,5 +1,6 @@
 //! A kernel as one task uses it: every constant is already a number.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -51,7 +52,17 @@ pub struct KernelSource {
     pub kind: Option<DeviceKind>,
     /// The text, with its includes expanded.
     pub text: Arc<str>,
+    pub includes: IncludePaths,
     pub(crate) in_constant_memory: Vec<ConstantArgument>,
+}
+
+/// What a compiler must be told, if it is to expand a source's includes itself.
+#[derive(Debug, Clone, Default)]
+pub struct IncludePaths {
+    /// The folders to search, in order.
+    pub folders: Vec<PathBuf>,
+    /// The files that come before the source's first line.
+    pub forced: Vec<PathBuf>,
 }
 
 /// An argument that a source declares `__constant`.
@@ -151,10 +162,10 @@ impl Kernel {
     }
 
     pub fn source_for(&self, kind: DeviceKind) -> Option<&Arc<str>> {
-        self.own_source(kind).map(|source| &source.text)
+        self.source_of(kind).map(|source| &source.text)
     }
 
-    pub(crate) fn own_source(&self, kind: DeviceKind) -> Option<&KernelSource> {
+    pub fn source_of(&self, kind: DeviceKind) -> Option<&KernelSource> {
         let find = |wanted| self.sources.iter().find(|source| source.kind == wanted);
         find(Some(kind)).or_else(|| find(None))
     }

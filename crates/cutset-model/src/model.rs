@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::data::{Data, Layout, Tolerance};
 use crate::device::BothWays;
 use crate::diagnostic::{Diagnostic, Diagnostics, Location, SourceFile};
-use crate::expr::Value;
+use crate::expr::{Scope, Value};
 pub use crate::id::{BufferId, TaskId};
 use crate::kernel::Kernel;
 use crate::quality::Quality;
@@ -18,6 +18,8 @@ pub struct Model {
     pub name: String,
     pub file: Arc<SourceFile>,
     pub(crate) source_files: Vec<PathBuf>,
+    /// The model's own constants, before any task replaces one.
+    pub constants: Scope,
     /// Every task comes after those that it reads from.
     pub tasks: Vec<Task>,
     pub buffers: Vec<Buffer>,

@@ -101,7 +101,7 @@ impl Rules<'_> {
 
     /// OpenCL's limit is for each `__constant` argument, not for their sum.
     fn of_constant_memory(&mut self, kind: DeviceKind) {
-        let Some(source) = self.kernel.own_source(kind) else { return };
+        let Some(source) = self.kernel.source_of(kind) else { return };
         for ConstantArgument { position, when } in &source.in_constant_memory {
             let argument = &self.kernel.arguments[*position];
             let Some(size) = bytes(argument) else { continue };

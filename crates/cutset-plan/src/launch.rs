@@ -288,7 +288,11 @@ impl Program {
 
     /// Macros go in the text, because a `-D` option cannot hold a space.
     pub fn text(&self) -> String {
-        let definitions: String = self.macros.iter().map(|(name, body)| format!("#define {name} {body}\n")).collect();
-        definitions + &self.source
+        self.definitions() + &self.source
+    }
+
+    /// The lines that come before the source.
+    pub fn definitions(&self) -> String {
+        self.macros.iter().map(|(name, body)| format!("#define {name} {body}\n")).collect()
     }
 }

@@ -4,7 +4,7 @@
 
 mod files;
 pub mod graph;
-pub mod header;
+pub mod host;
 pub mod html;
 pub mod map;
 pub mod prune;

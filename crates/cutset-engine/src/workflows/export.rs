@@ -2,17 +2,21 @@
 
 use std::path::Path;
 
-use cutset_report::header::{Configured, HEADER_MARK};
+use cutset_plan::cost_graph::CostGraph;
+use cutset_report::host::{HEADER_MARK, TunedSize};
+use cutset_report::map::Mapping;
 use indexmap::IndexMap;
 
 use super::single_steps::open_to_map;
 use crate::context::Context;
-use crate::failure::Failure;
+use crate::costs::Costs;
+use crate::export;
+use crate::failure::{Failure, FailureKind};
 use crate::files::{self, UsedFiles};
-use crate::map::{self, Mapped};
+use crate::map::{self, ModelMapper};
 use crate::project::devices::HardwareNeed;
 use crate::project::{Project, Selection, sweep};
-use crate::rehearse;
+use crate::rehearse::{self, PlacedProject};
 use crate::tune::{self, TunedProject};
 
 /// A kind of file that a session can export.
@@ -21,7 +25,7 @@ use crate::tune::{self, TunedProject};
 pub enum Format {
     /// Configurations, launch sizes and placement, which a pipeline is loaded from.
     Plan,
-    /// A C header of each task's configuration and launches on each device.
+    /// A C header of each task's configuration, source and launches on each device, and of the placement.
     Header,
     /// The same configurations as compiler options.
     Options,
@@ -42,11 +46,12 @@ struct Exports(IndexMap<Format, String>);
 
 pub fn export(context: &Context, wanted: &[(Format, Option<&Path>)]) -> Result<Vec<String>, Failure> {
     claim_targets(context, wanted)?;
-    context.time_limit.expect_mappings(1);
     let mut exports = Exports(wanted.iter().map(|(format, _)| (*format, String::new())).collect());
     match context.cost_graph()? {
         Some(graph) if !exports.has_any(Format::needs_kernels) => {
-            exports.make_of_mapping(&map::map_cost_graph(context, graph)?, None);
+            context.time_limit.expect_mappings(1);
+            let mapped = map::map_cost_graph(context, graph)?;
+            exports.make_of_mapping(&mapped.graph, &map::summarise(&mapped, None));
         }
         _ => export_model(context, &mut exports)?,
     }
@@ -72,9 +77,11 @@ fn export_model(context: &Context, exports: &mut Exports) -> Result<(), Failure>
         return Err("only a header and compiler options can hold several sizes".into());
     }
 
+    let points = sweep::points(&options.sweep)?;
+    context.time_limit.expect_mappings(points.len());
     let mut name = String::new();
-    let mut configured = Vec::new();
-    for point in sweep::points(&options.sweep)? {
+    let mut sizes = Vec::new();
+    for point in points {
         let project = if needs_a_placement {
             open_to_map(context, &point, HardwareNeed::ToMeasure)?
         } else {
@@ -82,25 +89,51 @@ fn export_model(context: &Context, exports: &mut Exports) -> Result<(), Failure>
         };
         name.clone_from(&project.model.name);
         let tuned = tune::tune_for_a_later_step(context, project)?;
-        if needs_configurations {
-            configured.extend(configurations(&tuned)?);
-        }
         exports.make_of_trials(&tune::summarise(&tuned, &options.tune))?;
-        if needs_a_placement {
-            let placed = rehearse::place(context, tuned)?;
-            if exports.has(Format::Plan) {
-                let plan = placed.plan()?;
-                exports.make(Format::Plan, || pretty(&plan));
-            }
-            exports.make_of_mapping(&placed.mapped, Some(&placed.tuned));
-        }
+        let size = needs_configurations.then(|| export::tuned_size(context, &tuned, &point)).transpose()?;
+        let mapping = if needs_a_placement {
+            Some(exports.make_of_placement(&rehearse::place(context, tuned)?)?)
+        } else if exports.has(Format::Header) {
+            map_for_a_header(context, tuned)?
+        } else {
+            None
+        };
+        let placement = mapping.as_ref().map(export::placement).unwrap_or_default();
+        sizes.extend(size.map(|size| TunedSize { placement, ..size }));
     }
-    if needs_configurations && configured.is_empty() {
-        return Err("no task has a tuned configuration to export".into());
+    if needs_configurations {
+        let code = export::host_code(context, name, sizes)?;
+        exports.make(Format::Header, || export::header(context, &code));
+        exports.make(Format::Options, || cutset_report::host::options(&code));
     }
-    exports.make(Format::Header, || cutset_report::header::header(&name, &configured));
-    exports.make(Format::Options, || cutset_report::header::options(&configured));
     Ok(())
+}
+
+/// A header is of use without a placement. So it has none if it is of a part or of a replay, or if none exists.
+fn map_for_a_header(context: &Context, tuned: TunedProject) -> Result<Option<Mapping>, Failure> {
+    if context.options.selects_a_part() || context.options.tune.replay.is_some() {
+        return Ok(None);
+    }
+    let mapping = if tuned.project.devices.len() == 1 {
+        map_without_rehearsal(context, &tuned)
+    } else {
+        rehearse::place(context, tuned).map(|placed| placed.summary())
+    };
+    match mapping {
+        Err(failure) if failure.kind() != FailureKind::Interrupted => {
+            context.warn(format!("the header has no placement: {}", failure.headline()));
+            Ok(None)
+        }
+        mapping => mapping.map(Some),
+    }
+}
+
+/// With one device, a rehearsal could change only the predictions, which a header does not have.
+fn map_without_rehearsal(context: &Context, tuned: &TunedProject) -> Result<Mapping, Failure> {
+    let costs = Costs::of(tuned, context.options.map.flow())?;
+    context.time_limit.begin_mapping();
+    let mapped = ModelMapper::new(context, &costs)?.map_isolated(1.0, &[])?;
+    Ok(map::summarise(&mapped, Some(tuned)))
 }
 
 impl Format {
@@ -133,11 +166,20 @@ impl Exports {
         }
     }
 
-    fn make_of_mapping(&mut self, mapped: &Mapped, tuned: Option<&TunedProject>) {
-        let mapping = map::summarise(mapped, tuned);
-        self.make(Format::Costs, || pretty(&mapped.graph));
-        self.make(Format::Dot, || cutset_report::graph::dot(&mapped.graph, &mapping));
-        self.make(Format::Svg, || cutset_report::graph::svg(&mapped.graph, &mapping));
+    fn make_of_placement(&mut self, placed: &PlacedProject) -> Result<Mapping, Failure> {
+        if self.has(Format::Plan) {
+            let plan = placed.plan()?;
+            self.make(Format::Plan, || pretty(&plan));
+        }
+        let mapping = placed.summary();
+        self.make_of_mapping(&placed.mapped.graph, &mapping);
+        Ok(mapping)
+    }
+
+    fn make_of_mapping(&mut self, graph: &CostGraph, mapping: &Mapping) {
+        self.make(Format::Costs, || pretty(graph));
+        self.make(Format::Dot, || cutset_report::graph::dot(graph, mapping));
+        self.make(Format::Svg, || cutset_report::graph::svg(graph, mapping));
     }
 
     fn make_of_trials(&mut self, tuning: &cutset_report::tune::Tuning) -> Result<(), Failure> {
@@ -172,26 +214,6 @@ fn claim_targets(context: &Context, wanted: &[(Format, Option<&Path>)]) -> Resul
 /// The user's own header is easily mistaken for the one to write.
 fn is_a_foreign_header(path: &Path) -> bool {
     std::fs::read(path).is_ok_and(|text| !text.is_empty() && !text.starts_with(HEADER_MARK.as_bytes()))
-}
-
-/// The configuration that tuning chose for each task on each device.
-fn configurations(tuned: &TunedProject) -> Result<Vec<Configured>, Failure> {
-    let project = &tuned.project;
-    let mut configured = Vec::new();
-    for result in &tuned.results {
-        let Some(trial) = result.study.chosen() else { continue };
-        let Some(time_ns) = trial.measurement.time() else { continue };
-        let values = result.study.index.space().values(&trial.configuration);
-        configured.push(Configured {
-            task: project.model[result.task].name.clone(),
-            device: project.device(result.device).clone(),
-            size: project.overrides.clone(),
-            config: result.study.settings(trial),
-            launch: project.launch(result.task, result.device, &values)?,
-            time_ns,
-        });
-    }
-    Ok(configured)
 }
 
 fn pretty(value: &impl serde::Serialize) -> String {

@@ -144,7 +144,7 @@ impl Scalar {
 
     /// The number in `bytes`, which must be of this type's size. A float may be infinite or NaN.
     #[inline]
-    pub(crate) fn decode(self, bytes: &[u8]) -> Value {
+    pub fn decode(self, bytes: &[u8]) -> Value {
         use bytemuck::pod_read_unaligned as read;
         match self {
             Self::I8 => Value::Int(read::<i8>(bytes).into()),

@@ -55,6 +55,7 @@ pub fn draft(path: &Path, options: &[String]) -> Result<Draft, DraftError> {
     let (_, includes) = split_options(&words, path.parent().unwrap_or(Path::new("")));
     let text = expand_source(path, &includes, &Default::default(), &mut Vec::new())
         .map_err(|cause| DraftError::Source(cause.into()))?
+        .text
         .replace('\r', "\n");
 
     let Found { kernels, mut diagnostics } =

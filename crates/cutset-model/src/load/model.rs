@@ -53,6 +53,7 @@ fn read(reader: &Reader, root: &Node, overrides: &[Override], attachments: &Atta
         name,
         file: reader.file.clone(),
         source_files: kernels.into_source_files(),
+        constants: constants.scope.clone(),
         qualities: quality::read(contents, qualities, &graph.buffers)?,
         input_sets: input_sets.unwrap_or_else(|| most_frames(&graph.buffers).min(MAX_INPUT_SETS)),
         tasks: graph.tasks,

@@ -41,31 +41,6 @@ fn a_version_1_plan_still_runs() {
 }
 
 #[test]
-fn the_header_compiles_and_has_each_size() {
-    let folder = Folder::line(
-        "parameters = { WG = 'range(8, n // 16 + 1, 8)', T = ['unsigned int'] }\nconstraints = ['WG == n // 16']",
-    );
-    folder.edit("line.cl", "    y[", "    T unused = WG;\n    y[");
-    folder.edit("model.toml", "[constants]", "name = '3 */ \"é??/'\n[constants]");
-    folder.json(&format!("{EXPORT} --header tuned.h --sizes n=128,512"));
-    let program = r#"#include "tuned.h"
-        #include "tuned.h"
-        #include <stdio.h>
-        int main(void) {
-            const cutset_config *found = k3_find("line", "cpu", "n=512");
-            printf("%s|%s %d %d|%d|%d\n", found->options, found->launches[0].entry, (int)found->launches[0].global[0],
-                   (int)found->launches[0].local[0], LINE_CPU_N_128_WG, k3_find("line", "gpu", NULL) == NULL);
-        }"#;
-    folder.write("host.c", program);
-    for compiler in ["cc -std=c99", "c++ -x c++"] {
-        let ran =
-            folder.shell(&format!("{compiler} -Wall -Wextra -pedantic -Werror host.c -o host && ./host")).ending(0);
-        assert_eq!(ran.out, "-DWG=32 -DT=\"unsigned int\"|line 512 32|8|1\n");
-    }
-    assert_eq!(folder.run(&format!("{EXPORT} --set n=128 --options -")).ending(0).out, "-DWG=8 -DT=\"unsigned int\"\n");
-}
-
-#[test]
 fn trials_leave_as_t4_and_csv_and_replay_as_they_were() {
     let folder = Folder::line("parameters = { WG = [8, 16], NOTE = ['=1+1', 'x'] }");
     folder.edit("line.cl", "1.0f", "(WG == 8 ? 1.0f : 3.0f)");

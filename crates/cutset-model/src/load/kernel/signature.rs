@@ -28,7 +28,7 @@ pub(super) fn kernel_source(source: &Source, kernel: &Kernel) -> KernelSource {
             }
         }
     }
-    KernelSource { kind: source.kind, text: source.text.clone(), in_constant_memory }
+    KernelSource { kind: source.kind, text: source.text.clone(), includes: source.includes.clone(), in_constant_memory }
 }
 
 /// The position of the kernel's argument that the step passes as the function's argument of this number.

@@ -9,7 +9,8 @@ use rustc_hash::FxHashMap;
 
 use crate::device::DeviceKind;
 use crate::document::{BYTES_PER_VALUE, Node};
-use crate::load::source::{self, InMemory, Includes};
+use crate::kernel::IncludePaths;
+use crate::load::source::{self, Expanded, InMemory, Includes};
 use crate::opencl_c::Outline;
 use crate::reader::{Reader, Table, all};
 
@@ -32,6 +33,7 @@ pub(super) struct Source {
     /// The kind of device that it is for. `None` stands for every kind without a source of its own.
     pub kind: Option<DeviceKind>,
     pub text: Arc<str>,
+    pub includes: IncludePaths,
     pub outline: Rc<Outline>,
 }
 
@@ -65,10 +67,10 @@ impl<'a> Sources<'a> {
         let path = reader.file.folder().join(reader.string(node)?);
         let request = Request { path: path.clone(), includes: includes.clone() };
         let source = self.expanded.entry(request).or_insert_with(|| {
-            let text = source::expand(&path, includes, &self.in_memory, &mut self.files)?;
+            let Expanded { text, includes } = source::expand(&path, includes, &self.in_memory, &mut self.files)?;
             let outline = Outline::of(&text);
             reader.quota.hold(text.len() / BYTES_PER_VALUE + outline.weight())?;
-            Ok(Source { kind, outline: Rc::new(outline), text: text.into() })
+            Ok(Source { kind, outline: Rc::new(outline), text, includes })
         });
         reader.accept(&node.span, source.clone()).map(|source| Source { kind, ..source })
     }

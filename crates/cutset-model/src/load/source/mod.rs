@@ -8,6 +8,7 @@ mod memory;
 mod options;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use indexmap::IndexSet;
 use lines::{Directive, Line, Lines};
@@ -16,10 +17,17 @@ pub(crate) use options::Includes;
 pub(crate) use options::split_options;
 
 use crate::diagnostic::read_limited;
+use crate::kernel::IncludePaths;
 
 const MAX_EXPANDED_BYTES: usize = 16 << 20;
 /// GCC and Clang have the same limit.
 const MAX_INCLUDE_DEPTH: usize = 200;
+
+#[derive(Clone)]
+pub(crate) struct Expanded {
+    pub text: Arc<str>,
+    pub includes: IncludePaths,
+}
 
 /// Adds each file that it reads from the disk to `read`.
 pub(crate) fn expand(
@@ -27,23 +35,33 @@ pub(crate) fn expand(
     includes: &Includes,
     in_memory: &InMemory,
     read: &mut Vec<PathBuf>,
-) -> Result<String, String> {
+) -> Result<Expanded, String> {
     let mut expansion = Expansion {
         folders: &includes.folders,
         in_memory,
         read,
         open: Vec::new(),
         guarded: IndexSet::new(),
+        own_folders: IndexSet::new(),
         text: String::new(),
         bytes_ahead: 0,
     };
+    let mut forced = Vec::new();
     for name in &includes.forced {
         // A compiler looks for such a file in the working directory.
         let found = expansion.find(name, &includes.base).unwrap_or_else(|| name.into());
         expansion.append(&found, name)?;
+        forced.push(found);
     }
     expansion.append(path, &path.file_name().unwrap_or_default().to_string_lossy())?;
-    Ok(expansion.text)
+
+    // The source's own folder is searched first, and a header's serves only that header.
+    let mut folders: IndexSet<_> =
+        path.parent().and_then(|own| expansion.own_folders.shift_take(own)).into_iter().collect();
+    folders.extend(includes.folders.iter().cloned());
+    folders.extend(expansion.own_folders);
+    let includes = IncludePaths { folders: folders.into_iter().collect(), forced };
+    Ok(Expanded { text: expansion.text.into(), includes })
 }
 
 struct Expansion<'a> {
@@ -54,6 +72,8 @@ struct Expansion<'a> {
     open: Vec<PathBuf>,
     /// The files with `#pragma once`.
     guarded: IndexSet<PathBuf>,
+    /// The folders in which a file was found because the file that includes it is there.
+    own_folders: IndexSet<PathBuf>,
     text: String,
     /// The bytes of the open files that have not been expanded yet.
     bytes_ahead: usize,
@@ -142,12 +162,20 @@ impl Expansion<'_> {
         match directive {
             Directive::PragmaOnce => {}
             Directive::Unfollowable(what) => self.text += &format!("#error cutset cannot follow {what}\n"),
-            Directive::Include(name) => match self.find(name, from.parent().unwrap_or(from)) {
-                Some(path) => self.append(&path, name)?,
-                None => self.text += &format!("#error cutset cannot find the included file \"{name}\"\n"),
-            },
+            Directive::Include(name) => self.include(name, from.parent().unwrap_or(from))?,
         }
         Ok(())
+    }
+
+    fn include(&mut self, name: &str, own_folder: &Path) -> Result<(), String> {
+        let Some(path) = self.find(name, own_folder) else {
+            self.text += &format!("#error cutset cannot find the included file \"{name}\"\n");
+            return Ok(());
+        };
+        if path == own_folder.join(name) {
+            self.own_folders.insert(own_folder.to_owned());
+        }
+        self.append(&path, name)
     }
 
     /// Keeps the compiler's line numbers right, and a comment open, after a directive has been replaced.
@@ -193,7 +221,8 @@ mod tests {
             std::fs::write(folder.path().join(name), text).unwrap();
         }
         let (kept, includes) = split_options(options, folder.path());
-        (expand(&folder.path().join("main.cl"), &includes, &InMemory::default(), &mut Vec::new()).unwrap(), kept)
+        let expanded = expand(&folder.path().join("main.cl"), &includes, &InMemory::default(), &mut Vec::new());
+        (expanded.unwrap().text.to_string(), kept)
     }
 
     #[test]

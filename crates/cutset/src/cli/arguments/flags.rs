@@ -195,10 +195,10 @@ pub struct ExportFlags {
     /// Configurations, launch sizes and placement, for `run --plan` and the library
     #[arg(long, value_name = "FILE", group = "files")]
     pub plan: Option<PathBuf>,
-    /// A C header of each task's configuration and launch sizes on each device
+    /// A C header of each task's configuration, source and launches on each device, and the placement
     #[arg(long, value_name = "FILE", group = "files")]
     pub header: Option<PathBuf>,
-    /// The same configurations as -D options
+    /// The same configurations as compiler options
     #[arg(long, value_name = "FILE", group = "files")]
     pub options: Option<PathBuf>,
     /// One task's trials on one device, as T4 results

@@ -1,0 +1,63 @@
+//! One argument of one launch as a `cutset_argument`.
+
+use cutset_model::data::Element;
+use cutset_model::expr::{Term, Variable};
+use cutset_plan::launch::{Launch, LaunchArgument, Passed, encode_scalar};
+
+use super::syntax::{Definitions, braced, literal};
+
+/// A scalar that reads the iteration is listed for each one, up to this many bytes.
+const MAX_LIST_BYTES: u64 = 1 << 20;
+
+/// A scalar's values in frame 0.
+struct ScalarValues {
+    /// One value, or one for each iteration.
+    bytes: Vec<u8>,
+    /// Whether the scalar never has another value.
+    is_complete: bool,
+}
+
+/// Defines the array `name` if the argument has values, and returns the struct's initialiser.
+pub(super) fn argument(definitions: &mut Definitions, name: &str, launch: &Launch, own: &LaunchArgument) -> String {
+    let element = own.element;
+    let mut scalar = |ScalarValues { bytes, is_complete }| {
+        let kind = if is_complete { "CUTSET_SCALAR" } else { "CUTSET_HOST_SCALAR" };
+        let values = definitions.numbers(element.scalar, name, &bytes).pointer;
+        format!("{kind}, {}, {values}, {}, 0, 0, 0", element.bytes(), bytes.len() / element.bytes())
+    };
+    let other_fields = match &own.passed {
+        Passed::Slot(slot) => {
+            let [first, odd, even] =
+                [0, 1, 2].map(|iteration| launch.slot_in(iteration.min(launch.iterations - 1), *slot));
+            format!("CUTSET_BUFFER, 0, NULL, 0, {first}, {odd}, {even}")
+        }
+        Passed::LocalBytes(bytes) => format!("CUTSET_LOCAL, {bytes}, NULL, 0, 0, 0, 0"),
+        Passed::Bytes(bytes) => scalar(ScalarValues { bytes: bytes.clone(), is_complete: true }),
+        Passed::Varying(lanes) => scalar(varying_values(element, lanes, launch.iterations)),
+    };
+    braced(&[&literal(&own.name), &literal(&element.c_name()), &other_fields])
+}
+
+fn varying_values(element: Element, lanes: &[Term], iterations: u64) -> ScalarValues {
+    let reads = |variable| lanes.iter().any(|lane| lane.reads(variable));
+    let count = if reads(Variable::Iteration) { iterations } else { 1 };
+    let is_listable = count * element.bytes() as u64 <= MAX_LIST_BYTES;
+    match is_listable.then(|| first_values(element, lanes, count)).flatten() {
+        Some(bytes) => ScalarValues { bytes, is_complete: !reads(Variable::Frame) },
+        None => {
+            let bytes = first_values(element, lanes, 1).expect("a launch's scalars have a first value");
+            ScalarValues { bytes, is_complete: false }
+        }
+    }
+}
+
+/// Returns `None` if an iteration has no value, which only a replayed configuration can have got away with.
+fn first_values(element: Element, lanes: &[Term], iterations: u64) -> Option<Vec<u8>> {
+    let mut all = Vec::new();
+    let mut one = Vec::new();
+    for iteration in 0..iterations {
+        encode_scalar(element, lanes, 0, iteration, &mut one).ok()?;
+        all.extend_from_slice(&one);
+    }
+    Some(all)
+}

@@ -1,3 +1,5 @@
+//! Tables, lists and numbers as the text and the page both write them.
+
 use comfy_table::{CellAlignment, Table, presets};
 
 /// Rows under a header. A column whose name starts with `>` is aligned right.

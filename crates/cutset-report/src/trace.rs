@@ -1,27 +1,58 @@
 //! A timeline in the Trace Event Format, which Perfetto and `chrome://tracing` open.
 
-use cutset_plan::timeline::TimelineSpan;
+use cutset_plan::timeline::{Activity, TimelineSpan};
 use indexmap::IndexSet;
 use serde_json::json;
 
+/// One activity of one stage, which the format calls a thread.
+#[derive(PartialEq, Eq, Hash)]
+struct Track<'a> {
+    device: &'a str,
+    stage: usize,
+    activity: Activity,
+}
+
 /// Each device is a process, with a thread for each activity of each of its stages.
 pub fn trace(timeline: &[TimelineSpan]) -> String {
-    let devices: IndexSet<_> = timeline.iter().map(|span| &span.device).collect();
-    let tracks: IndexSet<_> = timeline.iter().map(|span| (&span.device, span.stage, span.activity)).collect();
-    let process = |device| devices.get_index_of(device).map(|at| at + 1);
-    let thread = |track| tracks.get_index_of(&track).map(|at| devices.len() + at + 1);
-    let processes = devices.iter().map(
-        |device| json!({ "ph": "M", "name": "process_name", "pid": process(*device), "args": { "name": device } }),
-    );
-    let threads = tracks.iter().map(|track @ &(device, stage, activity)| {
-        let name = format!("stage {}: {}", stage + 1, activity.name());
-        json!({ "ph": "M", "name": "thread_name", "pid": process(device), "tid": thread(*track), "args": { "name": name } })
-    });
-    let spans = timeline.iter().map(|span| {
-        let [start, length] = [span.start_ns, span.end_ns - span.start_ns].map(|time| time as f64 / 1e3);
-        let (pid, tid) = (process(&span.device), thread((&span.device, span.stage, span.activity)));
-        json!({ "ph": "X", "name": span.name, "cat": span.activity, "pid": pid, "tid": tid, "ts": start, "dur": length,
-                "args": { "frame": span.frame } })
-    });
-    json!({ "traceEvents": processes.chain(threads).chain(spans).collect::<Vec<_>>() }).to_string()
+    let devices: IndexSet<_> = timeline.iter().map(|span| span.device.as_str()).collect();
+    let tracks: IndexSet<_> = timeline.iter().map(Track::of).collect();
+    let process = |device: &str| devices.get_index_of(device).map(|at| at + 1);
+    let thread = |track: &Track| tracks.get_index_of(track).map(|at| devices.len() + at + 1);
+
+    let mut events = Vec::new();
+    for device in &devices {
+        events.push(json!({ "ph": "M", "name": "process_name", "pid": process(device), "args": { "name": device } }));
+    }
+    for track in &tracks {
+        events.push(json!({
+            "ph": "M",
+            "name": "thread_name",
+            "pid": process(track.device),
+            "tid": thread(track),
+            "args": { "name": format!("stage {}: {}", track.stage + 1, track.activity.name()) },
+        }));
+    }
+    for span in timeline {
+        events.push(json!({
+            "ph": "X",
+            "name": span.name,
+            "cat": span.activity,
+            "pid": process(&span.device),
+            "tid": thread(&Track::of(span)),
+            "ts": microseconds(span.start_ns),
+            "dur": microseconds(span.end_ns - span.start_ns),
+            "args": { "frame": span.frame },
+        }));
+    }
+    json!({ "traceEvents": events }).to_string()
+}
+
+impl<'a> Track<'a> {
+    fn of(span: &'a TimelineSpan) -> Self {
+        Self { device: &span.device, stage: span.stage, activity: span.activity }
+    }
+}
+
+fn microseconds(nanoseconds: u64) -> f64 {
+    nanoseconds as f64 / 1e3
 }

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use cutset_expr::Value;
 use cutset_plan::ids::DeviceId;
-use cutset_report::ConfigurationTable;
+use cutset_report::{ConfigurationTable, parameter_column};
 use cutset_space::Index;
 use indexmap::IndexSet;
 
@@ -18,7 +18,9 @@ pub fn write<W: Write>(project: &Project, out: W) -> io::Result<()> {
     let columns: IndexSet<_> = parameters.map(|parameter| parameter.name.as_str()).collect();
 
     let mut table = ConfigurationTable::new(out);
-    table.row(["task", "device"].into_iter().take(label_count).chain(columns.iter().copied()))?;
+    let label_columns = &["task", "device"][..label_count];
+    let names: Vec<_> = columns.iter().map(|name| parameter_column(name, label_columns)).collect();
+    table.row(label_columns.iter().copied().chain(names.iter().map(String::as_str)))?;
     for &task in &project.tasks {
         for device in project.device_ids() {
             let names = [&project.model[task].name, &project.device(device).name];

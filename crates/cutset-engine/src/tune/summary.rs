@@ -25,14 +25,15 @@ pub fn summarise(tuned: &TunedProject, options: &TuneOptions) -> report::Tuning 
 fn result(project: &Project, result: &cutset_tuner::TaskTuning, options: &TuneOptions) -> report::TaskTuning {
     let study = &result.study;
     let names = |task: TaskId, device| [project.model[task].name.clone(), project.device(device).name.clone()];
-    let objective =
-        |metric: &Metric| report::ObjectiveSummary { name: metric.name.clone(), maximize: metric.is_maximised };
+    let goal = &study.goals.objectives[0];
     let best = study.best().and_then(|trial| point(study, trial));
     let baseline = study.working_baseline().and_then(|trial| point(study, trial));
     let gain_over_baseline = match (&baseline, &best) {
         (Some(baseline), Some(best)) => Some(baseline.time_ns as f64 / best.time_ns as f64),
         _ => None,
     };
+    let chosen = study.chosen().and_then(|trial| point(study, trial));
+    let has_a_zero_time = study.trials.iter().any(|trial| trial.measurement.time() == Some(0));
     let [task, device] = names(result.task, result.device);
     report::TaskTuning {
         task,
@@ -44,13 +45,45 @@ fn result(project: &Project, result: &cutset_tuner::TaskTuning, options: &TuneOp
         verification: result.verification(),
         caveats: result.caveats.clone(),
         gain_over_baseline,
-        objectives: study.goals.objectives.iter().map(objective).collect(),
-        picked: study.chosen().filter(|_| options.pick.is_some()).and_then(|trial| point(study, trial)),
+        objectives: objectives(study),
+        objective: report::ObjectiveResult {
+            name: goal.name.clone(),
+            maximize: goal.is_maximised,
+            best: best.as_ref().and_then(|best| value(goal, best)),
+            baseline: baseline.as_ref().and_then(|baseline| value(goal, baseline)),
+            gain_over_baseline: best.as_ref().and_then(|best| gain(goal, best, baseline.as_ref()?)),
+        },
+        picked: chosen.clone().filter(|_| options.pick.is_some()),
+        chosen: chosen.map(|point| {
+            let gain = baseline.as_ref().and_then(|baseline| gain(goal, &point, baseline));
+            report::Chosen { point, gain }
+        }),
+        is_ranking_rough: has_a_zero_time || best.as_ref().is_some_and(|best| best.near_timer_resolution),
         best,
         baseline,
         front: study.front().filter_map(|trial| point(study, trial)).collect(),
         trials: study.trials.iter().map(|own| trial(study, own)).collect(),
     }
+}
+
+fn objectives(study: &Study) -> Vec<report::ObjectiveSummary> {
+    let summary = |(position, metric): (usize, &Metric)| report::ObjectiveSummary {
+        name: metric.name.clone(),
+        maximize: metric.is_maximised,
+        is_searched: position < study.goals.aimed,
+    };
+    study.goals.objectives.iter().enumerate().map(summary).collect()
+}
+
+fn value(metric: &Metric, point: &report::Point) -> Option<f64> {
+    point.metrics.get(&metric.name).copied()
+}
+
+/// How many times as good as the baseline a point is. A ratio means nothing unless both values are positive.
+fn gain(metric: &Metric, point: &report::Point, baseline: &report::Point) -> Option<f64> {
+    let own = value(metric, point).filter(|value| *value > 0.0)?;
+    let baseline = value(metric, baseline).filter(|value| *value > 0.0)?;
+    Some(if metric.is_maximised { own / baseline } else { baseline / own })
 }
 
 fn device_costs(project: &Project, device: DeviceId, calibration: &Calibration) -> report::DeviceCosts {

@@ -1,100 +1,137 @@
-//! What the page opens with.
+//! What the page opens with: the main figures as tiles, and what qualifies them.
 
 use cutset_model::space::describe;
 use cutset_model::units::format_time;
-use maud::{Markup, html};
+use maud::{Markup, Render, html};
 
-use super::Report;
-use crate::map::{Mapping, ratio};
+use super::report::Report;
+use crate::map::Mapping;
 use crate::run::{Run, change, qualities};
 use crate::text::{counted, percent};
-use crate::tune::Tuning;
+use crate::tune::TaskTuning;
 
 const MAX_KERNEL_TILES: usize = 4;
 
-pub(super) fn answer(report: &Report) -> Markup {
-    let (mapping, run) = (report.mapping.as_ref().map(|(_, mapping)| mapping), report.run.as_ref());
+struct Tile {
+    title: String,
+    value: String,
+    detail: String,
+}
+
+pub(super) fn section(report: &Report) -> Markup {
+    let run = report.run.as_ref();
     html! {
         @if let Some(setback) = &report.setback { pre.notice { (setback) } }
-        .tiles {
-            @if let Some(mapping) = mapping { (placement(mapping, run)) }
-            @if let Some(run) = run {
-                (tile("Prediction", &change(run.measured_period_ns, run.predicted_period_ns),
-                      &format!("{} measured, {} predicted", format_time(run.measured_period_ns), format_time(run.predicted_period_ns))))
-            }
-            @if let Some(tuning) = report.tuning.as_ref().filter(|_| mapping.is_none_or(|mapping| mapping.placement.len() == 1)) { (kernels(tuning)) }
-        }
-        @if let Some(run) = run {
-            @if let Some(caveat) = run.caveat() { p.notice { (caveat) } }
-            @for caveat in &run.caveats { p.notice { "Warning: " (caveat) "." } }
-            @if let Some(miss) = &run.miss { p.notice { "The run missed: " (miss) "." } }
-            p {
-                (run.verification()) @if let Some(spread) = run.spread() { " " (spread) } " A frame alone takes " (format_time(run.measured_latency_ns)) ", against "
-                (format_time(run.predicted_latency_ns)) " predicted."
-                @if !run.quality.is_empty() { " Quality, where lower is better: " (qualities(&run.quality)) "." }
-            }
-        }
-        @if let Some(rehearsal) = mapping.and_then(Mapping::rehearsal) {
-            @if mapping.is_some_and(|mapping| mapping.noisy) {
-                p.notice { (rehearsal) }
-            } @else {
-                p.quiet { (rehearsal) @if let Some(run) = run { " Without that, the prediction is " (format_time(run.isolated_period_ns)) "." } }
-            }
-        }
+        .tiles { @for tile in tiles(report) { (tile) } }
+        @if let Some(run) = run { (run_remarks(run)) }
+        @if let Some(mapping) = report.mapping() { (rehearsal_remark(mapping, run)) }
     }
 }
 
-fn placement(mapping: &Mapping, run: Option<&Run>) -> Markup {
-    let (value, how) = match run {
-        Some(run) => (
-            format_time(run.measured_period_ns),
-            format!("measured: {:.1} frames/s", ratio(1_000_000_000, run.measured_period_ns)),
-        ),
-        None => (mapping.cost(mapping.value), "predicted; it has not run".into()),
+fn tiles(report: &Report) -> Vec<Tile> {
+    let run = report.run.as_ref();
+    let mut tiles = Vec::new();
+    if let Some(mapping) = report.mapping() {
+        tiles.push(value_tile(mapping, run));
+        if mapping.has_a_choice() {
+            tiles.push(gain_tile(mapping, run));
+            tiles.push(proof_tile(mapping));
+        }
+    }
+    tiles.extend(run.map(prediction_tile));
+    let is_a_pipeline = report.mapping().is_some_and(|mapping| mapping.placement.len() > 1);
+    if let Some(tuning) = report.tuning.as_ref().filter(|_| !is_a_pipeline) {
+        tiles.extend(tuning.own_results().take(MAX_KERNEL_TILES).map(kernel_tile));
+    }
+    tiles
+}
+
+fn value_tile(mapping: &Mapping, run: Option<&Run>) -> Tile {
+    let Some(run) = run else {
+        return Tile::new(mapping.quantity(), mapping.cost(mapping.value), "predicted; it has not run");
     };
+    let detail = format!("measured: {:.1} frames/s", run.frames_per_second());
+    Tile::new(mapping.quantity(), format_time(run.measured_period_ns), detail)
+}
+
+fn gain_tile(mapping: &Mapping, run: Option<&Run>) -> Tile {
+    const TITLE: &str = "Gain over one device";
+    let best_device = mapping.best_single_device.as_ref();
+    if let Some(device) = best_device.filter(|device| mapping.is_all_on(device)) {
+        return Tile::new(TITLE, "None", format!("everything goes on {device}"));
+    }
     let singles = run.iter().flat_map(|run| &run.baselines).filter(|baseline| baseline.is_single_device);
-    let measured_gain =
-        singles.filter_map(|baseline| Some((baseline.gain?, &baseline.name))).min_by(|a, b| a.0.total_cmp(&b.0));
-    let (gain, over) =
-        match (measured_gain, mapping.best_single_device.as_ref().zip(mapping.gain_over_best_single_device)) {
-            (_, Some((device, _))) if mapping.placement.values().all(|own| own == device) => {
-                ("None".into(), format!("everything goes on {device}"))
-            }
-            (Some((gain, name)), _) => (format!("{gain:.2}×"), format!("measured, against {name}")),
-            (_, Some((device, gain))) => (format!("{gain:.2}×"), format!("predicted, against all on {device}")),
-            _ => ("–".into(), "no device can run everything alone".into()),
-        };
-    let (proof, by) = match mapping.is_optimal() {
-        true => ("Optimal".into(), format!("proved by {}", mapping.method)),
-        false => (
-            format!("Gap of {}", percent(mapping.gap)),
-            format!("not proved optimal; nothing is below {}", mapping.cost(mapping.bound)),
-        ),
+    let gains = singles.filter_map(|baseline| Some((baseline.gain?, &baseline.name)));
+    if let Some((gain, name)) = gains.min_by(|(one, _), (other, _)| one.total_cmp(other)) {
+        return Tile::new(TITLE, format!("{gain:.2}×"), format!("measured, against {name}"));
+    }
+    match best_device.zip(mapping.gain_over_best_single_device) {
+        Some((device, gain)) => Tile::new(TITLE, format!("{gain:.2}×"), format!("predicted, against all on {device}")),
+        None => Tile::new(TITLE, "–", "no device can run everything alone"),
+    }
+}
+
+fn proof_tile(mapping: &Mapping) -> Tile {
+    if mapping.is_optimal() {
+        return Tile::new("Proof", "Optimal", format!("proved by {}", mapping.method));
+    }
+    let detail = format!("not proved optimal; nothing is below {}", mapping.cost(mapping.bound));
+    Tile::new("Proof", format!("Gap of {}", percent(mapping.gap)), detail)
+}
+
+fn prediction_tile(run: &Run) -> Tile {
+    let measured = format_time(run.measured_period_ns);
+    let predicted = format_time(run.predicted_period_ns);
+    let change = change(run.measured_period_ns, run.predicted_period_ns);
+    Tile::new("Prediction", change, format!("{measured} measured, {predicted} predicted"))
+}
+
+fn kernel_tile(result: &TaskTuning) -> Tile {
+    let title = format!("{} on {}", result.task, result.device);
+    let Some(chosen) = &result.chosen else {
+        return Tile::new(title, "None", format!("no result from {}", counted(result.trials.len(), "trial")));
     };
+    let gain = chosen.gain.map(|gain| format!("{gain:.2}× as good as the baseline, ")).unwrap_or_default();
+    let detail = format!("{gain}with {}", describe(&chosen.point.config));
+    Tile::new(title, result.objective.describe(&chosen.point), detail)
+}
+
+fn run_remarks(run: &Run) -> Markup {
     html! {
-        (tile(mapping.quantity(), &value, &how))
-        @if mapping.has_a_choice() {
-            (tile("Gain over one device", &gain, &over))
-            (tile("Proof", &proof, &by))
+        @if let Some(caveat) = run.caveat() { p.notice { (caveat) } }
+        @for caveat in &run.caveats { p.notice { "Warning: " (caveat) "." } }
+        @if let Some(miss) = &run.miss { p.notice { "The run missed: " (miss) "." } }
+        p {
+            (run.verification())
+            @if let Some(spread) = run.spread() { " " (spread) }
+            " A frame alone takes " (format_time(run.measured_latency_ns))
+            ", against " (format_time(run.predicted_latency_ns)) " predicted."
+            @if !run.quality.is_empty() { " Quality, where lower is better: " (qualities(&run.quality)) "." }
         }
     }
 }
 
-fn kernels(tuning: &Tuning) -> Markup {
+fn rehearsal_remark(mapping: &Mapping, run: Option<&Run>) -> Markup {
+    let Some(rehearsal) = mapping.rehearsal() else { return html! {} };
+    if mapping.noisy {
+        return html! { p.notice { (rehearsal) } };
+    }
     html! {
-        @for result in tuning.own_results().take(MAX_KERNEL_TILES) {
-            @let title = format!("{} on {}", result.task, result.device);
-            @match result.chosen() {
-                Some(point) => {
-                    @let gain = result.chosen_gain().map(|gain| format!("{gain:.2}× the baseline's speed, "));
-                    (tile(&title, &format_time(point.time_ns), &format!("{}with {}", gain.unwrap_or_default(), describe(&point.config))))
-                }
-                None => (tile(&title, "None", &format!("no result from {}", counted(result.trials.len(), "trial")))),
-            }
+        p.quiet {
+            (rehearsal)
+            @if let Some(run) = run { " Without that, the prediction is " (format_time(run.isolated_period_ns)) "." }
         }
     }
 }
 
-fn tile(title: &str, value: &str, detail: &str) -> Markup {
-    html! { .card.tile { .quiet { (title) } .value { (value) } .quiet { (detail) } } }
+impl Tile {
+    fn new(title: impl Into<String>, value: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self { title: title.into(), value: value.into(), detail: detail.into() }
+    }
+}
+
+impl Render for Tile {
+    fn render(&self) -> Markup {
+        html! { .card.tile { .quiet { (self.title) } .value { (self.value) } .quiet { (self.detail) } } }
+    }
 }

@@ -1,33 +1,71 @@
 //! Which parameters matter.
 
+use cutset_model::space::Settings;
 use indexmap::IndexMap;
 
 use crate::tune::TrialSummary;
 
-/// For each parameter that varies among the correct trials: the share of the variance of their log times that its
-/// value alone explains, the largest first. It is ε² (Kelley, 1935), which takes off what chance would explain.
-pub(super) fn importance(trials: &[TrialSummary]) -> Vec<(&str, f64)> {
-    let timed: Vec<_> = trials
-        .iter()
-        .filter_map(|trial| Some((&trial.config, (trial.time_ns.filter(|time| *time > 0)? as f64).ln())))
-        .collect();
-    let count = timed.len() as f64;
-    let mean = timed.iter().map(|(_, time)| time).sum::<f64>() / count;
-    let total: f64 = timed.iter().map(|(_, time)| (time - mean).powi(2)).sum();
-    let share = |at: usize| {
-        let mut groups: IndexMap<_, (f64, f64)> = IndexMap::new();
-        for (config, time) in &timed {
-            let (sum, size) = groups.entry(config[at]).or_default();
-            (*sum, *size) = (*sum + time - mean, *size + 1.0);
-        }
-        let (between, levels) = (groups.values().map(|(sum, size)| sum * sum / size).sum::<f64>(), groups.len() as f64);
-        let chance = (levels - 1.0) * (total - between) / (count - levels);
-        (levels > 1.0 && count > levels && total > 0.0).then(|| ((between - chance) / total).max(0.0))
-    };
-    let names = timed.first().into_iter().flat_map(|(config, _)| config.keys());
-    let mut shares: Vec<_> = names.enumerate().filter_map(|(at, name)| Some((name.as_str(), share(at)?))).collect();
-    shares.sort_by(|a, b| b.1.total_cmp(&a.1));
+pub(super) struct Importance<'a> {
+    pub parameter: &'a str,
+    /// The share of the variance of the log times that the parameter's value alone explains.
+    pub share: f64,
+}
+
+/// A correct trial.
+struct Sample<'a> {
+    config: &'a Settings,
+    /// Its log time, less the mean of all.
+    deviation: f64,
+}
+
+/// The samples that have one value of a parameter.
+#[derive(Default)]
+struct Level {
+    size: f64,
+    sum_of_deviations: f64,
+}
+
+/// Rates each parameter that varies among the correct trials. The most important comes first.
+pub(super) fn importance(trials: &[TrialSummary]) -> Vec<Importance<'_>> {
+    let samples = samples(trials);
+    let Some(first) = samples.first() else { return Vec::new() };
+    let mut shares = Vec::new();
+    for (position, parameter) in first.config.keys().enumerate() {
+        shares.extend(explained_share(&samples, position).map(|share| Importance { parameter, share }));
+    }
+    shares.sort_by(|one, other| other.share.total_cmp(&one.share));
     shares
+}
+
+fn samples(trials: &[TrialSummary]) -> Vec<Sample<'_>> {
+    let mut samples = Vec::new();
+    for trial in trials {
+        if let Some(time) = trial.time_ns.filter(|time| *time > 0) {
+            samples.push(Sample { config: &trial.config, deviation: (time as f64).ln() });
+        }
+    }
+    let mean = samples.iter().map(|sample| sample.deviation).sum::<f64>() / samples.len() as f64;
+    for sample in &mut samples {
+        sample.deviation -= mean;
+    }
+    samples
+}
+
+/// This is ε² (Kelley, 1935), which takes off what chance would explain.
+fn explained_share(samples: &[Sample], parameter: usize) -> Option<f64> {
+    let mut levels: IndexMap<_, Level> = IndexMap::new();
+    for sample in samples {
+        let level = levels.entry(sample.config[parameter]).or_default();
+        level.size += 1.0;
+        level.sum_of_deviations += sample.deviation;
+    }
+    let total: f64 = samples.iter().map(|sample| sample.deviation.powi(2)).sum();
+    if levels.len() < 2 || samples.len() <= levels.len() || total <= 0.0 {
+        return None;
+    }
+    let between: f64 = levels.values().map(|level| level.sum_of_deviations.powi(2) / level.size).sum();
+    let by_chance = (levels.len() - 1) as f64 * (total - between) / (samples.len() - levels.len()) as f64;
+    Some(((between - by_chance) / total).max(0.0))
 }
 
 #[cfg(test)]
@@ -45,7 +83,7 @@ mod tests {
         };
         let trials: Vec<_> = (0..2000).map(trial).collect();
         let found: Vec<_> =
-            importance(&trials).into_iter().map(|(name, share)| (name, (100.0 * share).round())).collect();
+            importance(&trials).into_iter().map(|own| (own.parameter, (100.0 * own.share).round())).collect();
         assert_eq!(found, [("strong", 90.0), ("weak", 10.0), ("idle", 0.0)]);
     }
 }

@@ -1,36 +1,38 @@
-//! The table of trials. It goes in as data, of which `trials.js` draws a page at a time.
+//! The table of trials. It goes into the page as data, of which `trials.js` draws one page at a time.
 
 use indexmap::IndexSet;
 use maud::{Markup, PreEscaped, html};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::tune::{TaskTuning, TrialSummary};
 
 pub(super) fn table(result: &TaskTuning) -> Markup {
-    let Some(first) = result.trials.first() else { return html! {} };
-    // A column that never changes says nothing, unless it is all there is.
-    let varies = |at: &usize| {
-        result.trials.len() == 1 || result.trials.iter().any(|trial| trial.config[*at] != first.config[*at])
-    };
-    let parameters: Vec<_> = (0..first.config.len()).filter(varies).collect();
+    if result.trials.is_empty() {
+        return html! {};
+    }
+    let parameters = telling_parameters(&result.trials);
     let metrics: IndexSet<_> = result.trials.iter().flat_map(|trial| trial.metrics.keys()).collect();
-    let logs: IndexSet<_> = [""].into_iter().chain(result.trials.iter().map(|trial| trial.log.as_str())).collect();
-    let row = |(trial, number): (&TrialSummary, u32)| {
-        let values = parameters.iter().map(|at| json!(trial.config[*at]));
-        let measured = metrics.iter().map(|name| json!(trial.metrics.get(*name)));
-        [json!(number), json!(trial.outcome)]
-            .into_iter()
-            .chain(measured)
-            .chain(values)
-            .chain([json!(logs.get_index_of(trial.log.as_str()))])
-            .collect()
-    };
-    let data = json!({
-        "metrics": metrics,
-        "parameters": parameters.iter().filter_map(|at| Some(first.config.get_index(*at)?.0)).collect::<Vec<_>>(),
-        "logs": logs,
-        "rows": result.trials.iter().zip(1..).map(row).collect::<Vec<Value>>(),
-    });
+    // Many trials have one log, so a row has only its number. The script takes 0 for none.
+    let mut logs = IndexSet::from([""]);
+
+    let mut rows = Vec::new();
+    for (number, trial) in (1u32..).zip(&result.trials) {
+        let mut row = vec![json!(number), json!(trial.outcome)];
+        row.extend(metrics.iter().map(|name| json!(trial.metrics.get(*name))));
+        row.extend(parameters.iter().map(|name| json!(trial.config[*name])));
+        let (log, _) = logs.insert_full(&trial.log);
+        row.push(json!(log));
+        rows.push(row);
+    }
+    let data = json!({ "metrics": metrics, "parameters": parameters, "logs": logs, "rows": rows });
     // Without a `<`, nothing in it can end the element.
-    html! { .trials { script type="application/json" { (PreEscaped(data.to_string().replace('<', "\\u003c"))) } } }
+    let escaped = data.to_string().replace('<', "\\u003c");
+    html! { .trials { script type="application/json" { (PreEscaped(escaped)) } } }
+}
+
+/// A column that never changes says nothing, unless there is only one trial.
+fn telling_parameters(trials: &[TrialSummary]) -> Vec<&str> {
+    let first = &trials[0].config;
+    let varies = |name: &&str| trials.len() == 1 || trials.iter().any(|trial| trial.config[*name] != first[*name]);
+    first.keys().map(String::as_str).filter(varies).collect()
 }

@@ -69,6 +69,10 @@ impl Mapping {
         self.placement.len() > 1 || self.loads.len() > 1
     }
 
+    pub(crate) fn is_all_on(&self, device: &str) -> bool {
+        self.placement.values().all(|own| own == device)
+    }
+
     pub(crate) fn is_optimal(&self) -> bool {
         self.status == Status::Optimal
     }
@@ -106,7 +110,7 @@ impl Mapping {
         })
     }
 
-    fn is_a_schedule(&self) -> bool {
+    pub(crate) fn is_a_schedule(&self) -> bool {
         !self.start.is_empty()
     }
 
@@ -123,7 +127,7 @@ impl Mapping {
         let (Some(device), Some(gain)) = (&self.best_single_device, self.gain_over_best_single_device) else {
             return format!("No device can run everything alone. {bottleneck}");
         };
-        if self.placement.values().all(|own| own == device) {
+        if self.is_all_on(device) {
             format!("Everything goes on {device}, the best single device.")
         } else {
             format!("That is {gain:.2}x the speed of {device}, the best single device. {bottleneck}")

@@ -48,11 +48,15 @@ impl Run {
         Some(format!("The run's quarters had periods from {fastest} to {slowest}."))
     }
 
+    pub(crate) fn frames_per_second(&self) -> f64 {
+        ratio(SECOND, self.measured_period_ns)
+    }
+
     fn period(&self) -> String {
         let measured = format_time(self.measured_period_ns);
         let predicted = format_time(self.predicted_period_ns);
         let change = change(self.measured_period_ns, self.predicted_period_ns);
-        let rate = ratio(SECOND, self.measured_period_ns);
+        let rate = self.frames_per_second();
         format!("Period {measured} measured, {predicted} predicted ({change}): {rate:.1} frames/s.")
     }
 

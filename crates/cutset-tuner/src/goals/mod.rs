@@ -22,7 +22,7 @@ pub struct Goals {
     /// The front's axes. The best configuration is the best in the first.
     pub objectives: Vec<Metric>,
     /// How many of the objectives the search aims at.
-    aimed: usize,
+    pub aimed: usize,
     /// The model's own metrics, which are reported also when they are no objective.
     declared: Vec<Metric>,
     pub(crate) pick: Option<Pick>,

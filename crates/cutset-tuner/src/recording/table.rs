@@ -51,10 +51,7 @@ impl Table {
         // An exported table has the parameters first, and one of them may have any name.
         let time = names.iter().rposition(|name| name.eq_ignore_ascii_case(TIME));
         let time = time.ok_or_else(|| ReadError::invalid("its header names no column `time_ms`"))?;
-        let column = |position: usize| {
-            let name = names[position];
-            Column { name: name.to_owned(), is_setting: position < time && !is_known_column(name) }
-        };
+        let column = |position: usize| column(names[position], position < time);
         let columns = (0..names.len()).filter(|position| *position != time).map(column).collect();
         Ok(Self { text, header, columns, time })
     }
@@ -192,6 +189,17 @@ impl Header {
 fn has_time_cell(line: &[u8], delimiter: u8) -> bool {
     let is_time = |cell: &str| cell.trim().trim_matches('"').trim().eq_ignore_ascii_case(TIME);
     line.split(|byte| *byte == delimiter).any(|cell| str::from_utf8(cell).is_ok_and(is_time))
+}
+
+/// An export says what a column is, where its bare name could be taken for another column's.
+fn column(heading: &str, is_before_the_time: bool) -> Column {
+    if let Some(name) = heading.strip_prefix("parameter:") {
+        return Column { name: name.to_owned(), is_setting: true };
+    }
+    if let Some(name) = heading.strip_prefix("metric:") {
+        return Column { name: name.to_owned(), is_setting: false };
+    }
+    Column { name: heading.to_owned(), is_setting: is_before_the_time && !is_known_column(heading) }
 }
 
 /// Whether a column is no parameter even though it stands before the time. Any other there is taken for one, so that a

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{Folder, items};
+use crate::support::{Folder, items, outcomes};
 
 const EXPORT: &str = "export model.toml --platform cpu.toml";
 const TWO_TASKS: &str = "parameters.WG = [8, 16]
@@ -62,6 +62,19 @@ fn trials_leave_as_t4_and_csv_and_replay_as_they_were() {
             "{file}"
         );
     }
+}
+
+#[test]
+fn a_name_that_another_column_has_gets_a_prefix_and_replays() {
+    let folder =
+        Folder::line("parameters = { WG = [8], Status = [1, 2], time_ms = [5] }\nmetrics.status.maximize = 'WG'");
+    folder.json(&format!("{EXPORT} --csv trials.csv"));
+    let table = folder.read("trials.csv");
+    assert!(table.starts_with("WG,parameter:Status,parameter:time_ms,time_ms,status,"), "{table}");
+    assert!(table.lines().next().unwrap().contains(",metric:status"), "{table}");
+    let replayed = folder.json("tune model.toml --replay trials.csv")["results"][0].take();
+    assert_eq!(outcomes(&replayed, "Status"), ["ok", "ok"]);
+    assert_eq!(replayed["best"]["time_ns"], folder.tune("")[0]["best"]["time_ns"]);
 }
 
 #[test]

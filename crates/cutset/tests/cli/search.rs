@@ -134,6 +134,21 @@ fn a_front_has_the_named_objectives_and_a_rule_picks_from_it() {
 }
 
 #[test]
+fn the_output_shows_the_objective_that_was_searched_for() {
+    let folder = folder();
+    let tune = "tune model.toml --replay r.csv --strategy exhaustive --metrics energy";
+    folder.run(tune).ending(0).saying("best energy").saying("2.50 J");
+    let objective = folder.json(tune)["results"][0]["objective"].take();
+    assert_eq!(objective["name"], "energy");
+    assert_eq!(objective["best"], 2.5);
+
+    let widest = Folder::line("parameters.WG = [4, 16]\nbaseline.WG = 4\nmetrics.width.maximize = 'WG'");
+    assert_eq!(widest.tune("--metrics width")[0]["objective"]["gain_over_baseline"], 4.0);
+    widest.json("report model.toml --platform cpu.toml --metrics width --report report.html");
+    assert!(widest.read("report.html").contains("width 16.0 · 4.00× baseline"));
+}
+
+#[test]
 fn the_pick_is_what_is_mapped_and_a_cpu_has_no_energy() {
     let folder = Folder::line("parameters.WG = [4, 8, 16]\nmetrics.width.maximize = 'WG'");
     let chosen =

@@ -1,4 +1,4 @@
-//! Results that go to files and to other programs.
+//! Tables of configurations as CSV.
 
 use std::io::{self, Write};
 
@@ -30,4 +30,19 @@ impl<W: Write> ConfigurationTable<W> {
     pub fn finish(mut self) -> io::Result<()> {
         self.0.flush()
     }
+}
+
+/// A parameter's column has its name, unless that could be taken for one of the table's `others`.
+pub fn parameter_column(name: &str, others: &[&str]) -> String {
+    distinct_column("parameter", name, others)
+}
+
+pub(crate) fn metric_column(name: &str, others: &[&str]) -> String {
+    distinct_column("metric", name, others)
+}
+
+/// `--replay` reads the names of columns in any letter case, and takes these prefixes off.
+fn distinct_column(kind: &str, name: &str, others: &[&str]) -> String {
+    let clashes = others.iter().any(|other| other.eq_ignore_ascii_case(name));
+    if clashes { format!("{kind}:{name}") } else { name.to_owned() }
 }

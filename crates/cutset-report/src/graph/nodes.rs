@@ -1,0 +1,71 @@
+//! The nodes of a drawing and their links. Many instances of one task become one node.
+
+use std::collections::BTreeSet;
+
+use cutset_plan::cost_graph::{Cost, CostGraph};
+use cutset_plan::ids::{DeviceId, PerTask, filled};
+
+use super::columns::{Column, DrawnTask};
+
+/// So many instances of a task in one stage, or more, are drawn as one node.
+const MIN_FOLDED: usize = 4;
+
+pub(super) struct NodeGraph {
+    /// Every link goes from an earlier node to a later one.
+    pub nodes: Vec<Node>,
+    pub links: BTreeSet<Link>,
+}
+
+pub(super) struct Node {
+    pub label: String,
+    pub time: Cost,
+    pub device: DeviceId,
+    pub column: usize,
+}
+
+/// Both ends are positions among the nodes.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Link {
+    pub from: usize,
+    pub to: usize,
+}
+
+impl NodeGraph {
+    pub fn of(graph: &CostGraph, columns: &[Column]) -> Self {
+        let mut nodes = Vec::new();
+        let mut node_of: PerTask<usize> = filled(0, graph.tasks.len());
+        for (number, column) in columns.iter().enumerate() {
+            for members in folded(&column.tasks) {
+                for task in members {
+                    node_of[task.id] = nodes.len();
+                }
+                nodes.push(Node::of(members, number));
+            }
+        }
+        let links = graph.edges().map(|edge| Link { from: node_of[edge.from], to: node_of[edge.to] });
+        Self { nodes, links: links.filter(|link| link.from != link.to).collect() }
+    }
+}
+
+impl Node {
+    fn of(members: &[DrawnTask], column: usize) -> Self {
+        let first = &members[0];
+        let label = match family(first) {
+            Some(family) if members.len() > 1 => format!("{} × {family}", members.len()),
+            _ => first.name.to_owned(),
+        };
+        Self { label, time: members.iter().map(|task| task.time).sum(), device: first.device, column }
+    }
+}
+
+/// The tasks of each node.
+fn folded<'a>(tasks: &'a [DrawnTask<'a>]) -> impl Iterator<Item = &'a [DrawnTask<'a>]> {
+    let are_alike =
+        |a: &DrawnTask, b: &DrawnTask| family(a).is_some() && family(a) == family(b) && a.device == b.device;
+    tasks.chunk_by(are_alike).flat_map(|alike| alike.chunks(if alike.len() >= MIN_FOLDED { alike.len() } else { 1 }))
+}
+
+/// `cost` for the task `cost[3]`.
+fn family<'a>(task: &DrawnTask<'a>) -> Option<&'a str> {
+    task.name.split_once('[').map(|(family, _)| family)
+}

@@ -1,0 +1,107 @@
+//! The task graph as SVG, with the cut-sets between its stages.
+
+use cutset_plan::cost_graph::CostGraph;
+use maud::{Markup, PreEscaped, html};
+
+use super::columns::{Column, columns};
+use super::layout::{Extent, GUTTER, Layout, NodeSize, Place, SIDE_MARGIN};
+use super::nodes::{Node, NodeGraph};
+use crate::map::Mapping;
+use crate::palette::colour;
+use crate::text::{abridged, clipped, counted};
+
+const STYLE: &str = "
+.graph text { font: 12px system-ui, sans-serif; fill: var(--ink, #1d232b) }
+.graph .quiet { font-size: 11px; fill: var(--quiet, #5d6774) }
+.graph .edge { fill: none; opacity: .6 }
+.graph .cut { stroke: var(--ink, #1d232b); stroke-width: 1.5; stroke-dasharray: 6 4 }
+.graph .backing { fill: var(--card, #fff) }";
+
+const LINE_HEIGHT: f64 = 14.0;
+/// A longer cut-set gets one more line, which counts the rest.
+const MAX_NAMED_BUFFERS: usize = 6;
+
+/// A file of its own.
+pub fn svg(graph: &CostGraph, mapping: &Mapping) -> String {
+    drawing(graph, mapping).into_string()
+}
+
+pub(crate) fn drawing(graph: &CostGraph, mapping: &Mapping) -> Markup {
+    let columns = columns(graph, mapping);
+    let node_graph = NodeGraph::of(graph, &columns);
+    let layout = Layout::of(&node_graph, columns.len());
+
+    let cut_sets = &mapping.cut_sets[..mapping.cut_sets.len().min(columns.len().saturating_sub(1))];
+    let cut_lines = cut_sets.iter().map(|buffers| cut_set_lines(buffers).len()).max().unwrap_or(0);
+    let bottom = layout.bottom() + LINE_HEIGHT;
+    let width = layout.columns.last().map_or(0.0, |last| last.right) + SIDE_MARGIN;
+    let height = bottom + LINE_HEIGHT * cut_lines as f64 + 12.0;
+    html! {
+        svg.graph xmlns="http://www.w3.org/2000/svg" viewBox={ "0 0 " (width) " " (height) }
+            width=(width) height=(height) role="img" {
+            title { "The task graph" }
+            style { (PreEscaped(STYLE)) }
+            rect.backing width=(width) height=(height) {}
+            @for (column, extent) in columns.iter().zip(&layout.columns) { (heading(column, extent)) }
+            @for link in &node_graph.links {
+                @let device = node_graph.nodes[link.from].device;
+                path.edge stroke=(colour(device.0)) d=(curve(layout.route(&node_graph, *link))) {}
+            }
+            @for (buffers, before) in cut_sets.iter().zip(&layout.columns) {
+                (cut_set(buffers, before.right + GUTTER / 2.0, bottom))
+            }
+            @for (node, place) in node_graph.nodes.iter().zip(&layout.places) {
+                @let detail = format!("{} on {}", mapping.cost(node.time), graph.devices[node.device].name);
+                (node_box(node, &detail, *place, &layout.size))
+            }
+        }
+    }
+}
+
+fn heading(column: &Column, extent: &Extent) -> Markup {
+    let x = (extent.left + extent.right) / 2.0;
+    html! {
+        text x=(x) y="16" text-anchor="middle" font-weight="600" { (clipped(&column.title, 36)) }
+        text.quiet x=(x) y="31" text-anchor="middle" { (counted(column.tasks.len(), "task")) }
+    }
+}
+
+fn curve(points: [Place; 4]) -> String {
+    let [start, first, second, end] = points.map(|point| format!("{} {}", point.x.round(), point.y.round()));
+    format!("M{start}C{first} {second} {end}")
+}
+
+fn cut_set(buffers: &[String], x: f64, bottom: f64) -> Markup {
+    html! {
+        line.cut x1=(x) x2=(x) y1="24" y2=(bottom) { title { (clipped(&abridged(buffers, 40), 2000)) } }
+        text.quiet x=(x) y="16" text-anchor="middle" { "cut-set" }
+        @for (line, number) in cut_set_lines(buffers).iter().zip(1u32..) {
+            text.quiet x=(x) y=(bottom + LINE_HEIGHT * f64::from(number)) text-anchor="middle" { (line) }
+        }
+    }
+}
+
+fn cut_set_lines(buffers: &[String]) -> Vec<String> {
+    let mut lines: Vec<_> = buffers.iter().take(MAX_NAMED_BUFFERS + 1).map(|name| clipped(name, 30)).collect();
+    if buffers.len() > lines.len() {
+        lines[MAX_NAMED_BUFFERS] = format!("and {} more", buffers.len() - MAX_NAMED_BUFFERS);
+    }
+    lines
+}
+
+fn node_box(node: &Node, detail: &str, place: Place, size: &NodeSize) -> Markup {
+    let left = place.x - size.width / 2.0;
+    let colour = colour(node.device.0);
+    html! {
+        g {
+            title { (clipped(&node.label, 200)) ": " (clipped(detail, 200)) }
+            @if size.has_label { rect.backing x=(left) y=(place.y) width=(size.width) height=(size.height) rx="6" {} }
+            rect x=(left) y=(place.y) width=(size.width) height=(size.height) rx=(size.height / 6.0)
+                fill=(colour) stroke=(colour) fill-opacity=(if size.has_label { 0.2 } else { 0.9 }) {}
+            @if size.has_label {
+                text x=(place.x) y=(place.y + 15.0) text-anchor="middle" { (clipped(&node.label, 20)) }
+                text.quiet x=(place.x) y=(place.y + 29.0) text-anchor="middle" { (clipped(detail, 22)) }
+            }
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! The trials of each task on each device, and the best of them.
+
+mod data;
+mod metrics;
+mod notes;
+mod overview;
+mod text;
+
+pub use data::{
+    Chosen, CopyCost, DeviceCosts, LinkCost, ObjectiveResult, ObjectiveSummary, Point, TaskTuning, TimeSpent,
+    TrialSummary, Tuning,
+};
+pub(crate) use metrics::{format_metric, metric_label};

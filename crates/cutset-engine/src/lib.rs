@@ -11,6 +11,7 @@ mod execute;
 mod export;
 mod failure;
 mod files;
+mod init;
 mod map;
 mod merge;
 mod names;
@@ -22,6 +23,7 @@ mod records;
 mod rehearse;
 mod results;
 mod run;
+mod schemas;
 mod session;
 mod source;
 mod time_limit;
@@ -47,8 +49,10 @@ pub mod tools {
 
     pub use crate::check::{Checked, as_warnings};
     pub use crate::files::write;
+    pub use crate::init::{EXAMPLES, Example, FirstModel, InitOptions, init};
     pub use crate::merge::{Merged, merge};
     pub use crate::project::devices::{find_hardware, list_devices};
+    pub use crate::schemas::{MODEL_SCHEMA, PLATFORM_SCHEMA};
     pub use crate::session::{check, check_files, write_configurations};
     pub use crate::workers::serve_if_asked;
 }

@@ -72,7 +72,15 @@ pub fn execute(command: &Command, workers: Workers, console: &Arc<Console>) -> R
         Command::Devices { toml: false, platform, store } => {
             devices::show(&tools::list_devices(platform.as_deref(), store.as_deref(), &workers)?, console);
         }
-        Command::Init { source, folder } => init::init(source.as_deref(), folder.as_deref(), console)?,
+        Command::Init { source: None, .. } => init::list_examples(console),
+        Command::Init { source: Some(source), folder, include_folders, macros } => {
+            let options = tools::InitOptions {
+                folder: folder.clone(),
+                include_folders: include_folders.clone(),
+                macros: macros.clone(),
+            };
+            init::init(source, &options, console)?;
+        }
         Command::Schema { of } => show_schema(*of, console),
         Command::Completions { shell } => show_completions(*shell, console),
     }
@@ -86,8 +94,8 @@ fn refuse_json(console: &Console, flag: &str) -> Result<(), Failure> {
 
 fn show_schema(of: Schema, console: &Console) {
     let text = match of {
-        Schema::Model => init::MODEL_SCHEMA,
-        Schema::Platform => init::PLATFORM_SCHEMA,
+        Schema::Model => tools::MODEL_SCHEMA,
+        Schema::Platform => tools::PLATFORM_SCHEMA,
     };
     let schema: serde_json::Value = serde_json::from_str(text).expect("the schemas are JSON");
     console.show(&schema, || text.trim_end().to_owned());

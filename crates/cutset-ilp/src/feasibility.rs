@@ -45,12 +45,12 @@ pub struct TooLargeToEncode(pub String);
 pub struct Feasibility {
     pub program: IntegerProgram,
     /// For each parameter, the values that its own rules allow.
-    choices: Vec<Vec<Choice>>,
+    choices: Vec<Vec<ValueChoice>>,
 }
 
 /// One value of a parameter.
 #[derive(Debug)]
-struct Choice {
+struct ValueChoice {
     position: u32,
     is_chosen: Linear,
 }
@@ -98,8 +98,8 @@ impl Feasibility {
 
     /// Rounds a solution. The caller must check the result.
     pub fn configuration(&self, columns: &[f64]) -> Configuration {
-        let chosen = |choices: &Vec<Choice>| {
-            let share = |choice: &Choice| choice.is_chosen.value(columns);
+        let chosen = |choices: &Vec<ValueChoice>| {
+            let share = |choice: &ValueChoice| choice.is_chosen.value(columns);
             choices.iter().max_by(|a, b| share(a).total_cmp(&share(b))).expect("a parameter keeps a value").position
         };
         Configuration(self.choices.iter().map(chosen).collect())
@@ -119,7 +119,7 @@ struct Case {
 struct Encoder<'a> {
     circuit: &'a Circuit,
     program: IntegerProgram,
-    choices: Vec<Vec<Choice>>,
+    choices: Vec<Vec<ValueChoice>>,
     tables: FxHashMap<GateId, Table>,
     room: usize,
 }
@@ -141,7 +141,7 @@ impl Encoder<'_> {
         let mut choices = Vec::new();
         for at in allowed {
             let is_chosen = self.program.binary(format!("is_{}_{}", own.name, label(Ok(own.values[at]))));
-            choices.push(Choice { position: at as u32, is_chosen });
+            choices.push(ValueChoice { position: at as u32, is_chosen });
         }
         let chosen: Linear = choices.iter().map(|choice| choice.is_chosen.clone()).sum();
         self.program.equal(format!("one_{}", own.name), chosen, 1.0);
@@ -286,7 +286,7 @@ impl Encoder<'_> {
             ([], _) => Some(vec![Case { value: circuit.constant(gate)?, holds: 1.0.into() }]),
             (&[parameter], _) => {
                 let values = &circuit.parameters[parameter].values;
-                let case = |choice: &Choice| Case {
+                let case = |choice: &ValueChoice| Case {
                     value: evaluate_at(circuit, gate, values[choice.position as usize]),
                     holds: choice.is_chosen.clone(),
                 };

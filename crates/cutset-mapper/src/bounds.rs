@@ -26,7 +26,7 @@ pub(crate) struct WorkBound {
 }
 
 /// A device that can run a task, and what the task costs there.
-struct Choice {
+struct DeviceOption {
     device: DeviceId,
     cost: Cost,
 }
@@ -34,7 +34,7 @@ struct Choice {
 impl WorkBound {
     /// If `stop` fires, the bound of a large problem may be weaker.
     pub fn new(problem: &Problem, stop: &Stop) -> Self {
-        let choices: PerTask<Vec<Choice>> = problem.task_ids().map(|task| choices(problem, task)).collect();
+        let choices: PerTask<Vec<DeviceOption>> = problem.task_ids().map(|task| choices(problem, task)).collect();
         let is_latency = problem.mode == Mode::Latency;
         let weights = if is_latency { filled(1, problem.device_count()) } else { balance(problem, &choices, stop) };
 
@@ -94,20 +94,20 @@ impl Weights {
     }
 }
 
-fn choices(problem: &Problem, task: TaskId) -> Vec<Choice> {
+fn choices(problem: &Problem, task: TaskId) -> Vec<DeviceOption> {
     let counts_copies = problem.mode != Mode::Makespan && !problem.mode.overlaps();
     let cost = |device| if counts_copies { problem.own_load(task, device).sum() } else { problem.time(task, device) };
-    problem.able[task].iter().map(|device| Choice { device, cost: cost(device) }).collect()
+    problem.able[task].iter().map(|device| DeviceOption { device, cost: cost(device) }).collect()
 }
 
 /// The weights of the round that gave the best bound.
-fn balance(problem: &Problem, choices: &PerTask<Vec<Choice>>, stop: &Stop) -> PerDevice<u128> {
+fn balance(problem: &Problem, choices: &PerTask<Vec<DeviceOption>>, stop: &Stop) -> PerDevice<u128> {
     let is_quick = problem.task_count() * problem.device_count() <= FEW_OPTIONS;
     let mut weights = Weights::equal(problem.device_count());
     let mut best_weights = weights.clone();
     let mut best_mean = 0.0;
     for round in (0..ROUNDS).take_while(|_| is_quick || !stop.is_due()) {
-        let price = |choice: &Choice| weights.0[choice.device] * choice.cost as f64;
+        let price = |choice: &DeviceOption| weights.0[choice.device] * choice.cost as f64;
         let mut loads: PerDevice<f64> = filled(0.0, problem.device_count());
         for choices in choices {
             if let Some(cheapest) = choices.iter().min_by(|a, b| price(a).total_cmp(&price(b))) {

@@ -17,8 +17,12 @@ use crate::state::SearchState;
 pub(crate) fn search(state: &SearchState, effort: u64, stop: &Stop) {
     let problem = &state.problem;
     let mut poller = problem.poller(stop);
-    let mut search =
-        Search { problem, work_bound: WorkBound::new(problem, stop), loads: Loads::new(problem), open: PerTask::new() };
+    let mut search = PlacementSearch {
+        problem,
+        work_bound: WorkBound::new(problem, stop),
+        loads: Loads::new(problem),
+        open: PerTask::new(),
+    };
     for _ in 0..effort {
         if poller.is_due() {
             return;
@@ -34,22 +38,22 @@ pub(crate) fn search(state: &SearchState, effort: u64, stop: &Stop) {
     }
 }
 
-struct Search<'a> {
+struct PlacementSearch<'a> {
     problem: &'a Problem,
     work_bound: WorkBound,
     loads: Loads<'a>,
     /// The choices that are still open for each task so far, the most promising last.
-    open: PerTask<Vec<Choice>>,
+    open: PerTask<Vec<RankedDevice>>,
 }
 
 /// A device for a task, and the bound with the task there. The order of the fields ranks choices.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Choice {
+struct RankedDevice {
     bound: Cost,
     device: DeviceId,
 }
 
-impl Search<'_> {
+impl PlacementSearch<'_> {
     fn open_next_task(&mut self) {
         let problem = self.problem;
         let task = self.open.next_key();
@@ -62,7 +66,7 @@ impl Search<'_> {
         for device in worth_trying.iter() {
             self.loads.place(task, device);
             if self.loads.fits() {
-                choices.push(Choice { bound: self.bound_before(TaskId(task.0 + 1)), device });
+                choices.push(RankedDevice { bound: self.bound_before(TaskId(task.0 + 1)), device });
             }
         }
         choices.sort_unstable_by(|a, b| b.cmp(a));

@@ -43,13 +43,13 @@ pub(crate) fn raise_bound(state: &SearchState) {
 struct Forest<'a> {
     problem: &'a Problem,
     /// Every task, after its parent.
-    nodes: Vec<Node>,
+    nodes: Vec<TreeNode>,
     /// What a task costs on a device, wherever the others go.
     own_costs: PerTask<PerDevice<Cost>>,
 }
 
 #[derive(Clone, Copy)]
-struct Node {
+struct TreeNode {
     task: TaskId,
     /// A root has no parent.
     parent: Option<Neighbour>,
@@ -77,7 +77,7 @@ struct Charge {
 
 /// A device for a task, with the weighted cost of the task's subtree. The order of the fields ranks choices.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Choice {
+struct SubtreeChoice {
     cost: u128,
     device: DeviceId,
 }
@@ -99,7 +99,7 @@ impl<'a> Forest<'a> {
         let subtrees = self.subtree_costs(weights, stop)?;
         let mut devices: PerTask<DeviceId> = filled(DeviceId(0), self.problem.task_count());
         let mut loads: PerDevice<Cost> = filled(0, weights.len());
-        for &Node { task, parent } in &self.nodes {
+        for &TreeNode { task, parent } in &self.nodes {
             let anchor = parent.map(|parent| Anchor { buffer: parent.buffer, device: devices[parent.task] });
             let device = self.best_choice(task, anchor, &subtrees[task], weights).device;
             devices[task] = device;
@@ -118,7 +118,7 @@ impl<'a> Forest<'a> {
         };
         let mut subtrees: PerTask<PerDevice<u128>> = self.own_costs.iter().map(weighted).collect();
         let mut poller = self.problem.poller(stop);
-        for &Node { task, parent } in self.nodes.iter().rev() {
+        for &TreeNode { task, parent } in self.nodes.iter().rev() {
             if poller.is_due() {
                 return None;
             }
@@ -138,11 +138,11 @@ impl<'a> Forest<'a> {
         anchor: Option<Anchor>,
         subtree: &PerDevice<u128>,
         weights: &PerDevice<u128>,
-    ) -> Choice {
+    ) -> SubtreeChoice {
         let choice = |device: DeviceId| {
             let copies = anchor.into_iter().flat_map(|anchor| self.copies(task, device, anchor));
             let of_copies: u128 = copies.map(|charge| weights[charge.device] * u128::from(charge.cost)).sum();
-            Choice { cost: subtree[device] + of_copies, device }
+            SubtreeChoice { cost: subtree[device] + of_copies, device }
         };
         self.problem.able[task].iter().map(choice).min().expect("every task can run somewhere")
     }
@@ -161,7 +161,7 @@ impl<'a> Forest<'a> {
 }
 
 /// Kruskal's algorithm, in which the dearest buffers get their edges first.
-fn spanning_forest(problem: &Problem) -> Vec<Node> {
+fn spanning_forest(problem: &Problem) -> Vec<TreeNode> {
     let buffers = &problem.graph.buffers;
     let total_cost = |buffer: &CostBuffer| buffer.h2d.iter().chain(&buffer.d2h).sum::<Cost>();
     let mut by_cost: Vec<_> = buffers.keys().collect();
@@ -179,11 +179,11 @@ fn spanning_forest(problem: &Problem) -> Vec<Node> {
     }
 
     let roots = problem.task_ids().filter(|task| trees.find(task.0) == task.0);
-    let mut nodes: Vec<_> = roots.map(|task| Node { task, parent: None }).collect();
+    let mut nodes: Vec<_> = roots.map(|task| TreeNode { task, parent: None }).collect();
     for next in 0..problem.task_count() {
-        let Node { task, parent } = nodes[next];
+        let TreeNode { task, parent } = nodes[next];
         for child in neighbours[task].iter().filter(|neighbour| Some(**neighbour) != parent) {
-            nodes.push(Node { task: child.task, parent: Some(Neighbour { task, buffer: child.buffer }) });
+            nodes.push(TreeNode { task: child.task, parent: Some(Neighbour { task, buffer: child.buffer }) });
         }
     }
     nodes

@@ -110,7 +110,7 @@ fn work_together(
 }
 
 #[derive(Clone, Copy)]
-enum Job {
+enum Method {
     ExactSearch,
     ForestBound,
     Annealing { seed: u64 },
@@ -118,18 +118,18 @@ enum Job {
 }
 
 /// The jobs in the order in which threads take them.
-fn jobs(problem: &Problem, solver: SolverChoice, threads: usize) -> Vec<Job> {
+fn jobs(problem: &Problem, solver: SolverChoice, threads: usize) -> Vec<Method> {
     let size = programs::size(problem);
     // Memory grows with each program in hand, and only an order of devices makes more than one.
     let at_once = if problem.mode.is_feed_forward() { (threads / 2).min(MAX_PROGRAM_SIZE / size).max(1) } else { 1 };
-    let integer_programs = vec![Job::IntegerPrograms; at_once];
-    let annealings = (0..threads as u64).map(|seed| Job::Annealing { seed });
+    let integer_programs = vec![Method::IntegerPrograms; at_once];
+    let annealings = (0..threads as u64).map(|seed| Method::Annealing { seed });
     match solver {
-        SolverChoice::Search => vec![Job::ExactSearch],
+        SolverChoice::Search => vec![Method::ExactSearch],
         SolverChoice::IntegerProgram => integer_programs,
         SolverChoice::Local => annealings.collect(),
         SolverChoice::Auto => {
-            let mut jobs = vec![Job::ExactSearch, Job::ForestBound, Job::Annealing { seed: u64::MAX }];
+            let mut jobs = vec![Method::ExactSearch, Method::ForestBound, Method::Annealing { seed: u64::MAX }];
             if size <= MAX_PROGRAM_SIZE {
                 jobs.extend(integer_programs);
             }
@@ -141,7 +141,7 @@ fn jobs(problem: &Problem, solver: SolverChoice, threads: usize) -> Vec<Job> {
 
 struct JobQueue {
     state: Arc<SearchState>,
-    waiting: Mutex<std::vec::IntoIter<Job>>,
+    waiting: Mutex<std::vec::IntoIter<Method>>,
     orders: DeviceOrders,
     /// Whether all the jobs are of one kind, so that none need leave time for another.
     is_one_kind: bool,
@@ -161,20 +161,20 @@ impl JobQueue {
         }
     }
 
-    fn carry_out(&self, job: Job) {
+    fn carry_out(&self, job: Method) {
         let state = &*self.state;
         match (job, state.problem.mode) {
-            (Job::ExactSearch, _) if self.is_one_kind => exact::search(state, u64::MAX, &state.stop),
-            (Job::ExactSearch, Mode::Throughput { one_stage_each: false, .. } | Mode::Latency) => {
+            (Method::ExactSearch, _) if self.is_one_kind => exact::search(state, u64::MAX, &state.stop),
+            (Method::ExactSearch, Mode::Throughput { one_stage_each: false, .. } | Mode::Latency) => {
                 exact::search(state, BRANCHING_EFFORT, &state.stop)
             }
-            (Job::ExactSearch, _) => exact::search(state, u64::MAX, &state.stop.or_after_share(EXACT_SHARE)),
+            (Method::ExactSearch, _) => exact::search(state, u64::MAX, &state.stop.or_after_share(EXACT_SHARE)),
             // The forest's bound adds copies to kernels, which these modes do not.
-            (Job::ForestBound, Mode::Makespan | Mode::Throughput { overlap: true, .. }) => {}
-            (Job::ForestBound, _) => forest::raise_bound(state),
-            (Job::Annealing { seed }, Mode::Makespan) => makespan::anneal(state, seed),
-            (Job::Annealing { seed }, _) => annealing::search(state, seed),
-            (Job::IntegerPrograms, _) => self.orders.work(state),
+            (Method::ForestBound, Mode::Makespan | Mode::Throughput { overlap: true, .. }) => {}
+            (Method::ForestBound, _) => forest::raise_bound(state),
+            (Method::Annealing { seed }, Mode::Makespan) => makespan::anneal(state, seed),
+            (Method::Annealing { seed }, _) => annealing::search(state, seed),
+            (Method::IntegerPrograms, _) => self.orders.work(state),
         }
     }
 }

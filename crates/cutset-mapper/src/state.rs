@@ -24,7 +24,7 @@ pub(crate) struct SearchState {
     /// Only a value below this is wanted. It is the best value so far, once there is one.
     to_beat: AtomicU64,
     is_closed: Arc<AtomicBool>,
-    progress: Mutex<Progress>,
+    progress: Mutex<BestSoFar>,
     closing: Condvar,
 }
 
@@ -36,7 +36,7 @@ pub(crate) struct Bound {
 }
 
 #[derive(Default)]
-struct Progress {
+struct BestSoFar {
     best: Option<Scored>,
     bound: Bound,
 }
@@ -169,7 +169,7 @@ impl SearchState {
         self.closing.wait_while_for(&mut self.progress.lock(), |_| !self.stop.is_due(), time);
     }
 
-    fn close_if_proven(&self, progress: &Progress) {
+    fn close_if_proven(&self, progress: &BestSoFar) {
         if progress.bound.value >= self.to_beat() {
             self.close();
         }

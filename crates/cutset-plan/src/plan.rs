@@ -81,12 +81,12 @@ pub struct Sizes {
 impl Plan {
     pub fn load(path: &Path) -> Result<Self, Diagnostics> {
         #[derive(Deserialize)]
-        struct Outline {
+        struct Versioned {
             version: u64,
         }
         let file = SourceFile::read(path)?;
         let not_a_plan = |error| file.json_error(&error).help("`cutset export --plan` writes a plan".to_owned());
-        let Outline { version } = serde_json::from_str(&file.text).map_err(not_a_plan)?;
+        let Versioned { version } = serde_json::from_str(&file.text).map_err(not_a_plan)?;
         if version != FORMAT_VERSION {
             let path = path.display();
             return Err(format!("{path} has format version {version}, and this cutset reads {FORMAT_VERSION}").into());

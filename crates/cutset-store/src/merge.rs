@@ -24,7 +24,7 @@ impl Store {
     /// Takes all of `part` or none of it, and returns how many trials were new or newer. Every key holds the device's
     /// identity, so unlike devices stay apart.
     pub fn merge(&self, part: &Self) -> Result<usize, StoreError> {
-        let contents = part.with_connection(Contents::read)?;
+        let contents = part.with_connection(Snapshot::read)?;
         self.in_transaction(|transaction| {
             let mut taken = 0;
             for study in contents.studies {
@@ -40,7 +40,7 @@ impl Store {
 type RawRow = Vec<Value>;
 
 /// All that a store holds at one moment.
-struct Contents {
+struct Snapshot {
     studies: Vec<StudyRows>,
     facts: Vec<RawRow>,
 }
@@ -54,7 +54,7 @@ struct StudyRows {
     trials: Vec<RawRow>,
 }
 
-impl Contents {
+impl Snapshot {
     fn read(connection: &mut Connection) -> rusqlite::Result<Self> {
         let snapshot = connection.transaction()?;
         let mut query = snapshot.prepare("SELECT id, kernel, device, settled FROM studies ORDER BY id")?;

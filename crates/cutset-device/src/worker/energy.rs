@@ -32,7 +32,7 @@ pub(super) struct Energy {
 
 /// The counter's value just after it moved.
 #[derive(Clone, Copy)]
-struct Reading {
+struct CounterReading {
     time: Duration,
     millijoules: u64,
 }
@@ -68,7 +68,7 @@ impl EnergyMeter {
         })
     }
 
-    fn watch_counter(&self, start: Instant) -> Result<Vec<Reading>, WorkerFailure> {
+    fn watch_counter(&self, start: Instant) -> Result<Vec<CounterReading>, WorkerFailure> {
         let device = self.nvml.device_by_uuid(self.uuid.as_str()).map_err(unavailable)?;
         std::thread::sleep(SETTLING);
         let mut last_value = device.total_energy_consumption().map_err(unavailable)?;
@@ -76,7 +76,7 @@ impl EnergyMeter {
         while !are_enough(&readings) {
             let millijoules = device.total_energy_consumption().map_err(unavailable)?;
             if millijoules != last_value {
-                readings.push(Reading { time: start.elapsed(), millijoules });
+                readings.push(CounterReading { time: start.elapsed(), millijoules });
                 last_value = millijoules;
             }
             if start.elapsed() > MAX_WAIT {
@@ -88,13 +88,13 @@ impl EnergyMeter {
     }
 }
 
-fn are_enough(readings: &[Reading]) -> bool {
+fn are_enough(readings: &[CounterReading]) -> bool {
     readings.len() > MIN_INTERVALS && readings[readings.len() - 1].time - readings[0].time >= MIN_WINDOW
 }
 
 impl Power {
     /// The mean from the first reading to the last. Its error comes from how the single intervals differ.
-    fn over(readings: &[Reading]) -> Self {
+    fn over(readings: &[CounterReading]) -> Self {
         let watts = watts_between(readings[0], readings[readings.len() - 1]);
         let intervals = (readings.len() - 1) as f64;
         let squares: f64 = readings.windows(2).map(|pair| (watts_between(pair[0], pair[1]) - watts).powi(2)).sum();
@@ -102,7 +102,7 @@ impl Power {
     }
 }
 
-fn watts_between(first: Reading, last: Reading) -> f64 {
+fn watts_between(first: CounterReading, last: CounterReading) -> f64 {
     let joules = last.millijoules.saturating_sub(first.millijoules) as f64 / 1e3;
     joules / (last.time - first.time).as_secs_f64()
 }
@@ -117,7 +117,7 @@ mod tests {
 
     #[test]
     fn power_is_taken_between_the_counters_steps() {
-        let reading = |ms, millijoules| Reading { time: Duration::from_millis(ms), millijoules };
+        let reading = |ms, millijoules| CounterReading { time: Duration::from_millis(ms), millijoules };
         let power = Power::over(&[reading(130, 5_000), reading(230, 34_000), reading(330, 65_000)]);
         assert_eq!(power.watts.round(), 300.0);
         assert_eq!(power.standard_error.round(), 10.0);

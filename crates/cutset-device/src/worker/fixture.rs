@@ -15,10 +15,10 @@ use crate::process::Blobs;
 pub(super) struct InputSet {
     /// A kernel sees this as the frame.
     pub number: u64,
-    ports: Vec<Port>,
+    ports: Vec<FixturePort>,
 }
 
-struct Port {
+struct FixturePort {
     data: PortData,
     buffer: FencedBuffer,
     initial: HostMemory,
@@ -57,7 +57,7 @@ impl InputSet {
         for (set, number) in sets.into_iter().zip(0..) {
             let mut ports = Vec::new();
             for (data, seed) in set.into_iter().zip(1..) {
-                ports.push(Port::upload(backend, data, seed, &mut blobs, staging.clone())?);
+                ports.push(FixturePort::upload(backend, data, seed, &mut blobs, staging.clone())?);
             }
             uploaded.push(Self { number, ports });
         }
@@ -161,16 +161,16 @@ impl InputSet {
         with_noise.check(&doubt.found).map_err(|mismatch| port.wrong_output(&mismatch, &doubt.found))
     }
 
-    fn read_ports(&self) -> impl Iterator<Item = &Port> {
+    fn read_ports(&self) -> impl Iterator<Item = &FixturePort> {
         self.ports.iter().filter(|port| port.data.is_read)
     }
 
-    fn written_ports(&self) -> impl Iterator<Item = &Port> {
+    fn written_ports(&self) -> impl Iterator<Item = &FixturePort> {
         self.ports.iter().filter(|port| port.data.is_written)
     }
 }
 
-impl Port {
+impl FixturePort {
     /// Takes the port's one or two blobs from `blobs`.
     fn upload(
         backend: &dyn Backend,

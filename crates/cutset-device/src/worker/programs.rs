@@ -11,9 +11,9 @@ const KEPT_PROGRAMS: usize = 32;
 
 /// The entries are in the order of their last use.
 #[derive(Default)]
-pub(super) struct ProgramCache(VecDeque<Entry>);
+pub(super) struct ProgramCache(VecDeque<CachedProgram>);
 
-struct Entry {
+struct CachedProgram {
     program: Program,
     built: Built,
 }
@@ -29,7 +29,7 @@ impl ProgramCache {
         let position = self.0.iter().position(|entry| entry.program == *program);
         let entry = match position.and_then(|position| self.0.remove(position)) {
             Some(known) => known,
-            None => Entry { program: program.clone(), built: build(backend, program, binary)? },
+            None => CachedProgram { program: program.clone(), built: build(backend, program, binary)? },
         };
         if self.0.len() == KEPT_PROGRAMS {
             self.0.pop_front();

@@ -40,13 +40,13 @@ struct OpenDevice {
 }
 
 /// The last message about a request.
-struct Answer {
+struct FinalMessage {
     reply: WorkerReply,
     blobs: Blobs,
 }
 
 impl Server<'_> {
-    fn answer(&mut self, request: WorkerRequest, blobs: Blobs, tell: Tell) -> Result<Answer, WorkerFailure> {
+    fn answer(&mut self, request: WorkerRequest, blobs: Blobs, tell: Tell) -> Result<FinalMessage, WorkerFailure> {
         match (request, &mut self.open) {
             (WorkerRequest::Discover, _) => Ok(WorkerReply::Devices(self.driver.discover()?).into()),
             (WorkerRequest::Open(device), _) => {
@@ -66,7 +66,12 @@ impl OpenDevice {
         Ok(Self { bench: TestBench::open(driver, device)?, locks, is_cpu })
     }
 
-    fn answer_in_turn(&mut self, request: WorkerRequest, blobs: Blobs, tell: Tell) -> Result<Answer, WorkerFailure> {
+    fn answer_in_turn(
+        &mut self,
+        request: WorkerRequest,
+        blobs: Blobs,
+        tell: Tell,
+    ) -> Result<FinalMessage, WorkerFailure> {
         let gave_notice = Cell::new(false);
         let give_notice = |notice| {
             gave_notice.set(true);
@@ -98,7 +103,12 @@ impl OpenDevice {
     }
 }
 
-fn carry_out(bench: &mut TestBench, request: WorkerRequest, blobs: Blobs, tell: Tell) -> Result<Answer, WorkerFailure> {
+fn carry_out(
+    bench: &mut TestBench,
+    request: WorkerRequest,
+    blobs: Blobs,
+    tell: Tell,
+) -> Result<FinalMessage, WorkerFailure> {
     Ok(match request {
         WorkerRequest::Discover | WorkerRequest::Open(_) => unreachable!("these need no open device"),
         WorkerRequest::Supply(sets) => {
@@ -108,7 +118,7 @@ fn carry_out(bench: &mut TestBench, request: WorkerRequest, blobs: Blobs, tell: 
         WorkerRequest::Compile(launch) => {
             let (report, binary) = bench.compile(launch)?;
             let reply = WorkerReply::Built { log: report.log, local_memory: report.local_memory };
-            Answer { reply, blobs: vec![binary] }
+            FinalMessage { reply, blobs: vec![binary] }
         }
         WorkerRequest::Load { candidate, launch } => {
             let report = bench.load(candidate, launch, blobs.first().map(Vec::as_slice))?;
@@ -116,7 +126,7 @@ fn carry_out(bench: &mut TestBench, request: WorkerRequest, blobs: Blobs, tell: 
         }
         WorkerRequest::Verify { candidate } => WorkerReply::Verified { error: bench.verify(candidate, tell)? }.into(),
         WorkerRequest::Produce { candidate, poison } => {
-            Answer { reply: WorkerReply::Done, blobs: bench.produce(candidate, poison, tell)? }
+            FinalMessage { reply: WorkerReply::Done, blobs: bench.produce(candidate, poison, tell)? }
         }
         WorkerRequest::Time { candidate, repeats } => WorkerReply::Times(bench.time(candidate, repeats, tell)?).into(),
         WorkerRequest::Energy { candidate } => {
@@ -138,7 +148,7 @@ fn carry_out(bench: &mut TestBench, request: WorkerRequest, blobs: Blobs, tell: 
     })
 }
 
-impl From<WorkerReply> for Answer {
+impl From<WorkerReply> for FinalMessage {
     fn from(reply: WorkerReply) -> Self {
         Self { reply, blobs: Blobs::new() }
     }

@@ -9,7 +9,7 @@ use cutset_plan::cost_graph::CostGraph;
 use cutset_plan::ids::DeviceId;
 use cutset_plan::plan::{FORMAT_VERSION, Plan, PlanStage, Work};
 pub use reference::reference_values;
-pub use tasks::Choice;
+pub use tasks::ConfigurationSource;
 
 use crate::costs::Costs;
 use crate::failure::Failure;
@@ -20,7 +20,7 @@ use crate::tune::TunedProject;
 pub fn plan(tuned: &TunedProject, costs: &Costs, mapped: &Mapped) -> Result<Plan, Failure> {
     let project = &tuned.project;
     require_kernels(project)?;
-    let stages = stages(tuned, &mapped.graph, mapped.placement(), Choice::Tuned)?;
+    let stages = stages(tuned, &mapped.graph, mapped.placement(), ConfigurationSource::Tuned)?;
     let reference = reference::stages(tuned, mapped.devices())?;
     let is_used = |name: &str| stages.iter().chain(&reference).any(|stage| stage.device == name);
     let devices = project.devices.iter().filter(|device| is_used(&device.name)).map(Into::into).collect();
@@ -51,7 +51,7 @@ pub fn stages(
     tuned: &TunedProject,
     graph: &CostGraph,
     placement: &Placement,
-    choice: Choice,
+    choice: ConfigurationSource,
 ) -> Result<Vec<PlanStage>, Failure> {
     let stages = cutset_mapper::stages(graph, placement);
     let mut planned = Vec::new();

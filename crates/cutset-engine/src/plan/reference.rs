@@ -13,7 +13,7 @@ use cutset_plan::plan::{PlanStage, PlannedTask, Work};
 use cutset_space::Index;
 use cutset_tuner::{Outcome, Reference};
 
-use super::tasks::{self, Choice};
+use super::tasks::{self, ConfigurationSource};
 use crate::failure::Failure;
 use crate::project::Project;
 use crate::tune::TunedProject;
@@ -79,7 +79,7 @@ fn isolated_time(tuned: &TunedProject, task: TaskId, device: DeviceId) -> Option
 /// The first of `devices` on which the task's reference runs. If there is none, the first, with what does run there.
 fn plan_task(tuned: &TunedProject, task: TaskId, devices: &[DeviceId]) -> Result<(DeviceId, PlannedTask), Failure> {
     let project = &tuned.project;
-    let stand_in = || tasks::plan_task(tuned, task, devices[0], Choice::Baseline);
+    let stand_in = || tasks::plan_task(tuned, task, devices[0], ConfigurationSource::Baseline);
     if let Some(kernel) = &project.kernel(task).reference {
         let is_able = |device: &DeviceId| reference_values(&project.model, kernel, project.device(*device)).is_some();
         return Ok((devices.iter().copied().find(is_able).unwrap_or(devices[0]), stand_in()?));

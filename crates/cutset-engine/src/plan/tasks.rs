@@ -10,15 +10,20 @@ use crate::tune::TunedProject;
 
 /// Which configuration each task gets.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Choice {
+pub enum ConfigurationSource {
     Tuned,
     /// The baseline where it ran correctly, and else the tuned one.
     Baseline,
 }
 
-pub fn plan_task(tuned: &TunedProject, task: TaskId, device: DeviceId, choice: Choice) -> Result<PlannedTask, Failure> {
+pub fn plan_task(
+    tuned: &TunedProject,
+    task: TaskId,
+    device: DeviceId,
+    choice: ConfigurationSource,
+) -> Result<PlannedTask, Failure> {
     let project = &tuned.project;
-    let baseline = if choice == Choice::Baseline { working_baseline(tuned, task, device) } else { None };
+    let baseline = if choice == ConfigurationSource::Baseline { working_baseline(tuned, task, device) } else { None };
     let Some(values) = baseline.or_else(|| tuned.chosen(task, device)) else {
         let task = &project.model[task].name;
         let device = &project.device(device).name;

@@ -14,7 +14,7 @@ use crate::context::Context;
 use crate::execute::execute;
 use crate::failure::{Failure, FailureKind};
 use crate::map::{Mapped, ModelMapper, Rehearsal};
-use crate::plan::{self, Choice};
+use crate::plan::{self, ConfigurationSource};
 use crate::records::Records;
 
 const TIME_OF_A_PASS: Nanos = 450_000_000;
@@ -75,7 +75,7 @@ impl LiveRehearser<'_> {
     fn measure(&mut self, mapped: &Mapped, expected_period: Nanos) -> Result<Measured, Failure> {
         let context = self.context;
         let Records { tuned, costs, .. } = self.records;
-        let stages = plan::stages(tuned, &mapped.graph, mapped.placement(), Choice::Tuned)?;
+        let stages = plan::stages(tuned, &mapped.graph, mapped.placement(), ConfigurationSource::Tuned)?;
         let job = Job::new(&tuned.project.model, &tuned.project.devices, &stages, costs.flow)?;
         let frames = (TIME_OF_A_PASS / expected_period.max(1)).clamp(MIN_TIMED_FRAMES, MAX_FRAMES);
         let request = RunRequest::rehearsal(job, frames, context.options.tune.deadlines());

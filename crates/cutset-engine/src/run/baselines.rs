@@ -6,7 +6,7 @@ use cutset_report::abridged;
 
 use crate::context::Context;
 use crate::failure::Failure;
-use crate::plan::{self, Choice};
+use crate::plan::{self, ConfigurationSource};
 use crate::rehearse::PlacedProject;
 
 pub struct Baseline {
@@ -33,7 +33,7 @@ pub fn of(context: &Context, placed: &PlacedProject, plan: &Plan) -> Result<Vec<
         let stages = match (&rival.value, plan::require_runnable(&tuned.project, &placement.devices.raw)) {
             (Err(illegal), _) => Err(illegal.to_string()),
             (_, Err(obstacle)) => Err(obstacle.headline().to_owned()),
-            (Ok(_), Ok(())) => Ok(plan::stages(tuned, &costs.isolated, placement, Choice::Tuned)?),
+            (Ok(_), Ok(())) => Ok(plan::stages(tuned, &costs.isolated, placement, ConfigurationSource::Tuned)?),
         };
         baselines.push(Baseline { name: rival.name, is_single_device: rival.device.is_some(), stages, note: None });
     }
@@ -45,7 +45,7 @@ pub fn of(context: &Context, placed: &PlacedProject, plan: &Plan) -> Result<Vec<
 fn untuned(placed: &PlacedProject, plan: &Plan) -> Result<Baseline, Failure> {
     let PlacedProject { tuned, mapped, .. } = placed;
     let model = &tuned.project.model;
-    let stages = plan::stages(tuned, &mapped.graph, mapped.placement(), Choice::Baseline)?;
+    let stages = plan::stages(tuned, &mapped.graph, mapped.placement(), ConfigurationSource::Baseline)?;
 
     let mut still_tuned = Vec::new();
     for (task, &device) in model.task_ids().zip(mapped.devices()) {

@@ -13,11 +13,11 @@ use crate::event::{Event, Progress};
 pub struct ProgressRelay<'a> {
     context: &'a Context<'a>,
     /// The search that is going on, by the name of its device.
-    searches: Mutex<HashMap<String, Search>>,
+    searches: Mutex<HashMap<String, SearchProgress>>,
 }
 
 #[derive(Clone)]
-struct Search {
+struct SearchProgress {
     activity: String,
     done: u64,
     total: u64,
@@ -29,7 +29,7 @@ impl<'a> ProgressRelay<'a> {
         Self { context, searches: Mutex::default() }
     }
 
-    fn announce(&self, search: &Search) {
+    fn announce(&self, search: &SearchProgress) {
         self.context.announce(Event::Progress(Progress {
             activity: &search.activity,
             done: search.done,
@@ -41,7 +41,7 @@ impl<'a> ProgressRelay<'a> {
 
 impl cutset_tuner::Progress for ProgressRelay<'_> {
     fn started(&self, task: &str, device: &str, done: u64, total: u64) {
-        let search = Search { activity: format!("tuning {task} on {device}"), done, total, best: None };
+        let search = SearchProgress { activity: format!("tuning {task} on {device}"), done, total, best: None };
         self.announce(&search);
         self.searches.lock().insert(device.to_owned(), search);
     }

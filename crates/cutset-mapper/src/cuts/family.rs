@@ -19,7 +19,7 @@ pub(super) struct Family {
     words: usize,
     /// A bit for each task, in a row for each cut.
     sets: Vec<u64>,
-    extents: Vec<Extent>,
+    extents: Vec<RowExtent>,
     /// Twins share the totals of the first of them.
     totals: PerDevice<DeviceTotals>,
     first_twin: PerDevice<DeviceId>,
@@ -33,7 +33,7 @@ pub(super) struct Family {
 
 /// The part of a cut's row that needs comparing.
 #[derive(Clone, Copy, Default)]
-struct Extent {
+struct RowExtent {
     /// The words before this one are full.
     first_open: u32,
     /// The words from this one on are empty.
@@ -86,7 +86,7 @@ impl Family {
         let mut family = Self {
             words,
             sets: vec![0; words],
-            extents: vec![Extent::default()],
+            extents: vec![RowExtent::default()],
             totals,
             first_twin: problem.device_ids().map(|device| problem.first_twin(device)).collect(),
             memory: tree.running_totals(&problem.task_ids().map(|task| own_memory(problem, task)).collect()),
@@ -112,9 +112,9 @@ impl Family {
         self.sets.extend_from_within(step.parent() * self.words..(step.parent() + 1) * self.words);
         self.sets[cut * self.words + task / 64] |= 1 << (task % 64);
 
-        let Extent { first_open, end } = self.extents[step.parent()];
+        let RowExtent { first_open, end } = self.extents[step.parent()];
         let newly_full = self.set(cut)[first_open as usize..].iter().take_while(|word| **word == u64::MAX).count();
-        self.extents.push(Extent { first_open: first_open + newly_full as u32, end: end.max(task as u32 / 64 + 1) });
+        self.extents.push(RowExtent { first_open: first_open + newly_full as u32, end: end.max(task as u32 / 64 + 1) });
     }
 
     /// Lists the buffers that cross the cut which was added last.

@@ -35,7 +35,7 @@ pub(super) fn run(
     stop: &Stop,
 ) -> bool {
     let problem = &state.problem;
-    let mut search = Search {
+    let mut search = CutSearch {
         state,
         problem,
         family,
@@ -56,7 +56,7 @@ pub(super) fn run(
     !search.has_given_up
 }
 
-struct Search<'a, 'r> {
+struct CutSearch<'a, 'r> {
     state: &'a SearchState,
     problem: &'a Problem,
     family: &'a Family,
@@ -83,7 +83,7 @@ struct PathStage {
     load: Load,
 }
 
-impl Search<'_, '_> {
+impl CutSearch<'_, '_> {
     /// Tries every next stage from `cut`.
     fn visit(&mut self, cut: Cut, used_before: DeviceSet, usage_before: Usage) -> Blame {
         self.count_a_visit();

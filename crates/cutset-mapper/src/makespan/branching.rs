@@ -32,7 +32,7 @@ pub(crate) fn search(state: &SearchState, effort: u64, stop: &Stop) {
         return;
     }
     let Some(tails) = tails(problem, stop) else { return };
-    let mut search = Search {
+    let mut search = ScheduleSearch {
         state,
         problem,
         poller: Poller::new(stop, work_per_node),
@@ -51,7 +51,7 @@ pub(crate) fn search(state: &SearchState, effort: u64, stop: &Stop) {
     }
 }
 
-struct Search<'a> {
+struct ScheduleSearch<'a> {
     state: &'a SearchState,
     problem: &'a Problem,
     poller: Poller,
@@ -78,7 +78,7 @@ struct Slot {
 }
 
 #[derive(Clone, Copy)]
-struct Choice {
+struct ScheduleBranch {
     slot: Slot,
     device: DeviceId,
     /// No schedule with this choice is shorter.
@@ -87,7 +87,7 @@ struct Choice {
 
 struct GaveUp;
 
-impl Search<'_> {
+impl ScheduleSearch<'_> {
     /// `last` is the task that was added last, and `length` the makespan of the tasks so far.
     fn visit(&mut self, last: Option<Slot>, length: Cost) -> Result<(), GaveUp> {
         if self.effort == 0 || self.open_choices > MAX_OPEN_CHOICES || self.poller.is_due() {
@@ -107,7 +107,11 @@ impl Search<'_> {
         Ok(())
     }
 
-    fn try_choice(&mut self, Choice { slot, device, bound }: Choice, length: Cost) -> Result<(), GaveUp> {
+    fn try_choice(
+        &mut self,
+        ScheduleBranch { slot, device, bound }: ScheduleBranch,
+        length: Cost,
+    ) -> Result<(), GaveUp> {
         if bound.max(length) >= self.state.to_beat() {
             return Ok(());
         }
@@ -123,7 +127,7 @@ impl Search<'_> {
     }
 
     /// Each task and device that may come next. Those that start first come first.
-    fn choices(&self, last: Option<Slot>) -> Vec<Choice> {
+    fn choices(&self, last: Option<Slot>) -> Vec<ScheduleBranch> {
         let Self { problem, loads, .. } = self;
         let is_ready = |task: &TaskId| {
             !loads.is_placed(*task) && problem.predecessors[*task].iter().all(|earlier| loads.is_placed(*earlier))
@@ -136,7 +140,7 @@ impl Search<'_> {
                 let start = ready_time(problem, task, device, loads.devices(), &self.ends).max(self.free_from[device]);
                 let slot = Slot { start, end: start + problem.time(task, device), task };
                 if Some(slot) > last {
-                    choices.push(Choice { slot, device, bound: start + self.tails[task][device] });
+                    choices.push(ScheduleBranch { slot, device, bound: start + self.tails[task][device] });
                 }
             }
         }

@@ -101,7 +101,7 @@ enum Direction {
     Both,
 }
 
-struct Variable {
+struct TrackedVariable {
     name: String,
     /// `None` until it is first set.
     value: Option<Value>,
@@ -116,7 +116,7 @@ struct Machine<'a> {
     unit: &'a Unit,
     extents: &'a [Extent],
     /// The innermost come last.
-    variables: Vec<Variable>,
+    variables: Vec<TrackedVariable>,
     /// The number of trips of each running loop.
     loops: Vec<f64>,
     returned: Option<Value>,
@@ -141,7 +141,7 @@ impl Machine<'_> {
     }
 
     fn declare(&mut self, name: &str, declared: Option<&Type>, value: Option<Value>) {
-        self.variables.push(Variable {
+        self.variables.push(TrackedVariable {
             name: name.to_owned(),
             value: value.map(|value| declared.map_or(value, |declared| value.converted(declared))),
             is_float: declared.is_some_and(is_float),
@@ -325,7 +325,7 @@ impl Machine<'_> {
             let direction = if operator.is_empty() { Direction::Write } else { Direction::Both };
             return self.address(target).map_or(UNKNOWN, |pointer| self.touch(pointer, 1.0, direction));
         };
-        let Variable { value: old, is_float, loop_depth, is_bounded, .. } = self.variables[position];
+        let TrackedVariable { value: old, is_float, loop_depth, is_bounded, .. } = self.variables[position];
         let trips: f64 = self.loops[loop_depth..].iter().product();
         let new = match (operator, old) {
             _ if is_float => UNKNOWN,

@@ -40,7 +40,7 @@ pub(super) fn in_dependency_order<'a>(reader: &Reader, table: Option<&'a Node>) 
         reader,
         entries,
         positions: entries.iter().enumerate().map(|(position, entry)| (entry.key.as_str(), position)).collect(),
-        progress: vec![Progress::Unseen; entries.len()],
+        progress: vec![Resolution::Unseen; entries.len()],
         ordered: Vec::new(),
     };
     for position in 0..entries.len() {
@@ -53,12 +53,12 @@ struct Sorting<'r, 'a> {
     reader: &'r Reader,
     entries: &'a [Entry],
     positions: FxHashMap<&'a str, usize>,
-    progress: Vec<Progress>,
+    progress: Vec<Resolution>,
     ordered: Vec<Definition<'a>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Progress {
+enum Resolution {
     Unseen,
     /// The entries that it uses are being placed.
     Waiting,
@@ -69,21 +69,21 @@ impl Sorting<'_, '_> {
     fn visit(&mut self, position: usize) {
         let entry = &self.entries[position];
         match self.progress[position] {
-            Progress::Placed => {}
-            Progress::Waiting => {
+            Resolution::Placed => {}
+            Resolution::Waiting => {
                 let message = format!("`{}` is defined in terms of itself", entry.key);
                 self.reader.report(&entry.key_span, Diagnostic::error(message));
                 self.place(position, false);
             }
-            Progress::Unseen => {
-                self.progress[position] = Progress::Waiting;
+            Resolution::Unseen => {
+                self.progress[position] = Resolution::Waiting;
                 for used in self.used_by(entry) {
                     // An entry's own name means something outside the table, as in `n = "n"`.
                     if used != position {
                         self.visit(used);
                     }
                 }
-                if self.progress[position] == Progress::Waiting {
+                if self.progress[position] == Resolution::Waiting {
                     self.place(position, check_name(self.reader, entry));
                 }
             }
@@ -96,7 +96,7 @@ impl Sorting<'_, '_> {
     }
 
     fn place(&mut self, position: usize, is_sound: bool) {
-        self.progress[position] = Progress::Placed;
+        self.progress[position] = Resolution::Placed;
         self.ordered.push(Definition { entry: &self.entries[position], is_sound });
     }
 }

@@ -12,10 +12,10 @@ pub(super) type Changes<'a> = IndexMap<&'a str, Option<Lowered>>;
 /// The last result of reading some nodes. It holds for as long as the names that they mention keep their meaning.
 pub(super) struct Reusable<'a, T> {
     mentioned: FxHashSet<&'a str>,
-    last: Option<Reading<'a, T>>,
+    last: Option<EarlierReading<'a, T>>,
 }
 
-struct Reading<'a, T> {
+struct EarlierReading<'a, T> {
     changes: Changes<'a>,
     result: T,
 }
@@ -40,7 +40,7 @@ impl<'a, T: Clone> Reusable<'a, T> {
     }
 
     pub fn keep(&mut self, changes: &Changes<'a>, result: T) {
-        self.last = Some(Reading { changes: self.relevant(changes), result });
+        self.last = Some(EarlierReading { changes: self.relevant(changes), result });
     }
 
     pub fn get_or_read(&mut self, changes: &Changes<'a>, read: impl FnOnce() -> T) -> T {

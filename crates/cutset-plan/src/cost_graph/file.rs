@@ -16,7 +16,7 @@ impl CostGraph {
             Ok(graph) => return Some(graph.checked(file)),
             Err(error) => error,
         };
-        let outline: Outline = serde_json::from_str(&file.text).ok()?;
+        let outline: Signature = serde_json::from_str(&file.text).ok()?;
         outline.tasks.or(outline.devices)?;
         // A newer format may have fields that this one lacks, which are then not the cause.
         let version = outline.version.and_then(|version| version.get().parse().ok());
@@ -33,7 +33,7 @@ impl CostGraph {
 
 /// The fields that show what a JSON file is meant to be.
 #[derive(Deserialize)]
-struct Outline<'a> {
+struct Signature<'a> {
     #[serde(borrow)]
     version: Option<&'a RawValue>,
     tasks: Option<IgnoredAny>,

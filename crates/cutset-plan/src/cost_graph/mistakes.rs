@@ -55,21 +55,21 @@ impl CostGraph {
     /// Some lists must have an entry for each device.
     fn check_lengths(&self, mistakes: &mut Mistakes) {
         let devices = self.devices.len();
-        let mut check = |owner: Entry, key: &str, length: usize| {
+        let mut check = |owner: ListEntry, key: &str, length: usize| {
             if length != devices {
                 mistakes.add(format_args!("`{key}` of {owner} has {length} entries for {devices} devices"));
             }
         };
         for (position, task) in self.tasks.iter().enumerate() {
-            check(Entry { kind: "task", position, name: &task.name }, "time", task.time.len());
+            check(ListEntry { kind: "task", position, name: &task.name }, "time", task.time.len());
         }
         for (position, buffer) in self.buffers.iter().enumerate() {
-            let owner = Entry { kind: "buffer", position, name: &buffer.name };
+            let owner = ListEntry { kind: "buffer", position, name: &buffer.name };
             check(owner, "h2d", buffer.h2d.len());
             check(owner, "d2h", buffer.d2h.len());
         }
         for (position, allocation) in self.allocations.iter().enumerate() {
-            check(Entry { kind: "allocation", position, name: &allocation.name }, "bytes", allocation.bytes.len());
+            check(ListEntry { kind: "allocation", position, name: &allocation.name }, "bytes", allocation.bytes.len());
         }
     }
 
@@ -85,21 +85,21 @@ impl CostGraph {
 
     fn check_task_numbers(&self, mistakes: &mut Mistakes) {
         let last = self.tasks.len() - 1;
-        let mut check = |owner: Entry, tasks: &[TaskId]| {
+        let mut check = |owner: ListEntry, tasks: &[TaskId]| {
             for TaskId(task) in tasks.iter().filter(|task| task.0 > last) {
                 mistakes.add(format_args!("{owner} refers to task {task}, but they are numbered 0 to {last}"));
             }
         };
         for (position, buffer) in self.buffers.iter().enumerate() {
-            let owner = Entry { kind: "buffer", position, name: &buffer.name };
+            let owner = ListEntry { kind: "buffer", position, name: &buffer.name };
             check(owner, buffer.producer.as_slice());
             check(owner, &buffer.consumers);
         }
         for (position, allocation) in self.allocations.iter().enumerate() {
-            check(Entry { kind: "allocation", position, name: &allocation.name }, &allocation.tasks);
+            check(ListEntry { kind: "allocation", position, name: &allocation.name }, &allocation.tasks);
         }
         for (position, group) in self.together.iter().enumerate() {
-            check(Entry { kind: "group", position, name: "together" }, group);
+            check(ListEntry { kind: "group", position, name: "together" }, group);
         }
     }
 
@@ -142,13 +142,13 @@ impl Mistakes {
 
 /// An entry of one of the graph's lists. A message gives its name, or its position if it has no name.
 #[derive(Clone, Copy)]
-struct Entry<'a> {
+struct ListEntry<'a> {
     kind: &'static str,
     position: usize,
     name: &'a str,
 }
 
-impl fmt::Display for Entry<'_> {
+impl fmt::Display for ListEntry<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self.name {
             "" => write!(f, "{} {}", self.kind, self.position),

@@ -15,11 +15,11 @@ const MAX_LABELLED: usize = 90;
 const BARE_HEIGHT: f64 = 560.0;
 const MAX_SQUEEZE: f64 = 0.25;
 
-pub(super) struct Layout {
+pub(super) struct Arrangement {
     pub size: NodeSize,
     /// The middle of each node's upper edge.
     pub places: Vec<Place>,
-    pub columns: Vec<Extent>,
+    pub columns: Vec<Dimensions>,
 }
 
 pub(super) struct NodeSize {
@@ -38,7 +38,7 @@ pub(super) struct Place {
     pub y: f64,
 }
 
-pub(super) struct Extent {
+pub(super) struct Dimensions {
     pub left: f64,
     pub right: f64,
 }
@@ -53,7 +53,7 @@ impl NodeSize {
         Self { has_label: false, width: 10.0, height: 8.0, gap_beside: 6.0, gap_below: 8.0, per_row: 14 };
 }
 
-impl Layout {
+impl Arrangement {
     pub fn of(graph: &NodeGraph, column_count: usize) -> Self {
         let count = graph.nodes.len();
         let size = if count <= MAX_LABELLED { NodeSize::LABELLED } else { NodeSize::BARE };
@@ -121,7 +121,7 @@ impl Layout {
                 y += size.height + size.gap_below;
             }
         }
-        self.columns.push(Extent { left, right: left + width });
+        self.columns.push(Dimensions { left, right: left + width });
     }
 
     fn mean_x(&self, nodes: &[usize]) -> f64 {

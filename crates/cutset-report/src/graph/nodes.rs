@@ -12,11 +12,11 @@ const MIN_FOLDED: usize = 4;
 
 pub(super) struct NodeGraph {
     /// Every link goes from an earlier node to a later one.
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<TaskNode>,
     pub links: BTreeSet<Link>,
 }
 
-pub(super) struct Node {
+pub(super) struct TaskNode {
     pub label: String,
     pub time: Cost,
     pub device: DeviceId,
@@ -39,7 +39,7 @@ impl NodeGraph {
                 for task in members {
                     node_of[task.id] = nodes.len();
                 }
-                nodes.push(Node::of(members, number));
+                nodes.push(TaskNode::of(members, number));
             }
         }
         let links = graph.edges().map(|edge| Link { from: node_of[edge.from], to: node_of[edge.to] });
@@ -47,7 +47,7 @@ impl NodeGraph {
     }
 }
 
-impl Node {
+impl TaskNode {
     fn of(members: &[DrawnTask], column: usize) -> Self {
         let first = &members[0];
         let label = match family(first) {

@@ -4,8 +4,8 @@ use cutset_plan::cost_graph::CostGraph;
 use maud::{Markup, PreEscaped, html};
 
 use super::columns::{Column, columns};
-use super::layout::{Extent, GUTTER, Layout, NodeSize, Place, SIDE_MARGIN};
-use super::nodes::{Node, NodeGraph};
+use super::layout::{Arrangement, Dimensions, GUTTER, NodeSize, Place, SIDE_MARGIN};
+use super::nodes::{NodeGraph, TaskNode};
 use crate::map::Mapping;
 use crate::palette::colour;
 use crate::text::{abridged, clipped, counted};
@@ -29,7 +29,7 @@ pub fn svg(graph: &CostGraph, mapping: &Mapping) -> String {
 pub(crate) fn drawing(graph: &CostGraph, mapping: &Mapping) -> Markup {
     let columns = columns(graph, mapping);
     let node_graph = NodeGraph::of(graph, &columns);
-    let layout = Layout::of(&node_graph, columns.len());
+    let layout = Arrangement::of(&node_graph, columns.len());
 
     let cut_sets = &mapping.cut_sets[..mapping.cut_sets.len().min(columns.len().saturating_sub(1))];
     let cut_lines = cut_sets.iter().map(|buffers| cut_set_lines(buffers).len()).max().unwrap_or(0);
@@ -58,7 +58,7 @@ pub(crate) fn drawing(graph: &CostGraph, mapping: &Mapping) -> Markup {
     }
 }
 
-fn heading(column: &Column, extent: &Extent) -> Markup {
+fn heading(column: &Column, extent: &Dimensions) -> Markup {
     let x = (extent.left + extent.right) / 2.0;
     html! {
         text x=(x) y="16" text-anchor="middle" font-weight="600" { (clipped(&column.title, 36)) }
@@ -89,7 +89,7 @@ fn cut_set_lines(buffers: &[String]) -> Vec<String> {
     lines
 }
 
-fn node_box(node: &Node, detail: &str, place: Place, size: &NodeSize) -> Markup {
+fn node_box(node: &TaskNode, detail: &str, place: Place, size: &NodeSize) -> Markup {
     let left = place.x - size.width / 2.0;
     let colour = colour(node.device.0);
     html! {

@@ -7,7 +7,7 @@ use parking_lot::{Condvar, Mutex};
 
 use crate::error::RunError;
 
-pub(super) struct Progress {
+pub(super) struct FrameProgress {
     state: Mutex<State>,
     actors: Vec<ActorLinks>,
 }
@@ -27,7 +27,7 @@ struct ActorLinks {
     wake_up: Condvar,
 }
 
-impl Progress {
+impl FrameProgress {
     pub fn new(layout: &PipelineLayout) -> Self {
         let mut actors: Vec<_> = layout.actors.iter().map(|_| ActorLinks::default()).collect();
         for (follower, planned) in layout.actors.iter().enumerate() {

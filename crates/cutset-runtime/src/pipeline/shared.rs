@@ -13,7 +13,7 @@ use parking_lot::{Mutex, RwLock};
 use super::batch::Batch;
 use super::meter::Meter;
 use super::options::PipelineOptions;
-use super::progress::Progress;
+use super::progress::FrameProgress;
 use super::rings::Rings;
 use crate::error::RunError;
 use crate::job::Job;
@@ -22,7 +22,7 @@ pub(super) struct Shared {
     pub job: Job,
     pub layout: PipelineLayout,
     pub options: PipelineOptions,
-    pub progress: Progress,
+    pub progress: FrameProgress,
     pub rings: Rings,
     /// One for each actor but the host's two.
     pub queues: Vec<ActorQueue>,
@@ -52,7 +52,7 @@ impl Shared {
         let backends = options.driver.open(&job.devices)?;
         let rings = Rings::allocate(&layout, &backends)?;
         let mut shared = Self {
-            progress: Progress::new(&layout),
+            progress: FrameProgress::new(&layout),
             queues: Vec::new(),
             device_locks: job.devices.iter().map(|_| Mutex::default()).collect(),
             entry_times: (0..layout.capacity()).map(|_| AtomicU64::default()).collect(),

@@ -25,7 +25,7 @@ pub(super) enum Manner {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) enum Report {
+pub(super) enum WorkerMessage {
     /// The number of frames done.
     Frames(u64),
     Notice(String),

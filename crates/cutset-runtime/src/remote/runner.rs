@@ -7,7 +7,7 @@ use cutset_device::process::{Child, Launcher, Scratch};
 use cutset_model::device::Device;
 use cutset_model::stop::Stop;
 
-use super::protocol::{Manner, Order, ROLE, Report};
+use super::protocol::{Manner, Order, ROLE, WorkerMessage};
 use crate::deadlines::TaskInFrame;
 use crate::error::RunError;
 use crate::request::{Findings, RunRequest};
@@ -101,13 +101,13 @@ impl Runner {
                 Err(_) => return explain_loss(worker, request, in_reference, last_started, stop),
             };
             match report {
-                Report::Frames(done) => observer(RunEvent::Frames(done)),
-                Report::Notice(notice) => observer(RunEvent::Notice(&notice)),
-                Report::Reference(work) => {
+                WorkerMessage::Frames(done) => observer(RunEvent::Frames(done)),
+                WorkerMessage::Notice(notice) => observer(RunEvent::Notice(&notice)),
+                WorkerMessage::Reference(work) => {
                     in_reference = work.map(|work| ReferenceLaunch { work, since: Instant::now() })
                 }
-                Report::Starting(work) => last_started = Some(work),
-                Report::Ended(outcome) => {
+                WorkerMessage::Starting(work) => last_started = Some(work),
+                WorkerMessage::Ended(outcome) => {
                     let findings = outcome?;
                     self.worker = Some(worker);
                     return Ok(RunEnd::Finished(findings));

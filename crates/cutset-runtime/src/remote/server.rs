@@ -7,7 +7,7 @@ use cutset_device::Driver;
 use cutset_device::lock::{DeviceLocks, LockMode};
 use cutset_device::process::Parent;
 
-use super::protocol::{Manner, Order, Report};
+use super::protocol::{Manner, Order, WorkerMessage};
 use crate::error::RunError;
 use crate::execution::Execution;
 use crate::pipeline::TaskObserver;
@@ -29,7 +29,7 @@ pub fn serve(driver: Arc<dyn Driver>) -> std::io::Result<()> {
             Manner::Normal => server.run_alone(&request),
             Manner::TaskByTask => server.run_task_by_task(&request),
         };
-        server.report(Report::Ended(outcome));
+        server.report(WorkerMessage::Ended(outcome));
     }
 }
 
@@ -37,28 +37,29 @@ impl Server {
     /// Runs a request once no other cutset process uses its devices.
     fn run_alone(&self, request: &RunRequest) -> Result<Findings, RunError> {
         let locks = DeviceLocks::of(&*self.driver, &request.devices());
-        let _guards = locks.take(LockMode::Exclusive, &|notice| self.report(Report::Notice(notice.to_string())));
+        let _guards = locks.take(LockMode::Exclusive, &|notice| self.report(WorkerMessage::Notice(notice.to_string())));
         let mut done = 0;
         let mut last_report = Instant::now();
         let mut on_frame = || {
             done += 1;
             if last_report.elapsed() > PROGRESS_INTERVAL {
-                self.report(Report::Frames(done));
+                self.report(WorkerMessage::Frames(done));
                 last_report = Instant::now();
             }
         };
-        Execution::new(request, self.driver.clone())?.run(&mut on_frame, &|work| self.report(Report::Reference(work)))
+        Execution::new(request, self.driver.clone())?
+            .run(&mut on_frame, &|work| self.report(WorkerMessage::Reference(work)))
     }
 
     /// This only looks for a crash, so its findings are empty.
     fn run_task_by_task(&self, request: &RunRequest) -> Result<Findings, RunError> {
         let parent = self.parent.clone();
-        let observer: TaskObserver = Arc::new(move |work| parent.reply(&Report::Starting(work), &[]));
+        let observer: TaskObserver = Arc::new(move |work| parent.reply(&WorkerMessage::Starting(work), &[]));
         Execution::new(request, self.driver.clone())?.run_task_by_task(&observer)?;
         Ok(Findings::default())
     }
 
-    fn report(&self, report: Report) {
+    fn report(&self, report: WorkerMessage) {
         self.parent.reply(&report, &[]);
     }
 }

@@ -102,17 +102,17 @@ pub(super) fn value(value: Value) -> Json {
 }
 
 pub(super) fn term(term: &Term) -> Json {
-    Node::of(term).json
+    SizedTerm::of(term).json
 }
 
 /// A term, with the number of its nodes and the longest path through them.
-struct Node {
+struct SizedTerm {
     json: Json,
     size: u32,
     depth: u32,
 }
 
-impl Node {
+impl SizedTerm {
     fn of(term: &Term) -> Self {
         match term.shape() {
             Shape::Constant(Ok(known)) => Self::new(json!({ "Constant": { "Ok": value(*known) } }), 1, 1),

@@ -13,7 +13,7 @@ use cutset_store::{Measurement, Outcome};
 use super::machine::{self, MachineFailure};
 use super::setback::{Setback, killed_again, shortened};
 use super::task_data::TaskData;
-use super::worker::{Answer, Environment, Worker};
+use super::worker::{Environment, FinalReply, Worker};
 use crate::error::{TuneError, check_stop};
 use crate::timing;
 
@@ -49,7 +49,7 @@ impl Attempt {
 
     /// Builds the program for another worker.
     pub fn compile(&mut self, builder: &mut Worker) -> Result<(), Setback> {
-        let Answer { reply, blobs } = self.call(builder, &WorkerRequest::Compile(self.launch.clone()), &[])?;
+        let FinalReply { reply, blobs } = self.call(builder, &WorkerRequest::Compile(self.launch.clone()), &[])?;
         self.binary = blobs.into_iter().next();
         self.note_build(reply)
     }
@@ -115,7 +115,7 @@ impl Attempt {
         Ok(Measurement { log, spent: self.measurement.spent, rule: self.measurement.rule, ..failure })
     }
 
-    fn call(&mut self, worker: &mut Worker, request: &WorkerRequest, blobs: &[&[u8]]) -> Result<Answer, Setback> {
+    fn call(&mut self, worker: &mut Worker, request: &WorkerRequest, blobs: &[&[u8]]) -> Result<FinalReply, Setback> {
         let start = Instant::now();
         let answer = worker.call(request, blobs);
         let spent = &mut self.measurement.spent;

@@ -8,7 +8,7 @@ use cutset_model::diagnostic::Diagnostic;
 use cutset_model::units::Nanos;
 use cutset_store::keys::fact;
 
-use super::context::Context;
+use super::context::TuningContext;
 use super::setback::{Setback, killed_again};
 use super::worker::Worker;
 use crate::error::TuneError;
@@ -33,7 +33,7 @@ pub struct Calibration {
 
 /// Calibrates one device.
 pub(super) struct Calibrator<'c, 'a> {
-    pub context: &'c Context<'a>,
+    pub context: &'c TuningContext<'a>,
     pub device: &'a Device,
     /// A device that is not present has no worker.
     pub worker: Option<&'c mut Worker<'a>>,

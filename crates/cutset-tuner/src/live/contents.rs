@@ -9,7 +9,7 @@ use cutset_model::units::format_bytes;
 use cutset_store::keys;
 use rustc_hash::FxHashMap;
 
-use super::context::Context;
+use super::context::TuningContext;
 use super::expected::Expected;
 use super::task_data::{PortContents, RequiredOutput, TaskData};
 use super::upstream::outputs_of;
@@ -25,7 +25,7 @@ type Sets = Vec<Arc<[u8]>>;
 pub(super) type Produced = FxHashMap<BufferId, Vec<Expected>>;
 
 pub(super) struct Contents<'a> {
-    context: Arc<Context<'a>>,
+    context: Arc<TuningContext<'a>>,
     values: FxHashMap<BufferId, Sets>,
     /// What each output holds before a candidate runs.
     poisons: FxHashMap<BufferId, Sets>,
@@ -40,7 +40,7 @@ pub(super) enum Purpose {
 }
 
 impl<'a> Contents<'a> {
-    pub fn new(context: &Arc<Context<'a>>) -> Self {
+    pub fn new(context: &Arc<TuningContext<'a>>) -> Self {
         Self { context: context.clone(), values: FxHashMap::default(), poisons: FxHashMap::default() }
     }
 

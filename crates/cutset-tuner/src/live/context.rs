@@ -16,7 +16,7 @@ use crate::options::TunerOptions;
 /// For each task, for each device, its feasible configurations. A task without a kernel has none.
 pub type Indexes = [Vec<Arc<Index>>];
 
-pub(super) struct Context<'a> {
+pub(super) struct TuningContext<'a> {
     pub model: &'a Model,
     pub devices: &'a [Device],
     pub indexes: &'a Indexes,
@@ -26,7 +26,7 @@ pub(super) struct Context<'a> {
     pub renewed: Mutex<FxHashSet<String>>,
 }
 
-impl<'a> Context<'a> {
+impl<'a> TuningContext<'a> {
     pub fn options(&self) -> &TunerOptions {
         &self.environment.options
     }

@@ -7,7 +7,7 @@ use cutset_model::model::TaskId;
 use cutset_store::keys;
 use indexmap::IndexMap;
 
-use super::context::Context;
+use super::context::TuningContext;
 use super::upstream::outputs_of;
 
 /// Tasks of one size, which share a tuning.
@@ -17,7 +17,7 @@ pub(super) struct Group {
     pub sharers: Vec<TaskId>,
 }
 
-pub(super) fn groups(context: &Context, tasks: &[TaskId]) -> Vec<Group> {
+pub(super) fn groups(context: &TuningContext, tasks: &[TaskId]) -> Vec<Group> {
     let model = context.model;
     let mut groups: IndexMap<String, Group> = IndexMap::new();
     for &task in tasks {
@@ -35,7 +35,7 @@ pub(super) fn groups(context: &Context, tasks: &[TaskId]) -> Vec<Group> {
 
 /// Returns a text that is equal for tasks of one size. An integer scalar may be a size, such as a loop's count, so it
 /// must be equal too, except between the instances of one repeated task.
-fn size_key(context: &Context, id: TaskId) -> String {
+fn size_key(context: &TuningContext, id: TaskId) -> String {
     let model = context.model;
     let task = &model[id];
     let is_scalar = |argument: &Argument| matches!(argument.role, Role::Scalar(_));

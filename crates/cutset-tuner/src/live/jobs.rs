@@ -7,7 +7,7 @@ use cutset_model::expr::Variable;
 use cutset_model::model::TaskId;
 use cutset_store::Reference;
 
-use super::context::Context;
+use super::context::TuningContext;
 use super::job::Job;
 use super::pool::{WorkerPool, WorkerPools};
 use super::references::References;
@@ -19,7 +19,7 @@ use crate::error::TuneError;
 use crate::trial::Trial;
 
 /// Returns a job for each device that a task is tuned for. Identical devices share one.
-pub(super) fn for_task<'a>(context: &Arc<Context<'a>>, task: TaskId) -> Result<Vec<Job<'a>>, TuneError> {
+pub(super) fn for_task<'a>(context: &Arc<TuningContext<'a>>, task: TaskId) -> Result<Vec<Job<'a>>, TuneError> {
     let mut jobs: Vec<Job> = Vec::new();
     for device in context.devices_for(task) {
         let job = Job::new(Target::new(context, task, device))?;
@@ -161,12 +161,12 @@ fn resume_by_content<'j, 'a>(
 }
 
 /// The jobs for one pool, which run one after another.
-struct Queue<'j, 'a> {
+struct JobQueue<'j, 'a> {
     pool: &'j mut WorkerPool<'a>,
     jobs: Vec<&'j mut Job<'a>>,
 }
 
-impl Queue<'_, '_> {
+impl JobQueue<'_, '_> {
     fn run(self, data: &Arc<TaskData>) -> Result<(), TuneError> {
         for job in self.jobs {
             job.run(self.pool, data)?;
@@ -186,7 +186,7 @@ fn run_all<'j, 'a>(
     for (hardware, pool) in pools {
         let jobs = jobs.extract_if(.., |job| job.target.device.hardware == **hardware).collect();
         let queues = if pool.is_cpu() { &mut on_cpus } else { &mut on_gpus };
-        queues.push(Queue { pool, jobs });
+        queues.push(JobQueue { pool, jobs });
     }
     std::thread::scope(|scope| {
         let mut threads = Vec::new();

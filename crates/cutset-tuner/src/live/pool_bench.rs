@@ -84,7 +84,7 @@ struct Order {
 }
 
 /// How an order ended.
-struct Report {
+struct OrderResult {
     configuration: Configuration,
     /// The measurer that had it, if it reached one.
     measurer: Option<usize>,
@@ -95,11 +95,11 @@ struct Report {
 /// One thread's ends of the channels.
 struct Inbox {
     orders: Receiver<Order>,
-    reports: Sender<Report>,
+    reports: Sender<OrderResult>,
 }
 
 impl Inbox {
-    fn report(&self, report: Report) {
+    fn report(&self, report: OrderResult) {
         // A search that has ended hears no more.
         _ = self.reports.send(report);
     }
@@ -120,7 +120,9 @@ impl Shared<'_> {
         while let Some(Order { configuration, mut attempt }) = self.next_order(inbox) {
             match attempt.with_retry(builder, Attempt::compile) {
                 Ok(()) => _ = to_measurers.send(Order { configuration, attempt }),
-                failure => inbox.report(Report { configuration, measurer: None, result: attempt.conclude(failure) }),
+                failure => {
+                    inbox.report(OrderResult { configuration, measurer: None, result: attempt.conclude(failure) })
+                }
             }
         }
     }
@@ -129,7 +131,7 @@ impl Shared<'_> {
         let turn = &self.turns[number % self.turns.len()];
         while let Some(Order { configuration, mut attempt }) = self.next_order(inbox) {
             let ending = attempt.with_retry(measurer, |attempt, measurer| self.measure(attempt, measurer, turn));
-            inbox.report(Report { configuration, measurer: Some(number), result: attempt.conclude(ending) });
+            inbox.report(OrderResult { configuration, measurer: Some(number), result: attempt.conclude(ending) });
         }
     }
 
@@ -140,7 +142,7 @@ impl Shared<'_> {
                 return Some(order);
             }
             let configuration = order.configuration;
-            inbox.report(Report { configuration, measurer: None, result: Err(TuneError::Interrupted) });
+            inbox.report(OrderResult { configuration, measurer: None, result: Err(TuneError::Interrupted) });
         }
         None
     }
@@ -178,7 +180,7 @@ impl Shared<'_> {
 struct PoolBench<'a> {
     shared: &'a Shared<'a>,
     orders: Sender<Order>,
-    reports: Receiver<Report>,
+    reports: Receiver<OrderResult>,
     capacity: Capacity,
     measured_by: &'a mut FxHashMap<Configuration, usize>,
 }
@@ -196,7 +198,7 @@ impl Bench for PoolBench<'_> {
 
     fn next(&mut self, best: Option<Nanos>) -> Result<BenchResult, TuneError> {
         *self.shared.best_time.lock() = best;
-        let Report { configuration, measurer, result } = self.reports.recv().expect("every order is reported");
+        let OrderResult { configuration, measurer, result } = self.reports.recv().expect("every order is reported");
         if let Some(measurer) = measurer {
             self.measured_by.insert(configuration.clone(), measurer);
         }

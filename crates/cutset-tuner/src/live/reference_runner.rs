@@ -16,7 +16,7 @@ use cutset_store::{Measurement, Outcome, Reference};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::contents::{Contents, Produced, Purpose};
-use super::context::Context;
+use super::context::TuningContext;
 use super::expected::{Expected, FIRST_POISON, SECOND_POISON, TwoRuns, compare_widely};
 use super::pool::WorkerPools;
 use super::setback::{Setback, killed_again};
@@ -26,7 +26,7 @@ use super::upstream::{kernels_feeding, outputs_of, upstream};
 use crate::error::TuneError;
 
 pub(super) struct ReferenceRunner<'a> {
-    context: Arc<Context<'a>>,
+    context: Arc<TuningContext<'a>>,
     pub contents: Contents<'a>,
     /// The reference of each task that has one so far.
     decided: FxHashMap<TaskId, Reference>,
@@ -47,7 +47,7 @@ pub(super) enum ReferenceOutcome {
 }
 
 impl<'a> ReferenceRunner<'a> {
-    pub fn new(context: &Arc<Context<'a>>) -> Self {
+    pub fn new(context: &Arc<TuningContext<'a>>) -> Self {
         let contents = Contents::new(context);
         Self { context: context.clone(), contents, decided: FxHashMap::default(), latest: None, spent: Duration::ZERO }
     }
@@ -201,7 +201,7 @@ fn expected_outputs(target: &Target, runs: Vec<TwoRuns>) -> Result<Produced, Set
 }
 
 /// Returns the devices that may run a task's reference, with CPUs last. Of identical ones, it has only the first.
-pub(super) fn preferred_devices(context: &Context, task: TaskId) -> Vec<DeviceId> {
+pub(super) fn preferred_devices(context: &TuningContext, task: TaskId) -> Vec<DeviceId> {
     let is_open = |id: &DeviceId| {
         let device = context.device(*id);
         device.address.is_some() && context.model[task].may_use(&device.name)
@@ -220,7 +220,7 @@ pub(super) fn preferred_devices(context: &Context, task: TaskId) -> Vec<DeviceId
 }
 
 /// Returns those of the preferred devices on which these values are a feasible configuration of a kernel.
-pub(super) fn able_devices(context: &Context, task: TaskId, kernel: &Kernel, values: &[Value]) -> Vec<DeviceId> {
+pub(super) fn able_devices(context: &TuningContext, task: TaskId, kernel: &Kernel, values: &[Value]) -> Vec<DeviceId> {
     if values.len() != kernel.parameters.len() {
         return Vec::new();
     }

@@ -16,7 +16,7 @@ use rand::SeedableRng;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::contents::Contents;
-use super::context::Context;
+use super::context::TuningContext;
 use super::pool::WorkerPools;
 use super::reference_runner::{ReferenceOutcome, ReferenceRunner, able_devices, preferred_devices};
 use super::stored_study::StoredStudy;
@@ -33,7 +33,7 @@ use crate::trial::Trial;
 const TRIED_IN_ORDER: usize = 3;
 
 pub(super) struct References<'a> {
-    context: Arc<Context<'a>>,
+    context: Arc<TuningContext<'a>>,
     pub runner: ReferenceRunner<'a>,
     /// A task that nothing can vouch for has `None`.
     recipes: FxHashMap<TaskId, Option<Recipe>>,
@@ -66,7 +66,7 @@ struct Tries<'a> {
 }
 
 impl<'a> References<'a> {
-    pub fn new(context: &Arc<Context<'a>>) -> Self {
+    pub fn new(context: &Arc<TuningContext<'a>>) -> Self {
         Self {
             context: context.clone(),
             runner: ReferenceRunner::new(context),
@@ -114,7 +114,7 @@ impl<'a> References<'a> {
         ingredients: &str,
         pools: &mut WorkerPools<'a>,
     ) -> Result<Option<Reference>, TuneError> {
-        let Context { model, store, .. } = *self.context;
+        let TuningContext { model, store, .. } = *self.context;
         let outputs: Vec<_> = outputs_of(model, task).collect();
         if !outputs.is_empty() && outputs.iter().all(|output| model[*output].expected.is_some()) {
             return Ok(Some(Reference::Expected));
@@ -287,7 +287,7 @@ impl<'a> References<'a> {
 
 /// Returns a key for a task's code and data, unless `key_of` has none for a task that writes one of its inputs.
 fn ingredients<'k>(
-    context: &Context,
+    context: &TuningContext,
     contents: &mut Contents,
     task: TaskId,
     key_of: impl Fn(TaskId) -> Option<&'k str>,

@@ -13,13 +13,13 @@ use cutset_space::Index;
 use cutset_store::keys;
 
 use super::attempt::Attempt;
-use super::context::Context;
+use super::context::TuningContext;
 use crate::error::TuneError;
 
 /// What a search tunes.
 #[derive(Clone)]
 pub(super) struct Target<'a> {
-    pub context: Arc<Context<'a>>,
+    pub context: Arc<TuningContext<'a>>,
     pub task: TaskId,
     pub device_id: DeviceId,
     pub kernel: &'a Kernel,
@@ -28,7 +28,7 @@ pub(super) struct Target<'a> {
 }
 
 impl<'a> Target<'a> {
-    pub fn new(context: &Arc<Context<'a>>, task: TaskId, device_id: DeviceId) -> Self {
+    pub fn new(context: &Arc<TuningContext<'a>>, task: TaskId, device_id: DeviceId) -> Self {
         Self {
             context: context.clone(),
             task,

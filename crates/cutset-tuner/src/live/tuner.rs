@@ -9,7 +9,7 @@ use cutset_model::model::{Model, TaskId};
 use cutset_store::{Store, WorkerTime};
 
 use super::calibration::{Calibration, Calibrator};
-use super::context::{Context, Indexes};
+use super::context::{Indexes, TuningContext};
 use super::groups::{Group, groups};
 use super::job::Job;
 use super::jobs;
@@ -26,7 +26,7 @@ use crate::verification::Verification;
 
 /// Tunes one model on one platform. Its workers live as long as it does.
 pub struct Tuner<'a> {
-    context: Arc<Context<'a>>,
+    context: Arc<TuningContext<'a>>,
     pools: WorkerPools<'a>,
     references: References<'a>,
     spent: WorkerTime,
@@ -45,7 +45,8 @@ impl<'a> Tuner<'a> {
             Scratch::new().map_err(|error| TuneError::Machine(format!("cannot make a temporary folder: {error}")))?;
         let environment = Arc::new(Environment { options, progress, scratch, verifying: 0.into() });
         let pools = pools_for(devices, &environment);
-        let context = Arc::new(Context { model, devices, indexes, store, environment, renewed: Default::default() });
+        let context =
+            Arc::new(TuningContext { model, devices, indexes, store, environment, renewed: Default::default() });
         Ok(Self { references: References::new(&context), context, pools, spent: WorkerTime::default() })
     }
 

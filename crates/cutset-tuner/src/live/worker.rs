@@ -47,7 +47,7 @@ struct Process {
 }
 
 /// A worker's final reply to a request.
-pub(super) struct Answer {
+pub(super) struct FinalReply {
     pub reply: WorkerReply,
     pub blobs: Blobs,
 }
@@ -107,7 +107,7 @@ impl<'a> Worker<'a> {
     }
 
     /// Makes a request about a candidate, under the user's deadlines.
-    pub fn call(&mut self, request: &WorkerRequest, blobs: &[&[u8]]) -> Result<Answer, Setback> {
+    pub fn call(&mut self, request: &WorkerRequest, blobs: &[&[u8]]) -> Result<FinalReply, Setback> {
         self.send(request, blobs)?;
         self.await_answer(self.environment.options.build_timeout)
     }
@@ -139,7 +139,7 @@ impl<'a> Worker<'a> {
     }
 
     /// The process is put back only if it can still be trusted. Otherwise it is dropped, which kills it.
-    fn await_answer(&mut self, time_to_prepare: Duration) -> Result<Answer, Setback> {
+    fn await_answer(&mut self, time_to_prepare: Duration) -> Result<FinalReply, Setback> {
         let mut process = self.process.take().expect("a request was sent");
         let mut activity = Activity::new(Phase::Preparing);
         loop {
@@ -162,7 +162,7 @@ impl<'a> Worker<'a> {
                 }
                 Some((reply, blobs)) => {
                     self.process = Some(process);
-                    return Ok(Answer { reply, blobs });
+                    return Ok(FinalReply { reply, blobs });
                 }
             }
             check_stop(&self.environment.options.stop)?;

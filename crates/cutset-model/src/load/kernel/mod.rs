@@ -46,13 +46,13 @@ pub(super) struct Kernels<'a> {
 }
 
 struct Kept<'a> {
-    whole: Reusable<'a, Option<Rc<Reading>>>,
+    whole: Reusable<'a, Option<Rc<KernelOfTask>>>,
     /// The parameters may be long lists, and seldom change with the rest.
     parameters: Reusable<'a, Option<Parameters>>,
 }
 
 /// A kernel as it was read for one task.
-struct Reading {
+struct KernelOfTask {
     draft: KernelDraft,
     /// The constants that the kernel's scope lies over.
     constants: Scope,
@@ -114,7 +114,7 @@ impl<'a> Kernels<'a> {
             None => {
                 let reading = self.describe(entry, constants, Role::Tuned, is_first_use).map(|draft| {
                     let cost = draft.whole.as_deref().map_or_else(Cost::default, Cost::of);
-                    Rc::new(Reading { draft, constants: constants.scope.clone(), cost })
+                    Rc::new(KernelOfTask { draft, constants: constants.scope.clone(), cost })
                 });
                 self.kept(entry).whole.keep(&constants.changes, reading.clone());
                 reading

@@ -49,11 +49,11 @@ pub(super) fn problem_size(fields: &Fields, kernel: &Node) -> Option<(&'static s
 pub(super) struct Sizes<'a> {
     global_node: &'a Node,
     local_node: &'a Node,
-    axes: Vec<Axis>,
+    axes: Vec<LaunchDimension>,
 }
 
 /// Expressions for the work-items in one dimension.
-struct Axis {
+struct LaunchDimension {
     global: String,
     local: String,
 }
@@ -80,9 +80,9 @@ impl<'a> Sizes<'a> {
                 (None, Some(size)) => covering(size, fields.list(kernel, &format!("GridDiv{axis}")), &local),
                 (None, None) => local.clone(),
             };
-            axes.push(Axis { global, local });
+            axes.push(LaunchDimension { global, local });
         }
-        while axes.len() > 1 && axes.last().is_some_and(Axis::is_trivial) {
+        while axes.len() > 1 && axes.last().is_some_and(LaunchDimension::is_trivial) {
             axes.pop();
         }
         Ok(Self { global_node: stated.unwrap_or(local_node), local_node, axes })
@@ -129,7 +129,7 @@ fn covering(size: &Node, divisors: &[Node], local: &str) -> String {
     format!("ceil({quotient}) * ({local})")
 }
 
-impl Axis {
+impl LaunchDimension {
     fn is_trivial(&self) -> bool {
         self.local == "1" && ["1", "(1) * (1)"].contains(&self.global.as_str())
     }

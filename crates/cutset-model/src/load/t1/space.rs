@@ -20,11 +20,11 @@ const TYPES: [(&str, Type); 6] = [
 
 pub(super) struct Space<'a> {
     node: &'a Node,
-    parameters: IndexMap<&'static str, Parameter>,
+    parameters: IndexMap<&'static str, ListedParameter>,
     conditions: Vec<Node>,
 }
 
-struct Parameter {
+struct ListedParameter {
     kind: Type,
     values: Node,
     default: Option<Node>,
@@ -59,7 +59,7 @@ impl<'a> Space<'a> {
     fn add_parameter(&mut self, fields: &Fields, node: &Node) -> Result<(), Diagnostics> {
         let name_node = fields.require(node, "Name")?;
         let name = name_node.as_str().ok_or_else(|| fields.error(name_node, "expected a string"))?;
-        let parameter = Parameter::read(fields, node)?;
+        let parameter = ListedParameter::read(fields, node)?;
         match self.parameters.get(name) {
             None => _ = self.parameters.insert(name, parameter),
             Some(earlier) if earlier.is_like(&parameter) => {
@@ -87,7 +87,7 @@ impl<'a> Space<'a> {
     }
 
     /// The first parameter that leaves the baseline open.
-    fn without_default(&self) -> Option<(&&'static str, &Parameter)> {
+    fn without_default(&self) -> Option<(&&'static str, &ListedParameter)> {
         self.parameters.iter().find(|(_, parameter)| parameter.default.is_none())
     }
 
@@ -132,7 +132,7 @@ fn refuse_misspelt_conditions(fields: &Fields, space: &Node) -> Result<(), Diagn
     Ok(())
 }
 
-impl Parameter {
+impl ListedParameter {
     fn read(fields: &Fields, node: &Node) -> Result<Self, Diagnostics> {
         let kind = fields.choice(node, "Type", &TYPES).unwrap_or_else(|_| {
             fields.warn(node, "this parameter's `Type` is none of T1's, so its values are taken as they are written");

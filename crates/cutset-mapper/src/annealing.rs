@@ -59,11 +59,11 @@ struct Walk<'a> {
     /// A device's position in `order`.
     stage: PerDevice<usize>,
     /// What undoes the current move, if it is applied from the last entry to the first.
-    undo: Vec<PlacementState>,
+    undo: Vec<Move>,
 }
 
 #[derive(Clone, Copy)]
-struct PlacementState {
+struct Move {
     task: TaskId,
     device: DeviceId,
 }
@@ -196,7 +196,7 @@ impl<'a> Walk<'a> {
     }
 
     /// Picks a task, from the given device if there is one, and another device for it.
-    fn pick(&mut self, from: Option<DeviceId>) -> Option<PlacementState> {
+    fn pick(&mut self, from: Option<DeviceId>) -> Option<Move> {
         for _ in 0..8 * self.order.len() {
             let task = TaskId(self.random.random_range(0..self.problem.task_count()));
             let source = self.loads.devices()[task];
@@ -204,7 +204,7 @@ impl<'a> Walk<'a> {
                 continue;
             }
             if let Some(device) = self.pick_target(task, source).filter(|target| *target != source) {
-                return Some(PlacementState { task, device });
+                return Some(Move { task, device });
             }
         }
         None
@@ -230,14 +230,14 @@ impl<'a> Walk<'a> {
     }
 
     /// Moves a task, and the tasks that go with it. Returns false if those are too many.
-    fn shift(&mut self, PlacementState { task, device: target }: PlacementState) -> bool {
+    fn shift(&mut self, Move { task, device: target }: Move) -> bool {
         let is_feed_forward = self.problem.mode.is_feed_forward();
         let source = self.loads.devices()[task];
         let is_later = self.stage[target] > self.stage[source];
         let mut company = if is_feed_forward { 0 } else { self.random.random::<u32>().trailing_zeros() };
         let mut next = self.undo.len();
         self.step(task, target);
-        while let Some(&PlacementState { task: moved, .. }) = self.undo.get(next) {
+        while let Some(&Move { task: moved, .. }) = self.undo.get(next) {
             if is_feed_forward {
                 self.drag_dependants(moved, target, is_later);
             } else if company > 0 {
@@ -277,7 +277,7 @@ impl<'a> Walk<'a> {
     }
 
     fn step(&mut self, task: TaskId, device: DeviceId) {
-        self.undo.push(PlacementState { task, device: self.loads.devices()[task] });
+        self.undo.push(Move { task, device: self.loads.devices()[task] });
         self.loads.place(task, device);
     }
 

@@ -110,7 +110,7 @@ fn work_together(
 }
 
 #[derive(Clone, Copy)]
-enum Method {
+enum SolverJob {
     ExactSearch,
     ForestBound,
     Annealing { seed: u64 },
@@ -118,18 +118,19 @@ enum Method {
 }
 
 /// The jobs in the order in which threads take them.
-fn jobs(problem: &Problem, solver: SolverChoice, threads: usize) -> Vec<Method> {
+fn jobs(problem: &Problem, solver: SolverChoice, threads: usize) -> Vec<SolverJob> {
     let size = programs::size(problem);
     // Memory grows with each program in hand, and only an order of devices makes more than one.
     let at_once = if problem.mode.is_feed_forward() { (threads / 2).min(MAX_PROGRAM_SIZE / size).max(1) } else { 1 };
-    let integer_programs = vec![Method::IntegerPrograms; at_once];
-    let annealings = (0..threads as u64).map(|seed| Method::Annealing { seed });
+    let integer_programs = vec![SolverJob::IntegerPrograms; at_once];
+    let annealings = (0..threads as u64).map(|seed| SolverJob::Annealing { seed });
     match solver {
-        SolverChoice::Search => vec![Method::ExactSearch],
+        SolverChoice::Search => vec![SolverJob::ExactSearch],
         SolverChoice::IntegerProgram => integer_programs,
         SolverChoice::Local => annealings.collect(),
         SolverChoice::Auto => {
-            let mut jobs = vec![Method::ExactSearch, Method::ForestBound, Method::Annealing { seed: u64::MAX }];
+            let mut jobs =
+                vec![SolverJob::ExactSearch, SolverJob::ForestBound, SolverJob::Annealing { seed: u64::MAX }];
             if size <= MAX_PROGRAM_SIZE {
                 jobs.extend(integer_programs);
             }
@@ -141,7 +142,7 @@ fn jobs(problem: &Problem, solver: SolverChoice, threads: usize) -> Vec<Method> 
 
 struct JobQueue {
     state: Arc<SearchState>,
-    waiting: Mutex<std::vec::IntoIter<Method>>,
+    waiting: Mutex<std::vec::IntoIter<SolverJob>>,
     orders: DeviceOrders,
     /// Whether all the jobs are of one kind, so that none need leave time for another.
     is_one_kind: bool,
@@ -161,20 +162,20 @@ impl JobQueue {
         }
     }
 
-    fn carry_out(&self, job: Method) {
+    fn carry_out(&self, job: SolverJob) {
         let state = &*self.state;
         match (job, state.problem.mode) {
-            (Method::ExactSearch, _) if self.is_one_kind => exact::search(state, u64::MAX, &state.stop),
-            (Method::ExactSearch, Mode::Throughput { one_stage_each: false, .. } | Mode::Latency) => {
+            (SolverJob::ExactSearch, _) if self.is_one_kind => exact::search(state, u64::MAX, &state.stop),
+            (SolverJob::ExactSearch, Mode::Throughput { one_stage_each: false, .. } | Mode::Latency) => {
                 exact::search(state, BRANCHING_EFFORT, &state.stop)
             }
-            (Method::ExactSearch, _) => exact::search(state, u64::MAX, &state.stop.or_after_share(EXACT_SHARE)),
+            (SolverJob::ExactSearch, _) => exact::search(state, u64::MAX, &state.stop.or_after_share(EXACT_SHARE)),
             // The forest's bound adds copies to kernels, which these modes do not.
-            (Method::ForestBound, Mode::Makespan | Mode::Throughput { overlap: true, .. }) => {}
-            (Method::ForestBound, _) => forest::raise_bound(state),
-            (Method::Annealing { seed }, Mode::Makespan) => makespan::anneal(state, seed),
-            (Method::Annealing { seed }, _) => annealing::search(state, seed),
-            (Method::IntegerPrograms, _) => self.orders.work(state),
+            (SolverJob::ForestBound, Mode::Makespan | Mode::Throughput { overlap: true, .. }) => {}
+            (SolverJob::ForestBound, _) => forest::raise_bound(state),
+            (SolverJob::Annealing { seed }, Mode::Makespan) => makespan::anneal(state, seed),
+            (SolverJob::Annealing { seed }, _) => annealing::search(state, seed),
+            (SolverJob::IntegerPrograms, _) => self.orders.work(state),
         }
     }
 }

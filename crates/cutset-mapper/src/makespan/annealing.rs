@@ -39,10 +39,10 @@ struct Walk<'a> {
     /// Working space for [`run_in_order`].
     ends: PerTask<Cost>,
     /// What undoes the current move's changes of device, if it is applied from the last entry to the first.
-    undo: Vec<ScheduleState>,
+    undo: Vec<Reassignment>,
 }
 
-struct ScheduleState {
+struct Reassignment {
     task: TaskId,
     device: DeviceId,
 }
@@ -144,7 +144,7 @@ impl<'a> Walk<'a> {
 
     fn move_with_its_group(&mut self, task: TaskId, device: DeviceId) {
         for &member in self.groups[task].iter().chain([&task]) {
-            self.undo.push(ScheduleState { task: member, device: self.loads.devices()[member] });
+            self.undo.push(Reassignment { task: member, device: self.loads.devices()[member] });
             self.loads.place(member, device);
         }
     }

@@ -28,9 +28,9 @@ pub(crate) fn heft(problem: &Problem, stop: &Stop) -> Option<Placement> {
             let start = schedule.first_start(task, device, loads.devices());
             loads.place(task, device);
             let done = start + problem.time(task, device) + delivery(problem, task, device);
-            choices.push(Slot { breaks_a_limit: !loads.fits(), done, device, start });
+            choices.push(DeviceRank { breaks_a_limit: !loads.fits(), done, device, start });
         }
-        let Slot { device, start, .. } = choices.into_iter().min().expect("a task is allowed a device");
+        let DeviceRank { device, start, .. } = choices.into_iter().min().expect("a task is allowed a device");
         loads.place(task, device);
         schedule.add(task, device, start);
         if allowed[task].len() > 1 {
@@ -61,7 +61,7 @@ pub(crate) fn scheduled(problem: &Problem, devices: PerTask<DeviceId>, stop: &St
 
 /// A device for a task. The order of the fields ranks choices.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Slot {
+struct DeviceRank {
     breaks_a_limit: bool,
     /// When the task's outputs are on the host.
     done: Cost,

@@ -19,7 +19,7 @@ pub(super) struct Arrangement {
     pub size: NodeSize,
     /// The middle of each node's upper edge.
     pub places: Vec<Place>,
-    pub columns: Vec<Dimensions>,
+    pub columns: Vec<ColumnEdges>,
 }
 
 pub(super) struct NodeSize {
@@ -38,7 +38,7 @@ pub(super) struct Place {
     pub y: f64,
 }
 
-pub(super) struct Dimensions {
+pub(super) struct ColumnEdges {
     pub left: f64,
     pub right: f64,
 }
@@ -121,7 +121,7 @@ impl Arrangement {
                 y += size.height + size.gap_below;
             }
         }
-        self.columns.push(Dimensions { left, right: left + width });
+        self.columns.push(ColumnEdges { left, right: left + width });
     }
 
     fn mean_x(&self, nodes: &[usize]) -> f64 {

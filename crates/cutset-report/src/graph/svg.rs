@@ -4,7 +4,7 @@ use cutset_plan::cost_graph::CostGraph;
 use maud::{Markup, PreEscaped, html};
 
 use super::columns::{Column, columns};
-use super::layout::{Arrangement, Dimensions, GUTTER, NodeSize, Place, SIDE_MARGIN};
+use super::layout::{Arrangement, ColumnEdges, GUTTER, NodeSize, Place, SIDE_MARGIN};
 use super::nodes::{NodeGraph, TaskNode};
 use crate::map::Mapping;
 use crate::palette::colour;
@@ -58,7 +58,7 @@ pub(crate) fn drawing(graph: &CostGraph, mapping: &Mapping) -> Markup {
     }
 }
 
-fn heading(column: &Column, extent: &Dimensions) -> Markup {
+fn heading(column: &Column, extent: &ColumnEdges) -> Markup {
     let x = (extent.left + extent.right) / 2.0;
     html! {
         text x=(x) y="16" text-anchor="middle" font-weight="600" { (clipped(&column.title, 36)) }

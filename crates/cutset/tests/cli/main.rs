@@ -25,6 +25,7 @@ mod report;
 mod run_limits;
 mod search;
 mod session;
+mod simulated_gpus;
 mod standard_streams;
 mod stereo;
 mod store;

@@ -105,10 +105,12 @@ impl<'a> Tuner<'a> {
         for job in present.iter().chain(&absent) {
             self.spent += job.spent;
             let leaders = self.confirm(job, group.leader, job.trials.clone())?;
-            results.extend(with_twins(TaskTuning { measured: job.measured, ..leaders.clone() }, job));
+            let mut of_job = with_twins(TaskTuning { measured: job.measured, ..leaders.clone() }, job);
             for &sharer in &group.sharers {
-                results.extend(self.share(job, &leaders, sharer)?);
+                of_job.extend(self.share(job, &leaders, sharer)?);
             }
+            drop_needless_caveats(&mut of_job, &leaders);
+            results.extend(of_job);
         }
         Ok(results)
     }
@@ -160,6 +162,18 @@ impl<'a> Tuner<'a> {
             for caveat in &result.caveats {
                 self.context.warn(caveat);
             }
+        }
+    }
+}
+
+/// A weak check needs no warning if the same winners have passed a strong one, on the data of a task that shares them.
+fn drop_needless_caveats(results: &mut [TaskTuning], leaders: &TaskTuning) {
+    let has_the_leaders_winners = |result: &TaskTuning| Arc::ptr_eq(&result.study, &leaders.study);
+    let is_strong =
+        |result: &TaskTuning| result.caveats.is_empty() && !matches!(result.verification, Verification::Unverified(_));
+    if results.iter().any(|result| has_the_leaders_winners(result) && is_strong(result)) {
+        for result in results.iter_mut().filter(|result| has_the_leaders_winners(result)) {
+            result.caveats.clear();
         }
     }
 }

@@ -103,6 +103,13 @@ fn each_bounds_every_values_own_error() {
 }
 
 #[test]
+fn a_weak_check_gets_no_warning_if_its_winner_passes_a_strong_one_on_another_task() {
+    let tune = |value| with_modes(&[value], TWO_GAMMAS).run("tune model.toml --platform cpu.toml").ending(0);
+    assert_eq!(tune("(g - 1) * x[i]").err, "");
+    tune("g").saying("its reference is constant");
+}
+
+#[test]
 fn a_check_that_says_little_gets_a_warning_from_every_command() {
     for (value, reason) in [("NAN", "its reference is all NaN"), ("x[i] > 2", "its reference is constant")] {
         let folder = with_modes(&[value], "");

@@ -31,7 +31,8 @@ pub(crate) struct Execution<'a> {
 impl<'a> Execution<'a> {
     /// Makes the frames of the inputs.
     pub fn new(request: &'a RunRequest, driver: Arc<dyn Driver>) -> Result<Self, RunError> {
-        Ok(Self { request, driver, inputs: Inputs::new(&request.jobs, request.frames)? })
+        let stated_frames = request.reference.as_ref().map_or(0, |reference| reference.stated_frames);
+        Ok(Self { request, driver, inputs: Inputs::new(&request.jobs, request.frames, stated_frames)? })
     }
 
     /// `on_frame` is called whenever a frame of a job is out. `watch` follows the reference run.

@@ -49,12 +49,12 @@ pub(crate) enum FrameOrder {
 
 impl<'a> Inputs<'a> {
     /// The jobs are of one model, with the same data. `frames` is the length of their runs.
-    pub fn new(jobs: &'a [Job], frames: u64) -> Result<Self, RunError> {
+    pub fn new(jobs: &'a [Job], frames: u64, min_cycle: u64) -> Result<Self, RunError> {
         let buffers: Vec<_> = jobs[0].inputs().collect();
         let rings = jobs.iter().flat_map(|job| job.layout(0).rings);
         let deepest_ring = rings.map(|ring| ring.depth as u64).max().unwrap_or(0);
         let longest_file = buffers.iter().filter_map(|buffer| frames_of_a_short_file(buffer)).max().unwrap_or(1);
-        let cycle = (deepest_ring + 1).max(MIN_CYCLE).next_multiple_of(longest_file);
+        let cycle = (deepest_ring + 1).max(MIN_CYCLE).max(min_cycle).next_multiple_of(longest_file);
 
         let mut inputs = Vec::new();
         let mut kept_bytes = 0;

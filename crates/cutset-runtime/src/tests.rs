@@ -83,7 +83,7 @@ impl Setup {
     fn run(&self, stages: &str, frames: u64) -> Result<Findings, RunError> {
         let launches = self.model.task_ids().map(|task| (&self.devices[0], self.launch(task))).collect();
         let request = RunRequest {
-            reference: Some(ReferenceRun::new(&self.model, launches, &[])),
+            reference: Some(ReferenceRun::new(&self.model, launches, &[], &[])),
             ..RunRequest::rehearsal(self.job(stages, Flow::Pipelined)?, frames, Deadlines::default())
         };
         Execution::new(&request, Arc::new(self.driver.clone()))?.run(&mut || (), &|_| ())

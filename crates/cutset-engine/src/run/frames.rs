@@ -1,18 +1,18 @@
 //! The frames of a run: where the user's own come from, where the results go, and what they should be.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use cutset_model::data::Data;
-use cutset_model::diagnostic::{Diagnostic, unknown};
 use cutset_model::model::{Buffer, Model};
 use cutset_model::quality::Quality;
 use cutset_plan::ids::BufferId;
-use cutset_report::abridged;
 use cutset_runtime::Destination;
 
+use super::buffer_option::BufferOption;
+use super::pipes::PipeCopies;
+use crate::context::Context;
 use crate::failure::Failure;
 use crate::files::UsedFiles;
-use crate::options::RunOptions;
 
 const DEFAULT_FRAMES: u64 = 200;
 
@@ -20,25 +20,28 @@ pub struct RunFrames {
     pub count: u64,
     /// The data that replace the model's own.
     pub inputs: Vec<(BufferId, Data)>,
+    /// The frames that outputs must match, in place of the reference run's.
+    pub expected: Vec<(BufferId, Data)>,
     pub destinations: Vec<Destination>,
     /// The model's qualities whose truth is known for these inputs.
     pub qualities: Vec<Quality>,
 }
 
-/// An option that names buffers, with the buffers that it may name.
-struct BufferOption<'a> {
-    flag: &'static str,
-    /// What a message calls such a buffer.
-    kind: &'static str,
-    accepts: &'a dyn Fn(BufferId, &Buffer) -> bool,
+/// Opens the files that the options give for one model's buffers.
+struct GivenFiles<'a> {
+    context: &'a Context<'a>,
+    model: &'a Model,
+    pipes: &'a PipeCopies,
 }
 
 impl RunFrames {
     /// Checks the user's files against the model, and that no result replaces one of `used`.
-    pub fn new(model: &Model, options: &RunOptions, mut used: UsedFiles) -> Result<Self, Failure> {
-        let inputs = read_inputs(model, &options.inputs)?;
-        let truths = read_truths(model, &options.expected)?;
-        let given: Vec<_> = inputs.iter().chain(&truths).collect();
+    pub fn new(context: &Context, model: &Model, pipes: &PipeCopies, mut used: UsedFiles) -> Result<Self, Failure> {
+        let options = &context.options.run;
+        let files = GivenFiles { context, model, pipes };
+        let inputs = files.inputs()?;
+        let right_outputs = files.right_outputs()?;
+        let given: Vec<_> = inputs.iter().chain(&right_outputs).collect();
         let count = options.frames.or(common_length(model, &given)?).unwrap_or(DEFAULT_FRAMES);
         let destinations = destinations(model, &options.outputs, count)?;
 
@@ -49,8 +52,15 @@ impl RunFrames {
         for path in destinations.iter().flat_map(Destination::paths) {
             used.claim(&path)?;
         }
+        let (truths, expected): (Vec<_>, _) = right_outputs.into_iter().partition(|(id, _)| has_a_quality(model, *id));
         let qualities = qualities_with_a_truth(model, &truths, inputs.is_empty());
-        Ok(Self { count, inputs, destinations, qualities })
+        Ok(Self { count, inputs, expected, destinations, qualities })
+    }
+
+    /// The frames of a run that no option has a say in.
+    pub fn of_the_model(model: &Model) -> Self {
+        let qualities = qualities_with_a_truth(model, &[], true);
+        Self { count: DEFAULT_FRAMES, inputs: Vec::new(), expected: Vec::new(), destinations: Vec::new(), qualities }
     }
 
     /// Whether the run reads and writes none of the user's files, so that its times are the pipeline's alone.
@@ -59,33 +69,69 @@ impl RunFrames {
     }
 }
 
-fn read_inputs(model: &Model, given: &[(String, PathBuf)]) -> Result<Vec<(BufferId, Data)>, Failure> {
-    let option = BufferOption { flag: "--input", kind: "input", accepts: &|_, buffer| buffer.writer.is_none() };
-    let mut inputs = Vec::new();
-    for (id, path) in option.bind(model, given)? {
-        let buffer = &model[id];
-        let data = option.open(buffer, path)?;
-        data.generate("", buffer.kernel_layout(), 0).map_err(|cause| option.misfit(buffer, &cause))?;
-        if !buffer.is_streamed() && data.frames() != Some(1) {
-            let path = path.display();
-            return Err(format!("--input: `{}` is set once, and {path} has several frames", buffer.name).into());
+impl GivenFiles<'_> {
+    fn inputs(&self) -> Result<Vec<(BufferId, Data)>, Failure> {
+        let option = BufferOption::INPUT;
+        let mut inputs = Vec::new();
+        for (id, path) in option.bind(self.model, &self.context.options.run.inputs)? {
+            let buffer = &self.model[id];
+            let data =
+                self.open(option, buffer, path, |data| data.generate("", buffer.kernel_layout(), 0).map(drop))?;
+            if !buffer.is_streamed() && data.frames() != Some(1) {
+                let path = path.display();
+                return Err(format!("--input: `{}` is set once, and {path} has several frames", buffer.name).into());
+            }
+            inputs.push((id, data));
         }
-        inputs.push((id, data));
+        Ok(inputs)
     }
-    Ok(inputs)
+
+    /// For an output with a quality these are its truth. Any other output must match them.
+    fn right_outputs(&self) -> Result<Vec<(BufferId, Data)>, Failure> {
+        let option = BufferOption::EXPECTED;
+        let mut outputs = Vec::new();
+        for (id, path) in option.bind(self.model, &self.context.options.run.expected)? {
+            let buffer = &self.model[id];
+            let layout = buffer.kernel_layout();
+            let data = if has_a_quality(self.model, id) {
+                self.open(option, buffer, path, |data| Quality::truth(data, layout, 0).map(drop))?
+            } else if buffer.tolerance.is_some() {
+                self.open(option, buffer, path, |data| data.generate("", layout, 0).map(drop))?
+            } else {
+                let cause = "the model has `verify = false` for it and no [quality], so nothing would be compared";
+                return Err(option.about(buffer, cause).into());
+            };
+            outputs.push((id, data));
+        }
+        Ok(outputs)
+    }
+
+    /// `read_first_frame` shows before any tuning that the data suit their use.
+    fn open(
+        &self,
+        option: BufferOption,
+        buffer: &Buffer,
+        path: &Path,
+        read_first_frame: impl Fn(&Data) -> Result<(), String>,
+    ) -> Result<Data, Failure> {
+        let layout = buffer.kernel_layout();
+        let wanted_bytes = self.context.options.run.frames.map(|frames| frames.saturating_mul(layout.bytes()));
+        let file = self.pipes.rereadable(path, wanted_bytes, self.context.stop)?;
+        // The user knows a pipe by its own name, and not by its copy's.
+        let as_given = |message: String| message.replace(&*file.to_string_lossy(), &path.to_string_lossy());
+        let misfit = |cause| option.misfit(buffer, &as_given(cause));
+
+        let data = Data::at(&file, layout).map_err(misfit)?;
+        read_first_frame(&data).map_err(misfit)?;
+        if let Some(doubt) = data.doubt_about_padding(layout) {
+            self.context.warn(option.about(buffer, &as_given(doubt)));
+        }
+        Ok(data)
+    }
 }
 
-fn read_truths(model: &Model, given: &[(String, PathBuf)]) -> Result<Vec<(BufferId, Data)>, Failure> {
-    let has_a_quality = |id, _: &Buffer| model.qualities.iter().any(|quality| quality.buffer == id);
-    let option = BufferOption { flag: "--expected", kind: "output with a [quality]", accepts: &has_a_quality };
-    let mut truths = Vec::new();
-    for (id, path) in option.bind(model, given)? {
-        let buffer = &model[id];
-        let data = option.open(buffer, path)?;
-        Quality::truth(&data, buffer.kernel_layout(), 0).map_err(|cause| option.misfit(buffer, &cause))?;
-        truths.push((id, data));
-    }
-    Ok(truths)
+fn has_a_quality(model: &Model, buffer: BufferId) -> bool {
+    model.qualities.iter().any(|quality| quality.buffer == buffer)
 }
 
 /// The number of frames that the user's files have. A file with one frame fits any number.
@@ -100,11 +146,11 @@ fn common_length(model: &Model, given: &[&(BufferId, Data)]) -> Result<Option<u6
 }
 
 fn destinations(model: &Model, given: &[(String, String)], frames: u64) -> Result<Vec<Destination>, Failure> {
-    let option = BufferOption { flag: "--output", kind: "output", accepts: &|_, buffer| buffer.is_output };
+    let option = BufferOption::OUTPUT;
     let mut destinations = Vec::new();
     for (id, path) in option.bind(model, given)? {
         let destination = Destination::new(id, model[id].kernel_layout(), path, frames);
-        destinations.push(destination.map_err(|cause| format!("--output {}: {cause}", model[id].name))?);
+        destinations.push(destination.map_err(|cause| option.about(&model[id], &cause))?);
     }
     Ok(destinations)
 }
@@ -119,40 +165,4 @@ fn qualities_with_a_truth(model: &Model, truths: &[(BufferId, Data)], has_own_in
         }
     }
     qualities
-}
-
-impl BufferOption<'_> {
-    /// Finds the buffer of each name.
-    fn bind<'a, T>(&self, model: &Model, given: &'a [(String, T)]) -> Result<Vec<(BufferId, &'a T)>, Failure> {
-        let is_accepted = |id: &BufferId| model[*id].layout.is_some() && (self.accepts)(*id, &model[*id]);
-        let accepted: Vec<_> = model.buffer_ids().filter(is_accepted).collect();
-        let mut bound = Vec::new();
-        for (name, value) in given {
-            let Some(&id) = accepted.iter().find(|id| model[**id].name == *name) else {
-                let names: Vec<_> = accepted.iter().map(|id| model[*id].name.as_str()).collect();
-                return Err(self.unknown_name(name, &names).into());
-            };
-            if bound.iter().any(|(other, _)| *other == id) {
-                return Err(format!("{} names `{name}` twice", self.flag).into());
-            }
-            bound.push((id, value));
-        }
-        Ok(bound)
-    }
-
-    fn open(&self, buffer: &Buffer, path: &Path) -> Result<Data, Diagnostic> {
-        Data::at(path, buffer.kernel_layout()).map_err(|cause| self.misfit(buffer, &cause))
-    }
-
-    fn unknown_name(&self, name: &str, known: &[&str]) -> Diagnostic {
-        let mistake = unknown(self.kind, name, known.iter().copied());
-        let listed = (!known.is_empty()).then(|| format!("the model has: {}", abridged(known, 12)));
-        Diagnostic::error(format!("{}: {}", self.flag, mistake.message)).help(mistake.help.or(listed))
-    }
-
-    fn misfit(&self, buffer: &Buffer, cause: &str) -> Diagnostic {
-        let is_about_the_size = cause.contains(&buffer.kernel_layout().to_string());
-        let help = is_about_the_size.then(|| "if a constant gives its size, --set changes that".to_owned());
-        Diagnostic::error(format!("{} {}: {cause}", self.flag, buffer.name)).help(help)
-    }
 }

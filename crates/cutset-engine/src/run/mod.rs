@@ -1,8 +1,10 @@
 //! The running step: executes a plan over frames, verifies them, and compares the period with its prediction.
 
 mod baselines;
+mod buffer_option;
 mod frames;
 mod miss;
+mod pipes;
 mod reference;
 mod summary;
 pub mod sweep;
@@ -14,6 +16,7 @@ use cutset_plan::plan::{Plan, PlanStage};
 use cutset_report::run::Run;
 use cutset_runtime::{Job, RunRequest, Runner};
 pub use frames::RunFrames;
+pub use pipes::PipeCopies;
 
 use crate::context::Context;
 use crate::event::{Event, Step};
@@ -71,7 +74,7 @@ fn run_with_baselines(
         jobs.push(job(bound, stages, frames)?);
     }
     let reference = reference::resolve(bound.model, bound.devices, bound.plan, frames)?;
-    let expected_frames = reference.run.stated_frames();
+    let expected_frames = reference.run.expected_frames();
     let request = RunRequest {
         jobs,
         reference: Some(reference.run),

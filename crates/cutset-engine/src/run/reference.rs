@@ -56,7 +56,7 @@ pub fn resolve(
         }
     }
     let used: IndexSet<_> = launches.iter().map(|(device, _)| device.name.clone()).collect();
-    let run = ReferenceRun::new(model, launches, &frames.inputs);
+    let run = ReferenceRun::new(model, launches, &frames.inputs, &frames.expected);
     Ok(ResolvedReference { run, tasks, devices: used.into_iter().collect() })
 }
 

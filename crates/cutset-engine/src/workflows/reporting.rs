@@ -11,7 +11,7 @@ use crate::context::Context;
 use crate::event::Event;
 use crate::failure::{Failure, FailureKind};
 use crate::files::{self, UsedFiles};
-use crate::options::{PruneOptions, RunOptions};
+use crate::options::PruneOptions;
 use crate::project::devices::HardwareNeed;
 use crate::project::{Project, Selection};
 use crate::rehearse::{self, PlacedProject};
@@ -114,7 +114,7 @@ fn last_run(context: &Context, placed: &mut PlacedProject) -> Result<Option<cuts
     if stored.is_some() || placed.require_runnable().is_err() {
         return Ok(stored);
     }
-    let frames = RunFrames::new(&placed.project().model, &RunOptions::default(), UsedFiles::default())?;
+    let frames = RunFrames::of_the_model(&placed.project().model);
     let run = run::run_placement(context, placed, &frames, false)?;
     placed.records(context).remember_run(&placed.mapped, &run)?;
     Ok(Some(run))

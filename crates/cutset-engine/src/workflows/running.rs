@@ -15,13 +15,14 @@ use crate::project::devices::{self, HardwareNeed};
 use crate::project::sweep::{self, Point};
 use crate::rehearse::PlacedProject;
 use crate::results::Run;
-use crate::run::{self, BoundPlan, RunFrames};
+use crate::run::{self, BoundPlan, PipeCopies, RunFrames};
 
 /// The points at which a call runs the model. Without a sweep there is one.
 pub struct Sweep<'a> {
     context: &'a Context<'a>,
     points: Vec<Point>,
     used_files: UsedFiles,
+    pipes: PipeCopies,
 }
 
 /// A run, which is shown even if something after it has failed.
@@ -44,7 +45,8 @@ pub fn run_plan(context: &Context, path: &Path) -> Result<Run, Failure> {
     let model = context.load_model(&[plan.set.clone(), context.overrides()].concat())?;
     let mut used_files = UsedFiles::of(context);
     used_files.protect([path]);
-    let frames = RunFrames::new(&model, &context.options.run, used_files)?;
+    let pipes = PipeCopies::default();
+    let frames = RunFrames::new(context, &model, &pipes, used_files)?;
     let devices = match devices::load_platform(&context.options.platform)? {
         Some(platform) => devices::resolve(&platform, None, context.launcher)?,
         None => plan.devices_among(&cutset_tuner::discover(context.launcher)?).map_err(Failure::machine)?,
@@ -59,7 +61,8 @@ impl<'a> Sweep<'a> {
     /// Finds the mistakes of every point before anything takes time.
     pub fn prepare(context: &'a Context<'a>, used_files: UsedFiles) -> Result<Self, Failure> {
         context.require_a_model()?;
-        let sweep = Self { context, points: sweep::points(&context.options.sweep)?, used_files };
+        let points = sweep::points(&context.options.sweep)?;
+        let sweep = Self { context, points, used_files, pipes: PipeCopies::default() };
         for point in sweep.points.iter().filter(|point| !point.is_empty()) {
             sweep.frames_of(&context.load_model(&[&context.overrides(), &point[..]].concat())?)?;
         }
@@ -73,7 +76,7 @@ impl<'a> Sweep<'a> {
     }
 
     pub fn frames_of(&self, model: &cutset_model::model::Model) -> Result<RunFrames, Failure> {
-        RunFrames::new(model, &self.context.options.run, self.used_files.clone())
+        RunFrames::new(self.context, model, &self.pipes, self.used_files.clone())
     }
 
     /// Runs the first point's placement, and then does all steps at each other point.

@@ -20,8 +20,8 @@ pub struct ReferenceRun {
     pub(super) tasks: Vec<ReferenceTask>,
     pub(super) launches: Launches,
     pub(super) buffers: Vec<ReferenceBuffer>,
-    /// In the first so many frames, what the model expects of a buffer replaces what its task wrote.
-    stated_frames: u64,
+    /// The model states outputs for the first so many frames, so the inputs must not start again before that.
+    pub(crate) stated_frames: u64,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -47,9 +47,16 @@ pub(crate) struct ReferenceBuffer {
     pub tolerance: Option<Tolerance>,
     pub(super) source: Source,
     pub(super) is_output: bool,
-    pub(super) expected: Option<Data>,
+    pub(super) expected: Option<ExpectedFrames>,
     /// The last task that reads it, if nothing needs it after that.
     pub(super) last_use: Option<TaskId>,
+}
+
+/// In the first `count` frames, these data replace what a buffer's task wrote.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct ExpectedFrames {
+    pub data: Data,
+    pub count: u64,
 }
 
 /// Where a buffer's contents come from.
@@ -67,14 +74,19 @@ pub(super) enum Source {
 }
 
 impl ReferenceRun {
-    /// `launches` has each task's device and launch. `inputs` replace the model's own data.
-    pub fn new(model: &Model, launches: Vec<(&Device, Launch)>, inputs: &[(BufferId, Data)]) -> Self {
+    /// `launches` has each task's device and launch. `inputs` and `expected` replace the model's own data.
+    pub fn new(
+        model: &Model,
+        launches: Vec<(&Device, Launch)>,
+        inputs: &[(BufferId, Data)],
+        expected: &[(BufferId, Data)],
+    ) -> Self {
         let mut run = Self {
             devices: Vec::new(),
             tasks: Vec::new(),
             launches: Launches(Vec::new()),
-            buffers: describe_buffers(model, inputs),
-            stated_frames: if inputs.is_empty() { stated_frames(model) } else { 0 },
+            buffers: describe_buffers(model, inputs, expected),
+            stated_frames: stated_frames(model, inputs),
         };
         for (task, (device, launch)) in model.tasks.iter().zip(launches) {
             let device = run.add_device(device);
@@ -93,9 +105,9 @@ impl ReferenceRun {
         DeviceId(self.devices.len() - 1)
     }
 
-    /// The number of frames for which the model states outputs.
-    pub fn stated_frames(&self) -> u64 {
-        self.stated_frames
+    /// In the first so many frames, some buffer has expected contents.
+    pub fn expected_frames(&self) -> u64 {
+        self.buffers.iter().map(ReferenceBuffer::expected_frames).max().unwrap_or(0)
     }
 
     pub(crate) fn outputs(&self) -> impl Iterator<Item = &ReferenceBuffer> {
@@ -125,29 +137,42 @@ impl ReferenceRun {
 }
 
 impl ReferenceBuffer {
+    /// In the first so many frames, its contents are the expected ones.
+    pub fn expected_frames(&self) -> u64 {
+        self.expected.as_ref().map_or(0, |expected| expected.count)
+    }
+
     pub(super) fn generate(&self, data: &Data, frame: u64) -> Result<Vec<u8>, RunError> {
         data.generate(&self.name, &self.layout, frame).map_err(|cause| RunError::bad_data(&self.name, &cause))
     }
 }
 
-fn describe_buffers(model: &Model, inputs: &[(BufferId, Data)]) -> Vec<ReferenceBuffer> {
+fn describe_buffers(model: &Model, inputs: &[(BufferId, Data)], expected: &[(BufferId, Data)]) -> Vec<ReferenceBuffer> {
     let tolerances = accumulated_tolerances(model);
     let followed_by_states: FxHashSet<_> = model.buffers.iter().filter_map(|state| state.previous).collect();
+    let stated_frames = stated_frames(model, inputs);
     let describe = |id: BufferId| {
         let buffer = &model[id];
-        let given = inputs.iter().find(|(input, _)| *input == id).map(|(_, data)| data);
+        let expected = match given_for(id, expected) {
+            Some(data) => data.frames().map(|count| ExpectedFrames { data: data.clone(), count }),
+            None => buffer.expected.clone().map(|data| ExpectedFrames { data, count: stated_frames }),
+        };
         let outlives_its_readers = buffer.is_output || followed_by_states.contains(&id);
         ReferenceBuffer {
             name: buffer.name.clone(),
             layout: buffer.kernel_layout().clone(),
             tolerance: tolerances[id.0],
-            source: source_of(buffer, given),
+            source: source_of(buffer, given_for(id, inputs)),
             is_output: buffer.is_output,
-            expected: buffer.expected.clone(),
+            expected,
             last_use: if outlives_its_readers { None } else { buffer.readers.iter().copied().max() },
         }
     };
     model.buffer_ids().map(describe).collect()
+}
+
+fn given_for(buffer: BufferId, given: &[(BufferId, Data)]) -> Option<&Data> {
+    given.iter().find(|(id, _)| *id == buffer).map(|(_, data)| data)
 }
 
 /// `given` replaces the model's data.
@@ -162,8 +187,9 @@ fn source_of(buffer: &Buffer, given: Option<&Data>) -> Source {
 }
 
 /// Expected outputs are those of the input sets that tuning uses, in each of which a state has its first value.
-fn stated_frames(model: &Model) -> u64 {
-    if model.buffers.iter().all(|buffer| buffer.expected.is_none()) {
+/// They say nothing about other `inputs`.
+fn stated_frames(model: &Model, inputs: &[(BufferId, Data)]) -> u64 {
+    if !inputs.is_empty() || model.buffers.iter().all(|buffer| buffer.expected.is_none()) {
         0
     } else if model.buffers.iter().any(|buffer| buffer.previous.is_some()) {
         1

@@ -45,19 +45,20 @@ pub(crate) struct History {
     next_frame: u64,
     /// The change that it makes to every input.
     nudge: Option<Nudge>,
-    stated_frames: u64,
+    /// Whether expected contents replace what the kernels wrote.
+    follows_expectations: bool,
     /// The constants and the states.
     carried: Values,
 }
 
 impl History {
-    pub fn of(run: &ReferenceRun) -> Self {
-        Self { stated_frames: run.stated_frames(), ..Self::of_kernels(None) }
+    pub fn as_expected() -> Self {
+        Self { follows_expectations: true, ..Self::of_kernels(None) }
     }
 
     /// A history that only the kernels decide, whatever the model expects.
     pub fn of_kernels(nudge: Option<Nudge>) -> Self {
-        Self { next_frame: 0, nudge, stated_frames: 0, carried: Values::default() }
+        Self { next_frame: 0, nudge, follows_expectations: false, carried: Values::default() }
     }
 }
 
@@ -159,7 +160,9 @@ impl<'a> Interpreter<'a> {
             let Some(output) = port.to else { continue };
             let buffer = &run.buffers[output.0];
             let contents = match &buffer.expected {
-                Some(stated) if work.frame < history.stated_frames => buffer.generate(stated, work.frame)?,
+                Some(expected) if history.follows_expectations && work.frame < expected.count => {
+                    buffer.generate(&expected.data, work.frame)?
+                }
                 _ => download(&*self.backends[task.device.0], &memory)?,
             };
             values.insert(output, Rc::new(contents));

@@ -49,7 +49,10 @@ impl<'a> Verifier<'a> {
         let frame_bytes = records::frame_bytes(reference, noise);
         let (recorded_frames, compared_frames) = match input_cycle {
             _ if frame_bytes == 0 => (0, 0),
-            Some(cycle) if !reference.has_memory() => (frames.min(cycle), frames),
+            // An expected frame past the cycle must be compared too.
+            Some(cycle) if !reference.has_memory() && reference.expected_frames() <= cycle => {
+                (frames.min(cycle), frames)
+            }
             _ => {
                 let affordable = frames.min(MAX_RECORDED_BYTES / frame_bytes).max(1);
                 (affordable, affordable)
@@ -71,7 +74,7 @@ impl<'a> Verifier<'a> {
     }
 
     fn record(&mut self, reference: &ReferenceRun, mut interpreter: Interpreter) -> Result<(), RunError> {
-        let mut history = History::of(reference);
+        let mut history = History::as_expected();
         let mut nudged_runs = (self.noise == NoiseHandling::Measured).then(|| NudgedRuns::of(reference));
         for frame in 0..self.recorded_frames {
             let values = interpreter.next_frame(&mut history)?;
@@ -109,10 +112,12 @@ impl<'a> Verifier<'a> {
         if buffer.tolerance.is_none() || frame >= self.compared_frames {
             return Ok(());
         }
-        let Some(mismatch) = self.records.mismatch(frame % self.recorded_frames, output, found)? else { return Ok(()) };
+        let record = frame % self.recorded_frames;
+        let Some(mismatch) = self.records.mismatch(record, output, found)? else { return Ok(()) };
         self.suspects_noise = mismatch.may_be_noise && self.noise == NoiseHandling::Ignored;
+        let reference = if record < buffer.expected_frames() { "the expected output" } else { "the reference run" };
         Err(RunError::Failed(format!(
-            "frame {frame} differs from the reference run in `{}`: {mismatch}{}",
+            "frame {frame} differs from {reference} in `{}`: {mismatch}{}",
             buffer.name,
             mismatch.advice()
         )))

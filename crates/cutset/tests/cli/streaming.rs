@@ -88,3 +88,73 @@ fn bad_frames_and_paths_name_their_cause_and_lose_nothing() {
     assert_eq!(folder.read("y.raw"), "kept");
     assert_eq!(folder.read_numbers::<f32>("x.raw"), frame(0));
 }
+
+#[test]
+fn any_output_must_match_every_expected_frame() {
+    let folder = folder();
+    let frames: Vec<_> = (0..70).flat_map(frame).collect();
+    folder.write_numbers("x.raw", &frames);
+    folder.write_numbers("y.raw", &line(&frames));
+    let run = format!("{RUN} --input line.x=x.raw --expected line.y=y.raw");
+    let ran = folder.json(&run);
+    assert_eq!(ran["expected_frames"], 70);
+    assert_eq!(ran["verified"], true);
+
+    let mut wrong = line(&frames);
+    wrong[69 * 256] *= 2.0;
+    folder.write_numbers("y.raw", &wrong);
+    folder.run(&run).ending(1).saying("frame 69 differs from the expected output in `line.y`");
+
+    // The one input starts again in every frame, and the expected frames do not.
+    folder.write_numbers("x.raw", &frame(0));
+    folder.write_numbers("y.raw", &[line(&frame(0)).repeat(7), line(&frame(1))].concat());
+    folder.run(&run).ending(1).saying("frame 7 differs from the expected output");
+
+    folder.write("model.toml", folder.read("model.toml") + "\n[buffers]\n'line.y'.verify = false");
+    folder.run(&run).ending(2).saying("so nothing would be compared");
+}
+
+#[test]
+fn every_input_set_that_the_model_expects_an_output_for_is_run() {
+    let folder = Folder::line("parameters.WG = [16]\n[tuning]\ninput_sets = 8");
+    let buffers = "\n[buffers]\n'line.x'.generate = 'frame + i'\n'line.y'.expected_value = '2 * (frame + i) + 1'";
+    folder.write("model.toml", folder.read("model.toml") + buffers);
+    let ran = folder.json(&format!("{RUN} --frames 20"));
+    assert_eq!(ran["expected_frames"], 8);
+    assert_eq!(ran["verified"], true);
+}
+
+#[test]
+fn a_pipe_is_read_to_its_end_or_for_as_many_frames_as_are_asked_for() {
+    let folder = folder();
+    let frames: Vec<_> = (0..100).flat_map(frame).collect();
+    folder.write_numbers("x.raw", &frames);
+    let piped = |source: &str, flags: &str| folder.shell(&format!("{source} | cutset {RUN} --json {flags}"));
+
+    assert_eq!(piped("cat x.raw", "--input line.x=- --output line.y=y.npy").ending(0).json()["frames"], 100);
+    piped("while cat x.raw; do :; done", "--input line.x=/dev/stdin --frames 150 --output line.y=y.raw").ending(0);
+    assert_eq!(folder.read_numbers::<f32>("y.raw"), line(&frames).repeat(2)[..150 * 256]);
+
+    // The writer comes after the reader, and the pipe's name gives the format.
+    let named =
+        format!("mkfifo p.npy; (sleep 1; cat y.npy >p.npy) & cutset {RUN} --input line.x=p.npy --output line.y=z.raw");
+    folder.shell(&named).ending(0);
+    assert_eq!(folder.read_numbers::<f32>("z.raw"), line(&line(&frames)));
+
+    let swept = piped("cat x.raw", "--input line.x=- --sweep n=256,512").ending(0).json();
+    assert_eq!(swept["sweep"][1]["verified"], true);
+    piped("head -c 1030 x.raw", "--input line.x=-").ending(2).saying("/dev/stdin: it has 1030 bytes");
+    piped("true", "--input line.x=-").ending(2).saying("it has 0 bytes");
+    assert_eq!(folder.path("tmp").read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn raw_frames_that_may_be_packed_give_a_warning() {
+    let folder = folder();
+    folder.edit("model.toml", "\"x\", type = \"f32\"", "\"x\", type = \"f32x3\"");
+    folder.edit("line.cl", "const float *x", "const float3 *x");
+    folder.edit("line.cl", "* x[get_global_id(0)]", "* x[get_global_id(0)].z");
+    // These are four packed frames, or three padded ones.
+    folder.write_numbers("x.raw", &(0..12).flat_map(frame).collect::<Vec<_>>());
+    folder.run(&format!("{RUN} --input line.x=x.raw")).ending(0).saying("x.raw is read as 3 padded frames");
+}

@@ -161,7 +161,7 @@ pub struct RunFlags {
     /// How many frames to stream [default: those of --input, or else 200]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=1 << 40))]
     pub frames: Option<u64>,
-    /// Take an input's frames from a PNG, .npy or raw file, or from a folder of them; may be repeated
+    /// Take an input's frames from a PNG, .npy or raw file, a folder of them or a pipe; may be repeated
     #[arg(long = "input", value_name = "BUFFER=PATH")]
     pub inputs: Vec<Binding>,
     /// Write an output as PNG, .npy or raw; {} in the path is the frame's number; may be repeated

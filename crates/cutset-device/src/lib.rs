@@ -8,6 +8,7 @@ pub mod backend;
 mod clock;
 mod error;
 pub mod lock;
+pub mod machine;
 mod notice;
 pub mod opencl;
 pub mod process;

@@ -42,18 +42,15 @@ impl Failure {
         self.diagnostics.styled()
     }
 
-    #[doc(hidden)]
-    pub fn bad_input(reason: impl Into<Diagnostics>) -> Self {
+    pub(crate) fn bad_input(reason: impl Into<Diagnostics>) -> Self {
         Self { kind: FailureKind::BadInput, diagnostics: reason.into() }
     }
 
-    #[doc(hidden)]
-    pub fn machine(reason: impl Into<Diagnostics>) -> Self {
+    pub(crate) fn machine(reason: impl Into<Diagnostics>) -> Self {
         Self { kind: FailureKind::Machine, diagnostics: reason.into() }
     }
 
-    #[doc(hidden)]
-    pub fn cannot_write(what: impl fmt::Display, error: &std::io::Error) -> Self {
+    pub(crate) fn cannot_write(what: impl fmt::Display, error: &std::io::Error) -> Self {
         let message = format!("cannot write {what}: {}", atomic::reason(error));
         if atomic::is_a_bad_path(error) { Self::bad_input(message) } else { Self::machine(message) }
     }
@@ -71,6 +68,16 @@ impl Failure {
     pub(crate) fn headline(&self) -> &str {
         self.diagnostics.0.first().map_or("", |diagnostic| &diagnostic.message)
     }
+}
+
+/// A failure of the machine that a front end meets by itself.
+pub fn machine_failure(reason: String) -> Failure {
+    Failure::machine(reason)
+}
+
+/// A front end's failure to write a result.
+pub fn write_failure(what: &str, error: &std::io::Error) -> Failure {
+    Failure::cannot_write(what, error)
 }
 
 impl fmt::Display for Failure {

@@ -1,6 +1,7 @@
 //! The steps of cutset and their order, from plain options to plain results. Every front end calls [`Session`].
 //!
-//! The engine knows no flags and no terminal. It prints nothing, has no default path, and is told how to start a worker.
+//! The engine parses no flags, though its messages name each option by its flag. It prints nothing, has no default path,
+//! and is told how to start a worker.
 //! Each step calls the crate that does its work, and turns what comes back into a report.
 
 mod check;
@@ -25,6 +26,7 @@ mod results;
 mod run;
 mod schemas;
 mod session;
+mod shard_stores;
 mod source;
 mod time_limit;
 mod tune;
@@ -34,8 +36,8 @@ mod workflows;
 pub use event::{Event, Progress, Step, Warning};
 pub use failure::{Failure, FailureKind};
 pub use options::{
-    Budget, Extreme, GivenPlacement, MapOptions, Objective, Options, Platform, PruneOptions, RunOptions, Shard, Solver,
-    Stages, Strategy, TuneOptions,
+    Ban, Budget, Extreme, GivenPlacement, MapOptions, Objective, Options, Platform, PruneOptions, RunOptions, Shard,
+    Solver, Stages, Strategy, TuneOptions,
 };
 pub use results::{Exploration, Front, FrontPoint, Mapping, Pruning, Run, Tuning};
 pub use session::Session;
@@ -48,11 +50,13 @@ pub mod tools {
     pub use cutset_tuner::MAX_SHARDS;
 
     pub use crate::check::{Checked, as_warnings};
+    pub use crate::failure::{machine_failure, write_failure};
     pub use crate::files::write;
     pub use crate::init::{EXAMPLES, Example, FirstModel, InitOptions, init};
     pub use crate::merge::{Merged, merge};
     pub use crate::project::devices::{find_hardware, list_devices};
     pub use crate::schemas::{MODEL_SCHEMA, PLATFORM_SCHEMA};
     pub use crate::session::{check, check_files, write_configurations};
+    pub use crate::shard_stores::ShardStores;
     pub use crate::workers::serve_if_asked;
 }

@@ -5,12 +5,14 @@
 mod callback;
 pub mod feasibility;
 mod linear;
+mod lp_file;
 mod lp_format;
 pub mod mapping;
 mod observer;
 mod program;
 mod solve;
 
+pub use lp_file::solve_lp_file;
 pub use observer::SolveObserver;
 pub use program::IntegerProgram;
-pub use solve::{SolveOutcome, solve_lp_file};
+pub use solve::SolveOutcome;

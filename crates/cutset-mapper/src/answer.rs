@@ -50,11 +50,6 @@ impl Proof {
         self.bound == self.value
     }
 
-    /// The word for the proof's state, in text and in JSON.
-    pub fn status(self) -> &'static str {
-        if self.is_optimal() { "optimal" } else { "feasible" }
-    }
-
     /// No placement has a lower value than this.
     pub fn bound(self) -> Cost {
         self.bound

@@ -169,7 +169,8 @@ impl<'a> Loads<'a> {
         for &allocation in &problem.allocations[task] {
             let users = &mut self.allocation_users[allocation * problem.device_count() + device.0];
             change::<ADDS, _>(users, 1);
-            if *users == u32::from(ADDS) {
+            let is_first_or_last = if ADDS { *users == 1 } else { *users == 0 };
+            if is_first_or_last {
                 change::<ADDS, _>(&mut self.memory[device], problem.graph.allocations[allocation].bytes[device]);
             }
         }

@@ -22,6 +22,7 @@ pub struct Device {
     pub links: BothWays<Option<Link>>,
 }
 
+/// What a device is. Stores and plans hold it as JSON, so its fields keep their names and a new one needs a default.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Hardware {
     pub kind: DeviceKind,
@@ -177,7 +178,7 @@ impl DeviceKind {
 
 impl fmt::Display for DeviceKind {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        Self::NAMED.iter().find(|row| row.1 == *self).map_or("none", |row| row.0).fmt(f)
+        Self::NAMED.iter().find(|(_, kind)| kind == self).map_or("none", |(name, _)| name).fmt(f)
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use cutset_model::model::TaskId;
 use cutset_model::units::{Nanos, format_time};
 use serde::{Deserialize, Serialize};
 
@@ -14,14 +13,14 @@ pub struct Deadlines {
     pub later: Duration,
 }
 
-/// One task's work on one frame, which is what a hang or a crash is blamed on.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct TaskInFrame {
-    pub task: TaskId,
-    pub frame: u64,
-}
-
 impl Deadlines {
+    pub const DEFAULT_BUILD: Duration = Duration::from_secs(60);
+    pub const DEFAULT_LAUNCH: Duration = Duration::from_secs(10);
+
+    pub fn new(build: Duration, launch: Duration) -> Self {
+        Self { first_frame: build.saturating_add(launch), later: launch }
+    }
+
     /// Fails, with the cause in words, if a command in this frame has run for too long.
     pub(crate) fn check(&self, frame: u64, running_for: Duration) -> Result<(), String> {
         let deadline = if frame == 0 { self.first_frame } else { self.later };
@@ -34,6 +33,6 @@ impl Deadlines {
 
 impl Default for Deadlines {
     fn default() -> Self {
-        Self { first_frame: Duration::from_secs(70), later: Duration::from_secs(10) }
+        Self::new(Self::DEFAULT_BUILD, Self::DEFAULT_LAUNCH)
     }
 }

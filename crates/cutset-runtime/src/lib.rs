@@ -17,6 +17,7 @@ mod reference;
 mod remote;
 mod request;
 mod spool;
+mod task_in_frame;
 #[cfg(test)]
 mod tests;
 mod verifier;

@@ -16,7 +16,7 @@ mod trials;
 pub use database::Store;
 pub use error::StoreError;
 pub use facts::Dated;
-pub use measurement::{Deadlines, Measurement, Outcome, WorkerTime};
+pub use measurement::{Measurement, Outcome, TrialDeadlines, WorkerTime};
 pub use reference::Reference;
 pub use studies::StudyId;
 pub use trials::StoredTrial;

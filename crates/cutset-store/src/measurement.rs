@@ -27,7 +27,7 @@ pub struct Measurement {
     /// The build log, and what went wrong.
     pub log: String,
     /// The deadlines of the trial, if one of them ended it. A run with a longer one tries it again.
-    pub deadlines: Option<Deadlines>,
+    pub deadlines: Option<TrialDeadlines>,
     /// The limit on the worker's memory in bytes, if the trial failed under one. A run with a higher one tries it again.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub memory_limit: Option<u64>,
@@ -84,6 +84,16 @@ pub enum Outcome {
     OutOfBounds,
 }
 
+impl Outcome {
+    /// Whether a machine's failure can look like this. The others are what a comparison or a limit showed.
+    pub fn could_be_the_machines(self) -> bool {
+        match self {
+            Self::BuildFailed | Self::LaunchFailed | Self::Crashed | Self::TimedOut => true,
+            Self::Ok | Self::Infeasible | Self::WrongOutput | Self::OutOfBounds => false,
+        }
+    }
+}
+
 impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         serde_json::json!(self).as_str().unwrap_or_default().fmt(f)
@@ -93,26 +103,26 @@ impl fmt::Display for Outcome {
 /// How long a build and a launch may take.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(from = "[Nanos; 2]", into = "[Nanos; 2]")]
-pub struct Deadlines {
+pub struct TrialDeadlines {
     pub build: Nanos,
     pub launch: Nanos,
 }
 
-impl Deadlines {
+impl TrialDeadlines {
     /// Whether either deadline is shorter than its counterpart in `other`.
     pub fn allows_less_than(self, other: Self) -> bool {
         self.build < other.build || self.launch < other.launch
     }
 }
 
-impl From<[Nanos; 2]> for Deadlines {
+impl From<[Nanos; 2]> for TrialDeadlines {
     fn from([build, launch]: [Nanos; 2]) -> Self {
         Self { build, launch }
     }
 }
 
-impl From<Deadlines> for [Nanos; 2] {
-    fn from(deadlines: Deadlines) -> Self {
+impl From<TrialDeadlines> for [Nanos; 2] {
+    fn from(deadlines: TrialDeadlines) -> Self {
         [deadlines.build, deadlines.launch]
     }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use cutset_model::space::Settings;
 use rusqlite::Connection;
 
-use crate::{Deadlines, Measurement, Store, StoreError, StoredTrial, StudyId};
+use crate::{Measurement, Store, StoreError, StoredTrial, StudyId, TrialDeadlines};
 
 const FILLED_TRIALS: usize = 20;
 
@@ -75,9 +75,9 @@ fn a_study_is_found_by_any_of_its_keys() {
 
 #[test]
 fn deadlines_are_stored_as_a_pair_with_the_builds_first() {
-    let deadlines = Deadlines { build: 60, launch: 10 };
+    let deadlines = TrialDeadlines { build: 60, launch: 10 };
     assert_eq!(serde_json::to_string(&deadlines).unwrap(), "[60,10]");
-    assert_eq!(serde_json::from_str::<Deadlines>("[60,10]").unwrap(), deadlines);
+    assert_eq!(serde_json::from_str::<TrialDeadlines>("[60,10]").unwrap(), deadlines);
 }
 
 /// Makes a store with one trial, whose only sample is the day on which it was saved.

@@ -41,8 +41,7 @@ impl Store {
         Ok(())
     }
 
-    /// Sets trials aside, so that they are measured again. They stay in the store, until the next that replaces them
-    /// is set aside in its turn.
+    /// Sets trials aside, so that they are measured again. The store keeps only the latest retired trial of each key.
     pub fn retire(&self, study: StudyId, keys: &[String]) -> Result<(), StoreError> {
         const RETIRE: &str = "UPDATE OR REPLACE trials SET key = 'retired ' || key WHERE study = ? AND key = ?";
         self.in_transaction(|transaction| {

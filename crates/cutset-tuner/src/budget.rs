@@ -1,4 +1,7 @@
 //! How many trials a search may make.
+//!
+//! The library `cutset` passes this type on, so what is public of it must keep working.
+#![warn(missing_docs)]
 
 use std::str::FromStr;
 

@@ -7,7 +7,7 @@ use cutset_device::process::Launcher;
 use cutset_model::stop::Stop;
 use cutset_model::units::Nanos;
 use cutset_space::BigUint;
-use cutset_store::Deadlines;
+use cutset_store::TrialDeadlines;
 
 use crate::budget::Budget;
 use crate::goals::ObjectiveOptions;
@@ -49,7 +49,10 @@ impl TunerOptions {
         self.shard.share_of(self.budget.of(count))
     }
 
-    pub(crate) fn deadlines(&self) -> Deadlines {
-        Deadlines { build: self.build_timeout.as_nanos() as Nanos, launch: self.launch_timeout.as_nanos() as Nanos }
+    pub(crate) fn deadlines(&self) -> TrialDeadlines {
+        TrialDeadlines {
+            build: self.build_timeout.as_nanos() as Nanos,
+            launch: self.launch_timeout.as_nanos() as Nanos,
+        }
     }
 }

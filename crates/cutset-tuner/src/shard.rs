@@ -1,17 +1,24 @@
 //! How several jobs divide a space and a budget between them.
+//!
+//! The library `cutset` passes this type on, so what is public of it must keep working.
+#![warn(missing_docs)]
 
 use std::str::FromStr;
 
+/// The most shards that a tuning may have.
 pub const MAX_SHARDS: u64 = 100_000;
 
 /// Every `count`th configuration, from number `index`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Shard {
+    /// This shard's number, from 0.
     pub index: u64,
+    /// How many shards there are.
     pub count: u64,
 }
 
 impl Shard {
+    /// The one shard of a tuning that is not divided.
     pub const WHOLE: Self = Self { index: 0, count: 1 };
 
     /// Returns how many of `total` things are this shard's.

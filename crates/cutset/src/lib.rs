@@ -29,9 +29,9 @@ mod workers;
 
 #[cfg(feature = "engine")]
 pub use cutset_engine::{
-    Budget, Event, Exploration, Extreme, Failure, FailureKind, Format, Front, FrontPoint, GivenPlacement, MapOptions,
-    Mapping, ModelSource, Objective, Options, Platform, Progress, PruneOptions, Pruning, Run, RunOptions, Session,
-    Shard, Solver, Stages, Step, Strategy, TuneOptions, Tuning, Warning, Workers,
+    Ban, Budget, Event, Exploration, Extreme, Failure, FailureKind, Format, Front, FrontPoint, GivenPlacement,
+    MapOptions, Mapping, ModelSource, Objective, Options, Platform, Progress, PruneOptions, Pruning, Run, RunOptions,
+    Session, Shard, Solver, Stages, Step, Strategy, TuneOptions, Tuning, Warning, Workers,
 };
 pub use pipeline::{Error, Pipeline, Port};
 #[cfg(feature = "engine")]

@@ -6,7 +6,7 @@
 mod context;
 mod discovery;
 mod driver;
-mod errors;
+pub(crate) mod errors;
 mod kernel;
 mod owned;
 mod pinned;

@@ -43,10 +43,10 @@ pub fn placement(mapping: &Mapping) -> Vec<PlacedTask> {
 }
 
 pub fn host_code(context: &Context, model: String, sizes: Vec<TunedSize>) -> Result<HostCode, Failure> {
-    let mut axes: Vec<_> = context.options.sweep.iter().map(|(name, _)| name.clone()).collect();
-    if sizes.iter().any(|size| size.position.len() < axes.len()) {
-        axes.clear();
-    }
+    let swept = &context.options.sweep;
+    // Only among numbers is there a nearest size.
+    let all_are_numbers = sizes.iter().all(|size| size.position.len() >= swept.len());
+    let axes = if all_are_numbers { swept.iter().map(|(name, _)| name.clone()).collect() } else { Vec::new() };
     let code = HostCode { model, axes, sizes };
     if code.configurations().next().is_none() {
         return Err("no task has a tuned configuration to export".into());

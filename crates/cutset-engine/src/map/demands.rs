@@ -11,7 +11,7 @@ use serde::Deserialize;
 
 use crate::failure::Failure;
 use crate::names::{select, select_all};
-use crate::options::{GivenPlacement, MapOptions, Objective};
+use crate::options::{Ban, GivenPlacement, MapOptions, Objective};
 
 /// A later start could overflow when a task's time is added to it.
 const MAX_START: Cost = (1 << 62) - 1;
@@ -72,7 +72,7 @@ pub fn restrict(graph: &mut CostGraph, options: &MapOptions) -> Result<(), Failu
             pin(graph, task, device)?;
         }
     }
-    for (tasks, device) in &options.forbid {
+    for Ban { task: tasks, device } in &options.forbid {
         let tasks: Vec<TaskId> = match tasks {
             Some(tasks) => select("task", tasks, &names)?,
             None => graph.task_ids().collect(),

@@ -26,8 +26,8 @@ pub struct MapOptions {
     pub solver: Solver,
     /// Tasks, each with the device that it must go on.
     pub pin: Vec<(String, String)>,
-    /// Tasks, each with a device that it must stay off. `None` stands for every task.
-    pub forbid: Vec<(Option<String>, String)>,
+    /// The devices that tasks must stay off.
+    pub forbid: Vec<Ban>,
     /// Groups of tasks that must share a device.
     pub together: Vec<Vec<String>>,
     /// Use no more devices than this.
@@ -42,6 +42,15 @@ pub struct MapOptions {
     pub rehearsals: u8,
     /// Write the mapping's integer program to this LP file.
     pub mapping_lp: Option<PathBuf>,
+}
+
+/// Keeps one task, or all, off a device.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Ban {
+    /// The task's name. `None` stands for every task.
+    pub task: Option<String>,
+    /// The device's name.
+    pub device: String,
 }
 
 /// What a mapping minimises.

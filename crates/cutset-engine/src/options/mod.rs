@@ -7,7 +7,7 @@ mod tune;
 
 use std::path::PathBuf;
 
-pub use map::{GivenPlacement, MapOptions, Objective, Solver, Stages};
+pub use map::{Ban, GivenPlacement, MapOptions, Objective, Solver, Stages};
 pub use prune::{Extreme, PruneOptions};
 pub use run::RunOptions;
 pub use tune::{Budget, Shard, Strategy, TuneOptions};

@@ -65,8 +65,8 @@ impl Default for TuneOptions {
             cold: false,
             replay: None,
             shard: None,
-            timeout: Duration::from_secs(10),
-            build_timeout: Duration::from_secs(60),
+            timeout: Deadlines::DEFAULT_LAUNCH,
+            build_timeout: Deadlines::DEFAULT_BUILD,
             jobs: None,
             retry_failed: false,
             fresh: false,
@@ -99,7 +99,7 @@ impl TuneOptions {
     }
 
     pub(crate) fn deadlines(&self) -> Deadlines {
-        Deadlines { first_frame: self.build_timeout.saturating_add(self.timeout), later: self.timeout }
+        Deadlines::new(self.build_timeout, self.timeout)
     }
 
     pub(crate) fn job_count(&self) -> usize {

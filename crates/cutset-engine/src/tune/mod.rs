@@ -16,7 +16,7 @@ use cutset_tuner::{Budget, ObjectiveOptions, Recording, Shard, StrategyKind};
 use progress::ProgressRelay;
 pub use summary::summarise;
 pub use tuned::TunedProject;
-pub use winners::{require_an_end, require_winners};
+pub use winners::{refuse_if_interrupted, require_winners};
 
 use crate::context::Context;
 use crate::event::{Event, Step};

@@ -7,14 +7,13 @@ use cutset_tuner::Measurement;
 use super::tuned::TunedProject;
 use crate::failure::Failure;
 
-/// Fails if the tuning was interrupted.
-pub fn require_an_end(tuned: &TunedProject) -> Result<(), Failure> {
+pub fn refuse_if_interrupted(tuned: &TunedProject) -> Result<(), Failure> {
     if tuned.is_interrupted { Err(Failure::interrupted()) } else { Ok(()) }
 }
 
-/// Also fails if a task has neither a configuration on any device nor a time written by hand.
+/// Fails if the tuning was interrupted, or if a task has neither a configuration on any device nor a time written by hand.
 pub fn require_winners(tuned: &TunedProject) -> Result<(), Failure> {
-    require_an_end(tuned)?;
+    refuse_if_interrupted(tuned)?;
     let project = &tuned.project;
     for &task in &project.tasks {
         let has_a_winner = project.device_ids().any(|device| tuned.chosen(task, device).is_some());

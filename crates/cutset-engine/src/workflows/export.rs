@@ -42,11 +42,11 @@ pub enum Format {
 }
 
 /// The formats that were asked for, each with its text once that is made.
-struct Exports(IndexMap<Format, String>);
+struct Exports(IndexMap<Format, Option<String>>);
 
 pub fn export(context: &Context, wanted: &[(Format, Option<&Path>)]) -> Result<Vec<String>, Failure> {
     claim_targets(context, wanted)?;
-    let mut exports = Exports(wanted.iter().map(|(format, _)| (*format, String::new())).collect());
+    let mut exports = Exports(wanted.iter().map(|(format, _)| (*format, None)).collect());
     match context.cost_graph()? {
         Some(graph) if !exports.has_any(Format::needs_kernels) => {
             context.time_limit.expect_mappings(1);
@@ -58,10 +58,10 @@ pub fn export(context: &Context, wanted: &[(Format, Option<&Path>)]) -> Result<V
 
     for (format, path) in wanted {
         if let Some(path) = path {
-            files::write(path, &exports.0[format])?;
+            files::write(path, exports.text(*format))?;
         }
     }
-    Ok(wanted.iter().map(|(format, _)| exports.0[format].clone()).collect())
+    Ok(wanted.iter().map(|(format, _)| exports.text(*format).to_owned()).collect())
 }
 
 fn export_model(context: &Context, exports: &mut Exports) -> Result<(), Failure> {
@@ -159,10 +159,14 @@ impl Exports {
         self.0.keys().copied().any(is_one)
     }
 
+    fn text(&self, format: Format) -> &str {
+        self.0[&format].as_deref().expect("every format that is asked for is made")
+    }
+
     /// Makes the text only if the format was asked for.
     fn make(&mut self, format: Format, text: impl FnOnce() -> String) {
         if let Some(made) = self.0.get_mut(&format) {
-            *made = text();
+            *made = Some(text());
         }
     }
 

@@ -41,6 +41,9 @@ pub fn run(context: &Context) -> Result<Run, Failure> {
 /// With a platform, the plan's devices are that platform's of the same names.
 pub fn run_plan(context: &Context, path: &Path) -> Result<Run, Failure> {
     context.require_a_model()?;
+    if context.options.run.baselines || !context.options.sweep.is_empty() {
+        return Err("--plan cannot be used with --baselines or --sweep, which need a tuning".into());
+    }
     let plan = Plan::load(path)?;
     let model = context.load_model(&[plan.set.clone(), context.overrides()].concat())?;
     let mut used_files = UsedFiles::of(context);

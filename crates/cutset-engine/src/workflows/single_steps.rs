@@ -40,7 +40,7 @@ pub fn tune(context: &Context) -> Result<Tuning, Failure> {
     context.announce(Event::Tuned(&tuning));
     match options.shard {
         // A shard may be given nothing, or nothing that works.
-        Some(_) => tune::require_an_end(&tuned)?,
+        Some(_) => tune::refuse_if_interrupted(&tuned)?,
         None => tune::require_winners(&tuned)?,
     }
     Ok(tuning)

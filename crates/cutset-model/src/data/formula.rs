@@ -51,14 +51,14 @@ fn rank(variable: Variable) -> Option<usize> {
 struct Gates {
     all: Vec<Gate>,
     /// For each gate, the last of the variables that it reads.
-    fastest: Vec<usize>,
+    latest_variable: Vec<usize>,
     known: FxHashMap<Gate, GateId>,
 }
 
 impl Gates {
     /// The gates that read `variable`, or one that changes more often.
     fn changing_with(&self, variable: Variable) -> Vec<GateId> {
-        (0..self.all.len()).filter(|gate| Some(self.fastest[*gate]) >= rank(variable)).collect()
+        (0..self.all.len()).filter(|gate| Some(self.latest_variable[*gate]) >= rank(variable)).collect()
     }
 
     fn add(&mut self, term: &Term) -> GateId {
@@ -70,7 +70,8 @@ impl Gates {
         };
         *self.known.entry(gate).or_insert_with(|| {
             let own = if let Gate::Parameter(variable) = gate { variable } else { 0 };
-            self.fastest.push(gate.operands().map(|operand| self.fastest[operand]).fold(own, usize::max));
+            self.latest_variable
+                .push(gate.operands().map(|operand| self.latest_variable[operand]).fold(own, usize::max));
             self.all.push(gate);
             self.all.len() - 1
         })

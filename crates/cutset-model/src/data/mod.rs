@@ -117,6 +117,28 @@ impl Data {
         Self::Random(Value::Int(0), Value::Int(if element.scalar.is_float() { 1 } else { 100 }))
     }
 
+    /// After how many frames it starts again, if it comes from files or from memory.
+    pub fn frames(&self) -> Option<u64> {
+        match self {
+            Self::Files(paths) => Some(paths.len() as u64),
+            Self::Stack(_, frames) => Some(*frames),
+            Self::Memory(frames) => Some(frames.len() as u64),
+            Self::Random(..) | Self::Formula(_) => None,
+        }
+    }
+
+    pub fn paths(&self) -> &[PathBuf] {
+        match self {
+            Self::Files(paths) => paths,
+            Self::Stack(path, _) => std::slice::from_ref(path),
+            Self::Random(..) | Self::Formula(_) | Self::Memory(_) => &[],
+        }
+    }
+
+    pub(crate) fn has_own_type(&self) -> bool {
+        !matches!(self, Self::Memory(_)) && self.paths().iter().all(|path| Format::of(path) == Format::Npy)
+    }
+
     /// The data of one frame, or of one input set. `name` seeds random data, so that two inputs differ.
     pub fn generate(&self, name: &str, layout: &Layout, frame: u64) -> Result<Vec<u8>, String> {
         let read = |path: &Path, frame, frames| {

@@ -24,34 +24,12 @@ impl Data {
         if paths.is_empty() { Err(located(&"the folder has no files")) } else { Ok(Self::Files(paths)) }
     }
 
-    /// After how many frames it starts again, if it comes from files or from memory.
-    pub fn frames(&self) -> Option<u64> {
-        match self {
-            Self::Files(paths) => Some(paths.len() as u64),
-            Self::Stack(_, frames) => Some(*frames),
-            Self::Memory(frames) => Some(frames.len() as u64),
-            Self::Random(..) | Self::Formula(_) => None,
-        }
-    }
-
     /// A warning, if the size of a raw file suits packed vectors of three as well as the padded ones that are read.
     pub fn doubt_about_padding(&self, layout: &Layout) -> Option<String> {
         let Self::Stack(path, frames) = self else { return None };
         let is_in_doubt = Format::of(path) == Format::Raw && raw::could_be_packed(frames * layout.bytes(), layout);
         is_in_doubt
             .then(|| format!("{} is read as {frames} padded frames: {}", path.display(), raw::padding_advice(layout)))
-    }
-
-    pub fn paths(&self) -> &[PathBuf] {
-        match self {
-            Self::Files(paths) => paths,
-            Self::Stack(path, _) => std::slice::from_ref(path),
-            Self::Random(..) | Self::Formula(_) | Self::Memory(_) => &[],
-        }
-    }
-
-    pub(crate) fn has_own_type(&self) -> bool {
-        !matches!(self, Self::Memory(_)) && self.paths().iter().all(|path| Format::of(path) == Format::Npy)
     }
 }
 

@@ -58,18 +58,20 @@ impl Contents {
 
     /// Reports each value that `element` cannot hold.
     pub fn check_fit(&self, reader: &Reader, element: Element) {
-        let fits = |value: Value, span: &Span| reader.accept(span, element.encode(&[value])).is_some();
+        let report_a_misfit = |values: &[Value], span: &Span| {
+            if let Some(misfit) = values.iter().find_map(|value| element.encode(&[*value]).err()) {
+                reader.error::<()>(span, misfit);
+            }
+        };
         if let Some(fill) = &self.fill {
-            fits(fill.value, &fill.span);
+            report_a_misfit(&[fill.value], &fill.span);
         }
         if let Some(Located { value: Data::Random(low, high), span }) = &self.data {
             let highest = match high.as_whole() {
                 Some(bound) if !element.scalar.is_float() => Value::Int(bound - 1),
                 _ => *high,
             };
-            if fits(*low, span) {
-                fits(highest, span);
-            }
+            report_a_misfit(&[*low, highest], span);
         }
     }
 }

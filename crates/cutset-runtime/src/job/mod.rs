@@ -13,9 +13,9 @@ use cutset_plan::{Dataflow, PrivateMemory};
 use resolve::{JobStage, Resolved};
 use serde::{Deserialize, Serialize};
 
-use crate::deadlines::TaskInFrame;
 use crate::error::RunError;
 use crate::launches::Launches;
+use crate::task_in_frame::TaskInFrame;
 
 /// A model's tasks and buffers, placed in stages.
 #[derive(Debug, Clone, Serialize, Deserialize)]

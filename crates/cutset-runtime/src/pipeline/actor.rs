@@ -12,9 +12,9 @@ use cutset_plan::plan::Work;
 use super::batch::QueuedCommand;
 use super::meter::TracedOperation;
 use super::shared::{ActorQueue, Shared};
-use crate::deadlines::TaskInFrame;
 use crate::error::RunError;
 use crate::launches::Builds;
+use crate::task_in_frame::TaskInFrame;
 
 /// The actor after the host, which is the first to work on a frame.
 const FIRST_ACTOR: usize = 1;

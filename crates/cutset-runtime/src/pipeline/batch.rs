@@ -6,7 +6,7 @@ use cutset_model::model::TaskId;
 use cutset_model::units::Nanos;
 
 use super::meter::TracedOperation;
-use crate::deadlines::TaskInFrame;
+use crate::task_in_frame::TaskInFrame;
 
 /// Its commands are all of one frame.
 #[derive(Default)]

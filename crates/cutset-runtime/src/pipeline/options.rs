@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use cutset_device::Driver;
 
-use crate::deadlines::{Deadlines, TaskInFrame};
+use crate::deadlines::Deadlines;
+use crate::task_in_frame::TaskInFrame;
 
 /// The default runs on this machine's devices, and measures nothing.
 #[derive(Clone)]

@@ -5,8 +5,8 @@ use std::time::Instant;
 use cutset_device::backend::CommandId;
 
 use super::shared::Shared;
-use crate::deadlines::TaskInFrame;
 use crate::error::RunError;
+use crate::task_in_frame::TaskInFrame;
 
 pub(super) struct Watchdog {
     /// For each queue, the command that it was last seen to wait for.

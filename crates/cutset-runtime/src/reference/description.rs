@@ -9,9 +9,9 @@ use cutset_plan::launch::Launch;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
-use crate::deadlines::TaskInFrame;
 use crate::error::RunError;
 use crate::launches::Launches;
+use crate::task_in_frame::TaskInFrame;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ReferenceRun {

@@ -13,10 +13,10 @@ use rustc_hash::FxHashMap;
 
 use super::constants::DeviceConstants;
 use super::description::{ReferencePort, ReferenceRun, Source};
-use crate::deadlines::TaskInFrame;
 use crate::error::RunError;
 use crate::inputs::Inputs;
 use crate::launches::Builds;
+use crate::task_in_frame::TaskInFrame;
 
 /// A launch's deadline is late by at most this.
 const HEARTBEAT: Duration = Duration::from_millis(20);

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use crate::deadlines::TaskInFrame;
 use crate::error::RunError;
 use crate::request::{Findings, RunRequest};
+use crate::task_in_frame::TaskInFrame;
 
 /// What follows [`cutset_device::process::SUBCOMMAND`] to start this worker.
 pub const ROLE: &str = "pipeline";

@@ -8,9 +8,9 @@ use cutset_model::device::Device;
 use cutset_model::stop::Stop;
 
 use super::protocol::{Manner, Order, ROLE, WorkerMessage};
-use crate::deadlines::TaskInFrame;
 use crate::error::RunError;
 use crate::request::{Findings, RunRequest};
+use crate::task_in_frame::TaskInFrame;
 
 /// An interruption or a missed deadline is noticed within this time.
 const TICK: Duration = Duration::from_millis(100);

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use cutset_device::machine::{self, MachineFailure};
 use cutset_device::process::Blobs;
 use cutset_device::worker::{WorkerReply, WorkerRequest};
 use cutset_model::metric;
@@ -10,15 +11,11 @@ use cutset_model::units::{Nanos, format_bytes};
 use cutset_plan::launch::Launch;
 use cutset_store::{Measurement, Outcome};
 
-use super::machine::{self, MachineFailure};
 use super::setback::{Setback, killed_again, shortened};
 use super::task_data::TaskData;
 use super::worker::{Environment, FinalReply, Worker};
 use crate::error::{TuneError, check_stop};
 use crate::timing;
-
-/// OpenCL's error for a device whose memory has run out.
-const DEVICE_IS_FULL: &str = "CL_MEM_OBJECT_ALLOCATION_FAILURE";
 
 /// A candidate on its way through the workers.
 pub(super) struct Attempt {
@@ -126,7 +123,7 @@ impl Attempt {
         };
         *account += start.elapsed().as_nanos() as Nanos;
         match answer {
-            Err(Setback::Failed(failure)) if machine::could_be_the_machines(failure.outcome) => {
+            Err(Setback::Failed(failure)) if failure.outcome.could_be_the_machines() => {
                 Err(self.assign_blame(failure, &worker.environment))
             }
             other => other,
@@ -139,12 +136,12 @@ impl Attempt {
         if let Err(interruption) = check_stop(&environment.options.stop) {
             return interruption.into();
         }
-        let in_log = || MachineFailure::in_log(&failure, &self.launch.program.source);
+        let in_log = || MachineFailure::in_log(&failure.log, &self.launch.program.source);
         if let Some(machines) = MachineFailure::in_scratch(&environment.scratch).or_else(in_log) {
             return machines.into();
         }
         // Without buffers of its own, a candidate needs no more of the device's memory than any other.
-        if failure.log.contains(DEVICE_IS_FULL) && self.launch.private.is_empty() {
+        if machine::tells_of_a_full_device(&failure.log) && self.launch.private.is_empty() {
             return TuneError::Machine(format!("the device lacks free memory: {}", failure.log)).into();
         }
         failure.memory_limit = machine::memory_limit();

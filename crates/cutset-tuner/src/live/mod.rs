@@ -18,7 +18,6 @@ mod finalists;
 mod groups;
 mod job;
 mod jobs;
-mod machine;
 mod pool;
 mod pool_bench;
 mod reference_runner;

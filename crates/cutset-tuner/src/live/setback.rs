@@ -1,11 +1,11 @@
 //! The ways in which a request to a worker can go wrong.
 
 use cutset_device::DeviceError;
+use cutset_device::machine::MachineFailure;
 use cutset_device::worker::{WorkerFailure, WorkerReply};
 use cutset_model::device::Device;
 use cutset_store::{Measurement, Outcome};
 
-use super::machine::MachineFailure;
 use crate::error::TuneError;
 
 const MAX_LOG_BYTES: usize = 16 << 10;

@@ -1,10 +1,10 @@
 //! A study in the store, as today's model and options see it.
 
+use cutset_device::machine::{self, MachineFailure};
 use cutset_model::metric::ENERGY;
 use cutset_store::{Measurement, Outcome, Store, StoredTrial, StudyId, keys};
 use rustc_hash::FxHashSet;
 
-use super::machine::{self, MachineFailure};
 use super::target::Target;
 use crate::error::TuneError;
 use crate::precedent::Precedent;
@@ -101,10 +101,11 @@ pub(super) fn deserves_another_try(target: &Target, stored: &Measurement) -> boo
     let had_less_time = stored.deadlines.is_some_and(|had| had.allows_less_than(options.deadlines()));
     let had_less_memory = stored.memory_limit.is_some_and(|had| machine::memory_limit().is_none_or(|has| had < has));
     let had_another_rule =
-        stored.outcome == Outcome::WrongOutput && !stored.rule.is_empty() && stored.rule != target.rule();
+        stored.outcome == Outcome::WrongOutput && !stored.rule.is_empty() && stored.rule != target.comparison_key();
     // An earlier release stored the machine's failures too.
     let source = target.kernel.source_for(target.device.hardware.kind).map_or("", |text| &**text);
-    let was_the_machines = MachineFailure::in_log(stored, source).is_some();
+    let was_the_machines =
+        stored.outcome.could_be_the_machines() && MachineFailure::in_log(&stored.log, source).is_some();
     options.retry_failed || had_less_time || had_less_memory || had_another_rule || was_the_machines
 }
 

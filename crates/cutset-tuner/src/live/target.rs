@@ -48,8 +48,8 @@ impl<'a> Target<'a> {
         self.device.address.is_some()
     }
 
-    /// Returns the rule that the task's outputs are compared by today.
-    pub fn rule(&self) -> String {
+    /// Names the way in which the task's outputs are compared today. A trial stores this as its `rule`.
+    pub fn comparison_key(&self) -> String {
         keys::rule(self.context.model, &self.context.model[self.task])
     }
 

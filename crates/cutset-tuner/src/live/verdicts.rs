@@ -89,7 +89,7 @@ impl<'a> Verifier<'_, 'a> {
         study: &Study,
         judged: &FxHashSet<Configuration>,
     ) -> Option<Configuration> {
-        let rule = target.rule();
+        let rule = target.comparison_key();
         let passed_as_it_was_timed =
             |trial: &Trial| target.task == self.job.target.task && trial.measurement.rule == rule;
         let mut winners = study.front().chain(study.working_baseline());
@@ -113,7 +113,7 @@ impl<'a> Verifier<'_, 'a> {
         configuration: &Configuration,
     ) -> Result<Option<Measurement>, TuneError> {
         let store = target.context.store;
-        let key = keys::fact::verdict(study_key, &target.trial_key(configuration)?, &target.rule());
+        let key = keys::fact::verdict(study_key, &target.trial_key(configuration)?, &target.comparison_key());
         let stored = store.fact::<Measurement>(&key)?;
         if !target.is_present() {
             return Ok(stored);
@@ -142,7 +142,7 @@ impl<'a> Verifier<'_, 'a> {
     fn caveats(&mut self, target: &Target<'a>, study_key: &str) -> Result<Vec<String>, TuneError> {
         let model = target.context.model;
         let store = target.context.store;
-        let key = keys::fact::weak_outputs(study_key, &target.rule());
+        let key = keys::fact::weak_outputs(study_key, &target.comparison_key());
         let weak_ports: Vec<(usize, Weakness)> = match store.fact(&key)? {
             Some(known) => known,
             None if target.is_present() => {

@@ -5,13 +5,13 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 use cutset_device::Notice;
+use cutset_device::machine::MachineFailure;
 use cutset_device::process::{Blobs, Child, Scratch};
 use cutset_device::worker::{ROLE, WorkerReply, WorkerRequest};
 use cutset_model::device::Device;
 use cutset_model::units::{Nanos, format_time};
 use cutset_store::{Measurement, Outcome};
 
-use super::machine::MachineFailure;
 use super::setback::Setback;
 use super::task_data::TaskData;
 use crate::error::{TuneError, check_stop};
@@ -127,7 +127,7 @@ impl<'a> Worker<'a> {
     fn await_set_up(&mut self) -> Result<WorkerReply, Setback> {
         let cause = match self.await_answer(SET_UP_TIME) {
             Ok(answer) => return Ok(answer.reply),
-            Err(Setback::Failed(failure)) => match MachineFailure::in_log(&failure, "") {
+            Err(Setback::Failed(failure)) => match MachineFailure::in_log(&failure.log, "") {
                 Some(MachineFailure::Killed(cause)) => return Err(Setback::Killed(cause)),
                 _ => failure.log,
             },

@@ -1,4 +1,7 @@
 //! The list of strategies, by the names that users know them by.
+//!
+//! The library `cutset` passes this type on, so what is public of it must keep working.
+#![warn(missing_docs)]
 
 use std::str::FromStr;
 

@@ -108,7 +108,7 @@ impl Console {
     fn require_all_written(&self) -> Result<(), Failure> {
         match &*self.write_error.lock() {
             Some(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-                Err(Failure::cannot_write("to standard output", error))
+                Err(cutset_engine::tools::write_failure("to standard output", error))
             }
             _ => Ok(()),
         }

@@ -107,12 +107,15 @@ fn a_stopped_session_keeps_its_trials_and_goes_on_later() {
 fn an_exported_plan_loads_as_a_pipeline() {
     let folder = Folder::line(PARAMETERS);
     let plan = folder.path("plan.json");
-    let session = on_the_cpu(ModelSource::file(folder.path("model.toml")));
+    let mut session = on_the_cpu(ModelSource::file(folder.path("model.toml")));
     let texts = session.export(&[(Format::Csv, None), (Format::Plan, Some(&plan))]).unwrap();
     assert_eq!(texts[0].lines().count(), 3);
     assert_eq!(texts[1], folder.read("plan.json"));
     assert!(session.run_plan(&plan).unwrap().is_verified());
     assert_eq!(Pipeline::load(folder.path("model.toml"), &plan).unwrap().outputs()[0].bytes(), 1024);
+
+    session.options_mut().run.baselines = true;
+    assert_eq!(session.run_plan(&plan).unwrap_err().kind(), FailureKind::BadInput);
 }
 
 #[test]

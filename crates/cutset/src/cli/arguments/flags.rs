@@ -67,7 +67,7 @@ pub struct TuneFlags {
     #[arg(long, value_name = "NAME")]
     pub strategy: Option<Strategy>,
     /// Seeds the strategy
-    #[arg(long, value_name = "S", default_value_t = 0)]
+    #[arg(long, value_name = "S", default_value_t = cutset::TuneOptions::default().seed)]
     pub seed: u64,
     /// What to search for: time, energy, local_memory, error, a model's own, or [max:]NAME=EXPRESSION
     /// [default: time, with local memory as the front's second axis]
@@ -88,12 +88,12 @@ pub struct TuneFlags {
     /// Take times from a recording: CSV, T4, or a Kernel Tuner cache; it needs no device and writes no store
     #[arg(long, value_name = "FILE", value_parser = readable())]
     pub replay: Option<PathBuf>,
-    /// The deadline of one launch, from when it starts to run
-    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = duration)]
-    pub timeout: Duration,
-    /// The deadline of one build
-    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = duration)]
-    pub build_timeout: Duration,
+    /// The deadline of one launch, from when it starts to run [default: 10]
+    #[arg(long, value_name = "SECONDS", value_parser = duration)]
+    pub timeout: Option<Duration>,
+    /// The deadline of one build [default: 60]
+    #[arg(long, value_name = "SECONDS", value_parser = duration)]
+    pub build_timeout: Option<Duration>,
     /// The most worker processes, and solver threads, at once [default: the number of cores]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
     pub jobs: Option<u16>,
@@ -148,7 +148,7 @@ pub struct MapFlags {
     #[arg(long, value_name = "X,...", value_delimiter = ',', value_parser = scale)]
     pub transfer_scale: Vec<f64>,
     /// Run a model's placement briefly and map again with the costs that it shows, up to this many times
-    #[arg(long, value_name = "N", default_value_t = 3)]
+    #[arg(long, value_name = "N", default_value_t = cutset::MapOptions::default().rehearsals)]
     pub rehearsals: u8,
     /// Write the mapping's integer program as an LP file
     #[arg(long, value_name = "FILE", value_parser = writable())]

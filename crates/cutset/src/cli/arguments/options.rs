@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use cutset::{Extreme, Failure, GivenPlacement, Options, Platform};
+use cutset::{Ban, Extreme, Failure, GivenPlacement, Options, Platform};
 
 use super::flags::{ExportFlags, Input, MapFlags, Objective, Only, PruneFlags, RunFlags, Solver, Stages, TuneFlags};
 use super::values::{Binding, file_or_standard_input, not_standard_output, split_list};
@@ -56,8 +56,8 @@ impl Flags for TuneFlags {
         tune.warm_start = self.warm_start.clone();
         tune.cold = self.cold;
         tune.replay = self.replay.clone();
-        tune.timeout = self.timeout;
-        tune.build_timeout = self.build_timeout;
+        tune.timeout = self.timeout.unwrap_or(tune.timeout);
+        tune.build_timeout = self.build_timeout.unwrap_or(tune.build_timeout);
         tune.jobs = self.jobs.map(usize::from);
         tune.retry_failed = self.retry_failed;
         tune.fresh = self.fresh;
@@ -138,10 +138,10 @@ fn task_and_device(pair: &str) -> Result<(String, String), Failure> {
     Ok((task.to_owned(), device.to_owned()))
 }
 
-fn ban(entry: &str) -> (Option<String>, String) {
+fn ban(entry: &str) -> Ban {
     match entry.rsplit_once('=') {
-        Some((task, device)) => (Some(task.to_owned()), device.to_owned()),
-        None => (None, entry.to_owned()),
+        Some((task, device)) => Ban { task: Some(task.to_owned()), device: device.to_owned() },
+        None => Ban { task: None, device: entry.to_owned() },
     }
 }
 

@@ -27,15 +27,17 @@ pub fn export(session: &Session, flags: &ExportFlags, console: &Console) -> Resu
 
 /// Each format that is asked for, with its path unless it goes to standard output.
 fn targets(flags: &ExportFlags) -> Vec<(Format, Option<&Path>)> {
+    // Every field is named, so that a new flag does not compile until it has its format.
+    let ExportFlags { t4, csv, plan, costs, dot, svg, header, options, sizes: _ } = flags;
     let all = [
-        (Format::T4, &flags.t4),
-        (Format::Csv, &flags.csv),
-        (Format::Plan, &flags.plan),
-        (Format::Costs, &flags.costs),
-        (Format::Dot, &flags.dot),
-        (Format::Svg, &flags.svg),
-        (Format::Header, &flags.header),
-        (Format::Options, &flags.options),
+        (Format::T4, t4),
+        (Format::Csv, csv),
+        (Format::Plan, plan),
+        (Format::Costs, costs),
+        (Format::Dot, dot),
+        (Format::Svg, svg),
+        (Format::Header, header),
+        (Format::Options, options),
     ];
     let asked = all.into_iter().filter_map(|(format, path)| Some((format, path.as_deref()?)));
     asked.map(|(format, path)| (format, Some(path).filter(|path| *path != Path::new(STANDARD_STREAM)))).collect()

@@ -40,7 +40,7 @@ pub fn execute(command: &Command, workers: Workers, console: &Arc<Console>) -> R
             let options = session.options_mut();
             options.tune.shard = *shard;
             if let Some(shard) = shard.filter(|_| input.store == Path::new(DEFAULT_STORE)) {
-                options.store = Some(submit::ShardStores::of(&input.store, shard.count).path(shard.index));
+                options.store = Some(tools::ShardStores::of(&input.store, shard.count).path(shard.index));
             }
             session.tune()?;
         }

@@ -2,12 +2,13 @@
 
 use std::borrow::Cow;
 use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use clap::parser::ValueSource;
 use clap::{ArgAction, CommandFactory};
 use cutset::Failure;
+use cutset_engine::tools::{ShardStores, machine_failure};
 use serde_json::json;
 
 use crate::arguments::{Arguments, Input, STANDARD_STREAM, SubmitFlags};
@@ -18,26 +19,6 @@ const NOT_PASSED_ON: [&str; 5] = ["shards", "print", "sbatch", "store", "json"];
 /// A shell's exit status for a command that it cannot find.
 const NOT_FOUND: i32 = 127;
 
-/// The names of the shards' stores. `results.db` gives `results.shard-3-of-8.db`.
-pub struct ShardStores {
-    before_number: String,
-    after_number: String,
-}
-
-impl ShardStores {
-    pub fn of(store: &Path, count: u64) -> Self {
-        let extension = store.extension().map(|extension| format!(".{}", extension.to_string_lossy()));
-        Self {
-            before_number: format!("{}.shard-", store.with_extension("").display()),
-            after_number: format!("-of-{count}{}", extension.unwrap_or_default()),
-        }
-    }
-
-    pub fn path(&self, index: u64) -> PathBuf {
-        format!("{}{index}{}", self.before_number, self.after_number).into()
-    }
-}
-
 pub fn submit(input: &Input, flags: &SubmitFlags, console: &Console) -> Result<(), Failure> {
     let script = script(input, flags)?;
     if flags.print {
@@ -45,7 +26,7 @@ pub fn submit(input: &Input, flags: &SubmitFlags, console: &Console) -> Result<(
         return Ok(());
     }
     let ran = Command::new("sh").args(["-c", &script]).stdin(Stdio::null()).stderr(Stdio::inherit()).output();
-    let ran = ran.map_err(|error| Failure::machine(format!("cannot start sh: {error}")))?;
+    let ran = ran.map_err(|error| machine_failure(format!("cannot start sh: {error}")))?;
     let printed = String::from_utf8_lossy(&ran.stdout);
     // sbatch prints `JOB` or `JOB;CLUSTER`.
     let jobs: Vec<_> = printed.lines().filter_map(|line| line.split(';').next()).collect();
@@ -57,7 +38,7 @@ pub fn submit(input: &Input, flags: &SubmitFlags, console: &Console) -> Result<(
             });
             Ok(())
         }
-        (Some(NOT_FOUND), _) => Err(Failure::machine("there is no `sbatch` here; --print shows the script".to_owned())),
+        (Some(NOT_FOUND), _) => Err(machine_failure("there is no `sbatch` here; --print shows the script".to_owned())),
         (_, [array]) => Err(format!(
             "the job array {array} is submitted, but sbatch refused its merge; run `cutset merge` once it has ended"
         )
@@ -68,7 +49,7 @@ pub fn submit(input: &Input, flags: &SubmitFlags, console: &Console) -> Result<(
 
 /// The merge follows however the shards end, so that what a killed one had saved is not lost.
 fn script(input: &Input, flags: &SubmitFlags) -> Result<String, Failure> {
-    let lost = |error| Failure::machine(format!("cannot find this program or its folder: {error}"));
+    let lost = |error| machine_failure(format!("cannot find this program or its folder: {error}"));
     let program = quote(std::env::current_exe().map_err(lost)?)?;
     let folder = std::env::current_dir().map_err(lost)?;
     let store = Path::new(".").join(&input.store);

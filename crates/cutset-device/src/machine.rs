@@ -5,9 +5,10 @@
 
 use std::io::{self, Write};
 
-use cutset_device::process::Scratch;
-use cutset_store::{Measurement, Outcome};
 use rustix::process::{Resource, getrlimit};
+
+use crate::opencl::errors as opencl;
+use crate::process::Scratch;
 
 /// The log of a worker that a signal ended starts with this, and goes on as in `9 (SIGKILL)`.
 const SIGNALLED: &str = "the worker process ended with signal: ";
@@ -30,10 +31,10 @@ const LACKS: [Lack; 7] = [
             "LLVM ERROR: out of memory",
             "std::bad_alloc",
             "memory allocation of",
-            "CL_OUT_OF_HOST_MEMORY",
+            opencl::HOST_IS_FULL,
         ],
     },
-    Lack { what: "a device that is available", signs: &["CL_DEVICE_NOT_AVAILABLE", "CL_COMPILER_NOT_AVAILABLE"] },
+    Lack { what: "a device that is available", signs: &opencl::UNAVAILABLE },
 ];
 
 /// Something that a machine may lack, and how the C library, compilers and drivers say so.
@@ -44,7 +45,7 @@ struct Lack {
 
 /// A failure that no candidate is to blame for.
 #[derive(Debug, PartialEq)]
-pub(super) enum MachineFailure {
+pub enum MachineFailure {
     /// A signal from outside ended a worker or its compiler. Another worker may fare better.
     Killed(String),
     /// The machine lacks something. The text says what, and how that showed.
@@ -53,17 +54,14 @@ pub(super) enum MachineFailure {
 
 impl MachineFailure {
     /// Reads a failure's log. Words that the kernel's `source` has are no evidence, since a compiler may quote them.
-    pub fn in_log(failure: &Measurement, source: &str) -> Option<Self> {
-        if !could_be_the_machines(failure.outcome) {
-            return None;
-        }
+    pub fn in_log(log: &str, source: &str) -> Option<Self> {
         for lack in &LACKS {
             let has_sign = |line: &&str| lack.signs.iter().any(|sign| line.contains(sign) && !source.contains(sign));
-            if let Some(line) = failure.log.lines().find(has_sign) {
+            if let Some(line) = log.lines().find(has_sign) {
                 return Some(Self::Lacks(format!("the machine lacks {}: {}", lack.what, line.trim())));
             }
         }
-        failure.log.lines().find(|line| tells_of_an_outside_signal(line)).map(|line| Self::Killed(line.to_owned()))
+        log.lines().find(|line| tells_of_an_outside_signal(line)).map(|line| Self::Killed(line.to_owned()))
     }
 
     /// Looks at the folder where drivers write, since some fail without saying why.
@@ -77,17 +75,14 @@ impl MachineFailure {
     }
 }
 
-/// Whether a machine's failure can look like this outcome. The others are what a comparison or a limit showed.
-pub(super) fn could_be_the_machines(outcome: Outcome) -> bool {
-    match outcome {
-        Outcome::BuildFailed | Outcome::LaunchFailed | Outcome::Crashed | Outcome::TimedOut => true,
-        Outcome::Ok | Outcome::Infeasible | Outcome::WrongOutput | Outcome::OutOfBounds => false,
-    }
+/// Whether a failure's log says that the device's own memory has run out.
+pub fn tells_of_a_full_device(log: &str) -> bool {
+    log.contains(opencl::DEVICE_IS_FULL)
 }
 
 /// Returns the limit on a worker's memory, as `ulimit -v` or `-d` sets it. A compiler that meets it may hang or crash
 /// without a word.
-pub(super) fn memory_limit() -> Option<u64> {
+pub fn memory_limit() -> Option<u64> {
     [Resource::As, Resource::Data].into_iter().filter_map(|resource| getrlimit(resource).current).min()
 }
 
@@ -107,14 +102,10 @@ fn write_a_file(scratch: &Scratch) -> io::Result<()> {
 mod tests {
     use super::*;
 
-    fn judge(outcome: Outcome, log: &str, source: &str) -> Option<MachineFailure> {
-        MachineFailure::in_log(&Measurement::failed(outcome, log.to_owned()), source)
-    }
-
     #[test]
     fn only_a_signal_that_a_kernel_can_raise_is_its_own() {
         let ending =
-            |signal: &str| judge(Outcome::Crashed, &format!("the worker process ended with signal: {signal}"), "");
+            |signal: &str| MachineFailure::in_log(&format!("the worker process ended with signal: {signal}"), "");
         for own in ["11 (SIGSEGV)", "6 (SIGABRT) (core dumped)", "7 (SIGBUS)", "8 (SIGFPE)", "4 (SIGILL)"] {
             assert_eq!(ending(own), None, "{own}");
         }
@@ -129,9 +120,8 @@ mod tests {
     #[test]
     fn a_lack_is_the_machines_unless_the_source_has_the_words() {
         let log = "error: k.cl:2:2: No space left on device";
-        assert!(matches!(judge(Outcome::BuildFailed, log, ""), Some(MachineFailure::Lacks(_))));
-        assert_eq!(judge(Outcome::BuildFailed, log, "#error No space left on device"), None);
-        assert_eq!(judge(Outcome::WrongOutput, log, ""), None);
+        assert!(matches!(MachineFailure::in_log(log, ""), Some(MachineFailure::Lacks(_))));
+        assert_eq!(MachineFailure::in_log(log, "#error No space left on device"), None);
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! Takes frames from pipes. A pipe can be read only once and a run reads its frames several times, so it gets a copy.
 
 use std::collections::HashMap;
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::fd::AsRawFd;
@@ -29,7 +30,7 @@ pub struct PipeCopies(Mutex<HashMap<PathBuf, PipeCopy>>);
 struct PipeCopy {
     /// The file has no name, so the system removes it however the process ends.
     _contents: File,
-    /// Workers reach the file through this link, which has the pipe's extension and so its format.
+    /// Workers reach the file through this link, whose extension gives the format.
     link: TempPath,
 }
 
@@ -44,7 +45,6 @@ impl PipeCopies {
         }
         let mut copies = self.0.lock();
         if !copies.contains_key(path) {
-            let wanted_bytes = wanted_bytes.filter(|_| Format::of(path) == Format::Raw);
             copies.insert(path.to_owned(), PipeCopy::of(path, wanted_bytes, stop)?);
         }
         Ok(copies[path].link.to_path_buf())
@@ -53,35 +53,76 @@ impl PipeCopies {
 
 impl PipeCopy {
     fn of(path: &Path, wanted_bytes: Option<u64>, stop: &Stop) -> Result<Self, Failure> {
-        let name = path.display();
-        let unreadable = |error| Failure::from(format!("cannot read {name}: {error}"));
-        let unwritable = |error| Failure::machine(format!("cannot keep a copy of {name} in TMPDIR: {error}"));
+        let pipe = open_without_waiting(path).map_err(|error| unreadable(path, &error))?;
+        let contents = tempfile::tempfile().map_err(|error| unwritable(path, &error))?;
+        let mut copying = Copying { path, pipe, contents, bytes: 0, stop };
 
-        let mut pipe = open_without_waiting(path).map_err(unreadable)?;
-        let mut contents = tempfile::tempfile().map_err(unwritable)?;
+        // Standard input has no name to give its format by.
+        copying.up_to(Format::ANNOUNCEMENT_BYTES as u64)?;
+        let is_npy = Format::announced_in(&copying.contents) == Some(Format::Npy);
+        let is_raw = !is_npy && Format::of(path) == Format::Raw;
+        match wanted_bytes.filter(|_| is_raw) {
+            Some(bytes) => copying.only(bytes)?,
+            None => copying.all()?,
+        }
+        let extension = if is_npy { Some(OsStr::new("npy")) } else { path.extension() };
+        let link = link_to(&copying.contents, extension).map_err(|error| unwritable(path, &error))?;
+        Ok(Self { _contents: copying.contents, link })
+    }
+}
+
+struct Copying<'a> {
+    path: &'a Path,
+    pipe: File,
+    contents: File,
+    /// How many `contents` has so far.
+    bytes: u64,
+    stop: &'a Stop,
+}
+
+impl Copying<'_> {
+    fn all(&mut self) -> Result<(), Failure> {
+        self.up_to(MAX_UNCOUNTED_BYTES + 1)?;
+        if self.bytes > MAX_UNCOUNTED_BYTES {
+            let path = self.path.display();
+            let limit = format_bytes(MAX_UNCOUNTED_BYTES);
+            return Err(format!("{path} has more than {limit}; give raw frames and --frames, or a file").into());
+        }
+        Ok(())
+    }
+
+    fn only(&mut self, bytes: u64) -> Result<(), Failure> {
+        self.up_to(bytes)?;
+        self.contents.set_len(bytes.min(self.bytes)).map_err(|error| unwritable(self.path, &error))
+    }
+
+    /// Copies until the copy has so many bytes, or the pipe ends.
+    fn up_to(&mut self, total: u64) -> Result<(), Failure> {
         let mut chunk = vec![0; CHUNK_BYTES];
-        let mut bytes_left = wanted_bytes.unwrap_or(MAX_UNCOUNTED_BYTES + 1);
-        while bytes_left > 0 {
-            if stop.is_due() {
+        while self.bytes < total {
+            if self.stop.is_due() {
                 return Err(Failure::interrupted());
             }
-            let room = &mut chunk[..bytes_left.min(CHUNK_BYTES as u64) as usize];
-            match read_soon(&mut pipe, room).map_err(unreadable)? {
+            let room = &mut chunk[..(total - self.bytes).min(CHUNK_BYTES as u64) as usize];
+            match read_soon(&mut self.pipe, room).map_err(|error| unreadable(self.path, &error))? {
                 None => {}
                 Some(0) => break,
                 Some(bytes) => {
-                    contents.write_all(&room[..bytes]).map_err(unwritable)?;
-                    bytes_left -= bytes as u64;
+                    self.contents.write_all(&room[..bytes]).map_err(|error| unwritable(self.path, &error))?;
+                    self.bytes += bytes as u64;
                 }
             }
         }
-        if wanted_bytes.is_none() && bytes_left == 0 {
-            let limit = format_bytes(MAX_UNCOUNTED_BYTES);
-            return Err(format!("{name} has more than {limit}; give --frames, or a file in its place").into());
-        }
-        let link = link_to(&contents, path).map_err(unwritable)?;
-        Ok(Self { _contents: contents, link })
+        Ok(())
     }
+}
+
+fn unreadable(pipe: &Path, error: &io::Error) -> Failure {
+    format!("cannot read {}: {error}", pipe.display()).into()
+}
+
+fn unwritable(pipe: &Path, error: &io::Error) -> Failure {
+    Failure::machine(format!("cannot keep a copy of {} in TMPDIR: {error}", pipe.display()))
 }
 
 /// An ordinary open would wait for the pipe's writer, where no stop could end it.
@@ -103,9 +144,9 @@ fn read_soon(pipe: &mut File, room: &mut [u8]) -> io::Result<Option<usize>> {
     }
 }
 
-fn link_to(contents: &File, pipe: &Path) -> io::Result<TempPath> {
+fn link_to(contents: &File, extension: Option<&OsStr>) -> io::Result<TempPath> {
     let target = format!("/proc/{}/fd/{}", std::process::id(), contents.as_raw_fd());
-    let suffix = pipe.extension().map(|extension| format!(".{}", extension.display())).unwrap_or_default();
+    let suffix = extension.map(|extension| format!(".{}", extension.display())).unwrap_or_default();
     let link = tempfile::Builder::new()
         .prefix("cutset-")
         .suffix(&suffix)

@@ -9,8 +9,7 @@ use super::{Format, Layout, npy, picture};
 
 /// One of the `frames` that the file must hold.
 pub(super) fn read(path: &Path, layout: &Layout, frame: u64, frames: u64) -> Outcome {
-    Format::refuse_other_pictures(path)?;
-    let mut file = BufReader::new(File::open(path)?);
+    let mut file = open(path)?;
     match Format::of(path) {
         Format::Npy => npy::read(&mut file, layout, frame, frames),
         Format::Png => picture::read(file, layout),
@@ -23,11 +22,21 @@ pub(super) fn read(path: &Path, layout: &Layout, frame: u64, frames: u64) -> Out
 
 /// How many frames a file holds, one after another.
 pub(super) fn count(path: &Path, layout: &Layout) -> Outcome<u64> {
-    Format::refuse_other_pictures(path)?;
-    let mut file = BufReader::new(File::open(path)?);
+    let mut file = open(path)?;
     match Format::of(path) {
         Format::Npy => Ok(npy::Array::open(&mut file, layout)?.frames),
         Format::Png => Ok(1),
         Format::Raw => raw::count(file.get_ref().metadata()?.len(), layout),
+    }
+}
+
+/// Refuses a file whose header would be taken for data.
+fn open(path: &Path) -> Outcome<BufReader<File>> {
+    Format::refuse_other_pictures(path)?;
+    let file = File::open(path)?;
+    match (Format::of(path), Format::announced_in(&file)) {
+        (Format::Raw, Some(Format::Npy)) => Err("it is a NumPy array, so its name must end in .npy".into()),
+        (Format::Raw, Some(Format::Png)) => Err("it is a PNG, so its name must end in .png".into()),
+        _ => Ok(BufReader::new(file)),
     }
 }

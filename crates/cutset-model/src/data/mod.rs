@@ -13,6 +13,8 @@ mod raw;
 mod stream;
 mod writing;
 
+use std::fs::File;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 pub use compare::{Allowance, Comparison, Mismatch, Noise, NoiseProbe, Nudge, Tolerance, Weakness};
@@ -92,6 +94,8 @@ pub enum Format {
 }
 
 impl Format {
+    pub const ANNOUNCEMENT_BYTES: usize = 6;
+
     /// Refuses the picture formats that cutset cannot read, which would otherwise pass for raw bytes.
     pub fn refuse_other_pictures(path: &Path) -> Result<(), String> {
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
@@ -100,6 +104,17 @@ impl Format {
                 Err(format!(".{extension} files are not supported; use PNG, .npy or raw bytes"))
             }
             _ => Ok(()),
+        }
+    }
+
+    /// The format that a file's first bytes announce. Raw bytes announce none.
+    pub fn announced_in(file: &File) -> Option<Self> {
+        let mut start = [0; Self::ANNOUNCEMENT_BYTES];
+        file.read_exact_at(&mut start, 0).ok()?;
+        match &start {
+            b"\x93NUMPY" => Some(Self::Npy),
+            b"\x89PNG\r\n" => Some(Self::Png),
+            _ => None,
         }
     }
 

@@ -31,7 +31,8 @@ impl Node {
 
     fn to_inline(&self) -> toml_edit::Value {
         match &self.content {
-            Content::Scalar(Value::Int(int)) => i64::try_from(*int).map_or((*int as f64).into(), Into::into),
+            // TOML's own integers end at 64 signed bits, and an expression's do not.
+            Content::Scalar(Value::Int(int)) => i64::try_from(*int).map_or(int.to_string().into(), Into::into),
             Content::Scalar(Value::Float(float)) => (*float).into(),
             Content::Scalar(Value::Bool(flag)) => (*flag).into(),
             Content::Scalar(Value::Str(text)) | Content::Unsupported(text) => (*text).into(),

@@ -8,12 +8,13 @@ use super::outline::Outline;
 use super::preprocessor::{Definitions, Error, Preprocessor};
 use super::reach::{self, ArrayUse, Extent};
 use super::settling::{self, Reason, Settled, Supplied};
+use super::signature::{Declared, ScalarGuess, signature};
 use super::tunables::{Dependencies, Origin, Tunable, Tunables};
-use super::types::{AddressSpace, Base};
+use super::types::AddressSpace;
 use super::undefined::Usage;
-use super::unit::{Function, Unit};
+use super::unit::Unit;
 use super::work_group::{self, AXES, Axis};
-use crate::data::{Element, Scalar};
+use crate::data::Element;
 use crate::kernel::Access;
 
 /// For one, two and three dimensions: the values of `size`, of which the first that is cheap enough is taken.
@@ -66,13 +67,6 @@ pub(super) enum RoleDraft {
     },
 }
 
-#[derive(Clone, Copy)]
-pub(super) enum ScalarGuess {
-    Size,
-    Integer(i64),
-    Float,
-}
-
 /// `factor * size ** power + extra` elements.
 #[derive(Clone, Copy)]
 pub(super) struct Length {
@@ -85,16 +79,6 @@ pub(super) enum Drafted {
     Kernel(Box<KernelDraft>),
     /// Why cutset cannot run it.
     LeftOut(String),
-}
-
-/// One argument, as the signature has it.
-#[derive(PartialEq)]
-struct Declared {
-    name: String,
-    element: Element,
-    /// `None` for a scalar.
-    space: Option<AddressSpace>,
-    is_const: bool,
 }
 
 /// The source under one configuration.
@@ -145,49 +129,6 @@ pub(super) fn draft(
     };
     draft.size_arguments(&signature, &samples);
     Ok(Drafted::Kernel(Box::new(draft)))
-}
-
-fn signature(function: &Function) -> Result<Vec<Declared>, String> {
-    let mut arguments = Vec::new();
-    for parameter in &function.parameters {
-        let name = &parameter.name;
-        let declared = parameter.declared.as_ref().ok_or_else(|| format!("the type of `{name}` is not known"))?;
-        let element = match &declared.base {
-            Base::Number(element) => *element,
-            Base::Other(what) if declared.is_pointer && what == "a `void`" => Element { scalar: Scalar::U8, lanes: 1 },
-            Base::Other(what) => {
-                let verb = if declared.is_pointer { "points to" } else { "is" };
-                return Err(format!("`{name}` {verb} {what}, and arguments must be numbers or arrays of them"));
-            }
-        };
-        let space = declared.is_pointer.then_some(declared.space);
-        let is_const = declared.is_const || space == Some(AddressSpace::Constant);
-        arguments.push(Declared { name: name.clone(), element, space, is_const });
-    }
-    Ok(arguments)
-}
-
-impl Declared {
-    /// Whether one argument of a model suits both.
-    fn is_passed_like(&self, other: &Self) -> bool {
-        let is_local = |own: &Self| own.space.map(|space| space == AddressSpace::Local);
-        self.element == other.element && is_local(self) == is_local(other)
-    }
-
-    /// Most integers that a kernel takes are extents or strides.
-    fn scalar_guess(&self) -> ScalarGuess {
-        let name = self.name.to_lowercase();
-        let has_part = |parts: &[&str]| name.split('_').any(|part| parts.contains(&part));
-        if self.element.scalar.is_float() {
-            ScalarGuess::Float
-        } else if name.contains("offset") {
-            ScalarGuess::Integer(0)
-        } else if self.element.scalar.bytes() < 4 || has_part(&["inc", "incx", "incy", "radius", "rad"]) {
-            ScalarGuess::Integer(1)
-        } else {
-            ScalarGuess::Size
-        }
-    }
 }
 
 impl KernelDraft {

@@ -11,6 +11,7 @@ mod outline;
 mod preprocessor;
 mod reach;
 mod settling;
+mod signature;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -18,6 +19,7 @@ mod tunables;
 mod types;
 mod undefined;
 mod unit;
+mod value;
 mod work_group;
 mod writing;
 

@@ -6,7 +6,7 @@ use super::interval::Interval;
 use super::syntax::{self, Expression, Loop, Statement};
 use super::types::{Type, Types};
 use super::unit::{Item, Parameter, Unit};
-use crate::data::Element;
+use super::value::{Pointer, UNKNOWN, Value, is_float};
 
 /// Integer buffers hold random values below this, unless a model says otherwise.
 const INTEGER_DATA: f64 = 100.0;
@@ -75,24 +75,6 @@ pub(super) fn constant(words: &[&str], types: &Types, lookup: &impl Fn(&str) -> 
     }
     range(&syntax::expression(words, types)?, lookup)?.as_exact().map(|value| value as i64)
 }
-
-#[derive(Clone, Copy)]
-enum Value {
-    Number(Interval),
-    Pointer(Pointer),
-}
-
-/// A pointer into one of the kernel's arguments.
-#[derive(Clone, Copy)]
-struct Pointer {
-    array: usize,
-    /// From the array's start.
-    bytes: Interval,
-    /// `None` for a struct or an array.
-    element: Option<Element>,
-}
-
-const UNKNOWN: Value = Value::Number(Interval::ANY);
 
 #[derive(Clone, Copy, PartialEq)]
 enum Direction {
@@ -428,49 +410,4 @@ impl Machine<'_> {
             }
         }
     }
-}
-
-impl Value {
-    fn number(self) -> Interval {
-        match self {
-            Self::Number(range) => range,
-            Self::Pointer(_) => Interval::ANY,
-        }
-    }
-
-    fn apply(self, operator: &str, right: Self) -> Self {
-        match (self, operator, right) {
-            (Self::Pointer(pointer), "+" | "-", Self::Number(count))
-            | (Self::Number(count), "+", Self::Pointer(pointer)) => {
-                Self::Pointer(pointer.advanced(Interval::exactly(0.0).apply(operator, count)))
-            }
-            _ => Self::Number(self.number().apply(operator, right.number())),
-        }
-    }
-
-    fn converted(self, target: &Type) -> Self {
-        match self {
-            Self::Pointer(pointer) => Self::Pointer(Pointer { element: target.pointee(), ..pointer }),
-            Self::Number(_) if target.is_pointer || is_float(target) => UNKNOWN,
-            Self::Number(range) => match target.element().map(|element| element.scalar.bytes()) {
-                Some(bytes @ (1 | 2)) => Self::Number(range.min(Interval::below(256f64.powi(bytes as i32)))),
-                _ => self,
-            },
-        }
-    }
-}
-
-impl Pointer {
-    fn element_bytes(self) -> f64 {
-        self.element.map_or(f64::INFINITY, |element| element.bytes() as f64)
-    }
-
-    fn advanced(self, elements: Interval) -> Self {
-        let step = elements.apply("*", Interval::exactly(self.element_bytes()));
-        Self { bytes: self.bytes.apply("+", step), ..self }
-    }
-}
-
-fn is_float(declared: &Type) -> bool {
-    !declared.is_pointer && declared.element().is_some_and(|element| element.scalar.is_float())
 }

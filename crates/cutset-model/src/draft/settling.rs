@@ -46,7 +46,11 @@ pub(super) fn settle(
     let mut unit = preprocessor.run(&definitions(&supplied))?;
     for _ in 0..MAX_ROUNDS {
         let known = supplied.len();
-        for (name, guess) in guesses(outline, &unit, &supplied) {
+        let mut guesses = guesses(outline, &unit, &supplied);
+        if unit.complaint.is_some() {
+            suit_to_their_usage(preprocessor, outline, &supplied, &mut guesses)?;
+        }
+        for (name, guess) in guesses {
             supplied.entry(name).or_insert(guess);
         }
         if supplied.len() == known {
@@ -102,18 +106,37 @@ fn guesses(outline: &Outline, unit: &Unit, supplied: &IndexMap<String, Supplied>
         }
     }
 
-    let guess = |(name, usage): (&String, &Usage)| {
-        let body = match usage {
-            Usage::Value | Usage::LocalLength => {
-                outline.compared_values(name).into_iter().find(|value| *value > 0).unwrap_or(1).to_string()
-            }
-            Usage::Type => "float".to_owned(),
-            Usage::AddressSpace => "__global".to_owned(),
-            Usage::Function | Usage::Qualifier => String::new(),
-        };
-        (name.clone(), Supplied { body, reason: Reason::Guessed(*usage) })
+    unit.undefined.iter().map(|(name, usage)| (name.clone(), guess_for(name, *usage, outline))).collect()
+}
+
+fn guess_for(name: &str, usage: Usage, outline: &Outline) -> Supplied {
+    let body = match usage {
+        Usage::Value | Usage::LocalLength => {
+            outline.compared_values(name).into_iter().find(|value| *value > 0).unwrap_or(1).to_string()
+        }
+        Usage::Type => "float".to_owned(),
+        Usage::AddressSpace => "__global".to_owned(),
+        Usage::Function | Usage::Qualifier => String::new(),
     };
-    unit.undefined.iter().map(guess).collect()
+    Supplied { body, reason: Reason::Guessed(usage) }
+}
+
+/// An `#error` shows that a macro is needed, but not that it is a number. Defined as itself, it stays in the code.
+fn suit_to_their_usage(
+    preprocessor: &mut Preprocessor,
+    outline: &Outline,
+    supplied: &IndexMap<String, Supplied>,
+    guesses: &mut [(String, Supplied)],
+) -> Result<(), Error> {
+    let mut definitions = definitions(supplied);
+    definitions.extend(guesses.iter().map(|(name, _)| (name.clone(), name.clone())));
+    let unit = preprocessor.run(&definitions)?;
+    for (name, guess) in guesses {
+        if let Some(&usage) = unit.undefined.get(name).filter(|usage| **usage > Usage::LocalLength) {
+            *guess = guess_for(name, usage, outline);
+        }
+    }
+    Ok(())
 }
 
 /// The values that keep the preprocessor out of a branch.

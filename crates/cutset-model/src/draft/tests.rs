@@ -171,3 +171,16 @@ fn code_that_nests_without_end_is_drafted_all_the_same() {
         check(&format!("kernel void k(global int *y) {{ y[{index}] = 1; }}"), &["# fill in: its size"]);
     }
 }
+
+#[test]
+fn a_macro_that_an_error_asks_for_may_be_a_type() {
+    let source = "#if !defined(DTYPE) || !defined(COUNT)\n#error define them\n#endif
+        kernel void k(global DTYPE *y) { y[get_global_id(0)] = COUNT; }";
+    let draft = check(source, &["\"y\", type = \"f32\"", "DTYPE = \"float\"", "COUNT = 1"]);
+    assert!(draft.warnings.to_string().contains("filled in"), "{}", draft.text);
+}
+
+#[test]
+fn a_pointer_to_a_tagged_struct_is_named_in_the_refusal() {
+    assert!(refusal("kernel void k(global struct s *p) {}").contains("`p` points to a struct"));
+}

@@ -71,6 +71,7 @@ pub(super) fn declared_names<'a>(words: &[&'a str], types: &Types) -> IndexSet<&
         } else if is_free(word, types) && !after.first().is_some_and(|next| starts_a_name_or_type(next)) {
             let is_declared = match without_stars(before) {
                 [.., "struct" | "union" | "enum" | "goto"] => true,
+                [.., "struct" | "union" | "enum", tag] if is_name(tag) => true,
                 [.., "{" | ","] if level.lists_enumerators => true,
                 [.., ","] => level.is_in_declaration && !is_a_type_before(after),
                 [.., "}"] if closed_members => true,

@@ -2,8 +2,9 @@
 
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, Value};
 
-use super::kernel::{ArgumentDraft, KernelDraft, Length, ParameterDraft, RoleDraft, ScalarGuess};
+use super::kernel::{ArgumentDraft, KernelDraft, Length, ParameterDraft, RoleDraft};
 use super::settling::{Reason, Supplied};
+use super::signature::ScalarGuess;
 use super::tunables::Origin;
 use super::undefined::Usage;
 use super::work_group::Axis;

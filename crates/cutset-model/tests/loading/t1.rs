@@ -189,3 +189,24 @@ fn a_field_that_has_no_effect_is_named_unless_it_is_empty() {
     assert_warnings(&runnable(&[("INPUT/TypeSize", json!(16))]), &["takes 4 bytes"]);
     assert_warnings(&runnable(&[("/ConfigurationSpace/Conditions", json!([{ "Expression": "" }]))]), &["is empty"]);
 }
+
+#[test]
+fn an_integer_past_tomls_own_stays_exact_in_a_conversion() {
+    let seed = json!({ "Name": "seed", "Type": "uint64", "MemoryType": "Scalar", "FillValue": u64::MAX });
+    let mut t1: Json = serde_json::from_str(&file(&[])).unwrap();
+    t1["KernelSpecification"]["Arguments"].as_array_mut().unwrap().push(seed);
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("k.cl"), SOURCE).unwrap();
+    let conversion =
+        cutset_model::t1_to_toml(&SourceFile::new(&folder.path().join("t1.json"), &t1.to_string())).unwrap();
+    assert!(conversion.toml.contains("value = \"18446744073709551615\""), "{}", conversion.toml);
+    load_beside(SOURCE, "t1.toml", &conversion.toml, &[]).unwrap();
+}
+
+#[test]
+fn a_global_size_that_kernel_tuner_would_not_read_gives_a_warning() {
+    let warnings = |changes: &[(&str, Json)]| runnable(changes).warnings.to_string();
+    let problem = ("KERNEL/ProblemSize", json!([400]));
+    assert!(warnings(std::slice::from_ref(&problem)).contains("Kernel Tuner would cover the `ProblemSize`"));
+    assert!(!warnings(&[problem, ("KERNEL/GridDivX", json!(["D"]))]).contains("would cover"));
+}

@@ -22,6 +22,7 @@ pub(super) struct Matcher<'a> {
     /// These are the parameters that have a column. Any other has only one value.
     parameters: Vec<ParameterColumn<'a>>,
     constants: Vec<ConstantColumn<'a>>,
+    advice: &'static str,
     /// The configuration of the current row.
     current: Configuration,
     configurations: ConfigurationList,
@@ -70,6 +71,7 @@ impl<'a> Matcher<'a> {
             notes,
             parameters,
             constants: constants.collect(),
+            advice: reader.advice_on_a_stray_column(),
             current: Configuration(vec![0; width]),
             configurations: ConfigurationList::new(width),
             results: Results::default(),
@@ -119,7 +121,7 @@ impl<'a> Matcher<'a> {
                 let cause = if self.parameters.iter().any(|parameter| parameter.name == constant.name) {
                     format!("two columns are named {name}")
                 } else {
-                    format!("the column {name} varies, but it is not a parameter of the model")
+                    format!("the column {name} varies, but it is not a parameter of the model{}", self.advice)
                 };
                 return Err(ReadError::Invalid(format!("{} {place}: {cause}", self.notes.counting().singular())));
             }

@@ -3,6 +3,7 @@
 //! A recording keeps only its text. Its rows are read one at a time, straight into the compact form that a search in
 //! one space needs, so memory stays a small multiple of the file's size.
 
+mod decimal_marks;
 mod error;
 mod json;
 mod matched;

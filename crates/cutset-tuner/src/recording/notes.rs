@@ -28,6 +28,7 @@ pub(super) enum Concern {
     Repeated,
     NoTime,
     UnknownStatus,
+    OtherUnit,
 }
 
 #[derive(Clone)]
@@ -104,6 +105,7 @@ impl Concern {
             Self::Repeated => "a row that repeats a configuration replaces the earlier one",
             Self::NoTime => "a row without a time counts as a failed launch",
             Self::UnknownStatus => "a row with an unknown status counts as a failed launch",
+            Self::OtherUnit => "a metric is left out of a row that has it in another unit than the first row did",
         }
     }
 }

@@ -28,6 +28,11 @@ pub(super) trait RowReader: Send + Sync {
         None
     }
 
+    /// Returns what follows the message about a column that varies and is no parameter.
+    fn advice_on_a_stray_column(&self) -> &'static str {
+        ""
+    }
+
     /// Shows each row to `visit`. `is_parameter` says of each column whether the model has claimed it.
     fn read(&self, is_parameter: &[bool], visit: &mut dyn FnMut(Row) -> Result<(), ReadError>)
     -> Result<(), ReadError>;
@@ -55,7 +60,7 @@ pub(super) struct RowResult<'a> {
     pub metrics: Vec<RowMetric<'a>>,
     /// The names of the fields that have a value and are not read.
     pub unread: Vec<&'a str>,
-    /// The reason why the row counts as a failure, if the file does not say that it is one.
+    /// Why the row is not taken as the file has it.
     pub concern: Option<Concern>,
 }
 

@@ -6,6 +6,7 @@ use csv::StringRecord;
 use cutset_model::stop::Stop;
 use cutset_store::Outcome;
 
+use super::decimal_marks::DecimalMarks;
 use super::error::{MAX_NAMES, MAX_ROW_BYTES, ReadError};
 use super::notes::{Counting, Notes, quoted};
 use super::row::{Column, ENERGY_NAMES, MILLISECOND, Row, RowReader, RowResult};
@@ -91,6 +92,12 @@ impl Table {
         self.with_decimal_point(cell).parse().ok()
     }
 
+    /// The cells of the time and of the metrics that hold a number.
+    fn measured_numbers<'a>(&self, record: &'a StringRecord, others: &OtherColumns) -> impl Iterator<Item = &'a str> {
+        let metrics = others.metrics.iter().map(|column| self.cell(record, *column));
+        metrics.chain([record[self.time].trim()]).filter(|cell| self.number(cell).is_some())
+    }
+
     fn check_length(&self, record: &StringRecord, others: &OtherColumns) -> Result<(), String> {
         let named = self.columns.len() + 1;
         let last_needed = self.time.max(others.status.map_or(0, |status| self.position_in_file(status)));
@@ -128,6 +135,10 @@ impl RowReader for Table {
         &self.columns
     }
 
+    fn advice_on_a_stray_column(&self) -> &'static str {
+        "; if it is a metric, put it after `time_ms`"
+    }
+
     fn notes(&self) -> Notes {
         Notes::new(Counting::Lines)
     }
@@ -141,6 +152,7 @@ impl RowReader for Table {
         let mut lines = LineCounter::new(&self.text);
         let mut reader = self.header.reader(&self.text);
         let mut record = StringRecord::new();
+        let mut marks = DecimalMarks::default();
         let mut is_header = true;
         while reader.read_record(&mut record).map_err(|error| ReadError::Invalid(error.to_string()))? {
             if std::mem::take(&mut is_header) || record.iter().all(|cell| cell.trim().is_empty()) {
@@ -150,6 +162,11 @@ impl RowReader for Table {
             let place = lines.line_at(self.header.offset + offset);
             let located = |cause| ReadError::Invalid(format!("line {place}: {cause}"));
             let result = self.result(&record, &others).map_err(located)?;
+            if self.header.delimiter == b';' {
+                for number in self.measured_numbers(&record, &others) {
+                    marks.see(number, place).map_err(ReadError::Invalid)?;
+                }
+            }
             let cells = (0..self.columns.len()).map(|column| self.with_decimal_point(self.cell(&record, column)));
             visit(Row { place, cells: Some(cells.collect()), result })?;
         }

@@ -238,3 +238,27 @@ fn reading_ends_when_it_is_interrupted() {
     let stop = Stop::default().or_on(&Arc::new(AtomicBool::new(true)));
     assert!(matches!(load(SPACE, b"A,time_ms\n1,1", &stop), Err(TuneError::Interrupted)));
 }
+
+#[test]
+fn a_value_that_may_mean_two_things_is_never_taken_for_one_in_silence() {
+    assert_refused("A;time_ms\n1;1.234\n2;900,5", "`900,5` in line 3 has a decimal comma, so the point of `1.234`");
+    assert_eq!(read("A;time_ms\n1;1.234\n2;900.5").of(1).time(), Some(1_234_000));
+    assert_refused("A,gflops,time_ms\n1,5,1\n2,6,1", "put it after `time_ms`");
+
+    let cache = json!({ "tune_params_keys": ["A"], "cache": {
+        "1": { "A": 1, "time": 2.0 }, "2": { "A": 2, "time": "Oops", "times": [1.0] } } });
+    let loaded = read(&cache.to_string());
+    assert_eq!(loaded.outcomes(), [Outcome::Ok, Outcome::LaunchFailed]);
+    assert!(loaded.warnings[0].contains("unknown status"), "{:?}", loaded.warnings);
+
+    let entry = |a, correctness, unit| {
+        let measurements =
+            json!([{ "name": "time", "value": 1, "unit": "ms" }, { "name": "bw", "value": a, "unit": unit }]);
+        json!({ "configuration": { "A": a }, "correctness": correctness, "measurements": measurements })
+    };
+    let t4 = json!({ "results": [entry(1, 1.0, "GB/s"), entry(2, 1.0, "MB/s"), entry(3, 0.5, "GB/s")] });
+    let loaded = read(&t4.to_string());
+    assert_eq!(loaded.outcomes(), [Outcome::Ok, Outcome::Ok, Outcome::LaunchFailed]);
+    assert_eq!([loaded.metrics(1), loaded.metrics(2)], [json!({ "bw": 1.0 }), json!({})]);
+    assert!(loaded.warnings[1].contains("in another unit"), "{:?}", loaded.warnings);
+}

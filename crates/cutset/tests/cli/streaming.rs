@@ -135,7 +135,11 @@ fn a_pipe_is_read_to_its_end_or_for_as_many_frames_as_are_asked_for() {
     piped("while cat x.raw; do :; done", "--input line.x=/dev/stdin --frames 150 --output line.y=y.raw").ending(0);
     assert_eq!(folder.read_numbers::<f32>("y.raw"), line(&frames).repeat(2)[..150 * 256]);
 
-    // The writer comes after the reader, and the pipe's name gives the format.
+    piped("cat y.npy", "--input line.x=- --frames 2 --output line.y=z.raw").ending(0);
+    assert_eq!(folder.read_numbers::<f32>("z.raw"), line(&line(&frames))[..2 * 256]);
+    folder.shell(&format!("cp y.npy y.bin; cutset {RUN} --input line.x=y.bin")).ending(2).saying("must end in .npy");
+
+    // The writer comes after the reader.
     let named =
         format!("mkfifo p.npy; (sleep 1; cat y.npy >p.npy) & cutset {RUN} --input line.x=p.npy --output line.y=z.raw");
     folder.shell(&named).ending(0);

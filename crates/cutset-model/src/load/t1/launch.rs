@@ -67,6 +67,11 @@ impl<'a> Sizes<'a> {
         // Kernel Tuner never reads `GlobalSize`, and it is wrong in many of the files that have divisors.
         let has_divisors = AXES.iter().any(|axis| has_key(kernel, &format!("GridDiv{axis}")));
         let stated = if has_divisors && !problem.is_empty() { None } else { fields.get(kernel, "GlobalSize") };
+        if let (Some(sizes), [_, ..]) = (stated, problem) {
+            let message = "this `GlobalSize` sets the grid, where Kernel Tuner would cover the `ProblemSize`; \
+                           add `GridDivX` to have that";
+            fields.warn(sizes, message);
+        }
         if problem.is_empty() {
             fields.require(fields.require(kernel, "GlobalSize")?, "X")?;
         }

@@ -8,6 +8,7 @@ use super::format::{Format, Setting};
 use super::scan::Fields;
 use super::values;
 use crate::recording::error::ReadError;
+use crate::recording::notes::Concern;
 use crate::recording::row::{MILLISECOND, RowResult};
 
 /// An entry has this field only if it failed.
@@ -68,7 +69,11 @@ impl Format for Cache {
             return Ok(RowResult::failed(Outcome::LaunchFailed));
         }
 
-        let time = values::number(&entry[metric::TIME]).or_else(|| values::mean(&entry[RUNS]));
+        let stated = &entry[metric::TIME];
+        if values::is_other_text(stated) {
+            return Ok(RowResult::doubtful(Concern::UnknownStatus));
+        }
+        let time = values::number(stated).or_else(|| values::mean(&entry[RUNS]));
         let mut result = values::timed(time, MILLISECOND);
         if result.outcome != Outcome::Ok {
             return Ok(result);

@@ -3,6 +3,8 @@
 use cutset_model::metric;
 use cutset_model::units::Nanos;
 use cutset_store::Outcome;
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 use serde_json::Value as Json;
 
 use super::format::{Format, Setting};
@@ -30,6 +32,8 @@ pub(super) struct T4 {
     /// The nanoseconds in the unit of time that the metadata gives.
     unit: Option<f64>,
     version: Option<String>,
+    /// The unit that each metric first came in.
+    first_units: Mutex<FxHashMap<String, String>>,
 }
 
 /// The units of an entry's times, in nanoseconds. They are `None` if the file does not say.
@@ -45,7 +49,8 @@ impl T4 {
         let stated = metadata.as_object().into_iter().flatten().find(|(name, _)| is_unit(name));
         let unit = values::time_unit(stated.map_or(&Json::Null, |(_, unit)| unit));
         let unit = unit.map_err(|cause| ReadError::Invalid(format!("its `metadata` {cause}")))?;
-        Ok(Self { unit, version: fields.get("schema_version")?.as_str().map(str::to_owned) })
+        let version = fields.get("schema_version")?.as_str().map(str::to_owned);
+        Ok(Self { unit, version, first_units: Mutex::default() })
     }
 
     /// A measurement's own unit comes first for it, and the file's for the runs. Either stands in for the other.
@@ -68,12 +73,32 @@ impl T4 {
         }
         result.spread = values::spread(runs, unit_of_runs);
         for measurement in items(&entry["measurements"]) {
-            add_measurement(&mut result, measurement, unit_of_runs)?;
+            if self.changes_its_unit(measurement) {
+                result.concern = Some(Concern::OtherUnit);
+            } else {
+                add_measurement(&mut result, measurement, unit_of_runs)?;
+            }
         }
         values::add_field(&mut result, metric::LOCAL_MEMORY, &entry["compilation_data"]["local_memory_size"], 1.0);
         values::add_field(&mut result, "registers", &entry["compilation_data"]["registers"], 1.0);
         values::note_unknown_fields(&mut result, entry, &ENTRY_FIELDS);
         Ok(result)
+    }
+
+    /// Times and energies are converted. Any other metric can be compared only within one unit.
+    fn changes_its_unit(&self, measurement: &Json) -> bool {
+        let name = measurement["name"].as_str().unwrap_or_default();
+        let unit = measurement["unit"].as_str().unwrap_or_default().trim();
+        let is_converted = name == metric::TIME || name == KTT_ENERGY || ENERGY_NAMES.contains(&name);
+        if is_converted || unit.is_empty() {
+            return false;
+        }
+        let mut first_units = self.first_units.lock();
+        if let Some(first) = first_units.get(name) {
+            return first != unit;
+        }
+        first_units.insert(name.to_owned(), unit.to_owned());
+        false
     }
 }
 
@@ -97,8 +122,14 @@ impl Format for T4 {
         if let Some(named) = measurements.find_map(|measurement| values::named_failure(&measurement["value"])) {
             return Ok(RowResult::failed(named));
         }
-        if values::number(&entry["correctness"]) == Some(0.0) || entry["correctness"] == false {
+        let correctness = &entry["correctness"];
+        if values::number(correctness) == Some(0.0) || correctness == false {
             return Ok(RowResult::failed(Outcome::WrongOutput));
+        }
+        let is_correct =
+            values::number(correctness) == Some(1.0) || correctness == true || values::is_empty(correctness);
+        if !is_correct || values::is_other_text(&stated_time(entry)["value"]) {
+            return Ok(RowResult::doubtful(Concern::UnknownStatus));
         }
         self.timed(entry)
     }

@@ -46,6 +46,11 @@ pub(super) fn number(value: &Json) -> Option<f64> {
     }
 }
 
+/// Whether a value is text that is no number. In place of a time, that tells of a failure.
+pub(super) fn is_other_text(value: &Json) -> bool {
+    value.is_string() && !is_empty(value) && number(value).is_none()
+}
+
 /// Returns the mean of an array, if all of its items are numbers.
 pub(super) fn mean(list: &Json) -> Option<f64> {
     let sum: f64 = items(list).iter().map(number).sum::<Option<_>>()?;

@@ -75,6 +75,11 @@ impl MachineFailure {
     }
 }
 
+/// Returns the limit that `ulimit -s` sets on a thread's stack, where a CPU device keeps a kernel's private arrays.
+pub fn stack_limit() -> Option<u64> {
+    getrlimit(Resource::Stack).current
+}
+
 /// Whether a failure's log says that the device's own memory has run out.
 pub fn tells_of_a_full_device(log: &str) -> bool {
     log.contains(opencl::DEVICE_IS_FULL)

@@ -11,6 +11,7 @@ use crate::expr::{Scope, Value};
 pub use crate::id::{BufferId, TaskId};
 use crate::kernel::Kernel;
 use crate::quality::Quality;
+use crate::stop::Stop;
 use crate::units::Nanos;
 
 #[derive(Debug)]
@@ -175,9 +176,9 @@ impl Buffer {
     }
 
     /// What the host puts in it, in frame or input set `frame`.
-    pub fn input(&self, frame: u64) -> Result<Vec<u8>, Diagnostics> {
+    pub fn input(&self, frame: u64, stop: &Stop) -> Result<Vec<u8>, Diagnostics> {
         let data = self.data.as_ref().expect("a kernel's input has data");
-        self.generate(data, if self.is_streamed() { frame } else { 0 })
+        self.generate(data, if self.is_streamed() { frame } else { 0 }, stop)
     }
 
     /// A mistake for each of its files that does not hold its layout.
@@ -185,7 +186,7 @@ impl Buffer {
         let mut mistakes = Vec::new();
         for data in self.data.iter().chain(&self.expected).filter(|_| self.layout.is_some()) {
             for frame in 0..data.paths().len() as u64 {
-                if let Err(Diagnostics(found)) = self.generate(data, frame) {
+                if let Err(Diagnostics(found)) = self.generate(data, frame, &Stop::default()) {
                     mistakes.extend(found);
                 }
             }
@@ -193,8 +194,8 @@ impl Buffer {
         mistakes
     }
 
-    pub fn generate(&self, data: &Data, frame: u64) -> Result<Vec<u8>, Diagnostics> {
-        data.generate(&self.name, self.kernel_layout(), frame).map_err(|cause| {
+    pub fn generate(&self, data: &Data, frame: u64, stop: &Stop) -> Result<Vec<u8>, Diagnostics> {
+        data.generate_until(&self.name, self.kernel_layout(), frame, stop).map_err(|cause| {
             Diagnostic::error(format!("buffer `{}`: {cause}", self.name)).at(self.location.clone()).into()
         })
     }

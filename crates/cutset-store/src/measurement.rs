@@ -31,6 +31,9 @@ pub struct Measurement {
     /// The limit on the worker's memory in bytes, if the trial failed under one. A run with a higher one tries it again.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub memory_limit: Option<u64>,
+    /// The limit on a stack in bytes, if the trial crashed under one. A run with a higher one tries it again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stack_limit: Option<u64>,
     pub spent: WorkerTime,
     /// Which outputs were compared under the default tolerance. A key spells that as the `rel` that bounds it, so
     /// this is empty if that `rel` is all that was checked.

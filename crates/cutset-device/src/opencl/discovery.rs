@@ -49,13 +49,30 @@ impl Listed {
             product: self.product()?,
             vendor: device.vendor()?.trim().to_owned(),
             platform: self.platform.name()?.trim().to_owned(),
-            driver: device.driver_version()?.trim().to_owned(),
+            driver: with_added_options(device.driver_version()?.trim(), &self.platform.name()?),
             compute_units,
             usable_cores: own_cores.filter(|cores| kind == DeviceKind::Cpu && *cores < compute_units),
             timer_resolution: device.profiling_timer_resolution()? as u64,
             limits: limits(device)?,
         })
     }
+}
+
+/// A driver that adds options to every build makes other programs, so it counts as another version of itself.
+fn with_added_options(version: &str, platform: &str) -> String {
+    let variables: &[&str] = match platform.trim() {
+        "Portable Computing Language" => &["POCL_EXTRA_BUILD_FLAGS"],
+        "AMD Accelerated Parallel Processing" => &["AMD_OCL_BUILD_OPTIONS", "AMD_OCL_BUILD_OPTIONS_APPEND"],
+        "Clover" => &["CLOVER_EXTRA_BUILD_OPTIONS"],
+        _ => &[],
+    };
+    let mut described = version.to_owned();
+    for variable in variables {
+        if let Some(options) = std::env::var_os(variable).filter(|options| !options.is_empty()) {
+            described += &format!(" with {variable}={}", options.display());
+        }
+    }
+    described
 }
 
 fn limits(device: &cl::Device) -> Result<Limits, ClError> {

@@ -3,13 +3,18 @@
 use std::cell::{RefCell, RefMut};
 use std::rc::Rc;
 
-use cutset_model::data::{Allowance, Comparison, Mismatch, Noise, NoiseProbe, Nudge};
+use cutset_model::data::{Allowance, Comparison, Mismatch, Noise, NoiseProbe, Nudge, largest_magnitude};
 
 use super::fenced::FencedBuffer;
+use super::poison;
 use super::protocol::{PortData, WorkerFailure};
 use crate::backend::{Backend, HostMemory};
 use crate::error::DeviceError;
 use crate::process::Blobs;
+
+/// Each number of so small an output may be a result of its own kind, so each gets every kind of poison in turn.
+const MAX_NUMBERS_IN_TURNS: usize = 16;
+const ADVICE_ON_A_REMAINDER: &str = ". If it is what remains of far larger terms, give a `tolerance = { abs = ... }`";
 
 /// The task's buffers for one set of inputs.
 pub(super) struct InputSet {
@@ -22,6 +27,8 @@ struct FixturePort {
     data: PortData,
     buffer: FencedBuffer,
     initial: HostMemory,
+    /// What a small output holds in each turn after the first.
+    later_poisons: Vec<Vec<u8>>,
     expected: Option<Expected>,
     /// All ports are read back into this memory, which has room for the largest.
     staging: Rc<RefCell<HostMemory>>,
@@ -74,6 +81,22 @@ impl InputSet {
             match poison {
                 Some(byte) if !port.data.is_read => _ = backend.fill(&port.buffer.inner, &[byte])?,
                 _ => port.restore(backend)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// How many launches it takes to verify a candidate.
+    pub fn turns(&self) -> usize {
+        1 + self.ports.iter().map(|port| port.later_poisons.len()).max().unwrap_or(0)
+    }
+
+    /// Gives every written buffer what it holds before one of those launches.
+    pub fn poison_for(&self, backend: &dyn Backend, turn: usize) -> Result<(), DeviceError> {
+        for port in self.written_ports() {
+            match turn.checked_sub(1).and_then(|later| port.later_poisons.get(later)) {
+                Some(poison) => backend.write(&port.buffer.inner, 0, poison)?,
+                None => port.restore(backend)?,
             }
         }
         Ok(())
@@ -136,11 +159,11 @@ impl InputSet {
             let found = port.download(backend)?;
             match comparison.check(&found) {
                 Ok(difference) => inspection.error = inspection.error.max(difference),
-                Err(mismatch) if mismatch.may_be_noise => {
+                Err(mismatch) if mismatch.may_be_noise(|| self.largest_input()) => {
                     let probe = NoiseProbe::new(&comparison, found.to_vec());
                     inspection.doubts.push(Doubt { port: position, found: found.to_vec(), probe });
                 }
-                Err(mismatch) => return Err(port.wrong_output(&mismatch, &found)),
+                Err(mismatch) => return Err(port.wrong_output(&mismatch, &found, mismatch.advice())),
             }
         }
         Ok(inspection)
@@ -158,7 +181,15 @@ impl InputSet {
         let comparison = port.comparison().expect("only a compared output is in doubt");
         let noise = doubt.probe.conclude(comparison.reference);
         let with_noise = Comparison { noise: Some(Noise(&noise)), ..comparison };
-        with_noise.check(&doubt.found).map_err(|mismatch| port.wrong_output(&mismatch, &doubt.found))
+        with_noise.check(&doubt.found).map_err(|mismatch| {
+            let advice = if mismatch.advice().is_empty() { ADVICE_ON_A_REMAINDER } else { mismatch.advice() };
+            port.wrong_output(&mismatch, &doubt.found, advice)
+        })
+    }
+
+    fn largest_input(&self) -> f64 {
+        let floats = self.read_ports().filter(|port| port.data.element.scalar.is_float());
+        floats.map(|port| largest_magnitude(port.data.element.scalar, &port.initial)).fold(0.0, f64::max)
     }
 
     fn read_ports(&self) -> impl Iterator<Item = &FixturePort> {
@@ -188,9 +219,23 @@ impl FixturePort {
             None => None,
         };
         let buffer = FencedBuffer::new(backend, &data.name, initial.len(), seed)?;
-        let port = Self { data, buffer, initial, expected, staging };
+        let mut port = Self { data, buffer, initial, later_poisons: Vec::new(), expected, staging };
+        port.vary_the_poison();
         port.restore(backend)?;
         Ok(port)
+    }
+
+    fn vary_the_poison(&mut self) {
+        let Some(expected) = self.expected.as_ref().filter(|_| !self.data.is_read) else { return };
+        let comparison = expected.comparison(&self.data);
+        if self.initial.len() <= MAX_NUMBERS_IN_TURNS * self.data.element.scalar.bytes() {
+            for turn in 1..poison::TURNS {
+                let mut later = self.initial.to_vec();
+                poison::mix_in_extremes(&mut later, &comparison, turn);
+                self.later_poisons.push(later);
+            }
+        }
+        poison::mix_in_extremes(&mut self.initial, &comparison, 0);
     }
 
     fn restore(&self, backend: &dyn Backend) -> Result<(), DeviceError> {
@@ -205,15 +250,21 @@ impl FixturePort {
     }
 
     fn comparison(&self) -> Option<Comparison<'_>> {
-        let Expected { contents, allowance } = self.expected.as_ref()?;
-        Some(Comparison { element: self.data.element, reference: contents, allowance: *allowance, noise: None })
+        Some(self.expected.as_ref()?.comparison(&self.data))
     }
 
-    fn wrong_output(&self, mismatch: &Mismatch, found: &[u8]) -> WorkerFailure {
+    fn wrong_output(&self, mismatch: &Mismatch, found: &[u8], advice: &str) -> WorkerFailure {
         let size = self.data.element.scalar.bytes();
         let first_wrong = mismatch.first * size..(mismatch.first + 1) * size;
-        let is_unwritten = found[first_wrong.clone()] == self.initial[first_wrong];
-        let remark = if is_unwritten { ", as before the launch" } else { mismatch.advice() };
+        let mut poisons = self.later_poisons.iter().map(Vec::as_slice).chain([&self.initial[..]]);
+        let is_unwritten = poisons.any(|poison| poison[first_wrong.clone()] == found[first_wrong.clone()]);
+        let remark = if is_unwritten { ", as before the launch" } else { advice };
         WorkerFailure::WrongOutput(format!("in `{}`, {mismatch}{remark}", self.data.name))
+    }
+}
+
+impl Expected {
+    fn comparison(&self, port: &PortData) -> Comparison<'_> {
+        Comparison { element: port.element, reference: &self.contents, allowance: self.allowance, noise: None }
     }
 }

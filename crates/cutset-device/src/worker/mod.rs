@@ -5,6 +5,7 @@ mod candidate;
 mod energy;
 mod fenced;
 mod fixture;
+mod poison;
 mod programs;
 mod protocol;
 mod server;

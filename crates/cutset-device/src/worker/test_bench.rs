@@ -92,7 +92,10 @@ impl TestBench {
         let candidate = self.candidates.get_mut(&number).expect(NOT_LOADED);
         let mut error = 0.0f64;
         for set in &self.sets {
-            error = error.max(verify_on(&*self.backend, candidate, set, tell)?);
+            for turn in 0..set.turns() {
+                set.poison_for(&*self.backend, turn)?;
+                error = error.max(verify_on(&*self.backend, candidate, set, tell)?);
+            }
         }
         Ok(error)
     }
@@ -166,7 +169,6 @@ fn verify_on(
     set: &InputSet,
     tell: Tell,
 ) -> Result<f64, WorkerFailure> {
-    set.reset(backend, None)?;
     candidate.run_between_fences(backend, set, SCRATCH_POISON, tell)?;
     set.check_inputs(backend)?;
     let Inspection { mut error, mut doubts } = set.inspect(backend)?;

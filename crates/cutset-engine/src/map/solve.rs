@@ -1,5 +1,7 @@
 //! One solve of a cost graph under the user's demands, at each scale of the copies that is asked for.
 
+use std::time::Duration;
+
 use cutset_mapper::{Footprint, Illegal, MappingRequest, NoPlacement, Placement, Score};
 use cutset_model::diagnostic::{Diagnostic, Diagnostics};
 use cutset_plan::cost_graph::{Cost, CostGraph};
@@ -15,6 +17,10 @@ use crate::files;
 const NOTABLE_GAIN: f64 = 1.01;
 /// Rounding a scaled copy by more than this share of it deserves a warning.
 const NOTABLE_ROUNDING: f64 = 0.05;
+/// The answer holds a placement for each scale.
+const MAX_SCALED_TASKS: usize = 2_000_000;
+/// Even without time, a scale gets a first answer. On a large graph that takes long, so none starts this late.
+const MAX_OVERRUN: Duration = Duration::from_millis(500);
 
 /// What a solve needs to know beside the graph and the user's demands.
 #[derive(Clone, Copy)]
@@ -44,7 +50,12 @@ pub fn solve(context: &Context, graph: CostGraph, demands: &Demands, terms: Term
     let options = &context.options.map;
     let scales = if options.transfer_scale.is_empty() { &[1.0] } else { &options.transfer_scale[..] };
     let main = scales.iter().position(|scale| *scale == 1.0).unwrap_or(0);
-    let mut graphs = scales.iter().map(|scale| scaled(context, &graph, *scale)).collect::<Result<Vec<_>, _>>()?;
+    if scales.len() * graph.tasks.len() > MAX_SCALED_TASKS {
+        return Err(
+            format!("--transfer-scale: the factors times the tasks are past the limit of {MAX_SCALED_TASKS}").into()
+        );
+    }
+    let main_graph = scaled(context, &graph, scales[main])?;
     let request = MappingRequest {
         mode: options.mode(),
         solver: options.mappers_solver(),
@@ -55,29 +66,41 @@ pub fn solve(context: &Context, graph: CostGraph, demands: &Demands, terms: Term
         stop: context.stop.clone(),
         grace: context.time_limit.grace() / scales.len() as u32,
     };
-    let given = given_placement(&graphs[main], demands, terms, &request)?;
+    let given = given_placement(&main_graph, demands, terms, &request)?;
     if let Some(path) = &demands.lp_file {
-        let program = cutset_mapper::integer_program(&graphs[main], request.mode, request.max_devices);
+        let program = cutset_mapper::integer_program(&main_graph, request.mode, request.max_devices);
         files::write_lp(path, &program.ok_or("--mapping-lp: this graph's program is too large to write")?)?;
     }
 
     context.time_limit.solve(terms.share, context.stop, |stop| {
         let request = MappingRequest { stop: stop.clone(), ..request };
-        let mut answers = Vec::new();
-        for (at, (graph, scale)) in graphs.iter().zip(scales).enumerate() {
-            // The graphs share the time, and only the main one must reach the demanded value.
-            let own_request = MappingRequest {
-                stop: stop.or_after_share(1.0 / (graphs.len() - at) as f64),
-                max_value: request.max_value.filter(|_| at == main),
-                ..request.clone()
-            };
-            answers.push(solve_at_scale(graph, *scale, &own_request, terms)?);
+        let overrun = context.stop.or_after(stop.remaining().unwrap_or(Duration::MAX).saturating_add(MAX_OVERRUN));
+        // The scales share the time, and only the main one must reach the demanded value.
+        let request_for = |scales_left: usize, max_value| MappingRequest {
+            stop: stop.or_after_share(1.0 / scales_left as f64),
+            max_value,
+            ..request.clone()
+        };
+        let solved = solve_at_scale(&main_graph, scales[main], &request_for(scales.len(), request.max_value), terms)?;
+
+        let mut at_scales = Vec::new();
+        for (position, &scale) in options.transfer_scale.iter().enumerate() {
+            if position == main {
+                at_scales.push(solved.clone());
+            } else if !overrun.is_due() {
+                let scales_left = scales.len() - position - usize::from(position < main);
+                at_scales.push(solve_at_scale(
+                    &scaled(context, &graph, scale)?,
+                    scale,
+                    &request_for(scales_left, None),
+                    terms,
+                )?);
+            }
         }
-        let mut mapped = conclude(graphs.swap_remove(main), answers[main].clone(), given, &request, terms);
-        if !options.transfer_scale.is_empty() {
-            mapped.at_scales = answers;
+        if at_scales.len() < options.transfer_scale.len() {
+            context.warn(format!("there was time for only {} of the {} scales", at_scales.len(), scales.len()));
         }
-        Ok(mapped)
+        Ok(Mapped { at_scales, ..conclude(main_graph, solved, given, &request, terms) })
     })
 }
 

@@ -22,6 +22,9 @@ use crate::context::Context;
 use crate::failure::Failure;
 use crate::names::select_all;
 
+/// Every task has a space on every device, and a result. This allows the most tasks on the most devices that are mapped.
+const MAX_SPACES: usize = 640_000;
+
 pub struct Project {
     pub model: Model,
     /// The constants that were replaced.
@@ -128,6 +131,13 @@ fn select_tasks(model: &Model, tasks: Vec<TaskId>, wanted: &[String]) -> Result<
 /// All spaces are indexed in one call, so that equal ones share an index.
 fn index_spaces(model: &Model, devices: &[Device], stop: &Stop) -> Result<Vec<Vec<Arc<Index>>>, Failure> {
     let kernels = model.tasks.iter().filter_map(|task| task.kernel.as_ref());
+    let task_count = kernels.clone().count();
+    if task_count * devices.len() > MAX_SPACES {
+        let device_count = devices.len();
+        return Err(
+            format!("{task_count} tasks on {device_count} devices are past the limit of {MAX_SPACES} spaces").into()
+        );
+    }
     let spaces: Vec<_> = kernels.flat_map(|kernel| devices.iter().map(|device| model.space(kernel, device))).collect();
     let mut built = Index::of_each(&spaces, stop)?.into_iter();
     let mut indexes = Vec::new();

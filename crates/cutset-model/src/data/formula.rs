@@ -5,11 +5,12 @@ use rustc_hash::FxHashMap;
 use super::Layout;
 use crate::circuit::{Gate, GateId};
 use crate::expr::{Evaluated, Fault, Shape, Term, Value, Variable};
+use crate::stop::Stop;
 
 /// The variables, from the one that changes least often. A gate is worked out again only when one that it reads changes.
 const VARIABLES: [Variable; 5] = [Variable::Frame, Variable::Row, Variable::Column, Variable::Lane, Variable::Element];
 
-pub(super) fn generate(term: &Term, layout: &Layout, frame: u64) -> Result<Vec<u8>, String> {
+pub(super) fn generate(term: &Term, layout: &Layout, frame: u64, stop: &Stop) -> Result<Vec<u8>, String> {
     let mut gates = Gates::default();
     let root = gates.add(term);
     let in_a_new_frame = gates.changing_with(Variable::Frame);
@@ -20,7 +21,7 @@ pub(super) fn generate(term: &Term, layout: &Layout, frame: u64) -> Result<Vec<u
     let lanes = layout.element.lanes as u64;
     let width = layout.shape.last().copied().unwrap_or(1);
     let mut values: Vec<Evaluated> = vec![Err(Fault::Type); gates.all.len()];
-    layout.collect(|position| {
+    layout.collect_until(stop, |position| {
         let i = position as u64;
         let row = i / lanes / width;
         let column = i / lanes % width;
@@ -93,6 +94,9 @@ mod tests {
             .reduce(|number, digit| number.binary(Binary::Multiply, Term::constant(100)).binary(Binary::Add, digit));
         let expected: Vec<u32> =
             (0..12).map(|i| [7, i / 6, i / 2 % 3, i % 2, i].iter().fold(0, |sum, digit| sum * 100 + digit)).collect();
-        assert_eq!(generate(&digits.unwrap(), &layout, 7).unwrap(), bytemuck::cast_slice::<_, u8>(&expected));
+        assert_eq!(
+            generate(&digits.unwrap(), &layout, 7, &Stop::default()).unwrap(),
+            bytemuck::cast_slice::<_, u8>(&expected)
+        );
     }
 }

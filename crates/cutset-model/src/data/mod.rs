@@ -17,7 +17,7 @@ use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-pub use compare::{Allowance, Comparison, Mismatch, Noise, NoiseProbe, Nudge, Tolerance, Weakness};
+pub use compare::{Allowance, Comparison, Mismatch, Noise, NoiseProbe, Nudge, Tolerance, Weakness, largest_magnitude};
 pub use element::{Element, Scalar};
 pub use frames::Frames;
 use rand::{RngExt, SeedableRng};
@@ -25,6 +25,7 @@ use rand_pcg::Pcg64Mcg;
 use serde::{Deserialize, Serialize};
 
 use crate::expr::{Term, Value};
+use crate::stop::Stop;
 
 /// A buffer's element type and extents, the slowest-moving first.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -45,6 +46,19 @@ impl Layout {
 
     pub fn bytes(&self) -> u64 {
         self.elements().saturating_mul(self.element.bytes() as u64)
+    }
+
+    /// As [`Self::collect`], but it fails soon after `stop` is due.
+    fn collect_until(
+        &self,
+        stop: &Stop,
+        mut number: impl FnMut(usize) -> Result<Value, String>,
+    ) -> Result<Vec<u8>, String> {
+        const NUMBERS_PER_CHECK: usize = 1024;
+        self.collect(|position| {
+            let is_stopped = position % NUMBERS_PER_CHECK == 0 && stop.is_due();
+            if is_stopped { Err("it was interrupted".to_owned()) } else { number(position) }
+        })
     }
 
     /// Lays out one number for each lane of each element.
@@ -156,6 +170,11 @@ impl Data {
 
     /// The data of one frame, or of one input set. `name` seeds random data, so that two inputs differ.
     pub fn generate(&self, name: &str, layout: &Layout, frame: u64) -> Result<Vec<u8>, String> {
+        self.generate_until(name, layout, frame, &Stop::default())
+    }
+
+    /// As [`Self::generate`], but it fails soon after `stop` is due.
+    pub fn generate_until(&self, name: &str, layout: &Layout, frame: u64, stop: &Stop) -> Result<Vec<u8>, String> {
         let read = |path: &Path, frame, frames| {
             files::read(path, layout, frame, frames).map_err(|cause| format!("{}: {cause}", path.display()))
         };
@@ -167,8 +186,8 @@ impl Data {
                 Some(bytes) if bytes.len() as u64 == layout.bytes() => Ok(bytes.to_vec()),
                 Some(bytes) => Err(format!("a frame has {} bytes, and {layout} takes {}", bytes.len(), layout.bytes())),
             },
-            Self::Formula(term) => formula::generate(term, layout, frame),
-            Self::Random(low, high) => random(*low, *high, layout, seed(name, frame)),
+            Self::Formula(term) => formula::generate(term, layout, frame, stop),
+            Self::Random(low, high) => random(*low, *high, layout, seed(name, frame), stop),
         }
     }
 }
@@ -178,15 +197,15 @@ fn seed(name: &str, frame: u64) -> u64 {
     name.bytes().fold(frame, |seed, byte| seed.wrapping_mul(1_000_003).wrapping_add(byte.into()))
 }
 
-fn random(low: Value, high: Value, layout: &Layout, seed: u64) -> Result<Vec<u8>, String> {
+fn random(low: Value, high: Value, layout: &Layout, seed: u64, stop: &Stop) -> Result<Vec<u8>, String> {
     let mut random = Pcg64Mcg::seed_from_u64(seed);
     if !layout.element.scalar.is_float()
         && let (Some(low), Some(high)) = (low.as_whole(), high.as_whole())
     {
-        return layout.collect(|_| Ok(Value::Int(random.random_range(low..high))));
+        return layout.collect_until(stop, |_| Ok(Value::Int(random.random_range(low..high))));
     }
     let low = low.as_float().expect("a range holds numbers");
     let high = high.as_float().expect("a range holds numbers");
     // The share has single precision, so that rounding to `f32` does not reach the upper bound.
-    layout.collect(|_| Ok(Value::Float(low + (high - low) * f64::from(random.random::<f32>()))))
+    layout.collect_until(stop, |_| Ok(Value::Float(low + (high - low) * f64::from(random.random::<f32>()))))
 }

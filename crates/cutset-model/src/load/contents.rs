@@ -133,6 +133,8 @@ impl ContentsReader<'_> {
             let path = reader.file.folder().join(reader.string(item)?);
             if path.is_file() {
                 Some(path)
+            } else if path.exists() {
+                reader.error(&item.span, format!("{} is not a plain file", path.display()))
             } else {
                 reader.error(&item.span, format!("there is no file {}", path.display()))
             }

@@ -53,10 +53,10 @@ fn attached_frames_replace_the_models_own_and_set_the_input_sets() {
     let [input, output] = &model.buffers[..] else { panic!("there are two buffers") };
 
     assert_eq!(model.input_sets, 3);
-    assert_eq!([0, 1, 2, 3].map(|frame| input.input(frame).unwrap()[0]), [0, 1, 2, 0]);
+    assert_eq!([0, 1, 2, 3].map(|frame| input.input(frame, &Default::default()).unwrap()[0]), [0, 1, 2, 0]);
     let expected = output.expected.as_ref().unwrap();
     assert_eq!(expected.frames(), Some(2));
-    assert_eq!(output.generate(expected, 1).unwrap(), [1; 256]);
+    assert_eq!(output.generate(expected, 1, &Default::default()).unwrap(), [1; 256]);
 }
 
 #[test]

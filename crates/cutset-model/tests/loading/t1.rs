@@ -121,7 +121,7 @@ fn random_data_reaches_from_zero_to_the_fill_value() {
 fn without_a_fill_type_a_vector_is_constant() {
     let model =
         runnable(&[("INPUT/FillType", Json::Null), ("OUTPUT/FillType", json!("")), ("OUTPUT/FillValue", json!("7"))]);
-    assert_eq!(model.buffers[0].input(0).unwrap(), 3f32.to_ne_bytes().repeat(100));
+    assert_eq!(model.buffers[0].input(0, &Default::default()).unwrap(), 3f32.to_ne_bytes().repeat(100));
     assert_eq!(model.buffers[1].fill, Some(Value::Int(7)));
 }
 

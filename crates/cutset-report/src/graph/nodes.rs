@@ -9,11 +9,15 @@ use super::columns::{Column, DrawnTask};
 
 /// So many instances of a task in one stage, or more, are drawn as one node.
 const MIN_FOLDED: usize = 4;
+/// More would be a solid blot, and cost a browser hundreds of megabytes.
+const MAX_LINKS: usize = 200_000;
 
 pub(super) struct NodeGraph {
     /// Every link goes from an earlier node to a later one.
     pub nodes: Vec<TaskNode>,
     pub links: BTreeSet<Link>,
+    /// Whether the graph has more links than are drawn.
+    pub lacks_links: bool,
 }
 
 pub(super) struct TaskNode {
@@ -43,7 +47,14 @@ impl NodeGraph {
             }
         }
         let links = graph.edges().map(|edge| Link { from: node_of[edge.from], to: node_of[edge.to] });
-        Self { nodes, links: links.filter(|link| link.from != link.to).collect() }
+        let mut drawn = BTreeSet::new();
+        for link in links.filter(|link| link.from != link.to) {
+            if drawn.len() == MAX_LINKS && !drawn.contains(&link) {
+                return Self { nodes, links: drawn, lacks_links: true };
+            }
+            drawn.insert(link);
+        }
+        Self { nodes, links: drawn, lacks_links: false }
     }
 }
 

@@ -47,6 +47,9 @@ pub(crate) fn drawing(graph: &CostGraph, mapping: &Mapping) -> Markup {
                 @let device = node_graph.nodes[link.from].device;
                 path.edge stroke=(colour(device.0)) d=(curve(layout.route(&node_graph, *link))) {}
             }
+            @if node_graph.lacks_links {
+                text.quiet x=(SIDE_MARGIN) y=(height - 2.0) { "Only the first " (node_graph.links.len()) " edges are drawn" }
+            }
             @for (buffers, before) in cut_sets.iter().zip(&layout.columns) {
                 (cut_set(buffers, before.right + GUTTER / 2.0, bottom))
             }

@@ -28,7 +28,7 @@ impl fmt::Display for Tuning {
 impl Tuning {
     fn write_verifications(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let mut tasks_by_verification: IndexMap<&str, Vec<&str>> = IndexMap::new();
-        for result in self.own_results() {
+        for result in self.own_results().filter(|result| result.best.is_some()) {
             tasks_by_verification.entry(&result.verification).or_default().push(&result.task);
         }
         for (verification, mut tasks) in tasks_by_verification {

@@ -114,7 +114,8 @@ impl<'a> Verifier<'a> {
         }
         let record = frame % self.recorded_frames;
         let Some(mismatch) = self.records.mismatch(record, output, found)? else { return Ok(()) };
-        self.suspects_noise = mismatch.may_be_noise && self.noise == NoiseHandling::Ignored;
+        // Any task on the way may have had large terms.
+        self.suspects_noise = mismatch.may_be_noise(|| f64::MAX) && self.noise == NoiseHandling::Ignored;
         let reference = if record < buffer.expected_frames() { "the expected output" } else { "the reference run" };
         Err(RunError::Failed(format!(
             "frame {frame} differs from {reference} in `{}`: {mismatch}{}",

@@ -144,6 +144,7 @@ impl Attempt {
         if machine::tells_of_a_full_device(&failure.log) && self.launch.private.is_empty() {
             return TuneError::Machine(format!("the device lacks free memory: {}", failure.log)).into();
         }
+        failure.stack_limit = machine::stack_limit().filter(|_| failure.outcome == Outcome::Crashed);
         failure.memory_limit = machine::memory_limit();
         if let Some(limit) = failure.memory_limit {
             environment.progress.warn(&format!(

@@ -61,15 +61,16 @@ impl<'a> Contents<'a> {
         let input_sets = self.context.model.input_sets;
         // Each set is copied once as it is made.
         require_memory(buffer.bytes.saturating_mul(input_sets + 1), &buffer.name)?;
+        let stop = &self.context.options().stop;
         let mut sets = Vec::new();
         for set in 0..input_sets {
-            check_stop(&self.context.options().stop)?;
             let bytes = match buffer.data {
-                Some(_) => buffer.input(set)?,
+                Some(_) => buffer.input(set, stop),
                 // A task without a kernel writes it.
-                None => buffer.generate(&Data::default_for(buffer.kernel_layout().element), set)?,
+                None => buffer.generate(&Data::default_for(buffer.kernel_layout().element), set, stop),
             };
-            sets.push(Arc::from(bytes));
+            check_stop(stop)?;
+            sets.push(Arc::from(bytes?));
         }
         Ok(sets)
     }
@@ -78,9 +79,11 @@ impl<'a> Contents<'a> {
     pub fn stated(&self, output: BufferId, set: u64) -> Result<Option<Vec<u8>>, TuneError> {
         let buffer = &self.context.model[output];
         let Some(data) = &buffer.expected else { return Ok(None) };
-        check_stop(&self.context.options().stop)?;
         require_memory(buffer.bytes, &buffer.name)?;
-        Ok(Some(buffer.generate(data, set)?))
+        let stop = &self.context.options().stop;
+        let bytes = buffer.generate(data, set, stop);
+        check_stop(stop)?;
+        Ok(Some(bytes?))
     }
 
     /// Fails unless the host has the memory to work out a task's outputs.

@@ -7,6 +7,7 @@
 use std::sync::Arc;
 
 use cutset_model::data::Weakness;
+use cutset_model::expr::Variable;
 use cutset_model::model::TaskId;
 use cutset_model::space::Configuration;
 use cutset_store::{Measurement, Outcome, Reference, WorkerTime, keys};
@@ -156,6 +157,13 @@ impl<'a> Verifier<'_, 'a> {
             let port = model[target.task].ports.get(position)?;
             Some(weakness.caveat(&model[port.buffer()].name))
         };
-        Ok(weak_ports.into_iter().filter_map(caveat).collect())
+        let mut caveats: Vec<_> = weak_ports.into_iter().filter_map(caveat).collect();
+        if model.input_sets == 1 && target.kernel.launch_reads(Variable::Frame) {
+            caveats.push(format!(
+                "`{}` reads `frame`, and is verified only where that is 0; set `input_sets = 2` under [tuning]",
+                target.task_name()
+            ));
+        }
+        Ok(caveats)
     }
 }

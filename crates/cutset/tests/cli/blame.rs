@@ -85,6 +85,21 @@ fn a_stored_failure_of_the_machine_or_under_a_memory_limit_is_tried_again() {
 }
 
 #[test]
+fn a_crash_on_a_small_stack_is_tried_again_on_a_larger_one() {
+    let folder = Folder::line("parameters = { WG = [64], DEEP = [0, 1] }\nbaseline = { WG = 64, DEEP = 0 }");
+    let deep = "{ volatile float own[8192];
+        if (DEEP) { for (int j = 0; j < 8192; j++) own[j] = j; barrier(CLK_LOCAL_MEM_FENCE); own[0] = own[get_global_id(0)]; }";
+    folder.edit("line.cl", "{", deep);
+    let tune = |kilobytes| {
+        let ran = folder.shell(&format!("ulimit -S -s {kilobytes}; cutset tune model.toml --platform cpu.toml --json"));
+        ran.ending(0).json()["results"][0].take()
+    };
+    assert_eq!(outcomes(&tune(1024), "DEEP"), ["ok", "crashed"]);
+    assert_eq!(tune(1024)["measured"], 0);
+    assert_eq!(outcomes(&tune(8192), "DEEP"), ["ok", "ok"]);
+}
+
+#[test]
 fn data_that_the_host_has_no_memory_for_is_refused_before_it_is_made() {
     let folder = Folder::line("parameters.WG = [8]");
     folder.write("model.toml", format!("tuning.input_sets = 64\n{}", folder.read("model.toml")));

@@ -112,3 +112,14 @@ fn fresh_measures_everything_again_and_later_commands_use_only_that() {
     let kept = store(&folder, ".cutset/results.db").query_row("SELECT count(*) FROM trials", [], |row| row.get(0));
     assert_eq!(kept, Ok(4));
 }
+
+#[test]
+fn results_are_not_reused_once_the_driver_adds_options_to_every_build() {
+    let folder = Folder::line("parameters.WG = [8]");
+    let measured = |setting: &str| {
+        let ran = folder.shell(&format!("{setting} cutset tune model.toml --platform cpu.toml --json"));
+        ran.ending(0).json()["results"][0]["measured"].take()
+    };
+    let with_flags = "POCL_EXTRA_BUILD_FLAGS=-DEXTRA=2";
+    assert_eq!(["", with_flags, with_flags, ""].map(measured), [1, 1, 0, 0]);
+}

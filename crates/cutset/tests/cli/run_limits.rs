@@ -51,3 +51,21 @@ fn ctrl_c_ends_a_run_at_full_speed_and_one_in_an_endless_kernel() {
         assert_eq!(std::fs::read_dir(folder.path("tmp")).unwrap().count(), 0);
     }
 }
+
+#[test]
+fn too_many_spaces_and_too_many_scaled_placements_are_refused() {
+    let folder = Folder::line("parameters.WG = [4]\n[tasks.t]\nkernel = 'line'\nrepeat.r = 'range(1000)'");
+    let devices: String =
+        (0..641).map(|number| format!("devices.d{number} = {{ present = false, type = 'gpu' }}\n")).collect();
+    folder.write("many.toml", devices);
+    folder.run("prune model.toml --platform many.toml").ending(2).saying("past the limit of 640000 spaces");
+
+    let tasks: Vec<_> =
+        (0..2001).map(|number| serde_json::json!({ "name": format!("t{number}"), "time": [1] })).collect();
+    folder.write(
+        "g.json",
+        serde_json::json!({ "devices": [{ "name": "d" }], "tasks": tasks, "buffers": [] }).to_string(),
+    );
+    let scales = vec!["1"; 1000].join(",");
+    folder.run(&format!("map g.json --transfer-scale {scales}")).ending(2).saying("the factors times the tasks");
+}

@@ -103,6 +103,43 @@ fn each_bounds_every_values_own_error() {
 }
 
 #[test]
+fn a_running_extreme_that_is_never_initialised_is_wrong() {
+    let folder = with_modes(&["x[i]", "fmax(y[i], x[i])", "fmin(y[i], x[i])", "x[i] * 1"], "");
+    assert_eq!(outcomes(&folder.tune("")[0], "MODE"), ["ok", "wrong_output", "wrong_output", "ok"]);
+
+    let model = "[kernels.k]\nsource = 'k.cl'\nglobal = [1]\nparameters.MODE = [0, 1, 2]\nbaseline.MODE = 0
+        args = [{ name = 'y', type = 'u32', shape = [1], access = 'write' }]";
+    let source = "kernel void k(global uint *y) { *y = MODE == 0 ? 7 : MODE == 1 ? max(*y, 7u) : min(*y, 7u); }";
+    let single = Folder::with(&[("model.toml", model), ("k.cl", source)]);
+    assert_eq!(outcomes(&single.tune("")[0], "MODE"), ["ok", "wrong_output", "wrong_output"]);
+}
+
+#[test]
+fn a_total_that_cancels_to_rounding_noise_passes_in_another_order() {
+    let model = "[kernels.k]\nsource = 'k.cl'\nglobal = [1]\nparameters.MODE = [0, 1, 2]\nbaseline.MODE = 0
+        args = [{ name = 'x', type = 'f32', shape = [65536], access = 'read', generate = 'i % 256 / 255 - 0.5' },
+                { name = 'y', type = 'f32', shape = [1], access = 'write' }]";
+    let source = "kernel void k(global const float *x, global float *y) {
+        float sum = 0;
+        for (int n = MODE == 2; n < 65536; n++) sum += x[MODE == 1 ? 65535 - n : n];
+        *y = sum;
+    }";
+    let folder = Folder::with(&[("model.toml", model), ("k.cl", source)]);
+    let result = folder.tune("")[0].take();
+    assert_eq!(outcomes(&result, "MODE"), ["ok", "ok", "wrong_output"]);
+    assert!(items(&result["trials"]).iter().any(|trial| trial["metrics"]["error"].as_f64() > Some(0.0)));
+}
+
+#[test]
+fn a_scalar_that_reads_the_frame_needs_two_input_sets() {
+    let folder = with_modes(&["x[i] + g", "x[i]"], "");
+    folder.edit("model.toml", "value = 'g'", "value = 'frame'");
+    folder.run("tune model.toml --platform cpu.toml").ending(0).saying("is verified only where that is 0");
+    folder.write("model.toml", folder.read("model.toml") + "\n[tuning]\ninput_sets = 2");
+    assert_eq!(outcomes(&folder.tune("")[0], "MODE"), ["ok", "wrong_output"]);
+}
+
+#[test]
 fn a_weak_check_gets_no_warning_if_its_winner_passes_a_strong_one_on_another_task() {
     let tune = |value| with_modes(&[value], TWO_GAMMAS).run("tune model.toml --platform cpu.toml").ending(0);
     assert_eq!(tune("(g - 1) * x[i]").err, "");

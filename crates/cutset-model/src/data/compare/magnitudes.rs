@@ -83,3 +83,8 @@ impl Magnitudes {
 pub(super) fn binade_of(number: f64) -> usize {
     (number.abs().to_bits() >> 52) as usize
 }
+
+/// The largest finite magnitude among these numbers, or 0.
+pub fn largest_magnitude(scalar: Scalar, numbers: &[u8]) -> f64 {
+    Magnitudes::of(scalar, numbers).largest()
+}

@@ -9,6 +9,7 @@ mod weakness;
 
 use std::fmt;
 
+pub use magnitudes::largest_magnitude;
 pub use noise::{Noise, NoiseProbe, Nudge};
 pub use tolerance::{Allowance, Tolerance};
 pub use weakness::Weakness;
@@ -20,6 +21,8 @@ use crate::expr::Value;
 const BLOCK_BYTES: usize = 4096;
 /// One number in so many may rest on the allowance's floor.
 const NUMBERS_PER_EXCEPTION: usize = 10;
+/// A sum of tens of millions of terms, one after another, is off by up to so many times the default tolerance.
+const NEAR_MISS: f64 = 100.0;
 
 /// A reference, and how close a result must be to it.
 #[derive(Debug, Clone, Copy)]
@@ -39,8 +42,11 @@ pub struct Mismatch {
     pub first: usize,
     expected: Value,
     found: Value,
-    /// Whether every difference is small beside the largest magnitude, so that [`Noise`] could explain it.
-    pub may_be_noise: bool,
+    /// The largest difference among the wrong numbers, less what the model states. It may be infinite.
+    excess: f64,
+    /// These two are the allowance's.
+    rounding: f64,
+    ceiling: f64,
 }
 
 #[derive(Default)]
@@ -53,7 +59,7 @@ struct Tally {
 enum Closeness {
     Close,
     OnTheFloor,
-    Wrong { may_be_noise: bool },
+    Wrong { excess: f64 },
 }
 
 impl Comparison<'_> {
@@ -125,12 +131,14 @@ impl Comparison<'_> {
             match self.closeness(position, magnitude, difference) {
                 Closeness::Close => {}
                 Closeness::OnTheFloor => tally.on_the_floor += 1,
-                Closeness::Wrong { may_be_noise } => {
+                Closeness::Wrong { excess } => {
+                    let total = self.numbers();
+                    let Allowance { rounding, ceiling, .. } = self.allowance;
                     let first =
-                        Mismatch { wrong: 0, total: self.numbers(), first: position, expected, found, may_be_noise };
+                        Mismatch { wrong: 0, total, first: position, expected, found, excess, rounding, ceiling };
                     let mismatch = tally.mismatch.get_or_insert(first);
                     mismatch.wrong += 1;
-                    mismatch.may_be_noise &= may_be_noise;
+                    mismatch.excess = mismatch.excess.max(excess);
                 }
             }
             tally.largest_difference = tally.largest_difference.max(difference);
@@ -141,11 +149,11 @@ impl Comparison<'_> {
         if difference == 0.0 {
             return Closeness::Close;
         } else if !difference.is_finite() {
-            return Closeness::Wrong { may_be_noise: false };
+            return Closeness::Wrong { excess: f64::INFINITY };
         }
         let Allowance { rounding, floor, ceiling, .. } = self.allowance;
         let left_to_rounding = difference - self.allowance.stated(magnitude);
-        let noise = self.noise.map_or(0.0, |noise| noise.at(position).min(ceiling));
+        let noise = self.noise.map_or(0.0, |noise| noise.at(position));
         // A device may flush what is below the normal range to zero.
         let flushed = smallest_normal(self.element.scalar).min(ceiling);
         if left_to_rounding <= (rounding * magnitude).max(noise).max(flushed) {
@@ -153,7 +161,7 @@ impl Comparison<'_> {
         } else if left_to_rounding <= floor {
             Closeness::OnTheFloor
         } else {
-            Closeness::Wrong { may_be_noise: left_to_rounding <= ceiling }
+            Closeness::Wrong { excess: left_to_rounding }
         }
     }
 }
@@ -187,10 +195,18 @@ impl fmt::Display for Mismatch {
 }
 
 impl Mismatch {
+    /// Whether [`Noise`] could explain it: every difference is small beside the largest number of the output, or else
+    /// beside the largest of the inputs.
+    pub fn may_be_noise(&self, largest_input: impl FnOnce() -> f64) -> bool {
+        self.rounding > 0.0 && (self.excess <= self.ceiling || self.excess <= self.rounding * largest_input())
+    }
+
     /// What a user can do if the result is in fact right.
     pub fn advice(&self) -> &'static str {
-        if self.may_be_noise {
+        if self.excess <= self.ceiling {
             ". If only the largest values matter, say so with `tolerance = { rel = ... }`"
+        } else if self.excess <= NEAR_MISS * self.ceiling {
+            ". If the reference's own rounding can explain that, as in a long sum, give a `tolerance`"
         } else {
             ""
         }

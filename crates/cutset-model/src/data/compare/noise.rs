@@ -20,6 +20,10 @@ const MAX_MOVE: f64 = 1.0 / 16.0;
 const MARGIN: f64 = 2.0;
 /// The margin for a number that is smaller than its own move. Its partial sums may be far larger than any term.
 const MARGIN_OF_A_REMAINDER: f64 = 16.0;
+/// A number whose move is this many times its move after a nudge in the last place is computed stably.
+const STABILITY: f64 = 16.0;
+/// Another order of a stable computation may differ by so many times what a nudge in the last place does.
+const MARGIN_OF_A_JUMP: f64 = 16.0;
 /// [`Noise`] keeps the top 16 bits of an `f64`: all of its range, and a precision of one part in 16.
 const DROPPED_BITS: u32 = 48;
 
@@ -131,13 +135,22 @@ impl NoiseProbe {
     /// The bytes of the [`Noise`] in `reference`.
     pub fn conclude(&self, reference: &[u8]) -> Vec<u8> {
         let numbers = || reference.chunks_exact(self.scalar.bytes()).map(|number| self.scalar.decode_float(number));
-        let typical = self.typical_evidence(numbers());
+        let typical_evidence = typical(numbers(), |position| self.evidence(position));
+        let typical_jump = typical(numbers(), |position| self.stable_jump(position));
+        // A mark stays as it is under a nudge, and says nothing about the size of any term.
+        let moving = numbers().enumerate().filter(|(position, _)| self.evidence(*position) > 0.0);
+        let largest_moving = moving.map(|(_, number)| number.abs()).fold(0.0, f64::max);
+        let ceiling = self.rounding * largest_moving.min(self.largest);
+
         let mut noise = Vec::with_capacity(Noise::bytes_for(self.moves.len()));
         for (position, number) in numbers().enumerate() {
-            let evidence = self.evidence(position).max(typical[binade_of(number)]);
+            let evidence = self.evidence(position).max(typical_evidence[binade_of(number)]);
             let is_a_remainder = number.abs() <= evidence;
             let margin = if is_a_remainder { MARGIN_OF_A_REMAINDER } else { MARGIN };
-            let explained = margin * self.rounding * evidence / self.step;
+            let by_sensitivity = (margin * self.rounding * evidence / self.step).min(ceiling);
+            // This needs no ceiling, so it also serves an output in which every number is a remainder.
+            let by_jump = MARGIN_OF_A_JUMP * self.stable_jump(position).max(typical_jump[binade_of(number)]);
+            let explained = by_sensitivity.max(by_jump);
             noise.extend(((explained.to_bits() >> DROPPED_BITS) as u16).to_ne_bytes());
         }
         noise
@@ -150,14 +163,21 @@ impl NoiseProbe {
         if is_smooth && moved < MAX_MOVE * self.largest { moved } else { 0.0 }
     }
 
-    /// For each binade, the median evidence of its numbers. It stands in where a number's nudges cancelled by chance.
-    fn typical_evidence(&self, numbers: impl Iterator<Item = f64>) -> Vec<f64> {
-        let mut by_binade = vec![Vec::new(); BINADES];
-        for (position, number) in numbers.enumerate() {
-            by_binade[binade_of(number)].push(self.evidence(position));
-        }
-        by_binade.into_iter().map(lower_median).collect()
+    /// The number's move after the nudge in the last place, if it is computed stably, and else 0.
+    fn stable_jump(&self, position: usize) -> f64 {
+        let jump = self.jumps[position];
+        let moved = self.moves[position];
+        if self.rounding > 0.0 && moved.is_finite() && moved > STABILITY * jump { jump } else { 0.0 }
     }
+}
+
+/// For each binade, the median of a measure of its numbers. It stands in where a number's nudges cancelled by chance.
+fn typical(numbers: impl Iterator<Item = f64>, measure: impl Fn(usize) -> f64) -> Vec<f64> {
+    let mut by_binade = vec![Vec::new(); BINADES];
+    for (position, number) in numbers.enumerate() {
+        by_binade[binade_of(number)].push(measure(position));
+    }
+    by_binade.into_iter().map(lower_median).collect()
 }
 
 fn lower_median(mut values: Vec<f64>) -> f64 {

@@ -214,3 +214,33 @@ fn a_nudge_keeps_signs_and_never_reaches_zero() {
     }
     assert_eq!(Nudge::series([Scalar::I32]), []);
 }
+
+#[test]
+fn a_mark_does_not_make_noise_of_small_differences_between_large_inputs() {
+    let inputs: Vec<f32> = uniform(4097, 7).iter().map(|x| 1000.0 + 0.1 * x).collect();
+    let slopes = |factor: f32| {
+        move |x: &[f32]| x.windows(2).map(|pair| factor * (pair[1] - pair[0])).chain([f32::MAX]).collect()
+    };
+    for wrong in [0.5, -1.0, 0.0] {
+        assert!(!passes(&inputs, slopes(1.0), slopes(wrong)), "{wrong}");
+    }
+}
+
+#[test]
+fn an_output_that_is_all_remainders_passes_in_another_order() {
+    let inputs = uniform(64 * 1024, 8);
+    let residuals = |is_reversed, offset: f32| {
+        let of_row = move |row: &[f32]| {
+            let mean = row.iter().sum::<f32>() / row.len() as f32;
+            sum(row.iter().map(|x| x - mean), is_reversed) + offset
+        };
+        move |x: &[f32]| x.chunks(1024).map(of_row).collect()
+    };
+    assert!(!passes(&inputs, residuals(false, 0.0), residuals(true, 0.01)));
+
+    let sawtooth: Vec<f32> = (0..65536).map(|at| (at % 256) as f32 / 255.0 - 0.5).collect();
+    let total = |is_reversed, offset: f32| move |x: &[f32]| vec![sum(x.iter().copied(), is_reversed) + offset];
+    assert_ne!(total(false, 0.0)(&sawtooth), total(true, 0.0)(&sawtooth));
+    assert!(passes(&sawtooth, total(false, 0.0), total(true, 0.0)));
+    assert!(!passes(&sawtooth, total(false, 0.0), total(true, 0.1)));
+}

@@ -26,7 +26,7 @@ pub struct Allowance {
     pub(super) rounding: f64,
     /// What rounding explains in a few numbers without evidence, since a sum that ends near zero keeps its error.
     pub(super) floor: f64,
-    /// What rounding explains at most, whatever the evidence.
+    /// The default's share of the largest magnitude.
     pub(super) ceiling: f64,
 }
 

@@ -32,6 +32,24 @@ pub(super) enum Directive {
     /// Another way to read a file, in words that complete "cutset cannot follow".
     Unfollowable(&'static str),
     PragmaOnce,
+    /// An `#if` or `#elif` that asks whether a file exists, without its comments.
+    AsksForFiles(String),
+}
+
+/// A `__has_include("file")` in a condition.
+pub(super) struct FileQuery<'a> {
+    pub before: &'a str,
+    pub file: &'a str,
+    pub after: &'a str,
+}
+
+/// Finds the first one that names its file itself.
+pub(super) fn file_query(condition: &str) -> Option<FileQuery<'_>> {
+    condition.match_indices("__has_include").find_map(|(start, word)| {
+        let operand = condition[start + word.len()..].trim_start().strip_prefix('(')?.trim_start();
+        let (file, rest) = operand.strip_prefix(['"', '<'])?.split_once(['"', '>'])?;
+        Some(FileQuery { before: &condition[..start], file, after: rest.trim_start().strip_prefix(')')? })
+    })
 }
 
 /// The lines of a source. They are found one at a time, since a list would take many times the text's memory.
@@ -149,6 +167,7 @@ fn directive(code: &str) -> Option<Directive> {
             Some(quoted.map_or(by_macro, |(file, _)| Directive::Include(file.to_owned())))
         }
         ("include_next" | "import" | "embed", _) => Some(Directive::Unfollowable("this directive; use #include")),
+        ("if" | "elif", _) if file_query(code).is_some() => Some(Directive::AsksForFiles(code.to_owned())),
         ("pragma", "once") => Some(Directive::PragmaOnce),
         _ => None,
     }

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use indexmap::IndexSet;
-use lines::{Directive, Line, Lines};
+use lines::{Directive, FileQuery, Line, Lines, file_query};
 pub(crate) use memory::InMemory;
 pub(crate) use options::Includes;
 pub(crate) use options::split_options;
@@ -163,19 +163,37 @@ impl Expansion<'_> {
             Directive::PragmaOnce => {}
             Directive::Unfollowable(what) => self.text += &format!("#error cutset cannot follow {what}\n"),
             Directive::Include(name) => self.include(name, from.parent().unwrap_or(from))?,
+            Directive::AsksForFiles(condition) => self.answer(condition, from.parent().unwrap_or(from)),
         }
         Ok(())
     }
 
     fn include(&mut self, name: &str, own_folder: &Path) -> Result<(), String> {
-        let Some(path) = self.find(name, own_folder) else {
+        let Some(path) = self.find_from(name, own_folder) else {
             self.text += &format!("#error cutset cannot find the included file \"{name}\"\n");
             return Ok(());
         };
+        self.append(&path, name)
+    }
+
+    /// The driver is told of no folder, so it could not answer by itself.
+    fn answer(&mut self, mut condition: &str, own_folder: &Path) {
+        while let Some(FileQuery { before, file, after }) = file_query(condition) {
+            let exists = self.find_from(file, own_folder).is_some();
+            self.text += &format!("{before} {} ", u8::from(exists));
+            condition = after;
+        }
+        self.text += condition;
+        self.text += "\n";
+    }
+
+    /// Finds a file for one that lies in `own_folder`, and notes if that folder was needed.
+    fn find_from(&mut self, name: &str, own_folder: &Path) -> Option<PathBuf> {
+        let path = self.find(name, own_folder)?;
         if path == own_folder.join(name) {
             self.own_folders.insert(own_folder.to_owned());
         }
-        self.append(&path, name)
+        Some(path)
     }
 
     /// Keeps the compiler's line numbers right, and a comment open, after a directive has been replaced.
@@ -234,6 +252,15 @@ mod tests {
             #error cutset cannot find the included file \"missing.h\"\n#line 5 \"main.cl\"\n\
             #error cutset cannot follow an include that is named by a macro\n#line 6 \"main.cl\"\n";
         assert_eq!(expanded(source, &["-Iinc"]).0, expected);
+    }
+
+    #[test]
+    fn a_question_whether_a_file_exists_is_answered() {
+        let source =
+            "#if defined(__has_include) && __has_include( <c.h> ) // why\n#elif __has_include(\"no.h\")\n#endif\n";
+        let (text, _) = expanded(source, &["-Iinc"]);
+        assert!(text.contains("#if defined(__has_include) &&  1  \n"), "{text}");
+        assert!(text.contains("#elif  0 \n"), "{text}");
     }
 
     #[test]

@@ -66,7 +66,7 @@ pub fn not_standard_output<P: AsRef<Path>>(path: P) -> Result<P, &'static str> {
 pub fn duration(text: &str) -> Result<Duration, &'static str> {
     match parse_time(text).or_else(|_| parse_time(&format!("{text} s"))) {
         Ok(nanos) if nanos > 0 => Ok(Duration::from_nanos(nanos)),
-        _ => Err("expected seconds above 0, or a time such as 500ms"),
+        _ => Err("expected seconds above 0 and under 500 years, or a time such as 500ms"),
     }
 }
 

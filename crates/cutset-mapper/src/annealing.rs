@@ -34,7 +34,8 @@ pub(crate) fn search(state: &SearchState, seed: u64) {
         if problem.mode.is_feed_forward() && !is_fresh && round > 0 && walk.random.random_bool(0.7) {
             walk.exchange_two_devices();
         }
-        let heat = if is_fresh { 0.5 } else { walk.random.random_range(0.05..0.4) };
+        // Graphs differ in the heat at which their coarse structure sets, so each round draws its own.
+        let heat = walk.random.random_range(if is_fresh { 0.5..3.0 } else { 0.05..1.2 });
         let sweeps = (100 + 30 * round).min(3000);
         walk.anneal(sweeps * problem.task_count().clamp(30, 1500) as u64, heat);
         if problem.mode.is_feed_forward() && problem.device_count() <= MAX_REORDERED_DEVICES {

@@ -6,8 +6,8 @@
 //!
 //! **Objective.** Minimise `value`.
 //!
-//! **Constraints.** [`placement`] has those of every mode. [`stages`] and [`loads`] add those of throughput and
-//! latency, and [`schedule`] those of the makespan.
+//! **Constraints.** `placement.rs` has those of every mode. `stages.rs` and `loads.rs` add those of throughput and
+//! latency, and `schedule.rs` those of the makespan.
 //!
 //! **Numbers.** Costs are scaled so that the cutoff is at most 1000, since HiGHS's tolerances are absolute. Every
 //! rounding loosens the program, so what it proves impossible is impossible; what it finds must be scored again.

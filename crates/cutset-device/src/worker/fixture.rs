@@ -76,11 +76,12 @@ impl InputSet {
     }
 
     /// Gives every written buffer its initial contents, or `poison` if it is only written.
-    pub fn reset(&self, backend: &dyn Backend, poison: Option<u8>) -> Result<(), DeviceError> {
+    pub fn reset(&self, backend: &dyn Backend, poison: u8) -> Result<(), DeviceError> {
         for port in self.written_ports() {
-            match poison {
-                Some(byte) if !port.data.is_read => _ = backend.fill(&port.buffer.inner, &[byte])?,
-                _ => port.restore(backend)?,
+            if port.data.is_read {
+                port.restore(backend)?;
+            } else {
+                backend.fill(&port.buffer.inner, &[poison])?;
             }
         }
         Ok(())

@@ -106,7 +106,7 @@ impl TestBench {
         let candidate = self.candidates.get_mut(&number).expect(NOT_LOADED);
         let mut outputs = Blobs::new();
         for set in &self.sets {
-            set.reset(backend, Some(poison))?;
+            set.reset(backend, poison)?;
             candidate.run_between_fences(backend, set, poison, tell)?;
             set.check_inputs(backend)?;
             outputs.extend(set.outputs(backend)?);
@@ -193,7 +193,7 @@ fn observe_noise(
     tell: Tell,
 ) -> Result<(), WorkerFailure> {
     for nudge in set.nudges() {
-        set.reset(backend, None)?;
+        set.poison_for(backend, 0)?;
         set.nudge_inputs(backend, nudge)?;
         candidate.run_between_fences(backend, set, SCRATCH_POISON, tell)?;
         for doubt in doubts.iter_mut() {

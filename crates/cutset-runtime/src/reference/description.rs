@@ -81,12 +81,13 @@ impl ReferenceRun {
         inputs: &[(BufferId, Data)],
         expected: &[(BufferId, Data)],
     ) -> Self {
+        let stated_frames = stated_frames(model, inputs);
         let mut run = Self {
             devices: Vec::new(),
             tasks: Vec::new(),
             launches: Launches(Vec::new()),
-            buffers: describe_buffers(model, inputs, expected),
-            stated_frames: stated_frames(model, inputs),
+            buffers: describe_buffers(model, inputs, expected, stated_frames),
+            stated_frames,
         };
         for (task, (device, launch)) in model.tasks.iter().zip(launches) {
             let device = run.add_device(device);
@@ -147,10 +148,14 @@ impl ReferenceBuffer {
     }
 }
 
-fn describe_buffers(model: &Model, inputs: &[(BufferId, Data)], expected: &[(BufferId, Data)]) -> Vec<ReferenceBuffer> {
+fn describe_buffers(
+    model: &Model,
+    inputs: &[(BufferId, Data)],
+    expected: &[(BufferId, Data)],
+    stated_frames: u64,
+) -> Vec<ReferenceBuffer> {
     let tolerances = accumulated_tolerances(model);
     let followed_by_states: FxHashSet<_> = model.buffers.iter().filter_map(|state| state.previous).collect();
-    let stated_frames = stated_frames(model, inputs);
     let describe = |id: BufferId| {
         let buffer = &model[id];
         let expected = match given_for(id, expected) {

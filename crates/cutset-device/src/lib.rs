@@ -14,6 +14,7 @@ pub mod opencl;
 pub mod process;
 mod runnable;
 pub mod simulated;
+mod struct_layout;
 pub mod worker;
 
 use std::sync::Arc;

@@ -74,7 +74,7 @@ fn encode_varying_scalars(
 ) -> Result<(), DeviceError> {
     for (argument, bytes) in step.arguments.iter().zip(scalars) {
         let Passed::Varying(lanes) = &argument.passed else { continue };
-        encode_scalar(argument.element, lanes, frame, iteration, bytes).map_err(|cause| {
+        encode_scalar(&argument.element, lanes, frame, iteration, bytes).map_err(|cause| {
             DeviceError::Driver(format!("argument `{}` of `{}`: {cause}", argument.name, step.entry))
         })?;
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::data::{Element, Layout};
+use crate::data::{Layout, Type};
 use crate::device::DeviceKind;
 use crate::diagnostic::Location;
 use crate::expr::{Scope, Term, Value, Variable};
@@ -91,13 +91,13 @@ pub struct SwappedArguments {
 #[derive(Debug, Clone, Serialize)]
 pub struct Argument {
     pub name: String,
-    pub element: Element,
+    pub element: Type,
     pub role: Role,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub enum Role {
-    /// One term for each lane, or one for all.
+    /// One term for each number, or one for all.
     Scalar(Vec<Term>),
     /// A `__local` array of so many elements.
     Local(Term),
@@ -174,6 +174,6 @@ impl Kernel {
 impl Argument {
     pub(crate) fn as_buffer(&self) -> Option<BufferArgument> {
         let Role::Buffer { access, shape } = &self.role else { return None };
-        Some(BufferArgument { access: *access, layout: Layout { element: self.element, shape: shape.clone() } })
+        Some(BufferArgument { access: *access, layout: Layout { element: self.element.clone(), shape: shape.clone() } })
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Index;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::data::{Data, Layout, Tolerance};
+use crate::data::{Check, Compare, Data, Layout, Tolerance};
 use crate::device::BothWays;
 use crate::diagnostic::{Diagnostic, Diagnostics, Location, SourceFile};
 use crate::expr::{Scope, Value};
@@ -95,6 +95,7 @@ pub struct Buffer {
     pub data: Option<Data>,
     pub fill: Option<Value>,
     pub expected: Option<Data>,
+    pub compare: Compare,
     /// `None` if it is not verified.
     pub tolerance: Option<Tolerance>,
     /// The times of its copies that are written by hand.
@@ -173,6 +174,11 @@ impl Buffer {
 
     pub fn kernel_layout(&self) -> &Layout {
         self.layout.as_ref().expect("a buffer that a kernel uses has a layout")
+    }
+
+    /// `None` if it is not verified.
+    pub fn check(&self) -> Option<Check> {
+        Some(Check { layout: self.layout.clone()?, compare: self.compare, tolerance: self.tolerance? })
     }
 
     /// What the host puts in it, in frame or input set `frame`.

@@ -31,16 +31,21 @@ pub struct TrueValues {
     bytes: Vec<u8>,
 }
 
+fn plain_element(output: &Layout) -> Element {
+    output.element.as_plain().expect("a buffer of structs has no quality")
+}
+
 impl Quality {
     /// The errors of the numbers that count in one frame.
     pub fn of_frame(&self, layout: &Layout, found: &[u8], frame: u64) -> Result<ErrorSum, String> {
         let mut errors = ErrorSum::default();
         let Some(truth) = &self.truth else { return Ok(errors) };
         let truth = Self::truth(truth, layout, frame)?;
-        let scalar = layout.element.scalar;
+        let element = plain_element(layout);
+        let scalar = element.scalar;
         let pairs = found.chunks_exact(scalar.bytes()).zip(truth.bytes.chunks_exact(truth.scalar.bytes()));
         for (position, (found, expected)) in pairs.enumerate() {
-            if layout.element.is_padding(position) {
+            if element.is_padding(position) {
                 continue;
             }
             if let Some(error) = self.error_of(scalar.decode(found), truth.scalar.decode(expected), position)? {
@@ -52,8 +57,9 @@ impl Quality {
 
     /// Reads one frame of `truth`, which may be finer than the output if it has a type of its own.
     pub fn truth(truth: &Data, output: &Layout, frame: u64) -> Result<TrueValues, String> {
-        let scalar = if truth.has_own_type() { Scalar::F64 } else { output.element.scalar };
-        let exact = Layout { element: Element { scalar, ..output.element }, shape: output.shape.clone() };
+        let element = plain_element(output);
+        let scalar = if truth.has_own_type() { Scalar::F64 } else { element.scalar };
+        let exact = Layout { element: Element { scalar, ..element }.into(), shape: output.shape.clone() };
         match truth.generate("", &exact, frame) {
             Ok(bytes) => Ok(TrueValues { scalar, bytes }),
             Err(cause) => Err(cause.replace(&exact.to_string(), &output.to_string())),

@@ -94,7 +94,7 @@ impl Rules<'_> {
         }
         let total = Term::fold(Binary::Add, in_global_memory, Value::Int(0));
         self.limit("global memory".into(), total, self.limits.global_memory, "bytes");
-        if kernel.arguments.iter().any(|argument| argument.element.scalar == Scalar::F64) {
+        if kernel.arguments.iter().any(|argument| argument.element.scalars().contains(&Scalar::F64)) {
             self.add("the device supports f64".into(), Term::constant(Value::Bool(self.limits.fp64)), Origin::Launch);
         }
     }

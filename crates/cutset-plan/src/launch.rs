@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use cutset_model::data::Element;
+use cutset_model::data::Type;
 use cutset_model::device::Device;
 use cutset_model::expr::{Shape, Term, Value, Variable};
 use cutset_model::kernel::{Argument, Derived, Kernel, MAX_LAUNCHES, Role, Step};
@@ -51,7 +51,7 @@ pub struct StepLaunch {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct LaunchArgument {
     pub name: String,
-    pub element: Element,
+    pub element: Type,
     pub passed: Passed,
 }
 
@@ -82,7 +82,7 @@ impl Launch {
         let mut arguments = Vec::new();
         for argument in &kernel.arguments {
             let passed = configured.pass(argument, &mut slots)?;
-            arguments.push(LaunchArgument { name: argument.name.clone(), element: argument.element, passed });
+            arguments.push(LaunchArgument { name: argument.name.clone(), element: argument.element.clone(), passed });
         }
         let mut swaps = Vec::new();
         for swapped in &kernel.swaps {
@@ -157,7 +157,7 @@ impl Configured<'_> {
             Role::Scalar(lanes) => self.scalar(argument, lanes)?,
             Role::Scratch { elements, fill } => {
                 let slot = slots.add_private(&argument.name, self.bytes(argument, elements)?);
-                slots.fill(slot, argument.element, *fill)?;
+                slots.fill(slot, &argument.element, *fill)?;
                 Passed::Slot(slot)
             }
             Role::Buffer { .. } => Passed::Slot(slots.use_port(argument)?),
@@ -168,7 +168,7 @@ impl Configured<'_> {
         let lanes: Vec<_> = lanes.iter().map(|lane| self.settle(lane)).collect();
         // A varying scalar is encoded once too, so that a mistake in it shows before anything runs.
         let mut bytes = Vec::new();
-        encode_scalar(argument.element, &lanes, 0, 0, &mut bytes)
+        encode_scalar(&argument.element, &lanes, 0, 0, &mut bytes)
             .map_err(|cause| format!("argument `{}`: {cause}", argument.name))?;
         let is_fixed = lanes.iter().all(|lane| matches!(lane.shape(), Shape::Constant(_)));
         Ok(if is_fixed { Passed::Bytes(bytes) } else { Passed::Varying(lanes) })
@@ -227,7 +227,7 @@ impl Slots<'_> {
         let ports = &self.task.ports;
         let slot = ports.iter().position(|port| port.argument == argument.name).expect("each buffer has a port");
         let fill = ports[slot].to.and_then(|buffer| self.model[buffer].fill);
-        self.fill(slot, argument.element, fill)?;
+        self.fill(slot, &argument.element, fill)?;
         Ok(slot)
     }
 
@@ -237,10 +237,14 @@ impl Slots<'_> {
         slot
     }
 
-    fn fill(&mut self, slot: usize, element: Element, value: Option<Value>) -> Result<(), String> {
-        if let Some(value) = value {
-            self.fills.push((slot, element.encode(&[value])?));
+    fn fill(&mut self, slot: usize, element: &Type, value: Option<Value>) -> Result<(), String> {
+        let Some(value) = value else { return Ok(()) };
+        let mut pattern = element.encode(&[value])?;
+        // A driver fills fastest with a short pattern.
+        if element.as_struct().is_some() && pattern.iter().all(|byte| *byte == pattern[0]) {
+            pattern.truncate(1);
         }
+        self.fills.push((slot, pattern));
         Ok(())
     }
 
@@ -260,19 +264,15 @@ impl Slots<'_> {
 
 /// Replaces `bytes` with a scalar's. A single term fills every lane.
 pub fn encode_scalar(
-    element: Element,
+    element: &Type,
     lanes: &[Term],
     frame: u64,
     iteration: u64,
     bytes: &mut Vec<u8>,
 ) -> Result<(), String> {
     let lookup = |variable| Some(if variable == Variable::Frame { frame } else { iteration }.into());
-    bytes.clear();
-    for lane in lanes.iter().cycle().take(element.stored_lanes()) {
-        let value = lane.evaluate(&lookup).map_err(|fault| fault.to_string())?;
-        element.scalar.encode(value, bytes)?;
-    }
-    Ok(())
+    let number = |position: usize| lanes[position % lanes.len()].evaluate(&lookup).map_err(|fault| fault.to_string());
+    element.encode_each(number, bytes)
 }
 
 impl Program {

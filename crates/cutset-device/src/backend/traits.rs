@@ -54,7 +54,7 @@ pub trait Backend: Send + Sync {
     /// Queues a copy between two buffers of one size.
     fn copy(&self, from: &DeviceMemory, to: &DeviceMemory) -> Result<CommandId, DeviceError>;
 
-    /// Queues a fill. `pattern` is one element, so its length is a power of two.
+    /// Queues a fill. `pattern` is one element, or one byte.
     fn fill(&self, memory: &DeviceMemory, pattern: &[u8]) -> Result<CommandId, DeviceError>;
 
     // Launch.

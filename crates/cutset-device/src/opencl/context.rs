@@ -8,6 +8,8 @@ use opencl3::context::Context;
 use opencl3::device as cl;
 use opencl3::memory::Buffer;
 use opencl3::types::cl_mem_flags;
+use parking_lot::Mutex;
+use rustc_hash::FxHashSet;
 
 use super::errors::During;
 use super::owned::Owned;
@@ -23,6 +25,8 @@ pub(super) struct DeviceContext {
     /// The limit in bytes, which a platform file may have replaced.
     pub local_memory: u64,
     pub is_cpu: bool,
+    /// A hash of each source and struct whose layouts are known to agree.
+    pub checked_structs: Arc<Mutex<FxHashSet<u64>>>,
 }
 
 impl DeviceContext {

@@ -50,6 +50,7 @@ impl Driver for OpenCl {
                 device: raw,
                 local_memory: device.hardware.limits.local_memory,
                 is_cpu: device.is_cpu(),
+                checked_structs: Arc::default(),
             };
             backends.push(Box::new(Queue::new(context)?));
         }

@@ -13,8 +13,8 @@ use opencl3::memory::ClMem;
 use super::context::{DeviceContext, RawBuffer};
 use super::errors::During;
 use super::owned::Owned;
-use super::program::RawProgram;
-use super::signature;
+use super::program::{BuiltProgram, RawProgram};
+use super::{signature, structs};
 use crate::backend::{ArgumentValue, KernelFunction};
 use crate::error::DeviceError;
 
@@ -32,11 +32,13 @@ impl StepKernel {
     /// Checks all that can be known before a launch. Too much local memory would abort some drivers.
     pub fn prepare(
         context: &DeviceContext,
-        program: &RawProgram,
+        built: &BuiltProgram,
         step: &StepLaunch,
     ) -> Result<KernelFunction, DeviceError> {
+        let program = &built.raw;
         let kernel = Owned::from(Kernel::create(program, &step.entry).map_err(|_| no_such_kernel(program, step))?);
         signature::check(&kernel, step)?;
+        structs::check(context, built, &kernel, step)?;
         set_fixed_arguments(&kernel, step)?;
         let local_memory = checked_local_memory(context, &kernel, step)?;
         let local = work_group_size(context, &kernel, step)?;

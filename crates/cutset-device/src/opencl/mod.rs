@@ -13,5 +13,6 @@ mod pinned;
 mod program;
 mod queue;
 mod signature;
+mod structs;
 
 pub use driver::OpenCl;

@@ -15,10 +15,17 @@ use crate::error::DeviceError;
 
 pub(super) type RawProgram = Owned<Program>;
 
+pub(super) struct BuiltProgram {
+    pub raw: RawProgram,
+    /// What it was built from, unless that was a binary.
+    pub source: Option<launch::Program>,
+}
+
 pub(super) fn from_source(context: &DeviceContext, program: &launch::Program) -> Result<Built, DeviceError> {
     let created = Program::create_from_source(&context.context, &program.text()).during("creating a program")?;
     // The option keeps the arguments' types, for the check of a kernel's signature.
-    build(context, created.into(), &format!("{} -cl-kernel-arg-info", program.options.join(" ")))
+    let options = format!("{} -cl-kernel-arg-info", program.options.join(" "));
+    build(context, BuiltProgram { raw: created.into(), source: Some(program.clone()) }, &options)
 }
 
 pub(super) fn from_binary(
@@ -29,18 +36,18 @@ pub(super) fn from_binary(
     // SAFETY: there is one binary for the one device, which belongs to the context.
     let created = unsafe { Program::create_from_binary(&context.context, &[context.device.id()], &[binary]) };
     let created = created.map_err(|error| DeviceError::Build(error.to_string()))?;
-    build(context, created.into(), &program.options.join(" "))
+    build(context, BuiltProgram { raw: created.into(), source: None }, &program.options.join(" "))
 }
 
-pub(super) fn binary(program: &RawProgram) -> Result<Vec<u8>, DeviceError> {
-    Ok(program.get_binaries().during("fetching a binary")?.pop().unwrap_or_default())
+pub(super) fn binary(program: &BuiltProgram) -> Result<Vec<u8>, DeviceError> {
+    Ok(program.raw.get_binaries().during("fetching a binary")?.pop().unwrap_or_default())
 }
 
-fn build(context: &DeviceContext, program: RawProgram, options: &str) -> Result<Built, DeviceError> {
+fn build(context: &DeviceContext, program: BuiltProgram, options: &str) -> Result<Built, DeviceError> {
     let options = CString::new(options.trim()).map_err(|_| DeviceError::Build("an option has a NUL in it".into()))?;
     // Some drivers create no kernel from a program that is built for only some of its context's devices.
-    let outcome = build_program(program.get(), context.context.devices(), &options, None, ptr::null_mut());
-    let log = program.get_build_log(context.device.id()).unwrap_or_default().trim().to_owned();
+    let outcome = build_program(program.raw.get(), context.context.devices(), &options, None, ptr::null_mut());
+    let log = program.raw.get_build_log(context.device.id()).unwrap_or_default().trim().to_owned();
     match outcome {
         Ok(()) => Ok(Built::new(program, log)),
         Err(status) if log.is_empty() => Err(DeviceError::Build(ClError(status).to_string())),

@@ -22,6 +22,9 @@ use crate::backend::{
 };
 use crate::error::DeviceError;
 
+/// The size of the largest vector.
+const MAX_PATTERN_BYTES: usize = 128;
+
 pub(super) struct Queue {
     /// The event of each [`CommandId`].
     events: RwLock<Vec<Owned<Event>>>,
@@ -38,6 +41,24 @@ impl Queue {
         let mut events = self.events.write();
         events.push(event.into());
         CommandId(events.len() - 1)
+    }
+
+    /// Fills with a struct that is no pattern to OpenCL: it writes the first, and copies what there is so far.
+    fn fill_by_doubling(&self, memory: &DeviceMemory, pattern: &[u8]) -> Result<CommandId, DeviceError> {
+        self.write(memory, 0, pattern)?;
+        let mut filled = pattern.len();
+        // SAFETY: a marker refers to no memory.
+        let mut last =
+            self.remember(unsafe { self.raw.enqueue_marker_with_wait_list(&[]) }.during("filling a buffer")?);
+        while filled < memory.bytes() {
+            let bytes = filled.min(memory.bytes() - filled);
+            // SAFETY: no host memory is involved, and the driver checks that the ranges lie apart in the buffer.
+            let queued =
+                unsafe { self.raw.enqueue_copy_buffer(raw(memory), &mut writable(memory), 0, filled, bytes, &[]) };
+            last = self.remember(queued.during("filling a buffer")?);
+            filled += bytes;
+        }
+        Ok(last)
     }
 }
 
@@ -102,6 +123,9 @@ impl Backend for Queue {
     }
 
     fn fill(&self, memory: &DeviceMemory, pattern: &[u8]) -> Result<CommandId, DeviceError> {
+        if !pattern.len().is_power_of_two() || pattern.len() > MAX_PATTERN_BYTES {
+            return self.fill_by_doubling(memory, pattern);
+        }
         let target = raw(memory).get();
         let start = pattern.as_ptr().cast();
         // opencl3's method would take the pattern's length from its type, so this calls the function beneath it.

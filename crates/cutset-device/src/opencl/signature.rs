@@ -40,8 +40,10 @@ fn can_take(address_space: u32, type_name: &str, argument: &LaunchArgument) -> b
     let declared = Element::from_c_name(type_name.trim_end_matches('*'));
     let is_private = address_space == CL_KERNEL_ARG_ADDRESS_PRIVATE;
     let is_local = address_space == CL_KERNEL_ARG_ADDRESS_LOCAL;
-    let pointer_fits = declared.is_none_or(|declared| can_point_at(declared, argument.element));
-    let value_fits = declared.is_none_or(|declared| has_same_bits(declared, argument.element));
+    let given = argument.element.as_plain();
+    // A kernel may take the bytes of structs as it likes.
+    let pointer_fits = declared.zip(given).is_none_or(|(declared, given)| can_point_at(declared, given));
+    let value_fits = declared.is_none_or(|declared| given.is_some_and(|given| has_same_bits(declared, given)));
     match argument.passed {
         Passed::Slot(_) => !is_private && !is_local && pointer_fits,
         Passed::LocalBytes(_) => is_local && pointer_fits,

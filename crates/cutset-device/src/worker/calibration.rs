@@ -77,7 +77,7 @@ pub(super) fn launch_overhead(backend: &dyn Backend, clock: Clock) -> Result<Nan
 fn empty_launches() -> Launch {
     // NVIDIA's compiler fails on a kernel without arguments.
     let source = "__kernel void nothing(int unused) {}";
-    let element = Element { scalar: Scalar::I32, lanes: 1 };
+    let element = Element { scalar: Scalar::I32, lanes: 1 }.into();
     let arguments = vec![LaunchArgument { name: "unused".into(), element, passed: Passed::Bytes(vec![0; 4]) }];
     let step = StepLaunch { entry: "nothing".into(), global: vec![64], local: vec![1], local_memory: 0, arguments };
     Launch {

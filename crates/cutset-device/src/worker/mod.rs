@@ -5,6 +5,7 @@ mod candidate;
 mod energy;
 mod fenced;
 mod fixture;
+mod fixture_port;
 mod poison;
 mod programs;
 mod protocol;
@@ -13,5 +14,5 @@ mod test_bench;
 #[cfg(test)]
 mod tests;
 
-pub use protocol::{PortData, ROLE, WorkerFailure, WorkerReply, WorkerRequest};
+pub use protocol::{PortData, ROLE, Requirement, WorkerFailure, WorkerReply, WorkerRequest};
 pub use server::serve;

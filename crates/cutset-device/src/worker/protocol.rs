@@ -1,6 +1,6 @@
 //! The messages between the tuner and a worker.
 
-use cutset_model::data::{Allowance, Element};
+use cutset_model::data::{Allowance, Check, Type};
 use cutset_model::device::{Device, Hardware};
 use cutset_model::units::Nanos;
 use cutset_plan::launch::Launch;
@@ -18,7 +18,7 @@ pub enum WorkerRequest {
     Discover,
     Open(Box<Device>),
     /// Gives the task's buffers, for each input set. The blobs are, for each port in turn, what it holds before a
-    /// launch and then, if it has an allowance, what it must hold afterwards.
+    /// launch and then, if it is verified, what it must hold afterwards.
     Supply(Vec<Vec<PortData>>),
     /// Builds for another worker. The reply has the binary as its blob.
     Compile(Launch),
@@ -59,11 +59,19 @@ pub enum WorkerRequest {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct PortData {
     pub name: String,
-    pub element: Element,
+    pub element: Type,
     pub is_read: bool,
     pub is_written: bool,
-    /// How far it may be from the expected output. `None` if it is not verified.
-    pub allowance: Option<Allowance>,
+    /// `None` if it is not verified.
+    pub requirement: Option<Requirement>,
+}
+
+/// How a buffer is compared with its expected output.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Requirement {
+    pub check: Check,
+    /// How far each of the check's parts may be off.
+    pub allowances: Vec<Allowance>,
 }
 
 /// A request gets any number of the first three, and then one of the others.

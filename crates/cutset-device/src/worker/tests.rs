@@ -4,21 +4,21 @@ use std::cell::RefCell;
 use std::sync::Arc;
 use std::time::Duration;
 
-use cutset_model::data::{Element, Scalar, Tolerance};
+use cutset_model::data::{Check, Compare, Layout, Scalar, Tolerance, Type};
 use cutset_plan::launch::{Launch, LaunchArgument, Passed, Program, StepLaunch};
 use parking_lot::Mutex;
 
-use super::protocol::{PortData, WorkerFailure, WorkerReply};
+use super::protocol::{PortData, Requirement, WorkerFailure, WorkerReply};
 use super::test_bench::TestBench;
 use crate::simulated::{KernelCall, SimulatedAction, SimulatedDriver};
 use crate::{DeviceError, Notice};
 
-const BYTE: Element = Element { scalar: Scalar::U8, lanes: 1 };
 const INPUT: [u8; 4] = [1, 2, 3, 4];
 
 /// Runs the kernel `k(x, y)` so many times.
 fn launch(iterations: u64) -> Launch {
-    let buffer = |name: &str, slot| LaunchArgument { name: name.into(), element: BYTE, passed: Passed::Slot(slot) };
+    let buffer =
+        |name: &str, slot| LaunchArgument { name: name.into(), element: Type::BYTE, passed: Passed::Slot(slot) };
     let arguments = vec![buffer("x", 0), buffer("y", 1)];
     Launch {
         program: Program { macros: Vec::new(), source: "text".into(), options: Vec::new() },
@@ -45,8 +45,11 @@ fn copy(call: &mut KernelCall) {
 fn bench(driver: &SimulatedDriver) -> TestBench {
     let mut bench = TestBench::open(driver, driver.devices().remove(0)).unwrap();
     let exact = Tolerance::default().allowance(Scalar::U8, &INPUT);
-    let x = PortData { name: "x".into(), element: BYTE, is_read: true, is_written: false, allowance: None };
-    let y = PortData { name: "y".into(), element: BYTE, is_read: false, is_written: true, allowance: Some(exact) };
+    let layout = Layout { element: Type::BYTE, shape: vec![4] };
+    let check = Check { layout, compare: Compare::Each, tolerance: Tolerance::default() };
+    let requirement = Some(Requirement { check, allowances: vec![exact] });
+    let x = PortData { name: "x".into(), element: Type::BYTE, is_read: true, is_written: false, requirement: None };
+    let y = PortData { name: "y".into(), element: Type::BYTE, is_read: false, is_written: true, requirement };
     bench.supply(vec![vec![x, y]], vec![INPUT.to_vec(), vec![0; 4], INPUT.to_vec()]).unwrap();
     bench
 }

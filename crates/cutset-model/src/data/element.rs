@@ -77,7 +77,7 @@ impl Element {
     }
 
     /// Whether the number at this position in a buffer is the fourth of a vector of three.
-    pub(crate) fn is_padding(self, position: usize) -> bool {
+    pub fn is_padding(self, position: usize) -> bool {
         self.lanes == 3 && position % 4 == 3
     }
 

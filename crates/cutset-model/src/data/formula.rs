@@ -10,7 +10,29 @@ use crate::stop::Stop;
 /// The variables, from the one that changes least often. A gate is worked out again only when one that it reads changes.
 const VARIABLES: [Variable; 5] = [Variable::Frame, Variable::Row, Variable::Column, Variable::Lane, Variable::Element];
 
-pub(super) fn generate(term: &Term, layout: &Layout, frame: u64, stop: &Stop) -> Result<Vec<u8>, String> {
+/// What a formula's variables mean for each of the numbers that it makes.
+#[derive(Clone, Copy)]
+pub(super) struct Positions {
+    pub frame: u64,
+    width: u64,
+    lanes: u64,
+    /// So many numbers in a row have one `i`.
+    numbers_per_index: u64,
+}
+
+impl Positions {
+    pub fn in_a_buffer(layout: &Layout, frame: u64) -> Self {
+        let width = layout.shape.last().copied().unwrap_or(1);
+        Self { frame, width, lanes: layout.element.numbers() as u64, numbers_per_index: 1 }
+    }
+
+    /// In a field of so many numbers, `i` counts the structs and `lane` the field's numbers.
+    pub fn in_a_field(structs: &Layout, numbers: u64, frame: u64) -> Self {
+        Self { lanes: numbers, numbers_per_index: numbers, ..Self::in_a_buffer(structs, frame) }
+    }
+}
+
+pub(super) fn generate(term: &Term, layout: &Layout, positions: Positions, stop: &Stop) -> Result<Vec<u8>, String> {
     let mut gates = Gates::default();
     let root = gates.add(term);
     let in_a_new_frame = gates.changing_with(Variable::Frame);
@@ -18,14 +40,14 @@ pub(super) fn generate(term: &Term, layout: &Layout, frame: u64, stop: &Stop) ->
     let in_a_new_column = gates.changing_with(Variable::Column);
     let in_a_new_lane = gates.changing_with(Variable::Lane);
 
-    let lanes = layout.element.lanes as u64;
-    let width = layout.shape.last().copied().unwrap_or(1);
+    let Positions { frame, width, lanes, numbers_per_index } = positions;
     let mut values: Vec<Evaluated> = vec![Err(Fault::Type); gates.all.len()];
     layout.collect_until(stop, |position| {
-        let i = position as u64;
-        let row = i / lanes / width;
-        let column = i / lanes % width;
-        let lane = i % lanes;
+        let position = position as u64;
+        let row = position / lanes / width;
+        let column = position / lanes % width;
+        let lane = position % lanes;
+        let i = position / numbers_per_index;
         let stale = match (row, column, lane) {
             (0, 0, 0) => &in_a_new_frame,
             (_, 0, 0) => &in_a_new_row,
@@ -87,7 +109,7 @@ mod tests {
 
     #[test]
     fn each_variable_has_its_value_at_every_number() {
-        let layout = Layout { element: Element::from_name("u32x2").unwrap(), shape: vec![2, 3] };
+        let layout = Layout { element: Element::from_name("u32x2").unwrap().into(), shape: vec![2, 3] };
         let digits = VARIABLES
             .map(Term::variable)
             .into_iter()
@@ -95,7 +117,7 @@ mod tests {
         let expected: Vec<u32> =
             (0..12).map(|i| [7, i / 6, i / 2 % 3, i % 2, i].iter().fold(0, |sum, digit| sum * 100 + digit)).collect();
         assert_eq!(
-            generate(&digits.unwrap(), &layout, 7, &Stop::default()).unwrap(),
+            generate(&digits.unwrap(), &layout, Positions::in_a_buffer(&layout, 7), &Stop::default()).unwrap(),
             bytemuck::cast_slice::<_, u8>(&expected)
         );
     }

@@ -7,82 +7,36 @@ mod element;
 mod files;
 mod formula;
 mod frames;
+mod layout;
 mod npy;
 mod picture;
 mod raw;
+mod records;
 mod stream;
+mod structs;
+mod types;
 mod writing;
 
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-pub use compare::{Allowance, Comparison, Mismatch, Noise, NoiseProbe, Nudge, Tolerance, Weakness, largest_magnitude};
+pub use compare::{
+    Allowance, Check, Compare, Comparison, Mismatch, Noise, NoiseProbe, Nudge, Part, Tolerance, Weakness,
+    largest_magnitude,
+};
 pub use element::{Element, Scalar};
 pub use frames::Frames;
+pub use layout::Layout;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use serde::{Deserialize, Serialize};
+pub use structs::{Column, Field, Struct};
+pub use types::Type;
 
+use self::formula::Positions;
 use crate::expr::{Term, Value};
 use crate::stop::Stop;
-
-/// A buffer's element type and extents, the slowest-moving first.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Layout {
-    pub element: Element,
-    pub shape: Vec<u64>,
-}
-
-impl Layout {
-    pub fn elements(&self) -> u64 {
-        self.shape.iter().fold(1, |product, extent| product.saturating_mul(*extent))
-    }
-
-    /// How many numbers it holds, without any padding.
-    fn numbers(&self) -> u64 {
-        self.elements().saturating_mul(self.element.lanes as u64)
-    }
-
-    pub fn bytes(&self) -> u64 {
-        self.elements().saturating_mul(self.element.bytes() as u64)
-    }
-
-    /// As [`Self::collect`], but it fails soon after `stop` is due.
-    fn collect_until(
-        &self,
-        stop: &Stop,
-        mut number: impl FnMut(usize) -> Result<Value, String>,
-    ) -> Result<Vec<u8>, String> {
-        const NUMBERS_PER_CHECK: usize = 1024;
-        self.collect(|position| {
-            let is_stopped = position % NUMBERS_PER_CHECK == 0 && stop.is_due();
-            if is_stopped { Err("it was interrupted".to_owned()) } else { number(position) }
-        })
-    }
-
-    /// Lays out one number for each lane of each element.
-    fn collect(&self, mut number: impl FnMut(usize) -> Result<Value, String>) -> Result<Vec<u8>, String> {
-        let Element { scalar, lanes } = self.element;
-        let mut bytes = Vec::new();
-        bytes
-            .try_reserve_exact(self.bytes() as usize)
-            .map_err(|_| format!("{self} does not fit in the host's memory"))?;
-        for element in 0..self.elements() as usize {
-            for lane in 0..lanes {
-                scalar.encode(number(element * lanes + lane)?, &mut bytes)?;
-            }
-            bytes.resize((element + 1) * self.element.bytes(), 0);
-        }
-        Ok(bytes)
-    }
-}
-
-impl std::fmt::Display for Layout {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "{}{:?}", self.element, self.shape)
-    }
-}
 
 /// Where an input's, or an expected output's, data comes from.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -97,6 +51,9 @@ pub enum Data {
     Stack(PathBuf, u64),
     /// Frame k uses entry k, starting again after the last.
     Memory(Frames),
+    /// Random data or formulas for the fields of structs. A field takes the first entry whose path it lies in, and
+    /// without one the default for its type.
+    Fields(Vec<(String, Data)>),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -142,8 +99,13 @@ impl Format {
 }
 
 impl Data {
-    pub fn default_for(element: Element) -> Self {
-        Self::Random(Value::Int(0), Value::Int(if element.scalar.is_float() { 1 } else { 100 }))
+    pub fn default_for(element: &Type) -> Self {
+        match element {
+            Type::Plain(plain) => {
+                Self::Random(Value::Int(0), Value::Int(if plain.scalar.is_float() { 1 } else { 100 }))
+            }
+            Type::Struct(_) => Self::Fields(Vec::new()),
+        }
     }
 
     /// After how many frames it starts again, if it comes from files or from memory.
@@ -152,7 +114,7 @@ impl Data {
             Self::Files(paths) => Some(paths.len() as u64),
             Self::Stack(_, frames) => Some(*frames),
             Self::Memory(frames) => Some(frames.len() as u64),
-            Self::Random(..) | Self::Formula(_) => None,
+            Self::Random(..) | Self::Formula(_) | Self::Fields(_) => None,
         }
     }
 
@@ -160,7 +122,7 @@ impl Data {
         match self {
             Self::Files(paths) => paths,
             Self::Stack(path, _) => std::slice::from_ref(path),
-            Self::Random(..) | Self::Formula(_) | Self::Memory(_) => &[],
+            Self::Random(..) | Self::Formula(_) | Self::Fields(_) | Self::Memory(_) => &[],
         }
     }
 
@@ -186,8 +148,39 @@ impl Data {
                 Some(bytes) if bytes.len() as u64 == layout.bytes() => Ok(bytes.to_vec()),
                 Some(bytes) => Err(format!("a frame has {} bytes, and {layout} takes {}", bytes.len(), layout.bytes())),
             },
-            Self::Formula(term) => formula::generate(term, layout, frame, stop),
-            Self::Random(low, high) => random(*low, *high, layout, seed(name, frame), stop),
+            Self::Random(..) | Self::Formula(_) | Self::Fields(_) => match &layout.element {
+                Type::Plain(_) => self.numbers(name, layout, Positions::in_a_buffer(layout, frame), stop),
+                Type::Struct(own) => self.structs(name, own, layout, frame, stop),
+            },
+        }
+    }
+
+    /// The entry that applies to one field of a struct.
+    pub(crate) fn for_column(&self, column: &Column) -> Option<&Self> {
+        let Self::Fields(fields) = self else { return Some(self) };
+        fields.iter().find(|(path, _)| column.lies_in(path)).map(|(_, data)| data)
+    }
+
+    fn structs(&self, name: &str, own: &Struct, layout: &Layout, frame: u64, stop: &Stop) -> Result<Vec<u8>, String> {
+        let mut bytes = layout.reserved()?;
+        bytes.resize(layout.bytes() as usize, 0);
+        for column in own.columns() {
+            let count = column.offsets.len() as u64;
+            let of_column = Layout { element: column.element().into(), shape: vec![layout.elements(), count] };
+            let default = Self::default_for(&of_column.element);
+            let data = self.for_column(&column).unwrap_or(&default);
+            let positions = Positions::in_a_field(layout, count, frame);
+            let numbers = data.numbers(&format!("{name}.{}", column.path), &of_column, positions, stop);
+            column.scatter(&numbers.map_err(|cause| format!("field `{}`: {cause}", column.path))?, &mut bytes);
+        }
+        Ok(bytes)
+    }
+
+    fn numbers(&self, name: &str, layout: &Layout, positions: Positions, stop: &Stop) -> Result<Vec<u8>, String> {
+        match self {
+            Self::Formula(term) => formula::generate(term, layout, positions, stop),
+            Self::Random(low, high) => random(*low, *high, layout, seed(name, positions.frame), stop),
+            _ => Err(format!("{} has no fields", layout.element)),
         }
     }
 }
@@ -199,7 +192,7 @@ fn seed(name: &str, frame: u64) -> u64 {
 
 fn random(low: Value, high: Value, layout: &Layout, seed: u64, stop: &Stop) -> Result<Vec<u8>, String> {
     let mut random = Pcg64Mcg::seed_from_u64(seed);
-    if !layout.element.scalar.is_float()
+    if !layout.element.has_floats()
         && let (Some(low), Some(high)) = (low.as_whole(), high.as_whole())
     {
         return layout.collect_until(stop, |_| Ok(Value::Int(random.random_range(low..high))));

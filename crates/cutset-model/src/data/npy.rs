@@ -3,43 +3,41 @@
 use std::io::{Read, Seek};
 
 use super::raw::{self, Outcome};
-use super::{Element, Layout};
+use super::records::{self, Records};
+use super::{Element, Layout, Type};
 
 /// NumPy refuses a longer header too.
 const MAX_HEADER_BYTES: u64 = 10_000;
 /// The header of a plain array has one pair of braces and one of parentheses. The parser is slow on deeper ones.
 const MAX_OPENING_BRACKETS: usize = 4;
+/// Each struct within a struct takes two levels of brackets.
+const MAX_DEPTH_WITH_RECORDS: usize = 12;
 
 /// What a file's header says, if that suits the buffer.
 pub(super) struct Array {
-    /// The type of the file's items. A complex number is a vector of two.
-    item: Element,
+    item: Item,
     shape: Vec<u64>,
-    is_big_endian: bool,
     is_in_fortran_order: bool,
     pub frames: u64,
+}
+
+enum Item {
+    Numbers { element: Element, is_big_endian: bool },
+    Record(Records),
 }
 
 impl Array {
     /// Reads the header, and leaves `file` at the first item.
     pub fn open(file: &mut (impl Read + Seek), layout: &Layout) -> Outcome<Self> {
-        let header = header(file)?;
-        let npyz::DType::Plain(written) = header.dtype() else { return Err(RECORDS.into()) };
-        let bits = written.size_field().saturating_mul(8);
-        let name = match written.type_char().to_str() {
-            "b" => "u8".to_owned(),
-            "c" => format!("f{}x2", bits / 2),
-            kind => format!("{kind}{bits}"),
-        };
+        let header = header(file, &layout.element)?;
         let mut array = Self {
-            item: Element::from_name(&name).ok_or_else(|| format!("its type `{written}` is not an OpenCL type"))?,
+            item: Item::of(&header.dtype(), &layout.element)?,
             shape: header.shape().to_vec(),
-            is_big_endian: written.endianness() == npyz::Endianness::Big,
             is_in_fortran_order: header.order() == npyz::Order::Fortran,
             frames: 1,
         };
-        let has = extents(&array.shape, array.item.lanes);
-        let needs = extents(&layout.shape, layout.element.lanes);
+        let has = extents(&array.shape, array.item.lanes());
+        let needs = extents(&layout.shape, layout.element.as_plain().map_or(1, |element| element.lanes));
         // An array of another rank is reshaped, but one of the same rank may be transposed by mistake.
         let is_one_frame = product(&has) == product(&needs) && (has.len() != needs.len() || has == needs);
         array.frames = match has[..] {
@@ -51,7 +49,11 @@ impl Array {
     }
 
     fn misfit(&self, layout: &Layout) -> String {
-        format!("it holds {}{:?}, and the buffer is {layout}", self.item, self.shape)
+        let item = match &self.item {
+            Item::Numbers { element, .. } => element.to_string(),
+            Item::Record(_) => layout.element.to_string(),
+        };
+        format!("it holds {item}{:?}, and the buffer is {layout}", self.shape)
     }
 
     /// Reads one frame of an array whose first axis moves fastest, and gives it with the last axis fastest.
@@ -75,6 +77,30 @@ impl Array {
     }
 }
 
+impl Item {
+    fn of(written: &npyz::DType, wanted: &Type) -> Outcome<Self> {
+        match (written, wanted) {
+            (_, Type::Struct(own)) => Ok(Self::Record(Records::new(written, own)?)),
+            (npyz::DType::Plain(plain), _) => Ok(Self::Numbers {
+                element: records::element_of(plain)?,
+                is_big_endian: plain.endianness() == npyz::Endianness::Big,
+            }),
+            _ => Err(RECORDS.into()),
+        }
+    }
+
+    fn lanes(&self) -> usize {
+        if let Self::Numbers { element, .. } = self { element.lanes } else { 1 }
+    }
+
+    fn bytes(&self) -> usize {
+        match self {
+            Self::Numbers { element, .. } => element.bytes(),
+            Self::Record(records) => records.bytes,
+        }
+    }
+}
+
 const RECORDS: &str = "it holds records, not numbers";
 
 /// One of the `frames` that the file must hold, in the buffer's type.
@@ -83,26 +109,30 @@ pub(super) fn read(file: &mut (impl Read + Seek), layout: &Layout, frame: u64, f
     if array.frames != frames {
         return Err(array.misfit(layout).into());
     }
-    let scalar = array.item.scalar;
-    let size = scalar.bytes();
     let mut numbers = if array.is_in_fortran_order && extents(&array.shape, 1).len() > 1 {
         array.transposed(file, frame)?
     } else {
-        raw::part(file, frame, layout.numbers().saturating_mul(size as u64))?
+        let items = product(&array.shape) / frames;
+        raw::part(file, frame, items.saturating_mul(array.item.bytes() as u64))?
     };
-    if array.is_big_endian {
+    let (scalar, is_big_endian) = match array.item {
+        Item::Record(records) => return records.convert(&numbers, layout),
+        Item::Numbers { element, is_big_endian } => (element.scalar, is_big_endian),
+    };
+    let size = scalar.bytes();
+    if is_big_endian {
         for number in numbers.chunks_exact_mut(size) {
             number.reverse();
         }
     }
-    if scalar == layout.element.scalar && numbers.len() as u64 == layout.bytes() {
+    if layout.element.scalars() == [scalar] && numbers.len() as u64 == layout.bytes() {
         return Ok(numbers);
     }
     Ok(layout.collect(|position| Ok(scalar.decode(&numbers[position * size..][..size])))?)
 }
 
 /// The parser takes a header's length and its nesting on trust, so both are checked first.
-fn header(file: &mut impl Read) -> Outcome<npyz::NpyHeader> {
+fn header(file: &mut impl Read, wanted: &Type) -> Outcome<npyz::NpyHeader> {
     let mut bytes = Vec::new();
     file.take(8).read_to_end(&mut bytes)?;
     let width_of_length = match bytes[..] {
@@ -119,10 +149,34 @@ fn header(file: &mut impl Read) -> Outcome<npyz::NpyHeader> {
     }
     let start = bytes.len();
     file.take(length).read_to_end(&mut bytes)?;
-    if bytes[start..].iter().filter(|byte| b"([{".contains(byte)).count() > MAX_OPENING_BRACKETS {
-        return Err(RECORDS.into());
+    let opening_brackets = bytes[start..].iter().filter(|byte| b"([{".contains(byte)).count();
+    match wanted {
+        Type::Plain(_) if opening_brackets > MAX_OPENING_BRACKETS => Err(RECORDS.into()),
+        Type::Struct(_) if nesting(&bytes[start..]) > MAX_DEPTH_WITH_RECORDS => {
+            Err(format!("its header is nested past the limit of {MAX_DEPTH_WITH_RECORDS} levels").into())
+        }
+        _ => Ok(npyz::NpyHeader::from_reader(&bytes[..])?),
     }
-    Ok(npyz::NpyHeader::from_reader(&bytes[..])?)
+}
+
+/// The deepest that brackets lie in each other. Quoted text does not count.
+fn nesting(text: &[u8]) -> usize {
+    let mut quote = None;
+    let mut depth = 0usize;
+    let mut deepest = 0;
+    for &byte in text {
+        match (quote, byte) {
+            // No field of a struct needs an escape, which could hide the end of a quotation.
+            (_, b'\\') => return usize::MAX,
+            (Some(open), _) => quote = (byte != open).then_some(open),
+            (None, b'\'' | b'"') => quote = Some(byte),
+            (None, b'(' | b'[' | b'{') => depth += 1,
+            (None, b')' | b']' | b'}') => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        deepest = deepest.max(depth);
+    }
+    deepest
 }
 
 /// The shape with the lanes as its last axis, and without the axes of length 1.
@@ -150,7 +204,7 @@ mod tests {
     use super::*;
 
     fn layout(name: &str, shape: &[u64]) -> Layout {
-        Layout { element: Element::from_name(name).unwrap(), shape: shape.to_vec() }
+        Layout { element: Element::from_name(name).unwrap().into(), shape: shape.to_vec() }
     }
 
     fn file(descr: &str, fortran_order: &str, shape: &str, numbers: &[u8]) -> Cursor<Vec<u8>> {

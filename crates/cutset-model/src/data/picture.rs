@@ -10,6 +10,8 @@ const ALPHA: usize = 3;
 
 /// The buffer's shape decides how many channels are wanted. Floats are scaled to 0..1.
 pub(super) fn read(file: impl BufRead + Seek, layout: &Layout) -> Outcome {
+    let element =
+        layout.element.as_plain().ok_or_else(|| format!("a PNG holds no structs, and the buffer is {layout}"))?;
     let mut decoder = png::Decoder::new(file);
     decoder.set_transformations(png::Transformations::EXPAND);
     let mut reader = decoder.read_info()?;
@@ -30,7 +32,7 @@ pub(super) fn read(file: impl BufRead + Seek, layout: &Layout) -> Outcome {
             ));
         }
         let level = picture.level(pixel, position % wanted);
-        Ok(match layout.element.scalar {
+        Ok(match element.scalar {
             scalar if scalar.is_float() => Value::Float(level as f64 / picture.brightest() as f64),
             // Colour can lose depth. One channel may be a measurement, which must fit as it is.
             Scalar::U8 if picture.is_wide && wanted > 1 => (level >> 8).into(),
@@ -96,7 +98,7 @@ mod tests {
         let mut encoder = png::Encoder::new(&mut file, 2, 1);
         encoder.set_color(colour);
         encoder.write_header().unwrap().write_image_data(samples).unwrap();
-        let layout = Layout { element: Element::from_name(element).unwrap(), shape: shape.to_vec() };
+        let layout = Layout { element: Element::from_name(element).unwrap().into(), shape: shape.to_vec() };
         read(std::io::Cursor::new(file), &layout).map_err(|error| error.to_string())
     }
 

@@ -28,14 +28,15 @@ pub(super) fn wrong_size(bytes: u64, layout: &Layout) -> Box<dyn Error> {
 
 /// Whether so many bytes are whole frames of vectors of three without their padding.
 pub(super) fn could_be_packed(bytes: u64, layout: &Layout) -> bool {
-    layout.element.lanes == 3 && bytes > 0 && bytes.is_multiple_of(layout.bytes() / 4 * 3)
+    let is_padded = layout.element.as_plain().is_some_and(|element| element.lanes == 3);
+    is_padded && bytes > 0 && bytes.is_multiple_of(layout.bytes() / 4 * 3)
 }
 
 pub(super) fn padding_advice(layout: &Layout) -> String {
-    let element = layout.element;
+    let element = &layout.element;
     format!(
         "{element} pads each three numbers to four, and packed data is {} with a last dimension of 3",
-        element.scalar
+        element.scalars()[0]
     )
 }
 

@@ -5,7 +5,7 @@ use std::error::Error;
 
 use npyz::WriterBuilder;
 
-use super::{Element, Format, Layout, Scalar};
+use super::{Element, Format, Layout, Scalar, Type, records};
 
 impl Format {
     /// Why such a file cannot hold the buffer, if it cannot.
@@ -17,7 +17,7 @@ impl Format {
 
     /// Whether such a file would cut off some of these floats.
     pub fn clips(self, layout: &Layout, bytes: &[u8]) -> bool {
-        let element = layout.element;
+        let Some(element) = layout.element.as_plain() else { return false };
         let is_clipped = |(position, number): (usize, &[u8])| {
             !element.is_padding(position) && !(-1e-3..=1.001).contains(&element.scalar.decode_float(number))
         };
@@ -32,27 +32,29 @@ impl Format {
         if self != Self::Npy {
             return Ok(header);
         }
-        let Element { scalar, lanes } = layout.element;
         let mut shape = layout.shape.clone();
         if frames > 1 {
             shape.insert(0, frames);
         }
-        if lanes > 1 {
-            shape.push(lanes as u64);
-        }
-        let order = if cfg!(target_endian = "big") { '>' } else { '<' };
-        let name = format!("{order}{}{}", &scalar.to_string()[..1], scalar.bytes());
-        let options = npyz::WriteOptions::new_header_only().dtype(npyz::DType::Plain(name.parse()?));
+        let item = match &layout.element {
+            Type::Struct(own) => records::data_type(own)?,
+            Type::Plain(Element { scalar, lanes }) => {
+                shape.extend((*lanes > 1).then_some(*lanes as u64));
+                records::number_type(*scalar)?
+            }
+        };
+        let options = npyz::WriteOptions::new_header_only().dtype(item);
         options.shape(&shape).writer(&mut header).write_header_only()?;
         Ok(header)
     }
 
     /// One frame as such a file holds it.
     pub fn frame<'a>(self, layout: &Layout, bytes: &'a [u8]) -> Result<Cow<'a, [u8]>, Box<dyn Error>> {
+        let Type::Plain(element) = layout.element else { return Ok(layout.element.with_zeroed_padding(bytes)) };
         Ok(match self {
             Self::Raw => bytes.into(),
-            Self::Npy => without_padding(layout.element, bytes),
-            Self::Png => picture(layout, &without_padding(layout.element, bytes))?.into(),
+            Self::Npy => without_padding(element, bytes),
+            Self::Png => picture(layout, element.scalar, &without_padding(element, bytes))?.into(),
         })
     }
 }
@@ -73,7 +75,7 @@ struct PictureShape {
 
 /// `None` if no PNG can hold such a buffer.
 fn picture_shape(layout: &Layout) -> Option<PictureShape> {
-    let Element { scalar, lanes } = layout.element;
+    let Element { scalar, lanes } = layout.element.as_plain()?;
     let (height, width, depth) = match layout.shape[..] {
         _ if !scalar.is_float() && !matches!(scalar, Scalar::U8 | Scalar::U16) => return None,
         [height, width] => (height, width, 1),
@@ -90,9 +92,8 @@ fn picture_shape(layout: &Layout) -> Option<PictureShape> {
 }
 
 /// Floats from 0 to 1 become 16 bits, as they are read.
-fn picture(layout: &Layout, numbers: &[u8]) -> Result<Vec<u8>, Box<dyn Error>> {
+fn picture(layout: &Layout, scalar: Scalar, numbers: &[u8]) -> Result<Vec<u8>, Box<dyn Error>> {
     let PictureShape { width, height, colour } = picture_shape(layout).ok_or("it is no picture")?;
-    let scalar = layout.element.scalar;
     let is_wide = scalar != Scalar::U8;
     let scale = if scalar.is_float() { 65_535.0 } else { 1.0 };
     let widened = |number: &[u8]| ((scalar.decode_float(number) * scale).round() as u16).to_be_bytes();
@@ -123,8 +124,8 @@ mod tests {
             let path = folder.path().join(name);
             let format = Format::of(&path);
             let element = Element::from_name(element).unwrap();
-            let layout = Layout { element, shape: vec![3, 5] };
-            let frame = |number| Data::default_for(element).generate(name, &layout, number).unwrap();
+            let layout = Layout { element: element.into(), shape: vec![3, 5] };
+            let frame = |number| Data::default_for(&layout.element).generate(name, &layout, number).unwrap();
             let mut file = format.header(&layout, frames).unwrap();
             for number in 0..frames {
                 file.extend(format.frame(&layout, &frame(number)).unwrap().iter());

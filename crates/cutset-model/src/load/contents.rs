@@ -1,10 +1,11 @@
 //! The keys that describe a buffer's contents. They may stand on a kernel's argument or in `[buffers.NAME]`.
 
 use super::formulas::Formulas;
-use crate::data::{Data, Element, Tolerance};
+use super::limits::MAX_LISTED_LANES;
+use crate::data::{Column, Compare, Data, Element, Tolerance, Type};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::document::Node;
-use crate::expr::{Scope, Value};
+use crate::document::{Content, Node};
+use crate::expr::{Binary, Scope, Term, Value, Variable};
 use crate::reader::{Reader, Table, all};
 
 #[derive(Debug, Clone, Default)]
@@ -12,7 +13,8 @@ pub(super) struct Contents {
     pub data: Option<Located<Data>>,
     pub is_constant: Option<bool>,
     pub fill: Option<Located<Value>>,
-    pub expected: Option<Data>,
+    pub expected: Option<Located<Data>>,
+    pub compare: Option<Compare>,
     pub is_verified: Option<bool>,
     pub tolerance: Option<Tolerance>,
 }
@@ -34,7 +36,7 @@ pub(super) struct ContentsReader<'a> {
 
 impl Contents {
     pub const INPUT_KEYS: [&str; 4] = ["file", "range", "generate", "constant"];
-    pub const OUTPUT_KEYS: [&str; 5] = ["fill", "expected", "expected_value", "verify", "tolerance"];
+    pub const OUTPUT_KEYS: [&str; 6] = ["fill", "expected", "expected_value", "verify", "tolerance", "compare"];
 
     pub fn input_side(&self) -> Self {
         Self { data: self.data.clone(), is_constant: self.is_constant, ..Self::default() }
@@ -51,54 +53,88 @@ impl Contents {
             is_constant: self.is_constant.or(fallback.is_constant),
             fill: self.fill.or(fallback.fill),
             expected: self.expected.or(fallback.expected),
+            compare: self.compare.or(fallback.compare),
             is_verified: self.is_verified.or(fallback.is_verified),
             tolerance: self.tolerance.or(fallback.tolerance),
         }
     }
 
-    /// Reports each value that `element` cannot hold.
-    pub fn check_fit(&self, reader: &Reader, element: Element) {
-        let report_a_misfit = |values: &[Value], span: &Span| {
-            if let Some(misfit) = values.iter().find_map(|value| element.encode(&[*value]).err()) {
-                reader.error::<()>(span, misfit);
-            }
-        };
+    /// Reports each value that `element` cannot hold, and each field that it lacks.
+    pub fn check_fit(&self, reader: &Reader, element: &Type) {
         if let Some(fill) = &self.fill {
-            report_a_misfit(&[fill.value], &fill.span);
+            reader.accept(&fill.span, element.encode(&[fill.value]));
         }
-        if let Some(Located { value: Data::Random(low, high), span }) = &self.data {
-            let highest = match high.as_whole() {
-                Some(bound) if !element.scalar.is_float() => Value::Int(bound - 1),
-                _ => *high,
-            };
-            report_a_misfit(&[*low, highest], span);
+        if let Some(data) = &self.data {
+            reader.accept(&data.span, check_data(&data.value, element));
+        }
+        if let Some(expected) = &self.expected {
+            reader.accept(&expected.span, check_data(&expected.value, element));
+            let columns = element.as_struct().map(|own| own.columns()).unwrap_or_default();
+            if let Some(missing) = columns.iter().find(|column| expected.value.for_column(column).is_none()) {
+                reader.error::<()>(
+                    &expected.span,
+                    format!("there is no expected value for the field `{}`", missing.path),
+                );
+            }
         }
     }
+}
+
+fn check_data(data: &Data, element: &Type) -> Result<(), String> {
+    let columns = match (element, data) {
+        (Type::Plain(_), Data::Fields(_)) => {
+            return Err(format!("a table is for the fields of a struct, and {element} has none"));
+        }
+        (Type::Plain(plain), _) => return check_range(data, *plain),
+        (Type::Struct(own), _) => own.columns(),
+    };
+    if let Data::Fields(fields) = data
+        && let Some((stray, _)) = fields.iter().find(|(path, _)| !columns.iter().any(|column| column.lies_in(path)))
+    {
+        let paths: Vec<_> = columns.iter().map(|column| column.path.as_str()).collect();
+        return Err(format!("`{element}` has no field `{stray}`; it has {}", paths.join(", ")));
+    }
+    let check_column = |column: &Column| match data.for_column(column) {
+        Some(own) => check_range(own, column.element()).map_err(|cause| format!("field `{}`: {cause}", column.path)),
+        None => Ok(()),
+    };
+    columns.iter().try_for_each(check_column)
+}
+
+fn check_range(data: &Data, element: Element) -> Result<(), String> {
+    let Data::Random(low, high) = *data else { return Ok(()) };
+    let highest = match high.as_whole() {
+        Some(bound) if !element.scalar.is_float() => Value::Int(bound - 1),
+        _ => high,
+    };
+    element.encode(&[low])?;
+    element.encode(&[highest]).map(drop)
 }
 
 impl ContentsReader<'_> {
     pub fn read(&self, table: &Table) -> Contents {
         let data = [
             located(table, "file", |node| self.files(node)),
-            located(table, "range", |node| self.range(node)),
-            located(table, "generate", |node| self.formula(node)),
+            located(table, "range", |node| by_field(node, &|own| self.range(own))),
+            located(table, "generate", |node| by_field(node, &|own| self.formula(own)).map(with_other_fields_zero)),
         ];
         Contents {
             data: self.only_one(data, "`file`, `range` and `generate`"),
             is_constant: table.flag("constant"),
             fill: located(table, "fill", |node| self.reader.constant(node, self.constants)),
             expected: self.expected(table),
+            compare: table.get("compare").and_then(|node| self.reader.choice(node, "way to compare", &Compare::NAMED)),
             is_verified: table.flag("verify"),
             tolerance: self.tolerance(table),
         }
     }
 
-    pub fn expected(&self, table: &Table) -> Option<Data> {
+    pub fn expected(&self, table: &Table) -> Option<Located<Data>> {
         let given = [
             located(table, "expected", |node| self.files(node)),
-            located(table, "expected_value", |node| self.formula(node)),
+            located(table, "expected_value", |node| by_field(node, &|own| self.formula(own))),
         ];
-        self.only_one(given, "`expected` and `expected_value`").map(|expected| expected.value)
+        self.only_one(given, "`expected` and `expected_value`")
     }
 
     /// The key `tolerance` of `table`.
@@ -123,8 +159,16 @@ impl ContentsReader<'_> {
         first
     }
 
+    /// An array has a formula for each lane, and starts again after the last.
     fn formula(&self, node: &Node) -> Option<Data> {
-        self.formulas.term(self.reader, node, self.constants).map(Data::Formula)
+        let items = self.reader.up_to(node.one_or_many(), MAX_LISTED_LANES, "formulas in a list")?;
+        let mut lanes = all(items.iter().map(|lane| self.formulas.term(self.reader, lane, self.constants)))?;
+        let lane = Term::variable(Variable::Lane).binary(Binary::Modulo, Term::constant(lanes.len() as u64));
+        let mut formula = lanes.pop().or_else(|| self.reader.error(&node.span, "expected at least one formula"))?;
+        for (position, own) in lanes.into_iter().enumerate() {
+            formula = lane.clone().binary(Binary::Equal, Term::constant(position as u64)).select(own, formula);
+        }
+        Some(Data::Formula(formula))
     }
 
     fn files(&self, node: &Node) -> Option<Data> {
@@ -156,6 +200,29 @@ impl ContentsReader<'_> {
             ),
         }
     }
+}
+
+/// Reads data that may be a table with an entry for each field of a struct, and tables in it for inner structs.
+fn by_field(node: &Node, read: &dyn Fn(&Node) -> Option<Data>) -> Option<Data> {
+    let Content::Table(entries) = &node.content else { return read(node) };
+    let mut fields = Vec::new();
+    for (entry, data) in entries.iter().zip(all(entries.iter().map(|entry| by_field(&entry.value, read)))?) {
+        match data {
+            Data::Fields(inner) => {
+                fields.extend(inner.into_iter().map(|(path, own)| (format!("{}.{path}", entry.key), own)))
+            }
+            own => fields.push((entry.key.clone(), own)),
+        }
+    }
+    Some(Data::Fields(fields))
+}
+
+/// As in an initialiser in C, a field that is not named is zero.
+fn with_other_fields_zero(mut data: Data) -> Data {
+    if let Data::Fields(fields) = &mut data {
+        fields.push((String::new(), Data::Formula(Term::constant(0))));
+    }
+    data
 }
 
 fn located<T>(table: &Table, key: &'static str, read: impl Fn(&Node) -> Option<T>) -> Option<Located<T>> {

@@ -16,6 +16,7 @@ mod reuse;
 mod source;
 mod t1;
 mod tasks;
+mod types;
 
 use std::path::Path;
 use std::sync::Arc;

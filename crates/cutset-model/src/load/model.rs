@@ -8,6 +8,7 @@ use super::contents::ContentsReader;
 use super::formulas::Formulas;
 use super::kernel::Kernels;
 use super::limits::MAX_INPUT_SETS;
+use super::types::Types;
 use super::{attached, graph, quality, tasks};
 use crate::attachments::Attachments;
 use crate::data::Data;
@@ -37,7 +38,8 @@ fn read(reader: &Reader, root: &Node, overrides: &[Override], attachments: &Atta
     let mut constants = ModelConstants::read(reader, table.get("constants"), overrides);
     let formulas = Formulas::read(reader, table.get("formulas"));
     let qualities = table.get("quality");
-    let mut kernels = Kernels::new(reader, table.get("kernels"), &formulas, &attachments.sources);
+    let types = Types::read(reader, table.get("types"), &constants.scope);
+    let mut kernels = Kernels::new(reader, table.get("kernels"), &formulas, &types, &attachments.sources);
     let drafts = tasks::read(reader, table.get("tasks"), &mut constants, &mut kernels);
 
     let tuning = table.table("tuning");

@@ -91,7 +91,7 @@ impl PortReader<'_> {
         self.reader.hold(&argument.span, WEIGHT_OF_A_PORT + self.task.len() / BYTES_PER_VALUE)?;
         let layout = argument.whole.as_ref().and_then(Argument::as_buffer).map(|buffer| buffer.layout);
         let mut contents = argument.contents.clone();
-        if layout.as_ref().is_some_and(|layout| layout.element.scalar.is_float()) {
+        if layout.as_ref().is_some_and(|layout| layout.element.has_floats()) {
             contents.tolerance = contents.tolerance.or(kernel.tolerance);
         }
         let mut port = PortDraft { argument: argument.name, from: None, to: None, layout, contents };

@@ -18,7 +18,7 @@ fn quality(contents: ContentsReader, entry: &Entry, buffers: &[Buffer]) -> Optio
     let reader = contents.reader;
     let table = reader.table(&entry.value)?;
     let buffer = table.require("buffer").and_then(|node| output(contents, node, buffers));
-    let truth = contents.expected(&table);
+    let truth = contents.expected(&table).map(|expected| expected.value);
 
     let found = Term::variable(Variable::Found);
     let expected = Term::variable(Variable::Expected);
@@ -38,6 +38,9 @@ fn output(contents: ContentsReader, node: &Node, buffers: &[Buffer]) -> Option<B
     };
     if !buffers[position].is_output || buffers[position].layout.is_none() {
         return reader.advise(&span, format!("`{name}` is no kernel's output"), "give the buffer `output = true`");
+    }
+    if buffers[position].kernel_layout().element.as_struct().is_some() {
+        return reader.error(&span, format!("`{name}` holds structs, and a quality is of plain numbers"));
     }
     Some(BufferId(position))
 }

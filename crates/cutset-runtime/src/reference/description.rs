@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use cutset_model::data::{Data, Layout, Nudge, Tolerance};
+use cutset_model::data::{Check, Data, Layout, Nudge, Tolerance};
 use cutset_model::device::{Device, DeviceId};
 use cutset_model::model::{Buffer, BufferId, Model, TaskId};
 use cutset_plan::launch::Launch;
@@ -43,8 +43,8 @@ pub(super) struct ReferencePort {
 pub(crate) struct ReferenceBuffer {
     pub name: String,
     pub layout: Layout,
-    /// How far another run may differ. `None` if it is not verified.
-    pub tolerance: Option<Tolerance>,
+    /// How another run is compared with it. `None` if it is not verified.
+    pub check: Option<Check>,
     pub(super) source: Source,
     pub(super) is_output: bool,
     pub(super) expected: Option<ExpectedFrames>,
@@ -123,7 +123,7 @@ impl ReferenceRun {
 
     pub(crate) fn nudges(&self) -> Vec<Nudge> {
         let given = self.buffers.iter().filter(|buffer| !matches!(buffer.source, Source::Task));
-        Nudge::series(given.map(|buffer| buffer.layout.element.scalar))
+        Nudge::series(given.flat_map(|buffer| buffer.layout.element.scalars()))
     }
 
     pub(crate) fn failure(&self, TaskInFrame { task, frame }: TaskInFrame, cause: &dyn Display) -> RunError {
@@ -166,7 +166,7 @@ fn describe_buffers(
         ReferenceBuffer {
             name: buffer.name.clone(),
             layout: buffer.kernel_layout().clone(),
-            tolerance: tolerances[id.0],
+            check: buffer.check().zip(tolerances[id.0]).map(|(check, tolerance)| Check { tolerance, ..check }),
             source: source_of(buffer, given_for(id, inputs)),
             is_output: buffer.is_output,
             expected,
@@ -206,7 +206,7 @@ fn stated_frames(model: &Model, inputs: &[(BufferId, Data)]) -> u64 {
 /// Each task may differ from its reference by its tolerance, so along a path the relative tolerances of floats add up.
 fn accumulated_tolerances(model: &Model) -> Vec<Option<Tolerance>> {
     let mut tolerances: Vec<_> = model.buffers.iter().map(|buffer| buffer.tolerance).collect();
-    let is_float = |id: &BufferId| model[*id].kernel_layout().element.scalar.is_float();
+    let is_float = |id: &BufferId| model[*id].kernel_layout().element.has_floats();
     for task in &model.tasks {
         let inputs = task.ports.iter().filter_map(|port| port.from).filter(is_float);
         let computed = inputs.filter(|id| model[*id].writer.is_some());

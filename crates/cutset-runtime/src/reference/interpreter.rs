@@ -136,7 +136,7 @@ impl<'a> Interpreter<'a> {
     fn nudged(&self, history: &History, buffer: BufferId, mut contents: Vec<u8>) -> Contents {
         if let Some(nudge) = history.nudge {
             let stream = history.next_frame * self.run.buffers.len() as u64 + buffer.0 as u64;
-            nudge.apply(self.run.buffers[buffer.0].layout.element.scalar, &mut contents, stream);
+            nudge.apply_to(&self.run.buffers[buffer.0].layout.element, &mut contents, stream);
         }
         Rc::new(contents)
     }

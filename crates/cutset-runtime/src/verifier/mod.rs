@@ -1,24 +1,28 @@
 //! Records the reference run's outputs, and compares other runs with them.
 
 mod noise;
+mod outputs;
 mod records;
 
 use std::hash::BuildHasher;
 
 use cutset_model::data::{Comparison, Weakness};
 use noise::NudgedRuns;
+use outputs::{VerifiedOutput, all_parts, split, verified_outputs};
 pub(crate) use records::NoiseHandling;
 use records::Records;
 use rustc_hash::FxBuildHasher;
 
 use crate::error::RunError;
-use crate::reference::{History, Interpreter, ReferenceBuffer, ReferenceRun};
+use crate::reference::{History, Interpreter, ReferenceRun};
 
 /// For a run in which no frame repeats, the records take at most this.
 const MAX_RECORDED_BYTES: u64 = 1 << 30;
 
 pub(crate) struct Verifier<'a> {
-    outputs: Vec<Output<'a>>,
+    outputs: Vec<VerifiedOutput<'a>>,
+    /// One for each of the outputs' parts.
+    assessments: Vec<Assessment>,
     records: Records,
     noise: NoiseHandling,
     /// After so many frames the records start again.
@@ -28,8 +32,9 @@ pub(crate) struct Verifier<'a> {
     suspects_noise: bool,
 }
 
-struct Output<'a> {
-    buffer: &'a ReferenceBuffer,
+/// How much a comparison with one part of the reference can show.
+#[derive(Default)]
+struct Assessment {
     first_frame_hash: u64,
     /// What made its check weak, for as long as that holds of every frame.
     weakness: Option<Weakness>,
@@ -46,7 +51,8 @@ impl<'a> Verifier<'a> {
         noise: NoiseHandling,
         start_interpreter: impl FnOnce() -> Result<Interpreter<'b>, RunError>,
     ) -> Result<Self, RunError> {
-        let frame_bytes = records::frame_bytes(reference, noise);
+        let outputs = verified_outputs(reference);
+        let frame_bytes = records::frame_bytes(&outputs, noise);
         let (recorded_frames, compared_frames) = match input_cycle {
             _ if frame_bytes == 0 => (0, 0),
             // An expected frame past the cycle must be compared too.
@@ -59,8 +65,9 @@ impl<'a> Verifier<'a> {
             }
         };
         let mut verifier = Self {
-            outputs: reference.outputs().map(|buffer| Output { buffer, first_frame_hash: 0, weakness: None }).collect(),
-            records: Records::new(reference, noise, recorded_frames)?,
+            assessments: all_parts(&outputs).map(|_| Assessment::default()).collect(),
+            records: Records::new(&outputs, noise, recorded_frames)?,
+            outputs,
             noise,
             recorded_frames,
             compared_frames,
@@ -78,50 +85,54 @@ impl<'a> Verifier<'a> {
         let mut nudged_runs = (self.noise == NoiseHandling::Measured).then(|| NudgedRuns::of(reference));
         for frame in 0..self.recorded_frames {
             let values = interpreter.next_frame(&mut history)?;
-            let comparisons: Vec<_> =
-                self.outputs.iter().zip(&values).map(|(output, value)| comparison(output.buffer, value)).collect();
+            let numbers = split(&self.outputs, &values);
+            let parts = all_parts(&self.outputs).zip(&numbers);
+            let comparisons: Vec<_> = parts.map(|(part, own)| part.comparison(own, part.allowance(own))).collect();
             let noises = match &mut nudged_runs {
-                Some(runs) => runs.next_noises(&mut interpreter, &comparisons)?,
+                Some(runs) => runs.next_noises(&mut interpreter, &self.outputs, &comparisons)?,
                 None => vec![Vec::new(); comparisons.len()],
             };
-            for (output, comparison) in comparisons.iter().enumerate() {
-                let Some(comparison) = comparison else { continue };
-                self.assess(frame, output, comparison);
-                self.records.append(comparison, &noises[output])?;
+            for (part, comparison) in comparisons.iter().enumerate() {
+                self.assess(frame, part, comparison);
+                self.records.append(comparison, &noises[part])?;
             }
         }
         interpreter.finish()
     }
 
-    /// Notes how much a comparison with one output of the reference can show.
-    fn assess(&mut self, frame: u64, output: usize, comparison: &Comparison) {
-        let output = &mut self.outputs[output];
+    fn assess(&mut self, frame: u64, part: usize, comparison: &Comparison) {
+        let assessment = &mut self.assessments[part];
         if frame == 0 {
-            output.first_frame_hash = FxBuildHasher.hash_one(comparison.reference);
+            assessment.first_frame_hash = FxBuildHasher.hash_one(comparison.reference);
         } else if !self.frames_differ {
-            self.frames_differ = FxBuildHasher.hash_one(comparison.reference) != output.first_frame_hash;
+            self.frames_differ = FxBuildHasher.hash_one(comparison.reference) != assessment.first_frame_hash;
         }
-        if frame == 0 || output.weakness.is_some() {
-            output.weakness = Weakness::of(comparison.element, comparison.reference, &comparison.allowance);
+        if frame == 0 || assessment.weakness.is_some() {
+            assessment.weakness = Weakness::of(comparison.element, comparison.reference, &comparison.allowance);
         }
     }
 
     /// Fails if an output, by its number, differs from the reference's.
     pub fn check(&mut self, frame: u64, output: usize, found: &[u8]) -> Result<(), RunError> {
-        let buffer = self.outputs[output].buffer;
-        if buffer.tolerance.is_none() || frame >= self.compared_frames {
+        let Ok(verified) = self.outputs.binary_search_by_key(&output, |own| own.position) else { return Ok(()) };
+        if frame >= self.compared_frames {
             return Ok(());
         }
+        let VerifiedOutput { buffer, check, ref parts, first_part, .. } = self.outputs[verified];
         let record = frame % self.recorded_frames;
-        let Some(mismatch) = self.records.mismatch(record, output, found)? else { return Ok(()) };
-        // Any task on the way may have had large terms.
-        self.suspects_noise = mismatch.may_be_noise(|| f64::MAX) && self.noise == NoiseHandling::Ignored;
-        let reference = if record < buffer.expected_frames() { "the expected output" } else { "the reference run" };
-        Err(RunError::Failed(format!(
-            "frame {frame} differs from {reference} in `{}`: {mismatch}{}",
-            buffer.name,
-            mismatch.advice()
-        )))
+        for (number, (part, numbers)) in (first_part..).zip(parts.iter().zip(check.split(found))) {
+            let Some(mismatch) = self.records.mismatch(record, number, &numbers)? else { continue };
+            // Any task on the way may have had large terms.
+            self.suspects_noise = mismatch.may_be_noise(|| f64::MAX) && self.noise == NoiseHandling::Ignored;
+            let reference = if record < buffer.expected_frames() { "the expected output" } else { "the reference run" };
+            return Err(RunError::Failed(format!(
+                "frame {frame} differs from {reference} in `{}`: {}{}",
+                buffer.name,
+                part.describe(&mismatch),
+                mismatch.advice()
+            )));
+        }
+        Ok(())
     }
 
     /// The first so many frames of a run are compared.
@@ -139,15 +150,13 @@ impl<'a> Verifier<'a> {
         self.suspects_noise
     }
 
-    /// A warning for each output whose check was weak in every frame.
+    /// A warning for each output whose check was weak in every frame, and of a struct in every field.
     pub fn caveats(&self) -> Vec<String> {
-        self.outputs.iter().filter_map(|output| Some(output.weakness?.caveat(&output.buffer.name))).collect()
+        let caveat = |output: &VerifiedOutput| {
+            let own = &self.assessments[output.first_part..][..output.parts.len()];
+            let weakness = own.iter().map(|assessment| assessment.weakness).reduce(Option::and)??;
+            Some(weakness.caveat(&output.buffer.name))
+        };
+        self.outputs.iter().filter_map(caveat).collect()
     }
-}
-
-/// `None` if the buffer is not verified.
-fn comparison<'a>(buffer: &ReferenceBuffer, reference: &'a [u8]) -> Option<Comparison<'a>> {
-    let element = buffer.layout.element;
-    let allowance = buffer.tolerance?.allowance(element.scalar, reference);
-    Some(Comparison { element, reference, allowance, noise: None })
 }

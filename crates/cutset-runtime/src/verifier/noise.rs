@@ -2,8 +2,9 @@
 
 use cutset_model::data::{Comparison, NoiseProbe, Nudge};
 
+use super::outputs::{VerifiedOutput, split};
 use crate::error::RunError;
-use crate::reference::{Contents, History, Interpreter, ReferenceRun};
+use crate::reference::{History, Interpreter, ReferenceRun};
 
 /// The reference's kernels on the inputs as they are, and on nudged ones, frame by frame.
 pub(super) struct NudgedRuns {
@@ -22,28 +23,24 @@ impl NudgedRuns {
         Self { unnudged: History::of_kernels(None), nudged: reference.nudges().into_iter().map(run).collect() }
     }
 
-    /// For each output, the bytes of its noise in the next frame. An output without a comparison has none.
+    /// For each part of the outputs, the bytes of its noise in the next frame. Each part has a comparison.
     pub fn next_noises(
         &mut self,
         interpreter: &mut Interpreter,
-        comparisons: &[Option<Comparison>],
+        outputs: &[VerifiedOutput],
+        comparisons: &[Comparison],
     ) -> Result<Vec<Vec<u8>>, RunError> {
         let mut probes = Vec::new();
-        for (comparison, unnudged) in comparisons.iter().zip(interpreter.next_frame(&mut self.unnudged)?) {
-            let unnudged = Contents::unwrap_or_clone(unnudged);
-            probes.push(comparison.as_ref().map(|comparison| NoiseProbe::new(comparison, unnudged)));
+        for (comparison, unnudged) in
+            comparisons.iter().zip(split(outputs, &interpreter.next_frame(&mut self.unnudged)?))
+        {
+            probes.push(NoiseProbe::new(comparison, unnudged.into_owned()));
         }
         for NudgedRun { nudge, history } in &mut self.nudged {
-            for (probe, output) in probes.iter_mut().zip(interpreter.next_frame(history)?) {
-                if let Some(probe) = probe {
-                    probe.observe(*nudge, &output);
-                }
+            for (probe, numbers) in probes.iter_mut().zip(split(outputs, &interpreter.next_frame(history)?)) {
+                probe.observe(*nudge, &numbers);
             }
         }
-        let noise = |(probe, comparison): (Option<NoiseProbe>, &Option<Comparison>)| match (probe, comparison) {
-            (Some(probe), Some(comparison)) => probe.conclude(comparison.reference),
-            _ => Vec::new(),
-        };
-        Ok(probes.into_iter().zip(comparisons).map(noise).collect())
+        Ok(probes.iter().zip(comparisons).map(|(probe, comparison)| probe.conclude(comparison.reference)).collect())
     }
 }

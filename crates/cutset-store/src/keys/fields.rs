@@ -2,7 +2,7 @@
 //!
 //! Every pattern names all fields and variants, so that a new one does not compile until it has been given its place.
 
-use cutset_model::data::{Element, Scalar, Tolerance};
+use cutset_model::data::{Compare, Element, Field, Scalar, Struct, Tolerance, Type};
 use cutset_model::device::{Attribute, DeviceKind};
 use cutset_model::expr::{Binary, Fault, Shape, Term, Unary, Value, Variable};
 use cutset_model::kernel::{Access, Argument, Role, Step};
@@ -14,13 +14,14 @@ use crate::reference::Reference;
 
 /// One buffer argument in one input set, as a content key has it.
 pub struct PortOutline {
-    pub element: Element,
+    pub element: Type,
     pub is_read: bool,
     pub is_written: bool,
     /// The most that any one number may differ by, leaving out `each`. `None` if the port is not verified.
     pub widest_difference: Option<f64>,
     /// The tolerance's `each`.
     pub each: f64,
+    pub compare: Compare,
 }
 
 pub(super) fn argument(Argument { name, element: own, role }: &Argument) -> Json {
@@ -32,7 +33,7 @@ pub(super) fn argument(Argument { name, element: own, role }: &Argument) -> Json
         }
         Role::Buffer { access: how, shape } => json!({ "Buffer": { "access": access(*how), "shape": shape } }),
     };
-    json!({ "name": name, "element": element(*own), "role": role })
+    json!({ "name": name, "element": element(own), "role": role })
 }
 
 pub(super) fn step(Step { entry, global, local, is_rounded, local_memory, arguments }: &Step) -> Json {
@@ -54,7 +55,7 @@ pub(super) fn step_launch(StepLaunch { entry, global, local, local_memory: _, ar
             Passed::Bytes(bytes) => json!({ "Bytes": bytes }),
             Passed::Varying(lanes) => json!({ "Varying": list(lanes, term) }),
         };
-        json!([element(*own), passed])
+        json!([element(own), passed])
     };
     json!([entry, global, local, list(arguments, argument)])
 }
@@ -72,12 +73,24 @@ pub(super) fn tolerance(Tolerance { rel, abs, each, rounding }: Tolerance) -> Js
     written
 }
 
-pub(super) fn port(PortOutline { element: own, is_read, is_written, widest_difference, each }: &PortOutline) -> Json {
-    let mut written = vec![element(*own), json!(is_read), json!(is_written), json!(widest_difference)];
+pub(super) fn port(
+    PortOutline { element: own, is_read, is_written, widest_difference, each, compare: how }: &PortOutline,
+) -> Json {
+    let mut written = vec![element(own), json!(is_read), json!(is_written), json!(widest_difference)];
     if *each > 0.0 {
         written.push(json!(each));
     }
+    written.extend(compare(*how));
     Json::Array(written)
+}
+
+/// The default is left out.
+pub(super) fn compare(compare: Compare) -> Option<Json> {
+    match compare {
+        Compare::Each => None,
+        Compare::Sorted => Some(json!("sorted")),
+        Compare::Sum => Some(json!("sum")),
+    }
 }
 
 pub(super) fn reference(reference: &Reference) -> Json {
@@ -247,7 +260,16 @@ fn access(access: Access) -> &'static str {
     }
 }
 
-fn element(Element { scalar, lanes }: Element) -> Json {
+fn element(own: &Type) -> Json {
+    let Struct { name: _, fields, bytes, alignment: _ } = match own {
+        Type::Plain(plain) => return plain_element(*plain),
+        Type::Struct(own) => &**own,
+    };
+    let field = |Field { name, element: own, shape, offset }: &Field| json!([name, element(own), shape, offset]);
+    json!({ "fields": list(fields, field), "bytes": bytes })
+}
+
+fn plain_element(Element { scalar, lanes }: Element) -> Json {
     let scalar = match scalar {
         Scalar::I8 => "I8",
         Scalar::U8 => "U8",

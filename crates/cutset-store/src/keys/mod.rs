@@ -32,7 +32,9 @@ pub fn code(model: &Model, task: &Task, kernel: &Kernel) -> String {
     let derived = list(&kernel.derived, |derived| json!([derived.name, fields::term(&derived.term)]));
     let output = |id: BufferId| {
         let buffer = &model[id];
-        json!([buffer.fill.map(fields::value), buffer.tolerance.map(fields::tolerance)])
+        let mut written = vec![json!(buffer.fill.map(fields::value)), json!(buffer.tolerance.map(fields::tolerance))];
+        written.extend(fields::compare(buffer.compare));
+        json!(written)
     };
     let mut parts = vec![
         sources,

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use cutset_device::worker::PortData;
 use cutset_model::data::Data;
 use cutset_model::model::{Buffer, BufferId, TaskId, TaskPort};
 use cutset_model::units::format_bytes;
@@ -11,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::context::TuningContext;
 use super::expected::Expected;
-use super::task_data::{PortContents, RequiredOutput, TaskData};
+use super::task_data::{PortContents, TaskData};
 use super::upstream::outputs_of;
 use crate::error::{TuneError, check_stop};
 
@@ -67,7 +66,7 @@ impl<'a> Contents<'a> {
             let bytes = match buffer.data {
                 Some(_) => buffer.input(set, stop),
                 // A task without a kernel writes it.
-                None => buffer.generate(&Data::default_for(buffer.kernel_layout().element), set, stop),
+                None => buffer.generate(&Data::default_for(&buffer.kernel_layout().element), set, stop),
             };
             check_stop(stop)?;
             sets.push(Arc::from(bytes?));
@@ -100,7 +99,7 @@ impl<'a> Contents<'a> {
             let mut sets = produced.remove(&id).filter(|_| model[id].expected.is_none()).unwrap_or_default();
             for set in 0..model.input_sets {
                 if let Some(values) = self.stated(id, set)? {
-                    sets.push(Expected::stated(model[id].kernel_layout().element.scalar, values));
+                    sets.push(Expected::stated(&model[id].kernel_layout().element, values));
                 }
             }
             self.warn_of_unwritten_values(&model[id], &sets);
@@ -138,26 +137,14 @@ impl<'a> Contents<'a> {
 
     fn port_contents(&mut self, port: &TaskPort, set: usize, purpose: Purpose) -> Result<PortContents, TuneError> {
         let buffer = &self.context.model[port.buffer()];
-        let element = buffer.kernel_layout().element;
         let initial = match (port.from, purpose) {
             (Some(input), _) => self.values(input)?[set].clone(),
             (None, Purpose::Candidates) => self.poisons[&port.buffer()][set].clone(),
             (None, Purpose::Reference) => std::iter::repeat_n(0, buffer.bytes as usize).collect(),
         };
-        let required = match (port.to, buffer.tolerance, purpose) {
-            (Some(output), Some(tolerance), Purpose::Candidates) => {
-                Some(RequiredOutput { values: self.values[&output][set].clone(), tolerance })
-            }
-            _ => None,
-        };
-        let description = PortData {
-            name: port.argument.clone(),
-            element,
-            is_read: port.from.is_some(),
-            is_written: port.to.is_some(),
-            allowance: required.as_ref().map(|required| required.tolerance.allowance(element.scalar, &required.values)),
-        };
-        Ok(PortContents { description, initial, required })
+        let required =
+            port.to.filter(|_| purpose == Purpose::Candidates).map(|output| self.values[&output][set].clone());
+        Ok(PortContents::new(port, buffer, initial, required))
     }
 }
 

@@ -1,6 +1,6 @@
 //! From a reference's output to what every candidate must produce, and what its buffers hold beforehand.
 
-use cutset_model::data::{Comparison, Element, Scalar, Tolerance};
+use cutset_model::data::{Check, Element, Type};
 
 /// The reference runs twice. First its outputs are filled with this byte, which makes a NaN of any float.
 pub(super) const FIRST_POISON: u8 = 0xff;
@@ -22,87 +22,103 @@ pub(super) struct TwoRuns {
     pub second: Vec<u8>,
 }
 
+/// What the model says of one output.
+#[derive(Clone, Copy)]
+pub(super) struct Output<'a> {
+    pub element: &'a Type,
+    /// `None` if it is not verified.
+    pub check: Option<&'a Check>,
+    pub is_in_place: bool,
+}
+
 impl Expected {
     /// Takes values that the model states.
-    pub fn stated(scalar: Scalar, values: Vec<u8>) -> Self {
-        let mut poison: Vec<u8> = values.iter().map(|byte| !byte).collect();
-        if scalar.is_float() {
-            for (poison, value) in poison.chunks_exact_mut(scalar.bytes()).zip(values.chunks_exact(scalar.bytes())) {
-                poison.fill(if scalar.decode_float(value).is_nan() { SECOND_POISON } else { FIRST_POISON });
+    pub fn stated(element: &Type, values: Vec<u8>) -> Self {
+        let mut poison = values.clone();
+        element.edit_columns(&mut poison, |_, Element { scalar, .. }, numbers| {
+            for number in numbers.chunks_exact_mut(scalar.bytes()) {
+                if scalar.is_float() {
+                    number.fill(if scalar.decode_float(number).is_nan() { SECOND_POISON } else { FIRST_POISON });
+                } else {
+                    for byte in number {
+                        *byte = !*byte;
+                    }
+                }
             }
-        }
+        });
         Self { values, poison, unwritten: 0 }
     }
 
     /// Fails, with the reason, if the two runs show that the output is not the kernel's own work.
-    pub fn from_two_runs(
-        element: Element,
-        tolerance: Option<Tolerance>,
-        is_in_place: bool,
-        mut runs: TwoRuns,
-    ) -> Result<Self, String> {
-        let size = element.scalar.bytes();
+    pub fn from_two_runs(output: Output, mut runs: TwoRuns) -> Result<Self, String> {
+        let element = output.element;
         // A buffer that is updated in place holds its input, and is never poisoned.
-        let is_unwritten = if is_in_place { vec![false; runs.first.len() / size] } else { runs.clear_unwritten(size) };
-        if let Some(tolerance) = tolerance {
-            if !is_unwritten.contains(&false) {
+        let unwritten = if output.is_in_place { Unwritten::default() } else { Unwritten::in_both(element, &runs) };
+        unwritten.clear(element, &mut runs.first);
+        unwritten.clear(element, &mut runs.second);
+        if let Some(check) = output.check {
+            if !output.is_in_place && unwritten.count == check.layout.numbers() as usize {
                 return Err("the kernel writes nothing to it".into());
             }
-            let advice = "If the kernel reads it first, give it a `fill` or the access `read_write`";
-            compare_widely(element, tolerance, &runs.first, &runs.second)
-                .map_err(|mismatch| format!("two runs disagree: {mismatch}. {advice}"))?;
+            let advice = "If the kernel reads it first, give it a `fill` or the access `read_write`. \
+                          If atomics decide its order, give it `compare = \"sorted\"`";
+            let agreement = check.compare_widely(&runs.first, &runs.second);
+            agreement.map_err(|mismatch| format!("two runs disagree: {mismatch}. {advice}"))?;
         }
-        let mut expected = Self::stated(element.scalar, runs.first);
-        for (position, poison) in expected.poison.chunks_exact_mut(size).enumerate() {
-            if is_unwritten[position] {
-                poison.fill(0);
-                let is_padding = element.lanes == 3 && position % 4 == 3;
-                expected.unwritten += usize::from(!is_padding);
-            }
-        }
-        Ok(expected)
+        let values =
+            if element.as_struct().is_some() { element.with_zeroed_padding(&runs.first).into() } else { runs.first };
+        let mut expected = Self::stated(element, values);
+        unwritten.clear(element, &mut expected.poison);
+        Ok(Self { unwritten: unwritten.count, ..expected })
     }
 }
 
-impl TwoRuns {
-    /// Sets each number of `size` bytes that kept both poisons to 0, and returns which those are.
-    fn clear_unwritten(&mut self, size: usize) -> Vec<bool> {
+/// The numbers that kept both poisons.
+#[derive(Default)]
+struct Unwritten {
+    /// For each column, whether each of its numbers is one of them.
+    columns: Vec<Vec<bool>>,
+    /// The padding of vectors does not count.
+    count: usize,
+}
+
+impl Unwritten {
+    fn in_both(element: &Type, runs: &TwoRuns) -> Self {
         let holds = |number: &[u8], poison: u8| number.iter().all(|byte| *byte == poison);
-        let mut is_unwritten = vec![false; self.first.len() / size];
-        let numbers = self.first.chunks_exact_mut(size).zip(self.second.chunks_exact_mut(size));
-        for (position, (first, second)) in numbers.enumerate() {
-            if holds(first, FIRST_POISON) && holds(second, SECOND_POISON) {
-                first.fill(0);
-                second.fill(0);
-                is_unwritten[position] = true;
-            }
+        let mut unwritten = Self::default();
+        for ((own, first), (_, second)) in element.split(&runs.first).into_iter().zip(element.split(&runs.second)) {
+            let pairs = first.chunks_exact(own.scalar.bytes()).zip(second.chunks_exact(own.scalar.bytes()));
+            let column: Vec<_> =
+                pairs.map(|(first, second)| holds(first, FIRST_POISON) && holds(second, SECOND_POISON)).collect();
+            unwritten.count +=
+                (0..column.len()).filter(|position| column[*position] && !own.is_padding(*position)).count();
+            unwritten.columns.push(column);
         }
-        is_unwritten
+        unwritten
     }
-}
 
-/// Compares under the most that a tolerance can allow. A sum through atomics may differ by its rounding noise, which
-/// only a candidate's check measures.
-pub(super) fn compare_widely(
-    element: Element,
-    tolerance: Tolerance,
-    reference: &[u8],
-    found: &[u8],
-) -> Result<(), String> {
-    let allowance = tolerance.at_its_widest().allowance(element.scalar, reference);
-    match (Comparison { element, reference, allowance, noise: None }).check(found) {
-        Ok(_) => Ok(()),
-        Err(mismatch) => Err(mismatch.to_string()),
+    /// Sets them to 0.
+    fn clear(&self, element: &Type, contents: &mut [u8]) {
+        element.edit_columns(contents, |column, own, numbers| {
+            let flags = self.columns.get(column).into_iter().flatten();
+            for (number, _) in numbers.chunks_exact_mut(own.scalar.bytes()).zip(flags).filter(|(_, is_one)| **is_one) {
+                number.fill(0);
+            }
+        });
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use cutset_model::data::{Compare, Layout, Tolerance};
+
     use super::*;
 
     fn of_bytes(first: &[u8], second: &[u8]) -> Result<Expected, String> {
         let runs = TwoRuns { first: first.into(), second: second.into() };
-        Expected::from_two_runs(Element::from_name("u8").unwrap(), Some(Tolerance::default()), false, runs)
+        let layout = Layout { element: Type::BYTE, shape: vec![first.len() as u64] };
+        let check = Check { layout, compare: Compare::Each, tolerance: Tolerance::default() };
+        Expected::from_two_runs(Output { element: &Type::BYTE, check: Some(&check), is_in_place: false }, runs)
     }
 
     #[test]

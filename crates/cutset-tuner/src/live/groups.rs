@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use cutset_model::data::Scalar;
 use cutset_model::kernel::{Argument, Role};
 use cutset_model::model::TaskId;
 use cutset_store::keys;
@@ -39,7 +40,8 @@ fn size_key(context: &TuningContext, id: TaskId) -> String {
     let model = context.model;
     let task = &model[id];
     let is_scalar = |argument: &Argument| matches!(argument.role, Role::Scalar(_));
-    let is_count = |argument: &&Argument| is_scalar(argument) && !argument.element.scalar.is_float();
+    let is_count =
+        |argument: &&Argument| is_scalar(argument) && !argument.element.scalars().into_iter().all(Scalar::is_float);
     let first_instance = model.task_ids().find(|other| model[*other].location.span == task.location.span);
     let counts = keys::arguments(context.kernel(first_instance.unwrap_or(id)).arguments.iter().filter(is_count));
 

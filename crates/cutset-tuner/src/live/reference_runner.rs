@@ -17,7 +17,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::contents::{Contents, Produced, Purpose};
 use super::context::TuningContext;
-use super::expected::{Expected, FIRST_POISON, SECOND_POISON, TwoRuns, compare_widely};
+use super::expected::{Expected, FIRST_POISON, Output, SECOND_POISON, TwoRuns};
 use super::pool::WorkerPools;
 use super::setback::{Setback, killed_again};
 use super::target::Target;
@@ -166,11 +166,10 @@ impl<'a> ReferenceRunner<'a> {
         let model = self.context.model;
         for output in outputs_of(model, task) {
             let buffer = &model[output];
-            let Some(tolerance) = buffer.tolerance else { continue };
+            let Some(check) = buffer.check() else { continue };
             for (found, set) in produced.get(&output).into_iter().flatten().zip(0..) {
                 if let Some(stated) = self.contents.stated(output, set)?
-                    && let Err(mismatch) =
-                        compare_widely(buffer.kernel_layout().element, tolerance, &stated, &found.values)
+                    && let Err(mismatch) = check.compare_widely(&stated, &found.values)
                 {
                     let log = format!("in `{}`, {mismatch}", buffer.name);
                     return Ok(Some(Measurement::failed(Outcome::WrongOutput, log)));
@@ -191,9 +190,10 @@ fn expected_outputs(target: &Target, runs: Vec<TwoRuns>) -> Result<Produced, Set
     let written = model[target.task].ports.iter().filter_map(|port| Some((port, port.to?)));
     let mut outputs = Produced::default();
     for ((port, id), runs) in written.cycle().zip(runs) {
-        let is_in_place = port.from.is_some();
+        let check = model[id].check();
+        let element = &model[id].kernel_layout().element;
         let expected =
-            Expected::from_two_runs(model[id].kernel_layout().element, model[id].tolerance, is_in_place, runs)
+            Expected::from_two_runs(Output { element, check: check.as_ref(), is_in_place: port.from.is_some() }, runs)
                 .map_err(|cause| Setback::failed(Outcome::WrongOutput, format!("in `{}`, {cause}", port.argument)))?;
         outputs.entry(id).or_default().push(expected);
     }

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use cutset_device::worker::PortData;
-use cutset_model::data::{Tolerance, Weakness};
+use cutset_device::worker::{PortData, Requirement};
+use cutset_model::data::{Compare, Weakness};
 use cutset_model::device::Hardware;
 use cutset_model::kernel::Kernel;
+use cutset_model::model::{Buffer, TaskPort};
 use cutset_store::keys::{self, PortOutline};
 
 pub(super) struct TaskData {
@@ -20,12 +21,7 @@ pub(super) struct PortContents {
     /// What the port holds before a launch.
     pub initial: Arc<[u8]>,
     /// What it must hold afterwards, if it is verified.
-    pub required: Option<RequiredOutput>,
-}
-
-pub(super) struct RequiredOutput {
-    pub values: Arc<[u8]>,
-    pub tolerance: Tolerance,
+    required: Option<Arc<[u8]>>,
 }
 
 impl TaskData {
@@ -38,7 +34,7 @@ impl TaskData {
         let mut blobs = Vec::new();
         for port in self.sets.iter().flatten() {
             blobs.push(&*port.initial);
-            blobs.extend(port.required.as_ref().map(|required| &*required.values));
+            blobs.extend(port.required.as_deref());
         }
         blobs
     }
@@ -67,17 +63,45 @@ impl TaskData {
 }
 
 impl PortContents {
+    /// `output` is what the port must hold after a launch, if that is known.
+    pub fn new(port: &TaskPort, buffer: &Buffer, initial: Arc<[u8]>, output: Option<Arc<[u8]>>) -> Self {
+        let requirement = output.as_ref().zip(buffer.check()).map(|(values, check)| {
+            let parts = check.parts().into_iter().zip(check.split(values));
+            Requirement { allowances: parts.map(|(part, numbers)| part.allowance(&numbers)).collect(), check }
+        });
+        Self {
+            required: output.filter(|_| requirement.is_some()),
+            initial,
+            description: PortData {
+                name: port.argument.clone(),
+                element: buffer.kernel_layout().element.clone(),
+                is_read: port.from.is_some(),
+                is_written: port.to.is_some(),
+                requirement,
+            },
+        }
+    }
+
     fn outline(&self) -> PortOutline {
-        let PortData { element, is_read, is_written, .. } = self.description;
-        let mut outline = PortOutline { element, is_read, is_written, widest_difference: None, each: 0.0 };
-        if let Some(RequiredOutput { values, tolerance }) = &self.required {
-            outline.widest_difference = Some(tolerance.at_its_widest().allowance(element.scalar, values).stated(0.0));
-            outline.each = tolerance.each;
+        let PortData { element, is_read, is_written, requirement, .. } = self.description.clone();
+        let compare = Compare::Each;
+        let mut outline = PortOutline { element, is_read, is_written, widest_difference: None, each: 0.0, compare };
+        if let Some((Requirement { check, .. }, values)) = requirement.zip(self.required.as_ref()) {
+            let parts = check.parts().into_iter().zip(check.split(values));
+            let widest =
+                parts.map(|(part, numbers)| part.tolerance.at_its_widest().allowance(part.element.scalar, &numbers));
+            outline.widest_difference = Some(widest.map(|allowance| allowance.stated(0.0)).sum());
+            outline.each = check.tolerance.each;
+            outline.compare = check.compare;
         }
         outline
     }
 
+    /// A struct's check is weak only if that of every field is.
     fn weakness(&self) -> Option<Weakness> {
-        Weakness::of(self.description.element, &self.required.as_ref()?.values, &self.description.allowance?)
+        let Requirement { check, allowances } = self.description.requirement.as_ref()?;
+        let parts = check.parts().into_iter().zip(check.split(self.required.as_ref()?)).zip(allowances);
+        let weaknesses = parts.map(|((part, numbers), allowance)| Weakness::of(part.element, &numbers, allowance));
+        weaknesses.reduce(Option::and)?
     }
 }

@@ -1,5 +1,6 @@
 //! The comparison of a result with its reference: the one place that decides what "verified" means.
 
+mod check;
 mod magnitudes;
 mod noise;
 #[cfg(test)]
@@ -9,6 +10,7 @@ mod weakness;
 
 use std::fmt;
 
+pub use check::{Check, Compare, Part};
 pub use magnitudes::largest_magnitude;
 pub use noise::{Noise, NoiseProbe, Nudge};
 pub use tolerance::{Allowance, Tolerance};

@@ -9,7 +9,7 @@ use rand_pcg::Pcg64Mcg;
 
 use super::magnitudes::{BINADES, binade_of};
 use super::{Allowance, Comparison};
-use crate::data::Scalar;
+use crate::data::{Scalar, Type};
 
 /// A move counts only if it is this many times the move after a nudge in the last place. A threshold that flips, a
 /// hash and a race all move as far after either.
@@ -59,6 +59,13 @@ impl Nudge {
         let Some(step) = inputs.into_iter().filter_map(step_for).reduce(f64::max) else { return Vec::new() };
         let steps = [None, Some(step), Some(step), Some(step)];
         steps.into_iter().zip(0..).map(|(step, seed)| Self { step, seed }).collect()
+    }
+
+    /// As [`Self::apply`], for each column of a buffer.
+    pub fn apply_to(self, element: &Type, contents: &mut [u8], stream: u64) {
+        element.edit_columns(contents, |column, own, numbers| {
+            self.apply(own.scalar, numbers, stream ^ (column as u64) << 40);
+        });
     }
 
     /// `stream` tells the inputs and the frames apart, so that two equal buffers are nudged differently.

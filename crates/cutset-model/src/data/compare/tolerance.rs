@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::magnitudes::Magnitudes;
-use crate::data::Scalar;
+use crate::data::{Scalar, Type};
 
 /// The differences that a model allows in one buffer. The four parts add up.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -40,6 +40,24 @@ impl Tolerance {
             _ => 0.0,
         };
         Self { rounding, ..Self::default() }
+    }
+
+    /// The default of a struct is that of `f32`, which [`Self::of_a_field`] adapts.
+    pub fn default_for_type(element: &Type) -> Self {
+        match element {
+            Type::Plain(plain) => Self::default_for(plain.scalar),
+            Type::Struct(_) if element.has_floats() => Self::default_for(Scalar::F32),
+            Type::Struct(_) => Self::default(),
+        }
+    }
+
+    /// A struct's tolerance as it applies to one field. Beside floats, integers are exact.
+    pub(super) fn of_a_field(self, scalar: Scalar, is_beside_floats: bool) -> Self {
+        if is_beside_floats && !scalar.is_float() {
+            return Self::default();
+        }
+        let coarseness = Self::default_for(scalar).rounding / Self::default_for(Scalar::F32).rounding;
+        Self { rounding: self.rounding * coarseness, ..self }
     }
 
     pub fn allowance(self, scalar: Scalar, reference: &[u8]) -> Allowance {

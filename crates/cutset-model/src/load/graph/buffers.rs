@@ -3,11 +3,11 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::uses::{Uses, UsesByName};
-use crate::data::{Data, Layout, Tolerance};
+use crate::data::{Compare, Data, Layout, Tolerance};
 use crate::device::BothWays;
 use crate::diagnostic::{Diagnostic, did_you_mean, differ_only_in_number};
 use crate::document::{Entry, Node};
-use crate::expr::Term;
+use crate::expr::{Term, Value};
 use crate::load::buffer_name::BufferName;
 use crate::load::contents::{Contents, ContentsReader};
 use crate::load::tasks::times_by_device;
@@ -66,14 +66,19 @@ impl<'a> BufferReader<'a> {
 
         let is_written = uses.writer.is_some();
         let contents = settings.contents.or(if is_written { uses.as_output.clone() } else { uses.as_input.clone() });
-        let element = uses.layout.as_ref().map(|layout| layout.element);
+        let element = uses.layout.as_ref().map(|layout| &layout.element);
         if let Some(element) = element {
             contents.check_fit(reader, element);
         }
         let default_data =
             |element| if previous.is_some() { Data::Formula(Term::constant(0)) } else { Data::default_for(element) };
         let data = contents.data.map(|data| data.value).or(element.map(default_data));
-        let tolerance = contents.tolerance.or(element.map(|element| Tolerance::default_for(element.scalar)));
+        let tolerance = contents.tolerance.or(element.map(Tolerance::default_for_type));
+
+        // A partial sum that a configuration does not write must add nothing to the total.
+        let compare = contents.compare.unwrap_or_default();
+        let is_cleared = compare == Compare::Sum && !uses.is_updated_in_place;
+        let fill = contents.fill.map(|fill| fill.value).or(is_cleared.then_some(Value::Int(0)));
 
         let mut readers: Vec<_> = uses.readings.iter().map(|reading| self.ids[reading.draft]).collect();
         readers.sort();
@@ -89,8 +94,9 @@ impl<'a> BufferReader<'a> {
             is_constant: previous.is_none() && contents.is_constant == Some(true),
             previous,
             data: data.filter(|_| !is_written),
-            fill: contents.fill.map(|fill| fill.value),
-            expected: contents.expected,
+            fill,
+            expected: contents.expected.map(|expected| expected.value),
+            compare,
             tolerance: tolerance.filter(|_| contents.is_verified != Some(false)),
             copy_times: settings.copy_times,
         })

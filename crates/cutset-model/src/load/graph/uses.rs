@@ -22,6 +22,8 @@ pub(super) struct Uses {
     /// The task whose kernel gave the layout.
     layout_from: usize,
     pub writer: Option<usize>,
+    /// Whether its writer starts from another buffer's contents.
+    pub is_updated_in_place: bool,
     pub readings: Vec<Reading>,
     pub as_input: Contents,
     pub as_output: Contents,
@@ -68,6 +70,7 @@ impl Gathering<'_> {
         let uses = self.mention(draft, port, buffer);
         let Some(earlier) = uses.writer else {
             uses.writer = Some(draft);
+            uses.is_updated_in_place = port.from.is_some();
             uses.as_output = port.contents.output_side();
             return;
         };

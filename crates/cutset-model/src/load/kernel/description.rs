@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::arguments::{self, ArgumentDraft};
+use super::arguments::{ArgumentDraft, ArgumentReader};
 use super::parameters::{self, Parameters};
 use super::sources::Sources;
 use super::{macros, metrics, signature, steps};
@@ -14,6 +14,7 @@ use crate::kernel::{Argument, Kernel};
 use crate::load::contents::ContentsReader;
 use crate::load::limits::MAX_CONSTRAINTS;
 use crate::load::source;
+use crate::load::types::Types;
 use crate::reader::{Reader, all};
 use crate::space::{Origin, Rule};
 
@@ -37,6 +38,7 @@ pub(super) struct Description<'a> {
     pub entry: &'a Entry,
     pub role: Role,
     pub contents: ContentsReader<'a>,
+    pub types: &'a Types<'a>,
     pub parameters: Option<Parameters>,
     pub reference: Option<Arc<Kernel>>,
     /// Whether to compare the kernel with its source, which other constants would not change.
@@ -45,7 +47,7 @@ pub(super) struct Description<'a> {
 
 impl Description<'_> {
     pub fn read(self, sources: &mut Sources) -> Option<KernelDraft> {
-        let Self { entry, role, contents, parameters, reference, is_first_use } = self;
+        let Self { entry, role, contents, types, parameters, reference, is_first_use } = self;
         let reader = contents.reader;
         let table = reader.table(&entry.value)?;
         let is_space_only = table.flag("space_only").unwrap_or(false);
@@ -58,7 +60,8 @@ impl Description<'_> {
         let baseline = table.get("baseline").and_then(|node| parameters.as_ref()?.baseline(reader, node));
         let metrics = metrics::read(reader, table.get("metrics"), &scope);
 
-        let arguments = arguments::read(contents, table.get("args"), &scope);
+        let values = parameters.as_ref().map(|parameters| &*parameters.list);
+        let arguments = ArgumentReader { contents, types, scope: &scope, parameters: values }.read(table.get("args"));
         let steps = steps::read(reader, &table, &entry.key, &arguments, &scope, is_space_only);
         let iterations = steps::iterations(reader, table.get("iterations"), steps.as_deref(), &scope);
         let swaps = steps::swaps(reader, table.get("swap"), &arguments);

@@ -5,6 +5,8 @@ mod description;
 mod macros;
 mod metrics;
 mod parameters;
+mod scalars;
+mod shape;
 mod signature;
 mod sources;
 mod steps;
@@ -27,6 +29,7 @@ use super::contents::ContentsReader;
 use super::formulas::Formulas;
 use super::limits::{MAX_KERNELS, WEIGHT_OF_A_STEP};
 use super::reuse::Reusable;
+use super::types::Types;
 use crate::document::{Entry, Node};
 use crate::expr::{Scope, Shape, Term, Variable};
 use crate::kernel::Kernel;
@@ -39,6 +42,7 @@ const VALUES_PER_STEP: usize = 8;
 pub(super) struct Kernels<'a> {
     reader: &'a Reader,
     formulas: &'a Formulas<'a>,
+    types: &'a Types<'a>,
     entries: IndexMap<&'a str, &'a Entry>,
     sources: Sources<'a>,
     /// What is kept of each kernel that has been read.
@@ -71,12 +75,14 @@ impl<'a> Kernels<'a> {
         reader: &'a Reader,
         node: Option<&'a Node>,
         formulas: &'a Formulas<'a>,
+        types: &'a Types<'a>,
         attached: &'a BTreeMap<PathBuf, String>,
     ) -> Self {
         let entries = reader.entries_up_to(node, MAX_KERNELS, "kernels").unwrap_or_default();
         Self {
             reader,
             formulas,
+            types,
             entries: entries.iter().map(|entry| (entry.key.as_str(), entry)).collect(),
             sources: Sources::new(reader, attached),
             kept: IndexMap::new(),
@@ -156,6 +162,7 @@ impl<'a> Kernels<'a> {
             entry,
             role,
             contents: ContentsReader { reader, constants: &constants.scope, formulas: self.formulas },
+            types: self.types,
             parameters,
             reference,
             is_first_use,

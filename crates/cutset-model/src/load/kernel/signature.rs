@@ -91,7 +91,7 @@ fn wrong_order(entry: &str, declared: &[Declaration], given: &[&Argument]) -> Op
 
 /// `takes` says that the function takes an array of `declared`.
 fn wrong_element(takes: &str, declared: Element, given: &Argument) -> Option<Diagnostic> {
-    let element = given.element;
+    let element = given.element.as_plain()?;
     let packed = Element { lanes: 1, ..element };
     let padded = Element { lanes: 3, ..element };
     let has_packed_triples = matches!(&given.role, Role::Buffer { shape, .. } if shape.last() == Some(&3));

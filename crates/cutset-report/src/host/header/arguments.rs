@@ -1,6 +1,6 @@
 //! One argument of one launch as a `cutset_argument`.
 
-use cutset_model::data::Element;
+use cutset_model::data::{Scalar, Type};
 use cutset_model::expr::{Term, Variable};
 use cutset_plan::launch::{Launch, LaunchArgument, Passed, encode_scalar};
 
@@ -19,10 +19,12 @@ struct ScalarValues {
 
 /// Defines the array `name` if the argument has values, and returns the struct's initialiser.
 pub(super) fn argument(definitions: &mut Definitions, name: &str, launch: &Launch, own: &LaunchArgument) -> String {
-    let element = own.element;
+    let element = &own.element;
+    // A struct is given as its bytes.
+    let number = element.as_plain().map_or(Scalar::U8, |plain| plain.scalar);
     let mut scalar = |ScalarValues { bytes, is_complete }| {
         let kind = if is_complete { "CUTSET_SCALAR" } else { "CUTSET_HOST_SCALAR" };
-        let values = definitions.numbers(element.scalar, name, &bytes).pointer;
+        let values = definitions.numbers(number, name, &bytes).pointer;
         format!("{kind}, {}, {values}, {}, 0, 0, 0", element.bytes(), bytes.len() / element.bytes())
     };
     let other_fields = match &own.passed {
@@ -38,7 +40,7 @@ pub(super) fn argument(definitions: &mut Definitions, name: &str, launch: &Launc
     braced(&[&literal(&own.name), &literal(&element.c_name()), &other_fields])
 }
 
-fn varying_values(element: Element, lanes: &[Term], iterations: u64) -> ScalarValues {
+fn varying_values(element: &Type, lanes: &[Term], iterations: u64) -> ScalarValues {
     let reads = |variable| lanes.iter().any(|lane| lane.reads(variable));
     let count = if reads(Variable::Iteration) { iterations } else { 1 };
     let is_listable = count * element.bytes() as u64 <= MAX_LIST_BYTES;
@@ -52,7 +54,7 @@ fn varying_values(element: Element, lanes: &[Term], iterations: u64) -> ScalarVa
 }
 
 /// Returns `None` if an iteration has no value, which only a replayed configuration can have got away with.
-fn first_values(element: Element, lanes: &[Term], iterations: u64) -> Option<Vec<u8>> {
+fn first_values(element: &Type, lanes: &[Term], iterations: u64) -> Option<Vec<u8>> {
     let mut all = Vec::new();
     let mut one = Vec::new();
     for iteration in 0..iterations {

@@ -16,6 +16,9 @@ pub enum DeviceError {
     /// The built kernel is past a limit of the device.
     #[error("{0}")]
     Infeasible(String),
+    /// A size or a scalar has no usable value on this data, so its step was not launched.
+    #[error("{0}")]
+    Refused(String),
     /// The driver failed. After this, nothing in the context can be trusted.
     #[error("{0}")]
     Driver(String),

@@ -7,14 +7,18 @@
 pub mod backend;
 mod clock;
 mod error;
+pub mod host;
 pub mod lock;
 pub mod machine;
+pub mod native;
 mod notice;
 pub mod opencl;
 pub mod process;
+pub mod rounds;
 mod runnable;
 pub mod simulated;
 mod struct_layout;
+mod system;
 pub mod worker;
 
 use std::sync::Arc;
@@ -23,9 +27,9 @@ pub use backend::{Backend, Driver};
 pub use clock::Clock;
 pub use error::DeviceError;
 pub use notice::Notice;
-pub use runnable::Runnable;
+pub use runnable::{Runnable, Turn};
 
 /// The driver that reaches this machine's devices.
 pub fn system_driver() -> Arc<dyn Driver> {
-    Arc::new(opencl::OpenCl)
+    Arc::new(system::System)
 }

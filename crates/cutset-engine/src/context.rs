@@ -16,6 +16,7 @@ use parking_lot::Mutex;
 use crate::event::{Event, Warning};
 use crate::failure::Failure;
 use crate::options::Options;
+use crate::pipes::PipeCopies;
 use crate::source::ModelSource;
 use crate::time_limit::TimeLimit;
 
@@ -35,6 +36,7 @@ pub struct Context<'a> {
     pub observer: &'a Observer,
     /// The warnings so far, since many workers and steps may have the same one to give.
     pub warned: Mutex<HashSet<String>>,
+    pub pipes: PipeCopies,
 }
 
 impl Context<'_> {

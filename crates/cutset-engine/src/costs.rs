@@ -1,16 +1,18 @@
 //! From a tuned model to its cost graph and its account of memory, which are all that the mapper sees.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use cutset_mapper::Footprint;
 use cutset_model::device::{Device, Limits};
-use cutset_model::model::Buffer;
+use cutset_model::model::{Buffer, Loop, Model};
 use cutset_model::units::Nanos;
 use cutset_plan::cost_graph::{Cost, CostBuffer, CostDevice, CostGraph, CostTask};
-use cutset_plan::ids::{DeviceId, PerDevice, PerTask, TaskId};
+use cutset_plan::ids::{DeviceId, PerDevice, PerTask, TaskId, filled};
 use cutset_plan::launch::Launch;
 use cutset_plan::plan::Flow;
 use cutset_plan::{MemoryAccount, PrivateMemory};
+use cutset_tuner::LoopTime;
 
 use crate::failure::Failure;
 use crate::tune::TunedProject;
@@ -49,12 +51,19 @@ impl Costs {
             private_buffers.push(own_buffers);
         }
 
+        for position in 0..model.loops.len() {
+            share_time_of_loop(tuned, position, &mut tasks);
+        }
+
         let devices = project.devices.iter().map(cost_device).collect();
         let buffers = model.buffers.iter().map(|buffer| cost_buffer(tuned, buffer)).collect();
         let mut isolated = CostGraph::new(&model.name, "ns", devices, tasks, buffers);
         isolated.together = model.together.clone();
         let memory = MemoryAccount::new(model, &project.devices, flow, private_buffers);
         memory.write_lower_bound(&mut isolated);
+        for own in &model.loops {
+            isolated.buffers.extend(order_of_loop(model, own, project.devices.len()));
+        }
         Ok(Self { isolated, memory: Arc::new(memory), flow })
     }
 
@@ -63,6 +72,49 @@ impl Costs {
         let memory = self.memory.clone();
         Arc::new(move |stages| memory.footprint(stages))
     }
+}
+
+/// Replaces the times of one round with shares of what the whole loop takes.
+fn share_time_of_loop(tuned: &TunedProject, position: usize, tasks: &mut PerTask<CostTask>) {
+    let members = &tuned.project.model.loops[position].tasks;
+    for device in tuned.project.device_ids() {
+        let one_round: Cost = members.iter().filter_map(|task| tasks[*task].time[device]).sum();
+        let whole = tuned.loop_times.get(&(position, device));
+        for &task in members {
+            let share =
+                |(own, whole): (Cost, &LoopTime)| (own as f64 / one_round.max(1) as f64 * whole.time as f64) as Cost;
+            tasks[task].time[device] = tasks[task].time[device].zip(whole).map(share);
+        }
+    }
+}
+
+/// A cost graph has no loops. These free buffers put a loop's tasks in a row, and all that reads from it after them.
+fn order_of_loop(model: &Model, own: &Loop, devices: usize) -> Vec<CostBuffer> {
+    let readers_of = |task: TaskId| {
+        let outputs = model[task].ports.iter().filter_map(|port| port.to);
+        outputs.flat_map(|output| model[output].readers.iter().copied()).collect::<BTreeSet<_>>()
+    };
+    let later: BTreeSet<_> =
+        own.tasks.iter().flat_map(|task| readers_of(*task)).filter(|task| !own.tasks.contains(task)).collect();
+    let mut buffers = Vec::new();
+    for (position, &task) in own.tasks.iter().enumerate() {
+        let followers = own.tasks.get(position + 1).map_or_else(|| later.clone(), |next| BTreeSet::from([*next]));
+        let consumers: Vec<_> = followers.difference(&readers_of(task)).copied().collect();
+        if !consumers.is_empty() {
+            let name = format!("after {} in {}", model[task].name, own.name);
+            let free = filled(0, devices);
+            buffers.push(CostBuffer {
+                name,
+                producer: Some(task),
+                consumers,
+                h2d: free.clone(),
+                d2h: free,
+                output: false,
+                bytes: 0,
+            });
+        }
+    }
+    buffers
 }
 
 /// The launch that tuning chose, if it measured one.

@@ -125,6 +125,7 @@ impl Session {
             time_limit: TimeLimit::new(self.options.map.time_limit),
             observer: &self.observer,
             warned: Default::default(),
+            pipes: Default::default(),
         })
     }
 

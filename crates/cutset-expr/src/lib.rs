@@ -43,4 +43,4 @@ pub use scope::Scope;
 pub use spelling::did_you_mean;
 pub use term::{Shape, Term};
 pub use value::Value;
-pub use variable::{Attribute, Variable};
+pub use variable::{Attribute, Stored, Variable};

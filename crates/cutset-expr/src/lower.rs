@@ -17,6 +17,7 @@ use crate::spelling::did_you_mean;
 use crate::syntax::{Clause, Form, Relation, Syntax, Target};
 use crate::term::Term;
 use crate::value::Value;
+use crate::variable::{Stored, Variable};
 
 /// Looking for a near miss takes time, so one expression reports no more unknown names than this.
 const MAX_UNKNOWN_NAMES: usize = 20;
@@ -115,9 +116,31 @@ impl<'a> Lowering<'a> {
     }
 
     fn index(&mut self, list: &Syntax<'a>, index: &Syntax<'a>) -> Attempt<Lowered> {
+        if let Form::Name(name) = list.form
+            && self.names_a_buffer(name)
+        {
+            return self.stored(name, index);
+        }
         let list = self.lower(list)?;
         let position = self.lower(index)?;
         self.at(&index.span).index(&list, &position)
+    }
+
+    fn names_a_buffer(&self, name: &str) -> bool {
+        let is_local = self.locals.iter().any(|(local, _)| *local == name);
+        self.names.sees_buffers && !is_local && matches!(self.names.resolve(name), Resolved::Unknown)
+    }
+
+    fn stored(&mut self, buffer: &str, index: &Syntax<'a>) -> Attempt<Lowered> {
+        let position = match self.lower(index)? {
+            Lowered::Known(value) => value.as_whole().and_then(|whole| u32::try_from(whole).ok()),
+            _ => None,
+        };
+        let Some(position) = position else {
+            let message = format!("`{buffer}` is no list; as a buffer, it takes a constant index from 0 up");
+            return Err(Halt::mistake(&index.span, message));
+        };
+        Ok(Lowered::Varying(Term::variable(Variable::Stored(Stored::new(buffer, position)))))
     }
 
     fn sequence(&mut self, kind: SequenceKind, items: &[Syntax<'a>], span: &Span) -> Attempt<Lowered> {

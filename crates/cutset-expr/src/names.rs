@@ -13,6 +13,8 @@ use crate::variable::{Attribute, Variable};
 pub(crate) struct Names {
     layers: Vec<Arc<Layer>>,
     pub sees_device: bool,
+    /// Whether a name that has an index and no meaning stands for a buffer.
+    pub sees_buffers: bool,
 }
 
 /// What each name means. `None` stands for a definition that failed.
@@ -36,7 +38,7 @@ impl Names {
     /// The layers that were added to `old_base` to make these, laid over `new_base`.
     pub fn rebased(&self, old_base: &Self, new_base: &Self) -> Self {
         let added = &self.layers[old_base.layers.len()..];
-        Self { layers: [&new_base.layers, added].concat(), sees_device: self.sees_device }
+        Self { layers: [&new_base.layers, added].concat(), ..*self }
     }
 
     pub fn resolve(&self, name: &str) -> Resolved {

@@ -41,9 +41,20 @@ impl Scope {
         scope
     }
 
+    /// As [`Self::with`], unless `name` has a meaning already.
+    pub fn with_default(&self, name: &str, term: Term) -> Self {
+        if self.contains(name) { self.clone() } else { self.with(name, term) }
+    }
+
     /// Adds `device.local_memory` and the other attributes.
     pub fn with_device(mut self) -> Self {
         self.names.sees_device = true;
+        self
+    }
+
+    /// Lets `count[0]` stand for a number in a buffer, if `count` has no other meaning.
+    pub fn with_buffers(mut self) -> Self {
+        self.names.sees_buffers = true;
         self
     }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::fault::{Evaluated, Fault};
 use crate::operator::{Binary, Unary};
 use crate::value::Value;
-use crate::variable::Variable;
+use crate::variable::{Stored, Variable};
 
 /// A compiled scalar expression. Cloning is cheap.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -134,6 +134,25 @@ impl Term {
 
     pub fn reads(&self, variable: Variable) -> bool {
         self.any(&|shape| *shape == Shape::Variable(variable))
+    }
+
+    /// The numbers in buffers that it reads, each once.
+    pub fn stored(&self) -> Vec<Stored> {
+        let mut found = Vec::new();
+        self.gather_stored(&mut found);
+        found
+    }
+
+    fn gather_stored(&self, found: &mut Vec<Stored>) {
+        match self.shape() {
+            Shape::Variable(Variable::Stored(number)) if !found.contains(number) => found.push(*number),
+            Shape::Constant(_) | Shape::Variable(_) => {}
+            Shape::Unary(_, operand) => operand.gather_stored(found),
+            Shape::Binary(_, left, right) => {
+                left.gather_stored(found);
+                right.gather_stored(found);
+            }
+        }
     }
 
     /// The operands of the outermost `and`s, from left to right.

@@ -1,6 +1,10 @@
 //! What a term can read. The caller of [`Term::evaluate`](crate::Term::evaluate) supplies the values.
 
-use serde::{Deserialize, Serialize};
+use std::fmt;
+
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::value::Value;
 
 /// Something that a term reads, and that is not known when the model is loaded.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -24,6 +28,38 @@ pub enum Variable {
     Expected,
     /// A measured metric, by its position in the list of those.
     Metric(usize),
+    Stored(Stored),
+}
+
+/// A number in a buffer on the device, as in `count[0]`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+pub struct Stored {
+    pub buffer: &'static str,
+    pub index: u32,
+}
+
+impl<'de> Deserialize<'de> for Stored {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        struct Written {
+            buffer: String,
+            index: u32,
+        }
+        let Written { buffer, index } = Written::deserialize(deserializer)?;
+        Ok(Self::new(&buffer, index))
+    }
+}
+
+impl Stored {
+    pub fn new(buffer: &str, index: u32) -> Self {
+        Self { buffer: Value::string(buffer).as_str().expect("it was made of a string"), index }
+    }
+}
+
+impl fmt::Display for Stored {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}[{}]", self.buffer, self.index)
+    }
 }
 
 /// What an expression can read as `device.NAME`.

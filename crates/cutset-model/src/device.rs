@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 pub use crate::expr::Attribute;
 use crate::expr::Value;
 pub use crate::id::DeviceId;
+use crate::image::{Image, ImageLimits};
 use crate::units::Nanos;
 
 /// A device of a platform, under the name that the user knows it by.
@@ -59,6 +60,9 @@ pub struct Limits {
     pub global_memory: u64,
     pub fp64: bool,
     pub fp16: bool,
+    /// Asking takes a context, so only a model with images does. While it is `None`, any image is allowed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub images: Option<ImageLimits>,
 }
 
 /// How another process finds the same device.
@@ -103,6 +107,12 @@ impl Device {
         Self { name: name.to_owned(), context: name.to_owned(), hardware, address: None, links: BothWays::default() }
     }
 
+    /// The device that runs native functions if a platform has no CPU.
+    pub fn host(hardware: Hardware) -> Self {
+        let address = Some(Address { index: 0, partition: Vec::new(), part: 0 });
+        Self { hardware, address, ..Self::imaginary(Hardware::HOST_PLATFORM) }
+    }
+
     pub(crate) fn attribute(&self, attribute: Attribute) -> Value {
         let limits = &self.hardware.limits;
         match attribute {
@@ -129,9 +139,22 @@ impl Device {
     pub fn is_cpu(&self) -> bool {
         self.hardware.kind == DeviceKind::Cpu
     }
+
+    /// How it keeps a buffer that the model has as `image`. Without that format, it keeps the plain bytes.
+    pub fn storage(&self, image: Option<Image>) -> Option<Image> {
+        image.filter(|image| self.hardware.limits.images.as_ref().is_none_or(|limits| limits.allow(*image)))
+    }
 }
 
 impl Hardware {
+    /// The `platform` of the CPU as it is reached without any driver.
+    pub const HOST_PLATFORM: &str = "host";
+
+    /// Whether it runs native functions only.
+    pub fn is_host(&self) -> bool {
+        self.platform == Self::HOST_PLATFORM
+    }
+
     /// Devices of one identity share their measurements. A sub-device has its parent's name, hence the units.
     ///
     /// The store's keys hold this text, so it never changes for the same device.
@@ -159,7 +182,7 @@ impl Hardware {
 
 impl Limits {
     pub const UNLIMITED: u64 = i64::MAX as u64;
-    const NONE: Self = Self {
+    pub const NONE: Self = Self {
         max_work_group_size: Self::UNLIMITED,
         max_work_item_sizes: [Self::UNLIMITED; 3],
         local_memory: Self::UNLIMITED,
@@ -168,6 +191,7 @@ impl Limits {
         global_memory: Self::UNLIMITED,
         fp64: true,
         fp16: true,
+        images: None,
     };
 }
 

@@ -1,14 +1,17 @@
 //! A kernel as one task uses it: every constant is already a number.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use serde::Serialize;
+use indexmap::IndexSet;
+use serde::{Deserialize, Serialize};
 
 use crate::data::{Layout, Type};
 use crate::device::DeviceKind;
 use crate::diagnostic::Location;
-use crate::expr::{Scope, Term, Value, Variable};
+use crate::expr::{Scope, Shape, Stored, Term, Value, Variable};
+use crate::image::{Image, Sampler};
 use crate::metric::Metric;
 use crate::space::{Parameter, Rule, Settings, named};
 
@@ -40,7 +43,7 @@ pub struct Kernel {
 }
 
 /// A macro whose value is worked out from the parameters.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Derived {
     pub name: String,
     pub term: Term,
@@ -53,7 +56,26 @@ pub struct KernelSource {
     /// The text, with its includes expanded.
     pub text: Arc<str>,
     pub includes: IncludePaths,
+    /// The kernel's options as far as they suit this language, and then its own.
+    pub options: Vec<String>,
+    /// The one function that replaces those of the kernel's steps.
+    pub entry: Option<String>,
+    /// `None` for OpenCL C.
+    pub native: Option<Toolchain>,
     pub(crate) in_constant_memory: Vec<ConstantArgument>,
+}
+
+/// How the system's compiler builds a native source.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Toolchain {
+    pub is_cpp: bool,
+    /// A command, which may have several words.
+    pub compiler: String,
+    pub libraries: Vec<String>,
+    /// The model's folder, which paths in the options start from.
+    pub folder: PathBuf,
+    /// Where the compiler finds an include that cutset has not expanded.
+    pub include_folders: Vec<PathBuf>,
 }
 
 /// What a compiler must be told, if it is to expand a source's includes itself.
@@ -88,14 +110,19 @@ pub struct SwappedArguments {
     pub written: usize,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone)]
 pub struct Argument {
     pub name: String,
+    /// For an image it is the pixel. A sampler and a null pointer have bytes.
     pub element: Type,
     pub role: Role,
+    /// Only a buffer or scratch can be an image.
+    pub image: Option<Image>,
+    /// The largest number that a scalar may take from a buffer.
+    pub max: Option<Value>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Role {
     /// One term for each number, or one for all.
     Scalar(Vec<Term>),
@@ -110,23 +137,29 @@ pub enum Role {
         access: Access,
         shape: Vec<u64>,
     },
+    Sampler(Sampler),
+    Null,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Access {
     Read,
     Write,
     ReadWrite,
 }
 
-/// One launch of one `__kernel` function.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+/// One launch of a `__kernel` function, or one call of a native one.
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Step {
     pub entry: String,
-    /// Already rounded up, if the model asks for that.
+    /// Already rounded up, if the model asks for that. A native function has no sizes.
     pub global: Vec<Term>,
     /// Empty if the driver chooses.
     pub local: Vec<Term>,
+    /// Empty if there is none.
+    pub offset: Vec<Term>,
+    /// The macros that only this step is built with.
+    pub derived: Vec<Derived>,
     pub is_rounded: bool,
     /// Bytes of `__local` arrays that the source declares.
     pub local_memory: Option<Term>,
@@ -145,11 +178,54 @@ impl Kernel {
         let of_arguments = self.arguments.iter().flat_map(|argument| match &argument.role {
             Role::Scalar(lanes) => &lanes[..],
             Role::Local(elements) | Role::Scratch { elements, .. } => std::slice::from_ref(elements),
-            Role::Buffer { .. } => &[],
+            Role::Buffer { .. } | Role::Sampler(_) | Role::Null => &[],
         });
-        let of_steps = self.steps.iter().flat_map(|step| step.global.iter().chain(&step.local));
-        let derived = self.derived.iter().map(|derived| &derived.term);
+        let of_steps = self.steps.iter().flat_map(Step::sizes);
+        let derived = self.all_derived().map(|derived| &derived.term);
         derived.chain(of_arguments).chain(of_steps).chain([&self.iterations])
+    }
+
+    /// Its own derived values, and those of its steps.
+    pub(crate) fn all_derived(&self) -> impl Iterator<Item = &Derived> {
+        self.derived.iter().chain(self.steps.iter().flat_map(|step| &step.derived))
+    }
+
+    /// The numbers in buffers that its sizes and scalars read.
+    pub fn stored(&self) -> Vec<Stored> {
+        let numbers: IndexSet<_> = self.launch_terms().flat_map(Term::stored).collect();
+        numbers.into_iter().collect()
+    }
+
+    /// Its buffer or scratch of this name.
+    pub fn memory_named(&self, name: &str) -> Option<&Argument> {
+        let is_memory = |argument: &&Argument| matches!(argument.role, Role::Buffer { .. } | Role::Scratch { .. });
+        self.arguments.iter().filter(is_memory).find(|argument| argument.name == name)
+    }
+
+    /// The steps as `source` takes them. A native function has no sizes, `__local` arrays or samplers.
+    pub fn steps_in(&self, source: &KernelSource) -> Cow<'_, [Step]> {
+        let mut steps = Cow::from(&self.steps[..]);
+        if let Some(entry) = &source.entry {
+            let all = Step { arguments: (0..self.arguments.len()).collect(), ..Step::default() };
+            let only = if let [only] = &self.steps[..] { only.clone() } else { all };
+            steps = vec![Step { entry: entry.clone(), ..only }].into();
+        }
+        if source.native.is_none() {
+            return steps;
+        }
+        let is_passed = |at: &usize| !matches!(self.arguments[*at].role, Role::Local(_) | Role::Sampler(_));
+        let as_a_call = |step: &Step| Step {
+            entry: step.entry.clone(),
+            derived: step.derived.clone(),
+            arguments: step.arguments.iter().copied().filter(is_passed).collect(),
+            ..Step::default()
+        };
+        steps.iter().map(as_a_call).collect()
+    }
+
+    /// Whether a device of this kind runs it as a native function.
+    pub fn is_native_on(&self, kind: DeviceKind) -> bool {
+        self.source_of(kind).is_some_and(|source| source.native.is_some())
     }
 
     pub fn settings(&self, values: &[Value]) -> Settings {
@@ -168,6 +244,18 @@ impl Kernel {
     pub fn source_of(&self, kind: DeviceKind) -> Option<&KernelSource> {
         let find = |wanted| self.sources.iter().find(|source| source.kind == wanted);
         find(Some(kind)).or_else(|| find(None))
+    }
+}
+
+impl Step {
+    pub fn sizes(&self) -> impl Iterator<Item = &Term> {
+        self.global.iter().chain(&self.local).chain(&self.offset)
+    }
+
+    /// Whether its sizes are known only at the launch.
+    pub fn has_varying_sizes(&self) -> bool {
+        let varies = |shape: &Shape| matches!(shape, Shape::Variable(Variable::Iteration | Variable::Stored(_)));
+        self.sizes().any(|size| size.any(&varies))
     }
 }
 

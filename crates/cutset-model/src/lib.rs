@@ -11,6 +11,7 @@ pub mod diagnostic;
 mod document;
 pub mod draft;
 mod id;
+pub mod image;
 pub mod kernel;
 mod load;
 pub mod metric;

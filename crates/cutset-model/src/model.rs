@@ -1,18 +1,25 @@
 //! An application: tasks, and the buffers that join them.
 
+use std::collections::BTreeSet;
 use std::ops::Index;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::data::{Check, Compare, Data, Layout, Tolerance};
-use crate::device::BothWays;
+use serde::{Deserialize, Serialize};
+
+use crate::data::{Check, Compare, Data, Layout, Tolerance, Type};
+use crate::device::{BothWays, DeviceKind};
 use crate::diagnostic::{Diagnostic, Diagnostics, Location, SourceFile};
-use crate::expr::{Scope, Value};
+use crate::expr::{Scope, Stored, Term, Value};
 pub use crate::id::{BufferId, TaskId};
+use crate::image::{Image, ImageFormat};
 use crate::kernel::Kernel;
 use crate::quality::Quality;
 use crate::stop::Stop;
 use crate::units::Nanos;
+
+/// Tuning takes so many of the user's frames, unless the model has more input sets.
+const SAMPLED_FRAMES: u64 = 4;
 
 #[derive(Debug)]
 pub struct Model {
@@ -24,8 +31,9 @@ pub struct Model {
     /// Every task comes after those that it reads from.
     pub tasks: Vec<Task>,
     pub buffers: Vec<Buffer>,
-    /// Groups that must share a device: the user's, and the readers and writer of each state.
+    /// Groups that must share a device: the user's, each loop's tasks, and the readers and writer of each state.
     pub together: Vec<Vec<TaskId>>,
+    pub loops: Vec<Loop>,
     pub qualities: Vec<Quality>,
     /// How many sets of inputs a candidate's time is averaged over.
     pub input_sets: u64,
@@ -51,6 +59,36 @@ pub struct Task {
     pub pin: Option<DeviceMention>,
     pub forbid: Vec<DeviceMention>,
     pub share_tuning: bool,
+    /// A position among the model's loops.
+    pub in_loop: Option<usize>,
+}
+
+/// Tasks that run again and again within one frame.
+#[derive(Debug, Clone)]
+pub struct Loop {
+    pub name: String,
+    pub location: Location,
+    /// They follow each other in the model's order.
+    pub tasks: Vec<TaskId>,
+    pub carries: Vec<Carry>,
+    /// It is tested after each round. Without it, the loop runs all its rounds.
+    pub until: Option<Until>,
+    pub max_rounds: u64,
+}
+
+/// A round finds in `read` what the last one left in `written`. The first finds the buffer's own contents.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Carry {
+    pub read: BufferId,
+    pub written: BufferId,
+}
+
+#[derive(Debug, Clone)]
+pub struct Until {
+    pub text: String,
+    /// It reads the frame, the round as the iteration, and these numbers.
+    pub term: Term,
+    pub numbers: Vec<(Stored, BufferId)>,
 }
 
 /// A device's name in a model. Only a platform can confirm that there is such a device.
@@ -71,8 +109,10 @@ pub struct WrittenTime {
 /// A task's use of a buffer. An update in place has both ends.
 #[derive(Debug, Clone)]
 pub struct TaskPort {
-    /// The kernel's argument; empty without a kernel.
+    /// The kernel's argument, or the name by which a size or a scalar reads the buffer. Without a kernel it is the buffer's name.
     pub argument: String,
+    /// The other arguments that get the very same memory.
+    pub aliases: Vec<String>,
     pub from: Option<BufferId>,
     pub to: Option<BufferId>,
 }
@@ -83,6 +123,8 @@ pub struct Buffer {
     pub location: Location,
     /// `None` if only tasks without kernels use it.
     pub layout: Option<Layout>,
+    /// Its writer has it as this image, or without a writer its first reader. Any other use takes a copy.
+    pub image: Option<Image>,
     pub bytes: u64,
     pub writer: Option<TaskId>,
     pub readers: Vec<TaskId>,
@@ -118,6 +160,27 @@ impl Model {
         self.source_files.iter().chain(data.flat_map(Data::paths))
     }
 
+    /// Its tasks' kernels, and their references.
+    fn kernels(&self) -> impl Iterator<Item = &Kernel> {
+        let tuned = self.tasks.iter().filter_map(|task| task.kernel.as_deref());
+        tuned.flat_map(|kernel| std::iter::once(kernel).chain(kernel.reference.as_deref()))
+    }
+
+    pub fn image_formats(&self) -> BTreeSet<ImageFormat> {
+        let arguments = self.kernels().flat_map(|kernel| &kernel.arguments);
+        arguments.filter_map(|argument| Some(argument.image?.format)).collect()
+    }
+
+    /// Whether a CPU would run any of its kernels as a native function.
+    pub fn has_native_code(&self) -> bool {
+        self.kernels().any(|kernel| kernel.is_native_on(DeviceKind::Cpu))
+    }
+
+    /// Whether it can run without any driver.
+    pub fn is_all_native(&self) -> bool {
+        self.has_native_code() && self.kernels().all(|kernel| kernel.is_native_on(DeviceKind::Cpu))
+    }
+
     /// Whether `buffer` keeps its value for the next frame.
     pub(crate) fn feeds_a_state(&self, buffer: BufferId) -> bool {
         self.buffers.iter().any(|state| state.previous == Some(buffer))
@@ -126,9 +189,52 @@ impl Model {
     /// Whether an update in place may overwrite it, because nothing else needs it.
     pub fn is_expendable(&self, id: BufferId) -> bool {
         let buffer = &self[id];
-        let reads = buffer.readers.iter().flat_map(|reader| &self[*reader].ports).filter(|port| port.from == Some(id));
+        let ports = buffer.readers.iter().flat_map(|reader| &self[*reader].ports);
+        let mut reads = ports.filter(|port| port.from == Some(id));
+        let is_stored_alike = reads.next().is_some_and(|port| self[port.buffer()].image == buffer.image);
         let is_kept = buffer.is_output || buffer.is_constant || buffer.previous.is_some();
-        !is_kept && reads.take(2).count() == 1 && !self.feeds_a_state(id)
+        !is_kept && is_stored_alike && reads.next().is_none() && !self.feeds_a_state(id) && !self.outlasts_a_round(id)
+    }
+
+    /// Whether a loop needs `id` again after a task has read it: in the next round, or to test for the end.
+    fn outlasts_a_round(&self, id: BufferId) -> bool {
+        let buffer = &self[id];
+        let own_loop = buffer.writer.and_then(|writer| self[writer].in_loop);
+        let is_inside = |reader: &TaskId| self[*reader].in_loop == own_loop;
+        let enters_a_loop = buffer.readers.iter().any(|reader| self[*reader].in_loop.is_some() && !is_inside(reader));
+        let is_needed_at_the_end = own_loop.is_some_and(|own| self.loops[own].needs_at_the_end(id));
+        enters_a_loop || (is_needed_at_the_end && buffer.readers.iter().any(is_inside))
+    }
+
+    pub fn loop_of(&self, task: TaskId) -> Option<&Loop> {
+        self[task].in_loop.map(|position| &self.loops[position])
+    }
+
+    /// The number that an input set has among the user's frames.
+    pub fn frame_of_input_set(&self, set: u64) -> u64 {
+        let in_a_sample = |buffer: &Buffer| match &buffer.data {
+            Some(Data::Sample(_, frames)) => frames.get(set as usize).copied(),
+            _ => None,
+        };
+        self.buffers.iter().find_map(in_a_sample).unwrap_or(set)
+    }
+
+    /// Gives some inputs the user's frames. What the model expects of its outputs does not hold for those.
+    pub fn replace_inputs(&mut self, inputs: &[(BufferId, Data)]) {
+        let most = self.input_sets.max(SAMPLED_FRAMES);
+        for (id, data) in inputs {
+            let sample = data.clone().sample(most);
+            self.input_sets = self.input_sets.max(sample.frames().unwrap_or(1));
+            self.buffers[id.0].data = Some(sample);
+        }
+        if !inputs.is_empty() {
+            for buffer in &mut self.buffers {
+                buffer.expected = None;
+            }
+            for quality in &mut self.qualities {
+                quality.truth = None;
+            }
+        }
     }
 
     /// The buffers that a task copies on its device before it updates them in place.
@@ -159,7 +265,23 @@ impl Task {
     }
 }
 
+impl Loop {
+    pub fn last_task(&self) -> TaskId {
+        self.tasks[self.tasks.len() - 1]
+    }
+
+    /// Whether a round carries `buffer` over, or tests it.
+    pub fn needs_at_the_end(&self, buffer: BufferId) -> bool {
+        let mut tested = self.until.iter().flat_map(|until| &until.numbers);
+        self.carries.iter().any(|carry| carry.written == buffer) || tested.any(|(_, own)| *own == buffer)
+    }
+}
+
 impl TaskPort {
+    pub fn serves(&self, argument: &str) -> bool {
+        self.argument == argument || self.aliases.iter().any(|alias| alias == argument)
+    }
+
     /// The buffer that it writes, or else the one that it reads.
     pub fn buffer(&self) -> BufferId {
         self.to.or(self.from).expect("a port has at least one end")
@@ -172,8 +294,17 @@ impl Buffer {
         self.writer.is_none() && !self.is_constant && self.previous.is_none()
     }
 
+    pub fn is_used_by(&self, task: TaskId) -> bool {
+        self.writer == Some(task) || self.readers.contains(&task)
+    }
+
     pub fn kernel_layout(&self) -> &Layout {
         self.layout.as_ref().expect("a buffer that a kernel uses has a layout")
+    }
+
+    /// A buffer that only tasks without kernels use is so many bytes.
+    pub fn layout_or_bytes(&self) -> Layout {
+        self.layout.clone().unwrap_or(Layout { element: Type::BYTE, shape: vec![self.bytes] })
     }
 
     /// `None` if it is not verified.

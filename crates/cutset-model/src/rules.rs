@@ -2,16 +2,29 @@
 //!
 //! Paone et al., section III-A, keep these apart from a kernel's own constraints in the same way.
 
+use std::borrow::Cow;
+
+use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
 use crate::data::Scalar;
-use crate::device::{Device, DeviceKind, Limits};
+use crate::device::{Device, DeviceKind, Hardware, Limits};
 use crate::expr::{Binary, Shape, Term, Unary, Value, Variable};
-use crate::kernel::{Argument, ConstantArgument, Kernel, Role, Step};
+use crate::image::Image;
+use crate::kernel::{Access, Argument, ConstantArgument, Kernel, Role, Step};
 use crate::model::Model;
 use crate::space::{Origin, Rule, Space};
 
 const AXES: [&str; 3] = ["x", "y", "z"];
+const SIDES: [&str; 3] = ["width", "height", "depth"];
+const ITERATIONS_AT_EACH_END: u64 = 32;
+
+/// The smallest that a count may be.
+#[derive(Clone, Copy)]
+enum Least {
+    Zero,
+    One,
+}
 
 impl Model {
     /// The kernel's own constraints on `device`, followed by OpenCL's rules.
@@ -24,11 +37,7 @@ impl Model {
         };
         // Other tools count a T1 file by its conditions alone.
         if !(self.is_t1 && device.hardware.kind == DeviceKind::None) {
-            for step in &kernel.steps {
-                rules.of_step(step);
-            }
-            rules.of_buffers();
-            rules.of_constant_memory(device.hardware.kind);
+            rules.of_kernel(&device.hardware);
         }
         let rules = rules.found.into_iter().map(|rule| Rule { term: device.specialise(&rule.term), ..rule });
         let matters = |rule: &Rule| rule.location().is_some() || !rule.term.as_constant().is_some_and(Value::is_true);
@@ -54,22 +63,32 @@ struct Rules<'a> {
 }
 
 impl Rules<'_> {
+    fn of_kernel(&mut self, hardware: &Hardware) {
+        let kernel = self.kernel;
+        let source = kernel.source_of(hardware.kind);
+        let is_imaginary = hardware.kind == DeviceKind::None;
+        if source.is_none() && !kernel.sources.is_empty() && !is_imaginary {
+            return self.require("the kernel has a source for this kind of device".into(), false);
+        }
+        if kernel.is_native_on(hardware.kind) {
+            self.require("a native function runs on a CPU".into(), hardware.kind == DeviceKind::Cpu || is_imaginary);
+            return self.of_buffers(false);
+        }
+        self.require("the device runs OpenCL kernels".into(), !hardware.is_host());
+        for step in source.map_or(Cow::from(&kernel.steps), |source| kernel.steps_in(source)).iter() {
+            self.of_step(step);
+        }
+        self.of_buffers(true);
+        self.of_images();
+        self.of_constant_memory(hardware.kind);
+    }
+
     fn of_step(&mut self, step: &Step) {
         let of = if self.kernel.steps.len() > 1 { format!(" of `{}`", step.entry) } else { String::new() };
-        for (axis, local) in AXES.iter().zip(&step.local) {
-            self.require_count(format!("local size in {axis}{of}"), local);
-        }
-        for ((axis, local), limit) in AXES.iter().zip(&step.local).zip(self.limits.max_work_item_sizes) {
-            self.limit(format!("work-group size in {axis}{of}"), local.clone(), limit, "work-items");
-        }
-        let group = Term::fold(Binary::Multiply, step.local.iter().cloned(), Value::Int(1));
-        self.limit(format!("work-group size{of}"), group, self.limits.max_work_group_size, "work-items");
-        for (axis, global) in AXES.iter().zip(&step.global) {
-            self.require_count(format!("global size in {axis}{of}"), global);
-        }
-        for ((axis, global), local) in AXES.iter().zip(&step.global).zip(&step.local).filter(|_| !step.is_rounded) {
-            let term = global.clone().binary(Binary::Modulo, local.clone()).binary(Binary::Equal, Term::constant(0));
-            self.add(format!("local size divides global size in {axis}{of}"), term, Origin::Divisibility);
+        if step.has_varying_sizes() {
+            self.of_varying_sizes(step, &of);
+        } else {
+            self.of_sizes(step, &of, Least::One);
         }
         let arguments = step.arguments.iter().map(|at| &self.kernel.arguments[*at]);
         let dynamic = arguments.filter(|argument| matches!(argument.role, Role::Local(_))).filter_map(bytes);
@@ -77,13 +96,77 @@ impl Rules<'_> {
         self.limit(format!("local memory{of}"), total, self.limits.local_memory, "bytes");
     }
 
-    fn of_buffers(&mut self) {
+    fn of_sizes(&mut self, step: &Step, of: &str, least_global: Least) {
+        for (axis, local) in AXES.iter().zip(&step.local) {
+            self.require_count(format!("local size in {axis}{of}"), local, Least::One);
+        }
+        for ((axis, local), limit) in AXES.iter().zip(&step.local).zip(self.limits.max_work_item_sizes) {
+            self.limit(format!("work-group size in {axis}{of}"), local.clone(), limit, "work-items");
+        }
+        let group = Term::fold(Binary::Multiply, step.local.iter().cloned(), Value::Int(1));
+        self.limit(format!("work-group size{of}"), group, self.limits.max_work_group_size, "work-items");
+        for (axis, global) in AXES.iter().zip(&step.global) {
+            self.require_count(format!("global size in {axis}{of}"), global, least_global);
+        }
+        for (axis, offset) in AXES.iter().zip(&step.offset) {
+            self.require_count(format!("offset in {axis}{of}"), offset, Least::Zero);
+        }
+        for ((axis, global), local) in AXES.iter().zip(&step.global).zip(&step.local).filter(|_| !step.is_rounded) {
+            let term = global.clone().binary(Binary::Modulo, local.clone()).binary(Binary::Equal, Term::constant(0));
+            self.add(format!("local size divides global size in {axis}{of}"), term, Origin::Divisibility);
+        }
+    }
+
+    /// Each rule must hold in every iteration. One that reads a buffer is left to the launch.
+    fn of_varying_sizes(&mut self, step: &Step, of: &str) {
+        let mut merged: IndexMap<String, Rule> = IndexMap::new();
+        for iteration in checked_iterations(&self.kernel.iterations) {
+            let is_past_the_end = self.kernel.iterations.clone().binary(Binary::LessEqual, Term::constant(iteration));
+            let mut in_one = Rules { found: Vec::new(), known: self.known.clone(), ..*self };
+            in_one.of_sizes(&in_iteration(step, iteration), of, Least::Zero);
+            for rule in in_one.found.into_iter().filter(|rule| rule.term.stored().is_empty()) {
+                let term = is_past_the_end.clone().binary(Binary::Or, rule.term.clone());
+                let all = merged.entry(rule.text.clone()).or_insert(Rule { term: term.clone(), ..rule });
+                if !all.term.conjuncts().contains(&&term) && !term.as_constant().is_some_and(Value::is_true) {
+                    all.term = all.term.clone().binary(Binary::And, term);
+                }
+            }
+        }
+        for Rule { text, term, origin } in merged.into_values() {
+            self.add(text, term, origin);
+        }
+    }
+
+    fn of_images(&mut self) {
+        let Some(limits) = &self.limits.images else { return };
+        for argument in &self.kernel.arguments {
+            let Some(Image { format, extents }) = argument.image else { continue };
+            let name = &argument.name;
+            self.require(format!("the device has {format} images, for `{name}`"), limits.formats.contains(&format));
+            if limits.formats.is_empty() {
+                continue;
+            }
+            for ((side, extent), largest) in SIDES.iter().zip(extents).zip(limits.largest(format.dimensions)) {
+                self.limit(format!("{side} of image `{name}`"), Term::constant(extent), *largest, "pixels");
+            }
+            let access = argument.as_buffer().map(|buffer| buffer.access);
+            if format.dimensions == 3 && access != Some(Access::Read) {
+                self.require(format!("the device writes to 3D images, for `{name}`"), limits.writes_3d);
+            }
+            // Of several steps, one may read what another has written.
+            if access == Some(Access::ReadWrite) && self.kernel.steps.len() == 1 {
+                self.require(format!("the device has `read_write` images, for `{name}`"), limits.updates);
+            }
+        }
+    }
+
+    fn of_buffers(&mut self, is_opencl: bool) {
         let kernel = self.kernel;
-        self.require_count("number of iterations".into(), &kernel.iterations);
+        self.require_count("number of iterations".into(), &kernel.iterations, Least::One);
         let mut in_global_memory = Vec::new();
         for (at, argument) in kernel.arguments.iter().enumerate() {
             if let Role::Local(elements) | Role::Scratch { elements, .. } = &argument.role {
-                self.require_count(format!("size of `{}`", argument.name), elements);
+                self.require_count(format!("size of `{}`", argument.name), elements, Least::One);
             }
             if let Some(size) = bytes(argument).filter(|_| !matches!(argument.role, Role::Local(_))) {
                 let what = format!("size of buffer `{}`", argument.name);
@@ -95,7 +178,7 @@ impl Rules<'_> {
         let total = Term::fold(Binary::Add, in_global_memory, Value::Int(0));
         self.limit("global memory".into(), total, self.limits.global_memory, "bytes");
         if kernel.arguments.iter().any(|argument| argument.element.scalars().contains(&Scalar::F64)) {
-            self.add("the device supports f64".into(), Term::constant(Value::Bool(self.limits.fp64)), Origin::Launch);
+            self.require("the device supports f64".into(), self.limits.fp64 || !is_opencl);
         }
     }
 
@@ -110,10 +193,17 @@ impl Rules<'_> {
         }
     }
 
+    fn require(&mut self, text: String, holds: bool) {
+        self.add(text, Term::constant(Value::Bool(holds)), Origin::Launch);
+    }
+
     /// A global size of zero launches without error, and would win any tuning.
-    fn require_count(&mut self, what: String, term: &Term) {
-        let positive = term.clone().binary(Binary::Greater, Term::constant(0));
-        self.add(format!("{what} is positive"), positive, Origin::Launch);
+    fn require_count(&mut self, what: String, term: &Term, least: Least) {
+        let (comparison, words) = match least {
+            Least::One => (Binary::Greater, "is positive"),
+            Least::Zero => (Binary::GreaterEqual, "is not negative"),
+        };
+        self.add(format!("{what} {words}"), term.clone().binary(comparison, Term::constant(0)), Origin::Launch);
         let is_float = |value: &Value| matches!(value, Value::Float(_));
         let may_be_fractional = term.any(&|shape| match shape {
             Shape::Constant(value) => value.as_ref().is_ok_and(is_float),
@@ -144,9 +234,24 @@ impl Rules<'_> {
     }
 }
 
+/// The iterations that pruning looks at. A size that is wrong in another one fails its trial.
+fn checked_iterations(iterations: &Term) -> impl Iterator<Item = u64> + use<> {
+    let known = iterations.as_constant().and_then(Value::as_whole).and_then(|count| u64::try_from(count).ok());
+    let count = known.unwrap_or(2 * ITERATIONS_AT_EACH_END).max(1);
+    let first = 0..count.min(ITERATIONS_AT_EACH_END);
+    let last = count.saturating_sub(ITERATIONS_AT_EACH_END).max(first.end)..count;
+    first.chain(last)
+}
+
+fn in_iteration(step: &Step, iteration: u64) -> Step {
+    let lookup = |variable| (variable == Variable::Iteration).then_some(iteration.into());
+    let settled = |terms: &[Term]| terms.iter().map(|term| term.substitute(&lookup)).collect();
+    Step { global: settled(&step.global), local: settled(&step.local), offset: settled(&step.offset), ..step.clone() }
+}
+
 fn bytes(argument: &Argument) -> Option<Term> {
     let elements = match &argument.role {
-        Role::Scalar(_) => return None,
+        Role::Scalar(_) | Role::Sampler(_) | Role::Null => return None,
         Role::Local(elements) | Role::Scratch { elements, .. } => elements.clone(),
         Role::Buffer { .. } => Term::constant(argument.as_buffer()?.layout.elements()),
     };

@@ -1,8 +1,11 @@
 //! The part of a model that decides which buffers a run needs.
 
+use cutset_model::image::Image;
 use cutset_model::model::{BufferId, Model, TaskId};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
+
+use crate::rounds::Rounds;
 
 /// What each task reads and writes, and which buffers can share their memory.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -10,6 +13,7 @@ pub struct Dataflow {
     /// The ports of each task.
     ports: Vec<Vec<Port>>,
     buffers: Vec<Buffer>,
+    loops: Vec<Rounds>,
 }
 
 /// A task's use of a buffer. An update in place has both ends.
@@ -22,6 +26,7 @@ pub(crate) struct Port {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Buffer {
     pub bytes: u64,
+    pub image: Option<Image>,
     pub is_streamed: bool,
     pub is_output: bool,
     /// Whether its writer sets all of it to a value first.
@@ -52,6 +57,7 @@ impl Dataflow {
             }
             buffers.push(Buffer {
                 bytes: model[buffer.previous.unwrap_or(id)].bytes,
+                image: buffer.image,
                 is_streamed: buffer.is_streamed(),
                 is_output: buffer.is_output,
                 is_filled: buffer.fill.is_some(),
@@ -70,7 +76,17 @@ impl Dataflow {
                 buffers[to.0].root = buffers[from.0].root;
             }
         }
-        Self { ports, buffers }
+        Self { ports, buffers, loops: model.loops.iter().map(|own| Rounds::of(model, own)).collect() }
+    }
+
+    pub fn loops(&self) -> &[Rounds] {
+        &self.loops
+    }
+
+    /// The position of a task's loop, if it is in one.
+    pub(crate) fn loop_of(&self, task: TaskId) -> Option<usize> {
+        // A loop's tasks have consecutive ids.
+        self.loops.iter().position(|own| (own.tasks[0].id..=own.tasks[own.tasks.len() - 1].id).contains(&task))
     }
 
     pub fn port_count(&self, task: TaskId) -> usize {

@@ -15,6 +15,7 @@ mod lower_bound;
 pub mod plan;
 mod planned_devices;
 mod private;
+pub mod rounds;
 pub mod timeline;
 
 pub use account::{MemoryAccount, PlacedStage};

@@ -10,6 +10,7 @@ use crate::cost_graph::{CostAllocation, CostGraph};
 use crate::flow::Flow;
 use crate::ids::{BufferId, DeviceId, PerBuffer, PerDevice, TaskId, filled};
 use crate::private::{PoolSlot, pool_slot};
+use crate::rounds::Cell;
 
 impl MemoryAccount {
     /// Sets every size in `graph`, whose tasks, buffers and devices must be the model's.
@@ -25,6 +26,18 @@ impl MemoryAccount {
         self.charge_outputs_in_transit(graph);
         self.charge_spares(graph);
         self.charge_scratch(graph);
+        self.charge_spares_of_loops(graph);
+    }
+
+    fn charge_spares_of_loops(&self, graph: &mut CostGraph) {
+        for rounds in self.dataflow.loops() {
+            let task = &mut graph.tasks[rounds.tasks[0].id];
+            for cell in &rounds.cells {
+                if let Cell::SpareOf(buffer) = cell {
+                    task.memory = task.memory.saturating_add(self.dataflow.buffer(*buffer).bytes);
+                }
+            }
+        }
     }
 
     /// The versions of a buffer share a ring. A state counts as a buffer of its own: the first adds a copy to the

@@ -16,7 +16,8 @@ use crate::cost_graph::Load;
 pub use crate::flow::Flow;
 use crate::launch::{Launch, StepLaunch};
 
-pub const FORMAT_VERSION: u64 = 1;
+/// Version 2 added the host as a device, and tasks that the embedding program supplies.
+const NEWEST_VERSION: u64 = 2;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
@@ -66,6 +67,7 @@ pub struct Work {
 pub struct PlannedTask {
     pub task: String,
     pub config: Settings,
+    /// A task without a kernel has none.
     pub launches: Vec<Sizes>,
 }
 
@@ -79,6 +81,18 @@ pub struct Sizes {
 }
 
 impl Plan {
+    /// The oldest version that can hold it.
+    pub fn needed_version(&self) -> u64 {
+        let has_the_host = self.devices.iter().any(|device| device.hardware.is_host());
+        let has_supplied_tasks = self.stages.iter().flat_map(|stage| &stage.tasks).any(|task| task.launches.is_empty());
+        if has_the_host || has_supplied_tasks { NEWEST_VERSION } else { 1 }
+    }
+
+    /// Whether any of its devices is reached through a driver.
+    pub fn needs_a_driver(&self) -> bool {
+        self.devices.iter().any(|device| !device.hardware.is_host())
+    }
+
     pub fn load(path: &Path) -> Result<Self, Diagnostics> {
         #[derive(Deserialize)]
         struct Versioned {
@@ -87,9 +101,11 @@ impl Plan {
         let file = SourceFile::read(path)?;
         let not_a_plan = |error| file.json_error(&error).help("`cutset export --plan` writes a plan".to_owned());
         let Versioned { version } = serde_json::from_str(&file.text).map_err(not_a_plan)?;
-        if version != FORMAT_VERSION {
+        if !(1..=NEWEST_VERSION).contains(&version) {
             let path = path.display();
-            return Err(format!("{path} has format version {version}, and this cutset reads {FORMAT_VERSION}").into());
+            return Err(
+                format!("{path} has format version {version}, and this cutset reads up to {NEWEST_VERSION}").into()
+            );
         }
         Ok(serde_json::from_str(&file.text).map_err(not_a_plan)?)
     }
@@ -119,9 +135,14 @@ impl PlannedTask {
     }
 }
 
-impl From<&Device> for PlannedDevice {
-    fn from(device: &Device) -> Self {
-        let Device { name, context, hardware, address, .. } = device.clone();
+impl PlannedDevice {
+    /// Of the device's image formats, it keeps those that `model` has.
+    pub fn new(device: &Device, model: &Model) -> Self {
+        let Device { name, context, mut hardware, address, .. } = device.clone();
+        let used = model.image_formats();
+        if let Some(images) = &mut hardware.limits.images {
+            images.formats.retain(|format| used.contains(format));
+        }
         Self { name, context, hardware, address }
     }
 }

@@ -13,6 +13,10 @@ impl Plan {
         let addresses: Vec<_> = (0..self.devices.len()).map(|at| self.planned_address(at, found)).collect();
         let mut devices = Vec::new();
         for (planned, address) in self.devices.iter().zip(&addresses) {
+            if planned.hardware.is_host() {
+                devices.push(Device::host(planned.hardware.clone()));
+                continue;
+            }
             let product = &planned.hardware.product;
             let rank = self.rank_among_alike(product, address, &addresses);
             let needed_units = address.partition.iter().copied().fold(0, u64::saturating_add);
@@ -33,7 +37,11 @@ impl Plan {
 
     /// How many whole devices of this product came before `own` on the machine that made the plan.
     fn rank_among_alike(&self, product: &str, own: &Address, addresses: &[Address]) -> usize {
-        let alike = self.devices.iter().zip(addresses).filter(|(other, _)| other.hardware.product == product);
+        let alike = self
+            .devices
+            .iter()
+            .zip(addresses)
+            .filter(|(other, _)| other.hardware.product == product && !other.hardware.is_host());
         let earlier: BTreeSet<_> = alike.map(|(_, other)| other.index).filter(|index| *index < own.index).collect();
         earlier.len()
     }

@@ -20,7 +20,12 @@ pub enum RunError {
 
 impl RunError {
     pub(crate) fn does_not_build(task: &str, cause: &DeviceError) -> Self {
-        Self::Failed(format!("task `{task}` does not build: {cause}"))
+        let message = format!("task `{task}` does not build: {cause}");
+        if let DeviceError::NotInstalled(_) = cause { Self::Machine(message) } else { Self::Failed(message) }
+    }
+
+    pub(crate) fn stopped_loop(name: &str, frame: u64, cause: &str) -> Self {
+        Self::Failed(format!("loop `{name}` was stopped in frame {frame}: {cause}"))
     }
 
     pub(crate) fn bad_data(buffer: &str, cause: &str) -> Self {

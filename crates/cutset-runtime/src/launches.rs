@@ -9,6 +9,7 @@ use cutset_device::{Backend, DeviceError, Runnable};
 use cutset_model::device::DeviceId;
 use cutset_model::model::TaskId;
 use cutset_plan::launch::{Launch, Program};
+use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
@@ -37,11 +38,13 @@ impl<'a> Builds<'a> {
         backend: &dyn Backend,
         launch: &'a Launch,
     ) -> Result<Runnable, DeviceError> {
-        let built = match self.0.entry((device, &launch.program)) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => new.insert(backend.build(&launch.program)?),
-        };
-        Runnable::new(backend, built, launch.clone())
+        for program in &launch.programs {
+            if let Entry::Vacant(new) = self.0.entry((device, program)) {
+                new.insert(backend.build(program)?);
+            }
+        }
+        let built: Vec<_> = launch.programs.iter().map(|program| &self.0[&(device, program)]).collect();
+        Runnable::new(backend, &built, launch.clone())
     }
 }
 
@@ -54,33 +57,31 @@ struct Packed {
 
 #[derive(Serialize, Deserialize)]
 struct PackedLaunch {
-    /// A position among the sources.
-    source: usize,
-    /// Its own source is empty.
+    /// For each of its programs, a position among the sources.
+    sources: Vec<usize>,
+    /// Its own sources are empty.
     launch: Launch,
 }
 
 impl From<Launches> for Packed {
     fn from(launches: Launches) -> Self {
-        let mut packed = Self { sources: Vec::new(), launches: Vec::new() };
-        let mut positions = FxHashMap::default();
-        for mut launch in launches.0 {
-            let text = std::mem::take(&mut launch.program.source);
-            let source = *positions.entry(text.clone()).or_insert(packed.sources.len());
-            if source == packed.sources.len() {
-                packed.sources.push(text);
-            }
-            packed.launches.push(PackedLaunch { source, launch });
-        }
-        packed
+        let mut texts = IndexSet::new();
+        let mut pack = |mut launch: Launch| {
+            let taken = launch.programs.iter_mut().map(|program| std::mem::take(&mut program.source));
+            PackedLaunch { sources: taken.map(|text| texts.insert_full(text).0).collect(), launch }
+        };
+        let launches = launches.0.into_iter().map(&mut pack).collect();
+        Self { sources: texts.into_iter().collect(), launches }
     }
 }
 
 impl From<Packed> for Launches {
     fn from(packed: Packed) -> Self {
         let mut launches = Vec::new();
-        for PackedLaunch { source, mut launch } in packed.launches {
-            launch.program.source = packed.sources[source].clone();
+        for PackedLaunch { sources, mut launch } in packed.launches {
+            for (program, source) in launch.programs.iter_mut().zip(sources) {
+                program.source = packed.sources[source].clone();
+            }
             launches.push(launch);
         }
         Self(launches)
@@ -92,8 +93,7 @@ mod tests {
     use super::*;
 
     fn launch(source: &str) -> Launch {
-        let program = Program { macros: Vec::new(), source: source.into(), options: Vec::new() };
-        Launch { program, private: Vec::new(), fills: Vec::new(), steps: Vec::new(), iterations: 1, swaps: Vec::new() }
+        Launch { programs: vec![Program { source: source.into(), ..Program::default() }], ..Launch::default() }
     }
 
     #[test]
@@ -104,6 +104,6 @@ mod tests {
 
         let Launches(received) = packed.into();
         assert_eq!(received, sent);
-        assert!(Arc::ptr_eq(&received[0].program.source, &received[2].program.source));
+        assert!(Arc::ptr_eq(&received[0].program().source, &received[2].program().source));
     }
 }

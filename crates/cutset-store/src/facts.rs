@@ -56,7 +56,10 @@ impl Store {
 
     /// Saves a device's description, so that its results can be used where it is not present.
     pub fn remember_device(&self, hardware: &Hardware) -> Result<(), StoreError> {
-        self.set_fact(&fact::device(hardware), hardware)
+        // Only some models ask for the images, and the description is the same for all.
+        let mut described = hardware.clone();
+        described.limits.images = None;
+        self.set_fact(&fact::device(hardware), &described)
     }
 }
 

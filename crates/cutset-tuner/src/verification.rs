@@ -38,7 +38,7 @@ impl Verification {
             let Some(output) = port.to.map(|buffer| &model[buffer]) else { continue };
             let group = if output.tolerance.is_none() {
                 &mut checks.not_compared
-            } else if output.expected.is_some() {
+            } else if output.expected.is_some() && model[task].in_loop.is_none() {
                 &mut checks.against_expected
             } else {
                 &mut checks.against_reference

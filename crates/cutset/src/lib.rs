@@ -33,6 +33,6 @@ pub use cutset_engine::{
     MapOptions, Mapping, ModelSource, Objective, Options, Platform, Progress, PruneOptions, Pruning, Run, RunOptions,
     Session, Shard, Solver, Stages, Step, Strategy, TuneOptions, Tuning, Warning, Workers,
 };
-pub use pipeline::{Error, Pipeline, Port};
+pub use pipeline::{Error, Pipeline, Port, Task};
 #[cfg(feature = "engine")]
 pub use workers::this_program_as_workers;

@@ -2,11 +2,13 @@
 
 use std::path::Path;
 
+use cutset_device::native::SuppliedTask;
 use cutset_model::model::{Buffer, Model};
 use cutset_plan::plan::Plan;
 use cutset_runtime::{Job, PipelineOptions, RunError, RunningPipeline};
 
-/// A running pipeline. Frames come out in the order in which they went in, and it allocates nothing for them.
+/// A running pipeline. Frames come out in the order in which they went in, and its OpenCL tasks allocate
+/// nothing for them.
 ///
 /// Its kernels run in this process, so one that writes out of bounds on a CPU device can crash it. `cutset run` shows
 /// that beforehand, in a process of its own.
@@ -24,6 +26,12 @@ pub struct Port {
     element: String,
     shape: Vec<u64>,
     bytes: usize,
+}
+
+/// One of a model's tasks, as a closure.
+pub struct Task {
+    name: String,
+    work: SuppliedTask,
 }
 
 /// Why a pipeline cannot start or go on. Its text is meant for a person.
@@ -47,15 +55,28 @@ pub enum Error {
 impl Pipeline {
     /// Builds the plan's kernels, uploads the constants and starts a thread for each stage.
     pub fn load(model: impl AsRef<Path>, plan: impl AsRef<Path>) -> Result<Self, Error> {
+        Self::load_with(model, plan, Vec::new())
+    }
+
+    /// As [`Self::load`], with some of the tasks done by this program. The plan must have each of them on a CPU.
+    pub fn load_with(model: impl AsRef<Path>, plan: impl AsRef<Path>, tasks: Vec<Task>) -> Result<Self, Error> {
         let plan = Plan::load(plan.as_ref()).map_err(|cause| Error::Input(cause.to_string()))?;
         let model = Model::load(model.as_ref(), &plan.set).map_err(|cause| Error::Input(cause.to_string()))?;
-        let found = cutset_device::system_driver().discover().map_err(|cause| Error::Machine(cause.to_string()))?;
+        let found = if plan.needs_a_driver() { cutset_device::system_driver().discover() } else { Ok(Vec::new()) };
+        let found = found.map_err(|cause| Error::Machine(cause.to_string()))?;
         let devices = plan.devices_among(&found).map_err(|cause| Error::Machine(cause.to_string()))?;
-        let job = Job::new(&model, &devices, &plan.stages, plan.flow).map_err(Error::of)?;
+
+        let mut options = PipelineOptions::default();
+        for Task { name, work } in tasks {
+            let id = model.task_ids().find(|id| model[*id].name == name);
+            options.supplied.insert(id.ok_or_else(|| Error::Input(format!("the model has no task `{name}`")))?, work);
+        }
+        let supplied: Vec<_> = options.supplied.keys().copied().collect();
+        let job = Job::with_supplied(&model, &devices, &plan.stages, plan.flow, &supplied).map_err(Error::of)?;
         let ports =
             |is_one: fn(&Buffer) -> bool| model.buffers.iter().filter(|buffer| is_one(buffer)).map(Port::of).collect();
         Ok(Self {
-            running: RunningPipeline::start(job, PipelineOptions::default()).map_err(Error::of)?,
+            running: RunningPipeline::start(job, options).map_err(Error::of)?,
             inputs: ports(Buffer::is_streamed),
             outputs: ports(|buffer| buffer.is_output),
             in_flight: 0,
@@ -106,6 +127,19 @@ impl Pipeline {
     }
 }
 
+impl Task {
+    /// `work` is called once for each frame, in order, on its device's cores and in its device's memory.
+    ///
+    /// It gets the frame's number, the buffers that the task only reads, and those that it writes or updates. Both
+    /// are in the order of the kernel's `args`, or of `reads` and `writes`. An error or a panic ends the pipeline.
+    pub fn new(
+        name: &str,
+        work: impl FnMut(u64, &[&[u8]], &mut [&mut [u8]]) -> Result<(), String> + Send + 'static,
+    ) -> Self {
+        Self { name: name.to_owned(), work: cutset_device::native::supplied_task(work) }
+    }
+}
+
 impl Port {
     /// The buffer's name in the model.
     pub fn name(&self) -> &str {
@@ -128,11 +162,11 @@ impl Port {
     }
 
     fn of(buffer: &Buffer) -> Self {
-        let layout = buffer.kernel_layout();
+        let layout = buffer.layout_or_bytes();
         Self {
             name: buffer.name.clone(),
             element: layout.element.to_string(),
-            shape: layout.shape.clone(),
+            shape: layout.shape,
             bytes: buffer.bytes as usize,
         }
     }

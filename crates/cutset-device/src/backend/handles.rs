@@ -2,15 +2,27 @@
 
 use std::any::Any;
 use std::ops::DerefMut;
+use std::sync::Arc;
 
+use cutset_model::image::Image;
 use cutset_model::units::Nanos;
 
 const WRONG_BACK_END: &str = "a back end is given only what it has made";
 
-/// A buffer on a device.
+/// A buffer or an image on a device. A clone is the same memory.
+#[derive(Clone)]
 pub struct DeviceMemory {
-    object: Box<dyn Any + Send + Sync>,
+    object: Arc<dyn Any + Send + Sync>,
     bytes: usize,
+    image: Option<Image>,
+}
+
+/// A buffer that the host may use where it is.
+#[derive(Clone, Copy)]
+pub struct Mapping {
+    pub address: usize,
+    /// The address is valid once this has ended.
+    pub command: CommandId,
 }
 
 /// Host memory that a device reaches without a bounce buffer. On a GPU, copies are about four times as fast.
@@ -39,6 +51,8 @@ pub enum ArgumentValue<'a> {
     VaryingScalar(&'a [u8]),
     /// An array of so many bytes in local memory.
     LocalArray(usize),
+    /// A sampler or a null pointer, which the step describes in full.
+    Described,
 }
 
 /// A command's position among those that its queue has not forgotten.
@@ -68,7 +82,19 @@ pub struct CardId(pub [u8; 16]);
 
 impl DeviceMemory {
     pub fn new(object: impl Any + Send + Sync, bytes: usize) -> Self {
-        Self { object: Box::new(object), bytes }
+        Self { object: Arc::new(object), bytes, image: None }
+    }
+
+    pub fn of_image(object: impl Any + Send + Sync, image: Image) -> Self {
+        Self { image: Some(image), ..Self::new(object, image.bytes() as usize) }
+    }
+
+    pub fn image(&self) -> Option<Image> {
+        self.image
+    }
+
+    pub fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.object, &other.object)
     }
 
     pub fn bytes(&self) -> usize {
@@ -85,6 +111,10 @@ impl Built {
         Self { object: Box::new(object), log }
     }
 
+    pub fn holds<T: Any>(&self) -> bool {
+        self.object.is::<T>()
+    }
+
     pub fn object<T: Any>(&self) -> &T {
         self.object.downcast_ref().expect(WRONG_BACK_END)
     }
@@ -93,6 +123,10 @@ impl Built {
 impl KernelFunction {
     pub fn new(object: impl Any + Send, local_memory: u64) -> Self {
         Self { object: Box::new(object), local_memory }
+    }
+
+    pub fn holds<T: Any>(&self) -> bool {
+        self.object.is::<T>()
     }
 
     pub fn object<T: Any>(&mut self) -> &mut T {

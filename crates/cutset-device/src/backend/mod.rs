@@ -4,6 +4,7 @@ mod handles;
 mod traits;
 
 pub use handles::{
-    ArgumentValue, Built, CardId, CommandId, CommandState, DeviceMemory, HostMemory, KernelFunction, Timestamps,
+    ArgumentValue, Built, CardId, CommandId, CommandState, DeviceMemory, HostMemory, KernelFunction, Mapping,
+    Timestamps,
 };
 pub use traits::{Backend, Driver};

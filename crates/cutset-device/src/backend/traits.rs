@@ -1,10 +1,12 @@
 //! What an API must provide for its devices to be tuned and to run pipelines.
 
 use cutset_model::device::{Device, Hardware};
+use cutset_model::image::{Image, ImageLimits};
 use cutset_plan::launch::{Program, StepLaunch};
 
 use super::handles::{
-    ArgumentValue, Built, CardId, CommandId, CommandState, DeviceMemory, HostMemory, KernelFunction, Timestamps,
+    ArgumentValue, Built, CardId, CommandId, CommandState, DeviceMemory, HostMemory, KernelFunction, Mapping,
+    Timestamps,
 };
 use crate::error::DeviceError;
 
@@ -36,6 +38,11 @@ pub trait Backend: Send + Sync {
     /// The contents are undefined.
     fn allocate(&self, bytes: usize) -> Result<DeviceMemory, DeviceError>;
 
+    /// The contents are undefined. An image is copied and filled as a buffer is, but only as a whole.
+    fn allocate_image(&self, _image: Image) -> Result<DeviceMemory, DeviceError> {
+        Err(DeviceError::Driver("this device has no images".to_owned()))
+    }
+
     /// Zeroed host memory that this device copies to and from at full speed.
     fn allocate_on_host(&self, bytes: usize) -> Result<HostMemory, DeviceError>;
 
@@ -56,6 +63,16 @@ pub trait Backend: Send + Sync {
 
     /// Queues a fill. `pattern` is one element, or one byte.
     fn fill(&self, memory: &DeviceMemory, pattern: &[u8]) -> Result<CommandId, DeviceError>;
+
+    /// Queues a request to let the host use a buffer in place. Only a CPU is asked for that.
+    fn map(&self, _memory: &DeviceMemory, _is_written: bool) -> Result<Mapping, DeviceError> {
+        Err(DeviceError::Driver("this device does not share its memory with the host".to_owned()))
+    }
+
+    /// Queues the end of a mapping.
+    fn unmap(&self, _memory: &DeviceMemory, mapping: Mapping) -> Result<CommandId, DeviceError> {
+        Ok(mapping.command)
+    }
 
     // Launch.
 
@@ -91,6 +108,11 @@ pub trait Driver: Send + Sync {
     /// Every device. A [`cutset_model::device::Address`] indexes this list.
     fn discover(&self) -> Result<Vec<Hardware>, DeviceError>;
 
+    /// What the device at this position in that list can do with images.
+    fn image_limits(&self, _index: usize) -> Result<ImageLimits, DeviceError> {
+        Ok(ImageLimits::default())
+    }
+
     /// Opens each of these present devices. Those with one context name share their memory.
     fn open(&self, devices: &[Device]) -> Result<Vec<Box<dyn Backend>>, DeviceError>;
 
@@ -106,9 +128,20 @@ impl dyn Backend + '_ {
         ending
     }
 
-    /// A new buffer of zeros, so that what a kernel leaves unwritten is the same on every device.
-    pub fn allocate_zeroed(&self, bytes: usize) -> Result<DeviceMemory, DeviceError> {
-        let memory = self.allocate(bytes)?;
+    pub fn download(&self, memory: &DeviceMemory) -> Result<Vec<u8>, DeviceError> {
+        let mut contents = vec![0; memory.bytes()];
+        self.read(memory, 0, &mut contents)?;
+        Ok(contents)
+    }
+
+    /// An image if there is one, and else a buffer of so many bytes.
+    pub fn allocate_as(&self, bytes: usize, image: Option<Image>) -> Result<DeviceMemory, DeviceError> {
+        image.map_or_else(|| self.allocate(bytes), |image| self.allocate_image(image))
+    }
+
+    /// A new buffer or image of zeros, so that what a kernel leaves unwritten is the same on every device.
+    pub fn allocate_zeroed(&self, bytes: usize, image: Option<Image>) -> Result<DeviceMemory, DeviceError> {
+        let memory = self.allocate_as(bytes, image)?;
         self.fill_and_wait(&memory, 0)?;
         Ok(memory)
     }

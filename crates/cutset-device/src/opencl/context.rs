@@ -3,10 +3,11 @@
 use std::ptr;
 use std::sync::Arc;
 
+use cutset_model::image;
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue, create_command_queue};
 use opencl3::context::Context;
 use opencl3::device as cl;
-use opencl3::memory::Buffer;
+use opencl3::memory::{Buffer, Sampler};
 use opencl3::types::cl_mem_flags;
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
@@ -43,6 +44,14 @@ impl DeviceContext {
         // SAFETY: no host pointer is passed, and the driver refuses a flag that asks for one.
         let created = unsafe { Buffer::create(&self.context, flags, bytes, ptr::null_mut()) };
         Ok(created.during(&format!("allocating {bytes} bytes"))?.into())
+    }
+
+    pub fn create_sampler(&self, wanted: image::Sampler) -> Result<Owned<Sampler>, DeviceError> {
+        let image::Sampler { normalized, addressing, filter } = wanted;
+        // This is the OpenCL 1.2 call, which every driver has.
+        let created =
+            cl3::sampler::create_sampler(self.context.get(), normalized.into(), addressing.code(), filter.code());
+        Ok(Sampler::new(created.during("creating a sampler")?).into())
     }
 
     /// See [`crate::Backend::window_margin`].

@@ -87,6 +87,7 @@ fn limits(device: &cl::Device) -> Result<Limits, ClError> {
         global_memory: device.global_mem_size()?,
         fp64: extensions.contains("cl_khr_fp64"),
         fp16: extensions.contains("cl_khr_fp16"),
+        images: None,
     })
 }
 

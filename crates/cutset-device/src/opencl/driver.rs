@@ -6,6 +6,7 @@ use std::ptr;
 use std::sync::Arc;
 
 use cutset_model::device::{Address, Device, Hardware};
+use cutset_model::image::ImageLimits;
 use opencl3::context::Context;
 use opencl3::device as cl;
 use parking_lot::Mutex;
@@ -13,6 +14,7 @@ use parking_lot::Mutex;
 use super::context::DeviceContext;
 use super::discovery::{self, Listed};
 use super::errors::During;
+use super::images;
 use super::owned::Owned;
 use super::queue::Queue;
 use crate::backend::{Backend, CardId, Driver};
@@ -37,6 +39,10 @@ struct Split {
 impl Driver for OpenCl {
     fn discover(&self) -> Result<Vec<Hardware>, DeviceError> {
         discovery::list()?.iter().map(|listed| listed.describe().during("describing a device")).collect()
+    }
+
+    fn image_limits(&self, index: usize) -> Result<ImageLimits, DeviceError> {
+        images::limits(&discovery::list()?[index].device).during("asking for a device's images")
     }
 
     fn open(&self, devices: &[Device]) -> Result<Vec<Box<dyn Backend>>, DeviceError> {

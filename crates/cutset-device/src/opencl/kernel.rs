@@ -1,5 +1,6 @@
 //! The OpenCL kernel of one step: the checks before its first launch, its arguments, and the launch.
 
+use std::ffi::c_void;
 use std::ptr;
 
 use cutset_model::diagnostic::unknown;
@@ -8,7 +9,7 @@ use opencl3::command_queue::CommandQueue;
 use opencl3::error_codes::{CL_INVALID_WORK_GROUP_SIZE, CL_INVALID_WORK_ITEM_SIZE, ClError};
 use opencl3::event::Event;
 use opencl3::kernel::{Kernel, set_kernel_arg};
-use opencl3::memory::ClMem;
+use opencl3::memory::{ClMem, Sampler};
 
 use super::context::{DeviceContext, RawBuffer};
 use super::errors::During;
@@ -24,8 +25,10 @@ const LOCAL_MEMORY_SLACK: u64 = 128;
 
 pub(super) struct StepKernel {
     kernel: Owned<Kernel>,
-    /// The size of a work-group. It is empty if the driver chooses.
-    local: Vec<usize>,
+    /// The size of a work-group if the model has none. It is empty if the driver chooses.
+    default_local: Vec<usize>,
+    /// A kernel does not keep its arguments alive.
+    _samplers: Vec<Owned<Sampler>>,
 }
 
 impl StepKernel {
@@ -39,10 +42,10 @@ impl StepKernel {
         let kernel = Owned::from(Kernel::create(program, &step.entry).map_err(|_| no_such_kernel(program, step))?);
         signature::check(&kernel, step)?;
         structs::check(context, built, &kernel, step)?;
-        set_fixed_arguments(&kernel, step)?;
+        let _samplers = set_fixed_arguments(context, &kernel, step)?;
         let local_memory = checked_local_memory(context, &kernel, step)?;
-        let local = work_group_size(context, &kernel, step)?;
-        Ok(KernelFunction::new(Self { kernel, local }, local_memory))
+        let default_local = work_group_size(context, &kernel, step)?;
+        Ok(KernelFunction::new(Self { kernel, default_local, _samplers }, local_memory))
     }
 
     pub fn launch<'a>(
@@ -55,13 +58,14 @@ impl StepKernel {
             self.set_changing_argument(position, argument(position)).during("setting an argument")?;
         }
         let dimensions = step.global.len() as u32;
-        let global = step.global.as_ptr();
-        let local = if self.local.is_empty() { ptr::null() } else { self.local.as_ptr() };
-        // SAFETY: both size arrays have `dimensions` entries, and every argument is set.
-        match unsafe { queue.enqueue_nd_range_kernel(self.kernel.get(), dimensions, ptr::null(), global, local, &[]) } {
+        let group = if step.local.is_empty() { &self.default_local } else { &step.local };
+        let [offset, global, local] = [&step.offset, &step.global, group]
+            .map(|sizes| if sizes.is_empty() { ptr::null() } else { sizes.as_ptr() });
+        // SAFETY: each array of sizes is null or has `dimensions` entries, and every argument is set.
+        match unsafe { queue.enqueue_nd_range_kernel(self.kernel.get(), dimensions, offset, global, local, &[]) } {
             // The launch decides this. `CL_KERNEL_WORK_GROUP_SIZE` is too low on some GPUs.
             Err(ClError(CL_INVALID_WORK_GROUP_SIZE | CL_INVALID_WORK_ITEM_SIZE)) => Err(DeviceError::Infeasible(
-                format!("the driver refuses work-groups of {:?} for `{}`", self.local, step.entry),
+                format!("the driver refuses work-groups of {group:?} for `{}`", step.entry),
             )),
             launched => launched.during("launching a kernel"),
         }
@@ -75,7 +79,7 @@ impl StepKernel {
                 unsafe { self.kernel.set_arg(position as u32, &buffer) }
             }
             ArgumentValue::VaryingScalar(bytes) => set_scalar(&self.kernel, position, bytes),
-            ArgumentValue::FixedScalar(_) | ArgumentValue::LocalArray(_) => Ok(()),
+            ArgumentValue::FixedScalar(_) | ArgumentValue::LocalArray(_) | ArgumentValue::Described => Ok(()),
         }
     }
 }
@@ -89,13 +93,25 @@ fn no_such_kernel(program: &RawProgram, step: &StepLaunch) -> DeviceError {
     })
 }
 
-/// Sets the arguments that are the same in every launch.
-fn set_fixed_arguments(kernel: &Kernel, step: &StepLaunch) -> Result<(), DeviceError> {
+/// Sets the arguments that are the same in every launch, and returns the samplers among them.
+fn set_fixed_arguments(
+    context: &DeviceContext,
+    kernel: &Kernel,
+    step: &StepLaunch,
+) -> Result<Vec<Owned<Sampler>>, DeviceError> {
+    let mut samplers = Vec::new();
     for (position, argument) in step.arguments.iter().enumerate() {
         let outcome = match &argument.passed {
             // SAFETY: a null value with a size is how a `__local` argument is set.
             Passed::LocalBytes(bytes) => unsafe { kernel.set_arg_local_buffer(position as u32, *bytes) },
             Passed::Bytes(bytes) => set_scalar(kernel, position, bytes),
+            // SAFETY: a null handle is how a null pointer is passed.
+            Passed::Null => unsafe { kernel.set_arg(position as u32, &ptr::null_mut::<c_void>()) },
+            Passed::Sampler(wanted) => {
+                let sampler = samplers.push_mut(context.create_sampler(*wanted)?);
+                // SAFETY: the value is a live sampler's handle, and the signature was checked.
+                unsafe { kernel.set_arg(position as u32, &sampler.get()) }
+            }
             Passed::Varying(_) | Passed::Slot(_) => Ok(()),
         };
         if let Err(error) = outcome {
@@ -103,7 +119,7 @@ fn set_fixed_arguments(kernel: &Kernel, step: &StepLaunch) -> Result<(), DeviceE
             return Err(DeviceError::Signature(message));
         }
     }
-    Ok(())
+    Ok(samplers)
 }
 
 fn set_scalar(kernel: &Kernel, position: usize, bytes: &[u8]) -> Result<(), ClError> {

@@ -7,6 +7,7 @@ mod context;
 mod discovery;
 mod driver;
 pub(crate) mod errors;
+mod images;
 mod kernel;
 mod owned;
 mod pinned;

@@ -6,12 +6,13 @@
 use std::mem::ManuallyDrop;
 use std::ops::Deref;
 
+use cl3::sampler::release_sampler;
 use opencl3::command_queue::{CommandQueue, release_command_queue};
 use opencl3::context::Context;
 use opencl3::context::context::release_context;
 use opencl3::event::{Event, release_event};
 use opencl3::kernel::{Kernel, release_kernel};
-use opencl3::memory::{Buffer, ClMem, release_mem_object};
+use opencl3::memory::{Buffer, ClMem, Sampler, release_mem_object};
 use opencl3::program::{Program, release_program};
 
 /// An object whose own destructor never runs. Of these, only a context holds host memory: its list of devices.
@@ -41,6 +42,7 @@ released_by! {
     Program => release_program,
     Kernel => release_kernel,
     Event => release_event,
+    Sampler => release_sampler,
 }
 
 impl<T: Release> From<T> for Owned<T> {

@@ -3,22 +3,25 @@
 use std::mem::ManuallyDrop;
 use std::ptr;
 
+use cutset_model::image::Image;
 use cutset_plan::launch::{Program, StepLaunch};
 use opencl3::command_queue::{CommandQueue, enqueue_fill_buffer};
 use opencl3::error_codes::ClError;
 use opencl3::event::{CL_COMPLETE, CL_RUNNING, Event};
-use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, ClMem};
-use opencl3::types::CL_BLOCKING;
+use opencl3::memory::{Buffer, CL_MAP_READ, CL_MAP_WRITE, CL_MEM_READ_WRITE, ClMem};
+use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING};
 use parking_lot::RwLock;
 
 use super::context::{DeviceContext, RawBuffer};
 use super::errors::During;
+use super::images::{self, ImageCommands};
 use super::kernel::StepKernel;
 use super::owned::Owned;
 use super::pinned::Pinned;
 use super::program;
 use crate::backend::{
-    ArgumentValue, Backend, Built, CommandId, CommandState, DeviceMemory, HostMemory, KernelFunction, Timestamps,
+    ArgumentValue, Backend, Built, CommandId, CommandState, DeviceMemory, HostMemory, KernelFunction, Mapping,
+    Timestamps,
 };
 use crate::error::DeviceError;
 
@@ -41,6 +44,22 @@ impl Queue {
         let mut events = self.events.write();
         events.push(event.into());
         CommandId(events.len() - 1)
+    }
+
+    fn on_image(&self, memory: &DeviceMemory) -> Option<ImageCommands<'_>> {
+        Some(ImageCommands { queue: &self.raw, object: raw(memory).get(), image: memory.image()? })
+    }
+
+    /// OpenCL copies only between images of one format, and fills with a colour, not with bytes. Everything else goes
+    /// through a buffer, which the driver keeps until its commands have ended.
+    fn through_a_buffer(
+        &self,
+        image: &DeviceMemory,
+        set: impl FnOnce(&DeviceMemory) -> Result<CommandId, DeviceError>,
+    ) -> Result<CommandId, DeviceError> {
+        let between = self.allocate(image.bytes())?;
+        set(&between)?;
+        self.copy(&between, image)
     }
 
     /// Fills with a struct that is no pattern to OpenCL: it writes the first, and copies what there is so far.
@@ -87,6 +106,10 @@ impl Backend for Queue {
         Ok(DeviceMemory::new(self.context.create_buffer(CL_MEM_READ_WRITE, bytes)?, bytes))
     }
 
+    fn allocate_image(&self, image: Image) -> Result<DeviceMemory, DeviceError> {
+        Ok(DeviceMemory::of_image(images::create(&self.context, image)?, image))
+    }
+
     fn allocate_on_host(&self, bytes: usize) -> Result<HostMemory, DeviceError> {
         Ok(Box::new(Pinned::zeroed(&self.context, bytes)?))
     }
@@ -102,27 +125,48 @@ impl Backend for Queue {
     }
 
     fn write(&self, memory: &DeviceMemory, offset: usize, bytes: &[u8]) -> Result<(), DeviceError> {
-        // SAFETY: the call blocks, and the driver checks the range.
-        let queued = unsafe { self.raw.enqueue_write_buffer(&mut writable(memory), CL_BLOCKING, offset, bytes, &[]) };
+        let queued = match self.on_image(memory) {
+            Some(image) => image.write(bytes),
+            // SAFETY: the call blocks, and the driver checks the range.
+            None => unsafe { self.raw.enqueue_write_buffer(&mut writable(memory), CL_BLOCKING, offset, bytes, &[]) },
+        };
         let event = Owned::from(queued.during("copying to the device")?);
         // A blocking write may return once the driver has copied the bytes aside.
         event.wait().during("running a command")
     }
 
     fn read(&self, memory: &DeviceMemory, offset: usize, bytes: &mut [u8]) -> Result<(), DeviceError> {
-        // SAFETY: the call blocks, and the driver checks the range.
-        let queued = unsafe { self.raw.enqueue_read_buffer(raw(memory), CL_BLOCKING, offset, bytes, &[]) };
+        let queued = match self.on_image(memory) {
+            Some(image) => image.read(bytes),
+            // SAFETY: the call blocks, and the driver checks the range.
+            None => unsafe { self.raw.enqueue_read_buffer(raw(memory), CL_BLOCKING, offset, bytes, &[]) },
+        };
         drop(Owned::from(queued.during("copying from the device")?));
         Ok(())
     }
 
     fn copy(&self, from: &DeviceMemory, to: &DeviceMemory) -> Result<CommandId, DeviceError> {
-        // SAFETY: no host memory is involved, and the driver checks the range.
-        let queued = unsafe { self.raw.enqueue_copy_buffer(raw(from), &mut writable(to), 0, 0, to.bytes(), &[]) };
+        let queued = match (self.on_image(from), self.on_image(to)) {
+            (Some(source), Some(target)) if source.image == target.image => source.copy_to_image(target.object),
+            (Some(_), Some(_)) => return self.through_a_buffer(to, |between| self.copy(from, between)),
+            (Some(source), None) => source.copy_to_buffer(raw(to).get()),
+            (None, Some(target)) => target.copy_from_buffer(raw(from).get()),
+            // SAFETY: no host memory is involved, and the driver checks the range.
+            (None, None) => unsafe {
+                self.raw.enqueue_copy_buffer(raw(from), &mut writable(to), 0, 0, to.bytes(), &[])
+            },
+        };
         Ok(self.remember(queued.during("copying on the device")?))
     }
 
     fn fill(&self, memory: &DeviceMemory, pattern: &[u8]) -> Result<CommandId, DeviceError> {
+        match self.on_image(memory) {
+            Some(image) if pattern.iter().all(|byte| *byte == 0) => {
+                return Ok(self.remember(image.clear().during("filling an image")?));
+            }
+            Some(_) => return self.through_a_buffer(memory, |between| self.fill(between, pattern)),
+            None => {}
+        }
         if !pattern.len().is_power_of_two() || pattern.len() > MAX_PATTERN_BYTES {
             return self.fill_by_doubling(memory, pattern);
         }
@@ -134,6 +178,24 @@ impl Backend for Queue {
             enqueue_fill_buffer(self.raw.get(), target, start, pattern.len(), 0, memory.bytes(), 0, ptr::null())
         };
         Ok(self.remember(Event::new(queued.during("filling a buffer")?)))
+    }
+
+    fn map(&self, memory: &DeviceMemory, is_written: bool) -> Result<Mapping, DeviceError> {
+        let access = if is_written { CL_MAP_READ | CL_MAP_WRITE } else { CL_MAP_READ };
+        let mut start = ptr::null_mut();
+        // SAFETY: the range is the whole buffer, and the address is not used before the command has ended.
+        let queued = unsafe {
+            self.raw.enqueue_map_buffer(raw(memory), CL_NON_BLOCKING, access, 0, memory.bytes(), &mut start, &[])
+        };
+        let command = self.remember(queued.during("sharing a buffer with the host")?);
+        Ok(Mapping { address: start.expose_provenance(), command })
+    }
+
+    fn unmap(&self, memory: &DeviceMemory, mapping: Mapping) -> Result<CommandId, DeviceError> {
+        let start = ptr::with_exposed_provenance_mut(mapping.address);
+        // SAFETY: the driver checks that the address is a mapping of this buffer.
+        let queued = unsafe { self.raw.enqueue_unmap_mem_object(raw(memory).get(), start, &[]) };
+        Ok(self.remember(queued.during("taking a buffer back from the host")?))
     }
 
     fn launch<'a>(

@@ -9,6 +9,7 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use rustix::process::{Pid, Signal, kill_process_group};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -19,6 +20,7 @@ use super::scratch::Scratch;
 /// The hidden subcommand that a worker is started with. Its role follows.
 pub const SUBCOMMAND: &str = "__worker";
 const PIN_VARIABLE: &str = "POCL_AFFINITY";
+const WAIT_VARIABLE: &str = "OMP_WAIT_POLICY";
 /// A message that has begun must go on within this time.
 const MAX_STALL: Duration = Duration::from_secs(60);
 /// A post-mortem quotes this much of the end of the worker's standard error.
@@ -99,6 +101,10 @@ impl Child {
 
 impl Drop for Child {
     fn drop(&mut self) {
+        // Its group has any compiler that it has started. Once it has been waited for, its id may be another's.
+        if matches!(self.process.try_wait(), Ok(None)) {
+            _ = kill_process_group(Pid::from_child(&self.process), Signal::KILL);
+        }
         _ = self.process.kill();
         _ = self.process.wait();
     }
@@ -124,6 +130,10 @@ impl Launcher {
             .env("CUDA_CACHE_DISABLE", "0")
             // Ctrl-C goes to the whole foreground group, and would look like a candidate's crash.
             .process_group(0);
+        // OpenMP's idle threads would otherwise spin for milliseconds, on the cores of the next task.
+        if std::env::var_os(WAIT_VARIABLE).is_none() {
+            command.env(WAIT_VARIABLE, "passive");
+        }
         Ok(command)
     }
 }

@@ -13,3 +13,4 @@ pub use child::{Child, Launcher, SUBCOMMAND};
 pub use message::Blobs;
 pub use parent::Parent;
 pub use scratch::Scratch;
+pub(crate) use scratch::own_folder;

@@ -5,11 +5,19 @@ use std::path::Path;
 
 use tempfile::TempDir;
 
+use super::environment::FOLDER_VARIABLE;
+
 /// With less free room than this, a compiler's failure may be the disk's.
 const MIN_FREE_BYTES: u64 = 4 << 20;
 
 /// A folder for the drivers' caches. They start empty, so that no stale or damaged entry is ever served.
 pub struct Scratch(TempDir);
+
+/// A folder for this process's own files. A worker's is in its parent's scratch, which goes even if the worker is killed.
+pub(crate) fn own_folder() -> io::Result<TempDir> {
+    let parent = std::env::var_os(FOLDER_VARIABLE).map_or_else(std::env::temp_dir, Into::into);
+    tempfile::Builder::new().prefix("cutset-").tempdir_in(parent)
+}
 
 impl Scratch {
     pub fn new() -> io::Result<Self> {

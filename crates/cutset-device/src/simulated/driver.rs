@@ -99,6 +99,7 @@ fn hardware() -> Hardware {
             global_memory: 16 << 30,
             fp64: true,
             fp16: false,
+            images: None,
         },
     }
 }

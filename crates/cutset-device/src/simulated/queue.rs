@@ -48,6 +48,7 @@ impl Queue {
                 QueuedArgument::Bytes(bytes.to_vec())
             }
             ArgumentValue::LocalArray(bytes) => QueuedArgument::Bytes(vec![0; bytes]),
+            ArgumentValue::Described => QueuedArgument::Bytes(Vec::new()),
         })
     }
 }

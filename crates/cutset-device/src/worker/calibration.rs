@@ -3,13 +3,14 @@
 use std::time::{Duration, Instant};
 
 use cutset_model::data::{Element, Scalar};
+use cutset_model::device::Device;
 use cutset_model::units::Nanos;
 use cutset_plan::launch::{Launch, LaunchArgument, Passed, Program, StepLaunch};
 
 use crate::backend::Backend;
 use crate::clock::Clock;
 use crate::error::DeviceError;
-use crate::runnable::Runnable;
+use crate::runnable::{Runnable, Turn};
 
 const MIN_SAMPLES: usize = 3;
 const MAX_SAMPLES: usize = 31;
@@ -31,7 +32,7 @@ pub(super) fn copies(backend: &dyn Backend, bytes: usize) -> Result<CopyTimes, D
 
 /// The time of a copy from one buffer of the device to another.
 pub(super) fn duplicate(backend: &dyn Backend, clock: Clock, bytes: usize) -> Result<Nanos, DeviceError> {
-    let from = backend.allocate_zeroed(bytes)?;
+    let from = backend.allocate_zeroed(bytes, None)?;
     let to = backend.allocate(bytes)?;
     median(|| {
         let began = Instant::now();
@@ -47,13 +48,14 @@ pub(super) fn duplicate(backend: &dyn Backend, clock: Clock, bytes: usize) -> Re
 }
 
 /// What one more launch in a queue takes beyond the time that `clock` gives it.
-pub(super) fn launch_overhead(backend: &dyn Backend, clock: Clock) -> Result<Nanos, DeviceError> {
-    if clock == Clock::Host {
+pub(super) fn launch_overhead(backend: &dyn Backend, device: &Device, clock: Clock) -> Result<Nanos, DeviceError> {
+    // The host has no queue.
+    if clock == Clock::Host || device.hardware.is_host() {
         return Ok(0);
     }
     let launch = empty_launches();
-    let built = backend.build(&launch.program)?;
-    let mut runnable = Runnable::new(backend, &built, launch)?;
+    let built = backend.build(launch.program())?;
+    let mut runnable = Runnable::new(backend, &[&built], launch)?;
     median(|| {
         let mut commands = Vec::new();
         let on_host = time_on_host(|| {
@@ -61,7 +63,7 @@ pub(super) fn launch_overhead(backend: &dyn Backend, clock: Clock) -> Result<Nan
                 commands.push(command);
                 Ok(())
             };
-            runnable.enqueue(backend, |_| unreachable!("the kernel has no buffer"), 0, keep)?;
+            runnable.enqueue(backend, |_| unreachable!("the kernel has no buffer"), Turn::default(), keep)?;
             backend.wait(commands[commands.len() - 1])
         })?;
         let mut on_device = 0;
@@ -78,16 +80,11 @@ fn empty_launches() -> Launch {
     // NVIDIA's compiler fails on a kernel without arguments.
     let source = "__kernel void nothing(int unused) {}";
     let element = Element { scalar: Scalar::I32, lanes: 1 }.into();
-    let arguments = vec![LaunchArgument { name: "unused".into(), element, passed: Passed::Bytes(vec![0; 4]) }];
-    let step = StepLaunch { entry: "nothing".into(), global: vec![64], local: vec![1], local_memory: 0, arguments };
-    Launch {
-        program: Program { macros: Vec::new(), source: source.into(), options: Vec::new() },
-        private: Vec::new(),
-        fills: Vec::new(),
-        steps: vec![step],
-        iterations: LAUNCHES_IN_A_ROW,
-        swaps: Vec::new(),
-    }
+    let arguments = vec![LaunchArgument::new("unused", element, Passed::Bytes(vec![0; 4]))];
+    let step =
+        StepLaunch { entry: "nothing".into(), global: vec![64], local: vec![1], arguments, ..Default::default() };
+    let program = Program { source: source.into(), ..Program::default() };
+    Launch { programs: vec![program], steps: vec![step], iterations: LAUNCHES_IN_A_ROW, ..Launch::default() }
 }
 
 fn time_on_host(action: impl FnOnce() -> Result<(), DeviceError>) -> Result<Nanos, DeviceError> {
@@ -97,7 +94,7 @@ fn time_on_host(action: impl FnOnce() -> Result<(), DeviceError>) -> Result<Nano
 }
 
 /// The first sample only warms up.
-fn median(mut sample: impl FnMut() -> Result<Nanos, DeviceError>) -> Result<Nanos, DeviceError> {
+pub(super) fn median<E>(mut sample: impl FnMut() -> Result<Nanos, E>) -> Result<Nanos, E> {
     sample()?;
     let start = Instant::now();
     let mut samples = Vec::new();

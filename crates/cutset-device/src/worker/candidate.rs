@@ -34,7 +34,7 @@ impl Candidate {
     pub fn new(backend: &dyn Backend, runnable: Runnable) -> Result<Self, DeviceError> {
         let mut private = Vec::new();
         for (buffer, seed) in runnable.launch().private.iter().zip(FIRST_PRIVATE_SEED..) {
-            private.push(FencedBuffer::new(backend, &buffer.name, buffer.bytes as usize, seed)?);
+            private.push(FencedBuffer::new(backend, &buffer.name, buffer.bytes as usize, buffer.image, seed)?);
         }
         Ok(Self { runnable, private, has_run: false })
     }
@@ -54,6 +54,11 @@ impl Candidate {
     ) -> Result<(), WorkerFailure> {
         for buffer in &self.private {
             backend.fill(&buffer.inner, &[poison])?;
+        }
+        // The kernel writes a stand-in, so that is what must hold the output's poison.
+        let slots: Vec<_> = set.buffers().chain(&self.private).collect();
+        for copy in &self.runnable.launch().copies_out {
+            backend.copy(&slots[copy.to].inner, &slots[copy.from].inner)?;
         }
         self.execute(backend, set, 1, tell)?;
         for buffer in self.private.iter().chain(set.buffers()) {
@@ -96,54 +101,66 @@ impl Candidate {
         let slots: Vec<_> = set.buffers().chain(&self.private).map(|buffer| &buffer.inner).collect();
         // PoCL compiles each step at its first launch, after it is queued and before it runs.
         let launch = self.runnable.launch();
-        let cold_commands = if self.has_run { 0 } else { launch.fills.len() + launch.steps.len() };
+        let first_round = launch.copies_in.len() + launch.fills.len() + launch.steps.len();
+        let waits_between_steps = launch.waits_between_steps();
+        let cold = if self.has_run { 0 } else { first_round };
         self.has_run = true;
         // The parent is told before the launch, because a message would take a core from a running kernel.
-        tell(if cold_commands == 0 { WorkerReply::Running } else { WorkerReply::Preparing });
+        tell(if cold == 0 { WorkerReply::Running } else { WorkerReply::Preparing });
 
         let began = Instant::now();
-        let mut commands = Vec::new();
+        let mut queued = Queued { backend, tell, commands: Vec::new(), ended: 0, cold, last_told: began };
         for run in 0..runs {
             if run > 0 {
                 set.restore_updated(backend)?;
             }
             let keep = |command| {
-                commands.push(command);
-                Ok(())
+                queued.commands.push(command);
+                // Otherwise the wait would be inside the next step, where no deadline starts.
+                if waits_between_steps { queued.await_all() } else { Ok(()) }
             };
-            self.runnable.enqueue(backend, |slot| slots[slot], set.number, keep)?;
+            self.runnable.enqueue(backend, |slot| slots[slot], set.turn, keep)?;
         }
-        backend.flush()?;
-        await_commands(backend, &commands, cold_commands, began, tell)?;
+        queued.await_all()?;
         let on_the_host = began.elapsed();
 
         tell(WorkerReply::Preparing);
-        Ok(Execution { commands, on_the_host })
+        Ok(Execution { commands: queued.commands, on_the_host })
     }
 }
 
-/// Waits for each command in turn, since a launch's deadline is for one. The first `cold` have the build's deadline
-/// until they start.
-fn await_commands(
-    backend: &dyn Backend,
-    commands: &[CommandId],
+/// The commands of one execution so far.
+struct Queued<'a> {
+    backend: &'a dyn Backend,
+    tell: Tell<'a>,
+    commands: Vec<CommandId>,
+    /// How many of them are known to have ended.
+    ended: usize,
+    /// The first so many have the build's deadline until they start.
     cold: usize,
-    mut last_told: Instant,
-    tell: Tell,
-) -> Result<(), DeviceError> {
-    for (position, &command) in commands.iter().enumerate() {
-        let is_cold = position < cold;
-        if is_cold {
-            tell(WorkerReply::Preparing);
-            while backend.state(command)? == CommandState::Queued {
-                std::thread::sleep((last_told.elapsed() / 16).min(HEARTBEAT));
+    last_told: Instant,
+}
+
+impl Queued<'_> {
+    /// Waits for each command in turn, since a launch's deadline is for one.
+    fn await_all(&mut self) -> Result<(), DeviceError> {
+        let Self { backend, tell, .. } = *self;
+        backend.flush()?;
+        for (position, &command) in self.commands.iter().enumerate().skip(self.ended) {
+            let is_cold = position < self.cold;
+            if is_cold {
+                tell(WorkerReply::Preparing);
+                while backend.state(command)? == CommandState::Queued {
+                    std::thread::sleep((self.last_told.elapsed() / 16).min(HEARTBEAT));
+                }
             }
+            if is_cold || self.last_told.elapsed() > HEARTBEAT {
+                tell(WorkerReply::Running);
+                self.last_told = Instant::now();
+            }
+            backend.wait(command)?;
         }
-        if is_cold || last_told.elapsed() > HEARTBEAT {
-            tell(WorkerReply::Running);
-            last_told = Instant::now();
-        }
-        backend.wait(command)?;
+        self.ended = self.commands.len();
+        Ok(())
     }
-    Ok(())
 }

@@ -1,5 +1,7 @@
 //! A buffer between two fences that show stray writes.
 
+use cutset_model::image::Image;
+
 use super::protocol::WorkerFailure;
 use crate::backend::{Backend, DeviceMemory};
 use crate::error::DeviceError;
@@ -18,7 +20,19 @@ pub(super) struct FencedBuffer {
 
 impl FencedBuffer {
     /// Each of a launch's buffers needs its own `seed`, so that `y[i] = x[i]` past both ends still changes a fence.
-    pub fn new(backend: &dyn Backend, name: &str, bytes: usize, seed: u32) -> Result<Self, DeviceError> {
+    ///
+    /// An image has no fences, since it cannot be a window.
+    pub fn new(
+        backend: &dyn Backend,
+        name: &str,
+        bytes: usize,
+        image: Option<Image>,
+        seed: u32,
+    ) -> Result<Self, DeviceError> {
+        if let Some(image) = image {
+            let whole = backend.allocate_image(image)?;
+            return Ok(Self { name: name.to_owned(), inner: whole.clone(), outer: whole, fence: Vec::new() });
+        }
         let width = backend.window_margin(bytes, FENCE_BYTES)?;
         let fence = pattern(width, seed);
         let outer = backend.allocate(bytes + 2 * width)?;

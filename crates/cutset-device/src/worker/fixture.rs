@@ -7,17 +7,17 @@ use cutset_model::data::{Comparison, Noise, NoiseProbe, Nudge, largest_magnitude
 
 use super::fenced::FencedBuffer;
 use super::fixture_port::FixturePort;
-use super::protocol::{PortData, WorkerFailure};
+use super::protocol::{PortSet, WorkerFailure};
 use crate::backend::Backend;
 use crate::error::DeviceError;
 use crate::process::Blobs;
+use crate::runnable::Turn;
 
 const ADVICE_ON_A_REMAINDER: &str = ". If it is what remains of far larger terms, give a `tolerance = { abs = ... }`";
 
 /// The task's buffers for one set of inputs.
 pub(super) struct InputSet {
-    /// A kernel sees this as the frame.
-    pub number: u64,
+    pub turn: Turn,
     ports: Vec<FixturePort>,
 }
 
@@ -38,18 +38,18 @@ pub(super) struct Doubt {
 
 impl InputSet {
     /// The arguments are those of [`super::WorkerRequest::Supply`].
-    pub fn upload_all(backend: &dyn Backend, sets: Vec<Vec<PortData>>, blobs: Blobs) -> Result<Vec<Self>, DeviceError> {
+    pub fn upload_all(backend: &dyn Backend, sets: Vec<PortSet>, blobs: Blobs) -> Result<Vec<Self>, DeviceError> {
         // A driver refuses an allocation of no bytes.
         let largest = blobs.iter().map(Vec::len).max().unwrap_or(1);
         let staging = Rc::new(RefCell::new(backend.allocate_on_host(largest)?));
         let mut blobs = blobs.into_iter();
         let mut uploaded = Vec::new();
-        for (set, number) in sets.into_iter().zip(0..) {
+        for set in sets {
             let mut ports = Vec::new();
-            for (data, seed) in set.into_iter().zip(1..) {
+            for (data, seed) in set.ports.into_iter().zip(1..) {
                 ports.push(FixturePort::upload(backend, data, seed, &mut blobs, staging.clone())?);
             }
-            uploaded.push(Self { number, ports });
+            uploaded.push(Self { turn: set.turn, ports });
         }
         Ok(uploaded)
     }
@@ -71,7 +71,7 @@ impl InputSet {
     }
 
     /// How many launches it takes to verify a candidate.
-    pub fn turns(&self) -> usize {
+    pub fn poisonings(&self) -> usize {
         1 + self.ports.iter().map(|port| port.later_poisons.len()).max().unwrap_or(0)
     }
 

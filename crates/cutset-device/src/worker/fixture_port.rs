@@ -50,7 +50,7 @@ impl FixturePort {
             Some(requirement) => expected_parts(requirement, &blobs.next().expect("a verified port has two blobs")),
             None => Vec::new(),
         };
-        let buffer = FencedBuffer::new(backend, &data.name, initial.len(), seed)?;
+        let buffer = FencedBuffer::new(backend, &data.name, initial.len(), data.image, seed)?;
         let mut port = Self { data, buffer, initial, later_poisons: Vec::new(), expected, staging };
         port.vary_the_poison();
         port.restore(backend)?;

@@ -6,6 +6,7 @@ mod energy;
 mod fenced;
 mod fixture;
 mod fixture_port;
+mod loop_bench;
 mod poison;
 mod programs;
 mod protocol;
@@ -14,5 +15,7 @@ mod test_bench;
 #[cfg(test)]
 mod tests;
 
-pub use protocol::{PortData, ROLE, Requirement, WorkerFailure, WorkerReply, WorkerRequest};
+pub use protocol::{
+    CellData, LoopRequest, PortData, PortSet, ROLE, Requirement, WorkerFailure, WorkerReply, WorkerRequest,
+};
 pub use server::serve;

@@ -19,23 +19,26 @@ struct CachedProgram {
 }
 
 impl ProgramCache {
-    /// Takes the program from the cache, or else from `binary`, or else from its source.
+    /// Takes each program from the cache, or else from its binary if there are any, or else from its source.
     pub fn get(
         &mut self,
         backend: &dyn Backend,
-        program: &Program,
-        binary: Option<&[u8]>,
-    ) -> Result<&Built, DeviceError> {
-        let position = self.0.iter().position(|entry| entry.program == *program);
-        let entry = match position.and_then(|position| self.0.remove(position)) {
-            Some(known) => known,
-            None => CachedProgram { program: program.clone(), built: build(backend, program, binary)? },
-        };
-        if self.0.len() == KEPT_PROGRAMS {
-            self.0.pop_front();
+        programs: &[Program],
+        binaries: &[Vec<u8>],
+    ) -> Result<Vec<&Built>, DeviceError> {
+        for (number, program) in programs.iter().enumerate() {
+            let position = self.0.iter().position(|entry| entry.program == *program);
+            let entry = match position.and_then(|position| self.0.remove(position)) {
+                Some(known) => known,
+                None => {
+                    let built = build(backend, program, binaries.get(number).map(Vec::as_slice))?;
+                    CachedProgram { program: program.clone(), built }
+                }
+            };
+            self.0.push_back(entry);
         }
-        self.0.push_back(entry);
-        Ok(&self.0[self.0.len() - 1].built)
+        self.0.drain(..self.0.len().saturating_sub(KEPT_PROGRAMS.max(programs.len())));
+        Ok(self.0.range(self.0.len() - programs.len()..).map(|entry| &entry.built).collect())
     }
 }
 

@@ -2,12 +2,15 @@
 
 use cutset_model::data::{Allowance, Check, Type};
 use cutset_model::device::{Device, Hardware};
+use cutset_model::image::Image;
 use cutset_model::units::Nanos;
 use cutset_plan::launch::Launch;
+use cutset_plan::rounds::Rounds;
 use serde::{Deserialize, Serialize};
 
 use crate::error::DeviceError;
 use crate::notice::Notice;
+use crate::runnable::Turn;
 
 /// What follows [`crate::process::SUBCOMMAND`] to start this worker.
 pub const ROLE: &str = "device";
@@ -15,14 +18,16 @@ pub const ROLE: &str = "device";
 /// A worker holds several candidates at once, each under a number that the tuner chooses.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum WorkerRequest {
-    Discover,
+    Discover {
+        with_images: bool,
+    },
     Open(Box<Device>),
     /// Gives the task's buffers, for each input set. The blobs are, for each port in turn, what it holds before a
     /// launch and then, if it is verified, what it must hold afterwards.
-    Supply(Vec<Vec<PortData>>),
-    /// Builds for another worker. The reply has the binary as its blob.
+    Supply(Vec<PortSet>),
+    /// Builds for another worker. The reply's blobs are the binaries of its programs.
     Compile(Launch),
-    /// Makes a launch the candidate of this number, from the binary if there is a blob, and else from source.
+    /// Makes a launch the candidate of this number, from the binaries if there are blobs, and else from source.
     Load {
         candidate: usize,
         launch: Launch,
@@ -43,6 +48,11 @@ pub enum WorkerRequest {
     Energy {
         candidate: usize,
     },
+    /// Runs a whole loop, to learn what its tasks see. The reply is `Rounds`. Its blobs are, for each of those rounds,
+    /// the contents of each task's ports just before it, and then those of every written cell at the end.
+    TraceLoop(Box<LoopRequest>),
+    /// The reply is `LoopTime`.
+    TimeLoop(Box<LoopRequest>),
     /// Times a copy to the device, and one from it.
     TimeCopies {
         bytes: u64,
@@ -55,11 +65,36 @@ pub enum WorkerRequest {
     TimeOverhead,
 }
 
+/// One frame of a loop. The request's blobs are the contents of its entering cells.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct LoopRequest {
+    pub rounds: Rounds,
+    /// One for each of its tasks.
+    pub launches: Vec<Launch>,
+    /// One for each of its cells.
+    pub cells: Vec<CellData>,
+    pub frame: u64,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct CellData {
+    pub bytes: u64,
+    pub image: Option<Image>,
+}
+
+/// One input set of a task.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct PortSet {
+    pub turn: Turn,
+    pub ports: Vec<PortData>,
+}
+
 /// One of a task's buffers, without its contents.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct PortData {
     pub name: String,
     pub element: Type,
+    pub image: Option<Image>,
     pub is_read: bool,
     pub is_written: bool,
     /// `None` if it is not verified.
@@ -96,6 +131,12 @@ pub enum WorkerReply {
     },
     /// Each sample of a candidate is the mean over the input sets.
     Times(Vec<Nanos>),
+    /// An early, a middle and a late round, or fewer of a short loop.
+    Rounds(Vec<u64>),
+    LoopTime {
+        time: Nanos,
+        rounds: u64,
+    },
     CopyTimes {
         upload: Nanos,
         download: Nanos,
@@ -118,6 +159,9 @@ pub enum WorkerFailure {
     WrongOutput(String),
     #[error("{0}")]
     OutOfBounds(String),
+    /// A loop has reached its limit.
+    #[error("{0}")]
+    Endless(String),
     /// The device's energy cannot be read.
     #[error("{0}")]
     NoMeter(String),

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use cutset_model::device::Device;
+use cutset_model::device::{Device, Hardware};
 
 use super::calibration::{self, CopyTimes};
 use super::energy::Energy;
@@ -48,7 +48,9 @@ struct FinalMessage {
 impl Server<'_> {
     fn answer(&mut self, request: WorkerRequest, blobs: Blobs, tell: Tell) -> Result<FinalMessage, WorkerFailure> {
         match (request, &mut self.open) {
-            (WorkerRequest::Discover, _) => Ok(WorkerReply::Devices(self.driver.discover()?).into()),
+            (WorkerRequest::Discover { with_images }, _) => {
+                Ok(WorkerReply::Devices(self.discover(with_images)?).into())
+            }
             (WorkerRequest::Open(device), _) => {
                 self.open = Some(OpenDevice::new(self.driver, *device)?);
                 Ok(WorkerReply::Done.into())
@@ -56,6 +58,14 @@ impl Server<'_> {
             (request, Some(open)) => open.answer_in_turn(request, blobs, tell),
             (_, None) => Err(DeviceError::Driver("no device is open".into()).into()),
         }
+    }
+
+    fn discover(&self, with_images: bool) -> Result<Vec<Hardware>, DeviceError> {
+        let mut found = self.driver.discover()?;
+        for (index, hardware) in found.iter_mut().enumerate().filter(|_| with_images) {
+            hardware.limits.images = Some(self.driver.image_limits(index)?);
+        }
+        Ok(found)
     }
 }
 
@@ -95,6 +105,7 @@ impl OpenDevice {
             WorkerRequest::Compile(_) | WorkerRequest::Load { .. } if !self.is_cpu => None,
             WorkerRequest::Time { .. }
             | WorkerRequest::Energy { .. }
+            | WorkerRequest::TimeLoop(_)
             | WorkerRequest::TimeCopies { .. }
             | WorkerRequest::TimeDuplicate { .. }
             | WorkerRequest::TimeOverhead => Some(LockMode::Exclusive),
@@ -110,18 +121,18 @@ fn carry_out(
     tell: Tell,
 ) -> Result<FinalMessage, WorkerFailure> {
     Ok(match request {
-        WorkerRequest::Discover | WorkerRequest::Open(_) => unreachable!("these need no open device"),
+        WorkerRequest::Discover { .. } | WorkerRequest::Open(_) => unreachable!("these need no open device"),
         WorkerRequest::Supply(sets) => {
             bench.supply(sets, blobs)?;
             WorkerReply::Done.into()
         }
         WorkerRequest::Compile(launch) => {
-            let (report, binary) = bench.compile(launch)?;
+            let (report, blobs) = bench.compile(launch)?;
             let reply = WorkerReply::Built { log: report.log, local_memory: report.local_memory };
-            FinalMessage { reply, blobs: vec![binary] }
+            FinalMessage { reply, blobs }
         }
         WorkerRequest::Load { candidate, launch } => {
-            let report = bench.load(candidate, launch, blobs.first().map(Vec::as_slice))?;
+            let report = bench.load(candidate, launch, &blobs)?;
             WorkerReply::Built { log: report.log, local_memory: report.local_memory }.into()
         }
         WorkerRequest::Verify { candidate } => WorkerReply::Verified { error: bench.verify(candidate, tell)? }.into(),
@@ -133,6 +144,11 @@ fn carry_out(
             let Energy { joules, standard_error } = bench.energy(candidate, tell)?;
             WorkerReply::Energy { joules, standard_error }.into()
         }
+        WorkerRequest::TraceLoop(request) => {
+            let (rounds, blobs) = bench.load_loop(*request, blobs)?.trace(tell)?;
+            FinalMessage { reply: WorkerReply::Rounds(rounds), blobs }
+        }
+        WorkerRequest::TimeLoop(request) => bench.load_loop(*request, blobs)?.time(tell)?.into(),
         WorkerRequest::TimeCopies { bytes } => {
             let CopyTimes { upload, download } = calibration::copies(bench.backend(), bytes as usize)?;
             WorkerReply::CopyTimes { upload, download }.into()
@@ -143,7 +159,7 @@ fn carry_out(
         }
         WorkerRequest::TimeOverhead => {
             let clock = bench.clock(tell)?;
-            WorkerReply::Times(vec![calibration::launch_overhead(bench.backend(), clock)?]).into()
+            WorkerReply::Times(vec![calibration::launch_overhead(bench.backend(), bench.device(), clock)?]).into()
         }
     })
 }

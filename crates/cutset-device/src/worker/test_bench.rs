@@ -9,9 +9,10 @@ use cutset_plan::launch::Launch;
 use super::candidate::Candidate;
 use super::energy::{Energy, EnergyMeter};
 use super::fixture::{Doubt, InputSet, Inspection};
+use super::loop_bench::LoopBench;
 use super::programs::ProgramCache;
-use super::protocol::{PortData, Tell, WorkerFailure, WorkerReply};
-use crate::backend::{Backend, CardId, Driver};
+use super::protocol::{LoopRequest, PortSet, Tell, WorkerFailure, WorkerReply};
+use crate::backend::{Backend, Built, CardId, Driver};
 use crate::clock::Clock;
 use crate::error::DeviceError;
 use crate::notice::Notice;
@@ -43,6 +44,13 @@ pub(super) struct BuildReport {
     pub local_memory: u64,
 }
 
+impl BuildReport {
+    fn of(built: &[&Built], runnable: &Runnable) -> Self {
+        let logs: Vec<_> = built.iter().map(|own| own.log.as_str()).collect();
+        Self { log: logs.join("\n").trim().to_owned(), local_memory: runnable.local_memory() }
+    }
+}
+
 impl TestBench {
     pub fn open(driver: &dyn Driver, device: Device) -> Result<Self, DeviceError> {
         Ok(Self {
@@ -61,8 +69,15 @@ impl TestBench {
         &*self.backend
     }
 
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
     /// Replaces the task's buffers, and drops the candidates.
-    pub fn supply(&mut self, sets: Vec<Vec<PortData>>, blobs: Blobs) -> Result<(), DeviceError> {
+    pub fn supply(&mut self, mut sets: Vec<PortSet>, blobs: Blobs) -> Result<(), DeviceError> {
+        for port in sets.iter_mut().flat_map(|set| &mut set.ports) {
+            port.image = self.device.storage(port.image);
+        }
         // The old buffers go first, since the device may not hold both.
         self.candidates.clear();
         self.sets.clear();
@@ -70,21 +85,33 @@ impl TestBench {
         Ok(())
     }
 
-    /// Builds and checks a launch, and returns its binary too.
-    pub fn compile(&mut self, launch: Launch) -> Result<(BuildReport, Vec<u8>), DeviceError> {
-        let built = self.programs.get(&*self.backend, &launch.program, None)?;
-        let runnable = Runnable::new(&*self.backend, built, launch)?;
-        let report = BuildReport { log: built.log.clone(), local_memory: runnable.local_memory() };
-        Ok((report, self.backend.binary(built)?))
+    /// Builds and checks a launch, and returns the binary of each of its programs too.
+    pub fn compile(&mut self, launch: Launch) -> Result<(BuildReport, Blobs), DeviceError> {
+        let built = self.programs.get(&*self.backend, &launch.programs, &[])?;
+        let runnable = Runnable::new(&*self.backend, &built, launch)?;
+        let binaries = built.iter().map(|own| self.backend.binary(own)).collect::<Result<_, _>>()?;
+        Ok((BuildReport::of(&built, &runnable), binaries))
     }
 
-    pub fn load(&mut self, number: usize, launch: Launch, binary: Option<&[u8]>) -> Result<BuildReport, DeviceError> {
+    pub fn load(&mut self, number: usize, launch: Launch, binaries: &[Vec<u8>]) -> Result<BuildReport, DeviceError> {
         self.candidates.remove(&number);
-        let built = self.programs.get(&*self.backend, &launch.program, binary)?;
-        let runnable = Runnable::new(&*self.backend, built, launch)?;
-        let report = BuildReport { log: built.log.clone(), local_memory: runnable.local_memory() };
+        let built = self.programs.get(&*self.backend, &launch.programs, binaries)?;
+        let runnable = Runnable::new(&*self.backend, &built, launch)?;
+        let report = BuildReport::of(&built, &runnable);
         self.candidates.insert(number, Candidate::new(&*self.backend, runnable)?);
         Ok(report)
+    }
+
+    /// Builds a loop's tasks, and gives it its memory. The task's buffers and the candidates make room for that.
+    pub fn load_loop(&mut self, request: LoopRequest, entering: Blobs) -> Result<LoopBench<'_>, DeviceError> {
+        self.candidates.clear();
+        self.sets.clear();
+        let mut tasks = Vec::new();
+        for launch in &request.launches {
+            let built = self.programs.get(&*self.backend, &launch.programs, &[])?;
+            tasks.push(Runnable::new(&*self.backend, &built, launch.clone())?);
+        }
+        LoopBench::new(&*self.backend, &self.device, request, tasks, entering)
     }
 
     /// Returns the largest difference from the expected outputs.
@@ -92,7 +119,7 @@ impl TestBench {
         let candidate = self.candidates.get_mut(&number).expect(NOT_LOADED);
         let mut error = 0.0f64;
         for set in &self.sets {
-            for turn in 0..set.turns() {
+            for turn in 0..set.poisonings() {
                 set.poison_for(&*self.backend, turn)?;
                 error = error.max(verify_on(&*self.backend, candidate, set, tell)?);
             }

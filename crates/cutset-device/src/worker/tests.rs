@@ -8,8 +8,9 @@ use cutset_model::data::{Check, Compare, Layout, Scalar, Tolerance, Type};
 use cutset_plan::launch::{Launch, LaunchArgument, Passed, Program, StepLaunch};
 use parking_lot::Mutex;
 
-use super::protocol::{PortData, Requirement, WorkerFailure, WorkerReply};
+use super::protocol::{PortData, PortSet, Requirement, WorkerFailure, WorkerReply};
 use super::test_bench::TestBench;
+use crate::runnable::Turn;
 use crate::simulated::{KernelCall, SimulatedAction, SimulatedDriver};
 use crate::{DeviceError, Notice};
 
@@ -17,16 +18,13 @@ const INPUT: [u8; 4] = [1, 2, 3, 4];
 
 /// Runs the kernel `k(x, y)` so many times.
 fn launch(iterations: u64) -> Launch {
-    let buffer =
-        |name: &str, slot| LaunchArgument { name: name.into(), element: Type::BYTE, passed: Passed::Slot(slot) };
+    let buffer = |name, slot| LaunchArgument::new(name, Type::BYTE, Passed::Slot(slot));
     let arguments = vec![buffer("x", 0), buffer("y", 1)];
     Launch {
-        program: Program { macros: Vec::new(), source: "text".into(), options: Vec::new() },
-        private: Vec::new(),
-        fills: Vec::new(),
-        steps: vec![StepLaunch { entry: "k".into(), global: vec![4], local: vec![], local_memory: 0, arguments }],
+        programs: vec![Program { source: "text".into(), ..Program::default() }],
+        steps: vec![StepLaunch { entry: "k".into(), global: vec![4], arguments, ..StepLaunch::default() }],
         iterations,
-        swaps: Vec::new(),
+        ..Launch::default()
     }
 }
 
@@ -48,15 +46,28 @@ fn bench(driver: &SimulatedDriver) -> TestBench {
     let layout = Layout { element: Type::BYTE, shape: vec![4] };
     let check = Check { layout, compare: Compare::Each, tolerance: Tolerance::default() };
     let requirement = Some(Requirement { check, allowances: vec![exact] });
-    let x = PortData { name: "x".into(), element: Type::BYTE, is_read: true, is_written: false, requirement: None };
-    let y = PortData { name: "y".into(), element: Type::BYTE, is_read: false, is_written: true, requirement };
-    bench.supply(vec![vec![x, y]], vec![INPUT.to_vec(), vec![0; 4], INPUT.to_vec()]).unwrap();
+    let x = PortData {
+        name: "x".into(),
+        element: Type::BYTE,
+        image: None,
+        is_read: true,
+        is_written: false,
+        requirement: None,
+    };
+    let y =
+        PortData { name: "y".into(), element: Type::BYTE, image: None, is_read: false, is_written: true, requirement };
+    bench
+        .supply(
+            vec![PortSet { turn: Turn::default(), ports: vec![x, y] }],
+            vec![INPUT.to_vec(), vec![0; 4], INPUT.to_vec()],
+        )
+        .unwrap();
     bench
 }
 
 fn verdict(driver: &SimulatedDriver) -> Result<f64, WorkerFailure> {
     let mut bench = bench(driver);
-    bench.load(0, launch(1), None).unwrap();
+    bench.load(0, launch(1), &[]).unwrap();
     bench.verify(0, &|_| ())
 }
 
@@ -79,7 +90,7 @@ fn each_fault_of_a_kernel_has_its_own_failure() {
 /// One sample of three launches, and the notices that came with it.
 fn sample(driver: &SimulatedDriver) -> (u64, Vec<Notice>) {
     let mut bench = bench(driver);
-    bench.load(0, launch(3), None).unwrap();
+    bench.load(0, launch(3), &[]).unwrap();
     let notices = RefCell::new(Vec::new());
     let tell = |reply| {
         if let WorkerReply::Notice(notice) = reply {
@@ -116,10 +127,10 @@ fn a_binary_spares_the_build_unless_the_driver_refuses_it() {
     });
     let (_, binary) = bench(&driver).compile(launch(1)).unwrap();
     let mut measurer = bench(&driver);
-    measurer.load(0, launch(1), Some(&binary)).unwrap();
-    measurer.load(1, launch(2), None).unwrap();
+    measurer.load(0, launch(1), &binary).unwrap();
+    measurer.load(1, launch(2), &[]).unwrap();
     assert_eq!(*seen.lock(), ["build", "load"]);
 
-    bench(&driver).load(0, launch(1), Some(b"damaged")).unwrap();
+    bench(&driver).load(0, launch(1), &[b"damaged".to_vec()]).unwrap();
     assert_eq!(*seen.lock(), ["build", "load", "build"]);
 }

@@ -5,7 +5,7 @@
 use std::path::Path;
 
 use cutset_model::kernel::IncludePaths;
-use cutset_plan::launch::Program;
+use cutset_plan::launch::Launch;
 
 use super::driver_names::is_a_drivers_name;
 
@@ -17,7 +17,8 @@ pub struct BuildOptions {
 }
 
 impl BuildOptions {
-    pub fn of(program: &Program, includes: &IncludePaths) -> Self {
+    pub fn of(launch: &Launch, includes: &IncludePaths) -> Self {
+        let program = launch.program();
         let mut options = Self { words: program.options.clone(), caveats: Vec::new() };
         for folder in &includes.folders {
             options.add_path("-I", folder);
@@ -28,6 +29,16 @@ impl BuildOptions {
         }
         for (name, body) in &program.macros {
             options.define(name, body);
+        }
+        if launch.programs.len() > 1 {
+            options.caveats.push("its steps have macros of their own, and these are the first step's".to_owned());
+        }
+        if program.lacks_a_pragma {
+            options.caveats.push("it was tuned without the `#pragma unroll` whose factor is 0".to_owned());
+        }
+        // The rest is about OpenCL's drivers.
+        if program.toolchain.is_some() {
+            options.caveats.retain(|caveat| !caveat.contains("driver") && !caveat.contains("PoCL"));
         }
         options
     }

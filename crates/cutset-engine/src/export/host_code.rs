@@ -2,12 +2,13 @@
 
 use cutset_expr::Value;
 use cutset_model::Override;
+use cutset_model::device::Device;
 use cutset_model::diagnostic::Diagnostic;
-use cutset_model::model::{Model, TaskPort};
+use cutset_model::model::{Loop, Model, TaskPort};
 use cutset_model::units::Nanos;
 use cutset_plan::ids::{DeviceId, TaskId};
 use cutset_report::abridged;
-use cutset_report::host::{Configured, HostCode, ParameterValue, PlacedTask, Port, RenamedMacro, TunedSize};
+use cutset_report::host::{Configured, HostCode, HostLoop, ParameterValue, PlacedTask, Port, RenamedMacro, TunedSize};
 use cutset_report::map::Mapping;
 
 use super::build_options::BuildOptions;
@@ -29,7 +30,22 @@ pub fn tuned_size(context: &Context, tuned: &TunedProject, point: &[Override]) -
         configurations.push(configured(context, project, result.task, result.device, &values, time)?);
     }
     let position = point.iter().filter_map(|constant| number(&project.model, &constant.name)).collect();
-    Ok(TunedSize { set: project.overrides.clone(), position, configurations, placement: Vec::new() })
+    let loops = project.model.loops.iter().map(|own| host_loop(&project.model, own)).collect();
+    Ok(TunedSize { set: project.overrides.clone(), position, configurations, placement: Vec::new(), loops })
+}
+
+fn host_loop(model: &Model, own: &Loop) -> HostLoop {
+    HostLoop {
+        name: own.name.clone(),
+        tasks: own.tasks.iter().map(|task| model[*task].name.clone()).collect(),
+        carries: own
+            .carries
+            .iter()
+            .map(|carry| (model[carry.read].name.clone(), model[carry.written].name.clone()))
+            .collect(),
+        until: own.until.as_ref().map(|until| until.text.clone()),
+        max_rounds: own.max_rounds,
+    }
 }
 
 pub fn placement(mapping: &Mapping) -> Vec<PlacedTask> {
@@ -79,7 +95,7 @@ fn configured(
     let kernel = project.kernel(task);
     let device = project.device(device);
     let source = kernel.source_of(device.hardware.kind).expect("a launch has a source");
-    let options = BuildOptions::of(&launch.program, &source.includes);
+    let options = BuildOptions::of(&launch, &source.includes);
     for caveat in &options.caveats {
         let warning =
             Diagnostic::warning(format!("the options may not build `{}` as it was tuned: {caveat}", kernel.name));
@@ -98,18 +114,20 @@ fn configured(
         device: device.clone(),
         parameters,
         options: options.text(),
-        ports: task.ports.iter().map(|own| port(&project.model, own)).collect(),
+        ports: task.ports.iter().map(|own| port(&project.model, own, device)).collect(),
         launch,
+        is_in_a_loop: task.in_loop.is_some(),
         time_ns,
     })
 }
 
-fn port(model: &Model, port: &TaskPort) -> Port {
+fn port(model: &Model, port: &TaskPort, device: &Device) -> Port {
     Port {
         argument: port.argument.clone(),
         from: port.from.map(|buffer| model[buffer].name.clone()),
         to: port.to.map(|buffer| model[buffer].name.clone()),
         bytes: model[port.buffer()].bytes,
+        image: device.storage(model[port.buffer()].image),
     }
 }
 

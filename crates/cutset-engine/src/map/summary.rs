@@ -35,7 +35,8 @@ pub fn summarise(mapped: &Mapped, tuned: Option<&TunedProject>) -> report::Mappi
         time: by_task(graph, times),
         configs: tuned.map(|tuned| configurations(tuned, mapped)).unwrap_or_default(),
         stages: stages(mapped),
-        cut_sets: cut_sets(mapped),
+        loops: tuned.map(|tuned| loops(tuned, mapped)).unwrap_or_default(),
+        cut_sets: cut_sets(mapped, tuned.map_or(graph.buffers.len(), |tuned| tuned.project.model.buffers.len())),
         loads: loads(mapped),
         bottleneck: name_of(graph, answer.score.bottleneck(mapped.mode)),
         comparison,
@@ -80,12 +81,29 @@ fn stages(Mapped { graph, stages, .. }: &Mapped) -> Vec<report::StageSummary> {
     described
 }
 
-/// Only a pipeline has cut-sets.
-fn cut_sets(Mapped { graph, stages, mode, .. }: &Mapped) -> Vec<Vec<String>> {
+fn loops(tuned: &TunedProject, mapped: &Mapped) -> Vec<report::LoopSummary> {
+    let model = &tuned.project.model;
+    let mut described = Vec::new();
+    for (position, own) in model.loops.iter().enumerate() {
+        let device = mapped.devices()[own.last_task().0];
+        described.push(report::LoopSummary {
+            name: own.name.clone(),
+            tasks: own.tasks.iter().map(|task| model[*task].name.clone()).collect(),
+            device: name_of(&mapped.graph, device),
+            rounds: tuned.loop_times[&(position, device)].rounds,
+            time: own.tasks.iter().filter_map(|task| mapped.graph.tasks[*task].time[device]).sum(),
+        });
+    }
+    described
+}
+
+/// Only a pipeline has cut-sets. The graph's buffers after the first `with_data` only keep the order of loops.
+fn cut_sets(Mapped { graph, stages, mode, .. }: &Mapped, with_data: usize) -> Vec<Vec<String>> {
     if !matches!(mode, Mode::Throughput { .. }) {
         return Vec::new();
     }
-    let names = |cut: &Vec<_>| cut.iter().map(|buffer: &BufferId| graph.buffers[*buffer].name.clone()).collect();
+    let name = |buffer: &BufferId| (buffer.0 < with_data).then(|| graph.buffers[*buffer].name.clone());
+    let names = |cut: &Vec<_>| cut.iter().filter_map(name).collect();
     cutset_mapper::cut_sets(graph, stages).unwrap_or_default().iter().map(names).collect()
 }
 

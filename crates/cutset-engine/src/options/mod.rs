@@ -22,6 +22,9 @@ pub struct Options {
     pub platform: Platform,
     /// Constants of the model to replace, each with an expression.
     pub set: Vec<(String, String)>,
+    /// Input buffers, each with a PNG, `.npy` or raw file, a folder of them, or a pipe. A run takes all their frames,
+    /// and tuning a few.
+    pub inputs: Vec<(String, PathBuf)>,
     /// The results database. Without one, results are kept until the session is dropped.
     pub store: Option<PathBuf>,
     /// Prune, tune and export only these tasks. Empty means all. A placement is always of all.

@@ -12,8 +12,6 @@ const MAX_FRAMES: u64 = 1 << 40;
 pub struct RunOptions {
     /// How many frames to stream. The default is those of the inputs, or else 200.
     pub frames: Option<u64>,
-    /// Input buffers, each with a PNG, `.npy` or raw file, a folder of them, or a pipe.
-    pub inputs: Vec<(String, PathBuf)>,
     /// Output buffers, each with the path to write it to. `{}` in a path is the frame's number.
     pub outputs: Vec<(String, String)>,
     /// Output buffers, each with a file or a folder of its right frames: the truth for its quality if it has one,

@@ -4,10 +4,11 @@ mod reference;
 mod tasks;
 
 use cutset_mapper::Placement;
+use cutset_model::device::Device;
 use cutset_model::model::Task;
 use cutset_plan::cost_graph::CostGraph;
 use cutset_plan::ids::DeviceId;
-use cutset_plan::plan::{FORMAT_VERSION, Plan, PlanStage, Work};
+use cutset_plan::plan::{Plan, PlanStage, PlannedDevice, Work};
 pub use reference::reference_values;
 pub use tasks::ConfigurationSource;
 
@@ -19,11 +20,14 @@ use crate::tune::TunedProject;
 
 pub fn plan(tuned: &TunedProject, costs: &Costs, mapped: &Mapped) -> Result<Plan, Failure> {
     let project = &tuned.project;
-    require_kernels(project)?;
+    require_sources(project)?;
     let stages = stages(tuned, &mapped.graph, mapped.placement(), ConfigurationSource::Tuned)?;
-    let reference = reference::stages(tuned, mapped.devices())?;
+    // Only the program that supplies a task can run it, and that verifies nothing.
+    let has_all_kernels = project.model.tasks.iter().all(|task| task.kernel.is_some());
+    let reference = if has_all_kernels { reference::stages(tuned, mapped.devices())? } else { Vec::new() };
     let is_used = |name: &str| stages.iter().chain(&reference).any(|stage| stage.device == name);
-    let devices = project.devices.iter().filter(|device| is_used(&device.name)).map(Into::into).collect();
+    let used = project.devices.iter().filter(|device| is_used(&device.name));
+    let devices = used.map(|device| PlannedDevice::new(device, &project.model)).collect();
 
     let is_corrected = mapped.graph.tasks != costs.isolated.tasks;
     let isolated_period = if is_corrected { value_of(&costs.isolated, mapped.mode, mapped.devices()) } else { None };
@@ -32,8 +36,8 @@ pub fn plan(tuned: &TunedProject, costs: &Costs, mapped: &Mapped) -> Result<Plan
     } else {
         mapped.value()
     };
-    Ok(Plan {
-        version: FORMAT_VERSION,
+    let plan = Plan {
+        version: 0,
         model: project.model.name.clone(),
         set: project.overrides.clone(),
         flow: costs.flow,
@@ -43,7 +47,8 @@ pub fn plan(tuned: &TunedProject, costs: &Costs, mapped: &Mapped) -> Result<Plan
         devices,
         stages,
         reference,
-    })
+    };
+    Ok(Plan { version: plan.needed_version(), ..plan })
 }
 
 /// The placement's stages, each with its tasks' configurations and the work that `graph` predicts for it.
@@ -71,6 +76,13 @@ pub fn require_runnable(project: &Project, devices: &[DeviceId]) -> Result<(), F
     require_kernels(project)?;
     let Some(absent) = devices.iter().find(|device| !project.is_present(**device)) else { return Ok(()) };
     Err(Failure::machine(format!("the placement uses `{}`, which is not present", project.device(*absent).name)))
+}
+
+/// A task without a kernel can be planned on a CPU, where a program may supply it.
+fn require_sources(project: &Project) -> Result<(), Failure> {
+    let has_a_cpu = project.devices.iter().any(Device::is_cpu);
+    let mut kernels = project.model.tasks.iter().filter_map(|task| task.kernel.as_ref());
+    if has_a_cpu && kernels.all(|kernel| !kernel.sources.is_empty()) { Ok(()) } else { require_kernels(project) }
 }
 
 fn require_kernels(project: &Project) -> Result<(), Failure> {

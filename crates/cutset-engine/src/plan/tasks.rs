@@ -1,6 +1,7 @@
 //! One task of a plan: its configuration on a device, with the sizes of its launches.
 
 use cutset_expr::Value;
+use cutset_model::space::Settings;
 use cutset_plan::ids::{DeviceId, TaskId};
 use cutset_plan::plan::{PlannedTask, Sizes};
 
@@ -23,6 +24,13 @@ pub fn plan_task(
     choice: ConfigurationSource,
 ) -> Result<PlannedTask, Failure> {
     let project = &tuned.project;
+    if project.model[task].kernel.is_none() {
+        return Ok(PlannedTask {
+            task: project.model[task].name.clone(),
+            config: Settings::new(),
+            launches: Vec::new(),
+        });
+    }
     let baseline = if choice == ConfigurationSource::Baseline { working_baseline(tuned, task, device) } else { None };
     let Some(values) = baseline.or_else(|| tuned.chosen(task, device)) else {
         let task = &project.model[task].name;

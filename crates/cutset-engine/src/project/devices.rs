@@ -4,13 +4,14 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use cutset_device::process::Launcher;
-use cutset_model::device::{Device, Hardware};
+use cutset_model::device::{Device, DeviceKind, Hardware};
 use cutset_model::diagnostic::{
     Diagnostic, Diagnostics, Location, SourceFile, did_you_mean, differ_only_in_number, unknown,
 };
 use cutset_model::model::Model;
 use cutset_model::platform::{Platform as PlatformFile, every_device};
 use cutset_store::Store;
+use cutset_tuner::TuneError;
 use indexmap::IndexSet;
 
 use crate::context::Context;
@@ -55,11 +56,13 @@ pub fn for_model(
     let is_chosen = context.options.platform != Platform::Found;
     let will_run = need == HardwareNeed::ToRun && model.tasks.iter().all(|task| task.kernel.is_some());
     let is_written_by_hand = !will_run && model.tasks.iter().all(|task| !task.times.is_empty());
-    let devices = match platform {
-        Some(platform) => resolve(platform, Some(context.store), context.launcher)?,
+    let search = DeviceSearch::for_model(model, context.launcher);
+    let mut devices = match platform {
+        Some(platform) => resolve(platform, Some(context.store), search)?,
         None if is_written_by_hand => named_by_times(context, model),
         None if is_chosen || need == HardwareNeed::Unused => vec![Device::imaginary(IMAGINARY)],
-        None => match cutset_tuner::discover(context.launcher) {
+        None => match search.run() {
+            Err(_) if model.is_all_native() => Vec::new(),
             Err(error) if need == HardwareNeed::Optional => {
                 context.warn(format!("{error}. Until then no device's limits apply, as with --platform none"));
                 vec![Device::imaginary(IMAGINARY)]
@@ -67,15 +70,48 @@ pub fn for_model(
             found => every_device(&found?),
         },
     };
+    add_the_host(model, &mut devices);
     if is_chosen || matches!(need, HardwareNeed::ToMeasure | HardwareNeed::ToRun) {
         check_mentions(context, model, &devices)?;
     }
     Ok(devices)
 }
 
+/// Native functions need a CPU. If the platform has none, they get this machine's without any driver.
+pub fn add_the_host(model: &Model, devices: &mut Vec<Device>) {
+    let stands_in = |device: &Device| {
+        device.is_cpu() || device.hardware.kind == DeviceKind::None || device.name == Hardware::HOST_PLATFORM
+    };
+    let is_named = model.device_mentions().iter().any(|(name, _)| *name == Hardware::HOST_PLATFORM);
+    if (model.has_native_code() || is_named) && !devices.iter().any(stands_in) {
+        devices.push(Device::host(cutset_device::host::hardware()));
+    }
+}
+
+/// How to list this machine's hardware.
+#[derive(Clone, Copy)]
+pub struct DeviceSearch<'a> {
+    launcher: &'a Launcher,
+    with_images: bool,
+}
+
+impl<'a> DeviceSearch<'a> {
+    pub fn plain(launcher: &'a Launcher) -> Self {
+        Self { launcher, with_images: false }
+    }
+
+    pub fn for_model(model: &Model, launcher: &'a Launcher) -> Self {
+        Self { launcher, with_images: !model.image_formats().is_empty() }
+    }
+
+    pub fn run(self) -> Result<Vec<Hardware>, TuneError> {
+        cutset_tuner::discover(self.launcher, self.with_images)
+    }
+}
+
 /// The devices that a platform file makes of the machine's hardware, and of that which the store has results for.
-pub fn resolve(platform: &PlatformFile, store: Option<&Path>, launcher: &Launcher) -> Result<Vec<Device>, Failure> {
-    let found = if platform.needs_hardware() { cutset_tuner::discover(launcher)? } else { Vec::new() };
+pub fn resolve(platform: &PlatformFile, store: Option<&Path>, search: DeviceSearch) -> Result<Vec<Device>, Failure> {
+    let found = if platform.needs_hardware() { search.run()? } else { Vec::new() };
     let stored = match store {
         Some(path) if platform.needs_a_store() && path.exists() => Store::open(path)?.devices()?,
         _ => Vec::new(),
@@ -87,14 +123,14 @@ pub fn resolve(platform: &PlatformFile, store: Option<&Path>, launcher: &Launche
 pub fn find_hardware(store: Option<&Path>, workers: &Workers) -> Result<Vec<Hardware>, Failure> {
     match store {
         Some(path) => Ok(Store::open_existing(path)?.devices()?),
-        None => Ok(cutset_tuner::discover(&workers.launcher)?),
+        None => Ok(DeviceSearch::plain(&workers.launcher).run()?),
     }
 }
 
 /// The devices of a platform file, or without one a device for each piece of [`find_hardware`].
 pub fn list_devices(platform: Option<&Path>, store: Option<&Path>, workers: &Workers) -> Result<Vec<Device>, Failure> {
     if let Some(path) = platform {
-        return resolve(&PlatformFile::load(path)?, store, &workers.launcher);
+        return resolve(&PlatformFile::load(path)?, store, DeviceSearch::plain(&workers.launcher));
     }
     let mut devices = every_device(&find_hardware(store, workers)?);
     if store.is_some() {

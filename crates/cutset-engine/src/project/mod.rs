@@ -20,6 +20,7 @@ use devices::HardwareNeed;
 
 use crate::context::Context;
 use crate::failure::Failure;
+use crate::given::GivenFiles;
 use crate::names::select_all;
 
 /// Every task has a space on every device, and a result. This allows the most tasks on the most devices that are mapped.
@@ -56,8 +57,10 @@ impl Project {
         context.require_a_model()?;
         let options = context.options;
         let overrides = [&context.overrides(), point].concat();
-        let (model, platform) = both(context.load_model(&overrides), devices::load_platform(&options.platform))?;
+        let (mut model, platform) = both(context.load_model(&overrides), devices::load_platform(&options.platform))?;
         context.warn_of(&model.warnings);
+        let inputs = GivenFiles { context, model: &model }.inputs()?;
+        model.replace_inputs(&inputs);
 
         let mut devices = devices::for_model(context, &model, platform.as_ref(), need)?;
         let mut tasks: Vec<_> = model.task_ids().filter(|task| model[*task].kernel.is_some()).collect();

@@ -1,10 +1,8 @@
 //! The running step: executes a plan over frames, verifies them, and compares the period with its prediction.
 
 mod baselines;
-mod buffer_option;
 mod frames;
 mod miss;
-mod pipes;
 mod reference;
 mod summary;
 pub mod sweep;
@@ -16,7 +14,6 @@ use cutset_plan::plan::{Plan, PlanStage};
 use cutset_report::run::Run;
 use cutset_runtime::{Job, RunRequest, Runner};
 pub use frames::RunFrames;
-pub use pipes::PipeCopies;
 
 use crate::context::Context;
 use crate::event::{Event, Step};

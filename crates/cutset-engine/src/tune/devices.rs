@@ -1,5 +1,6 @@
 //! Tunes on real devices and from the store, and times the copies that a placement could need.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use cutset_model::diagnostic::Diagnostic;
@@ -8,7 +9,7 @@ use cutset_model::units::Nanos;
 use cutset_plan::ids::{DeviceId, TaskId};
 use cutset_report::tune::TimeSpent;
 use cutset_store::Store;
-use cutset_tuner::{TuneError, Tuner, TunerOptions};
+use cutset_tuner::{LoopTime, TuneError, Tuner, TunerOptions};
 
 use super::progress::ProgressRelay;
 use super::tuned::TunedProject;
@@ -40,6 +41,10 @@ pub fn tune(context: &Context, project: Project, options: TunerOptions) -> Resul
     let project = &tuned.project;
     let mut tuner = Tuner::new(&project.model, &project.devices, &project.indexes, &store, options, &progress)?;
     tuned.results = tuner.tune(&project.tasks)?;
+    match time_loops(&mut tuner, &tuned, &usable) {
+        Err(TuneError::Interrupted) => {}
+        times => tuned.loop_times = times?,
+    }
     for device in usable {
         let sizes = copy_sizes(&tuned, device);
         if sizes.transferred.is_empty() || context.stop.is_due() {
@@ -61,6 +66,22 @@ pub fn tune(context: &Context, project: Project, options: TunerOptions) -> Resul
     drop(tuner);
     tuned.store = Some(store);
     Ok(tuned)
+}
+
+fn time_loops(
+    tuner: &mut Tuner,
+    tuned: &TunedProject,
+    devices: &[DeviceId],
+) -> Result<BTreeMap<(usize, DeviceId), LoopTime>, TuneError> {
+    let mut times = BTreeMap::new();
+    for (position, own) in tuned.project.model.loops.iter().enumerate() {
+        for &device in devices {
+            let chosen: Option<Vec<_>> = own.tasks.iter().map(|task| tuned.study(*task, device)?.chosen()).collect();
+            let Some(chosen) = chosen else { continue };
+            times.extend(tuner.time_loop(own, device, &chosen)?.map(|time| ((position, device), time)));
+        }
+    }
+    Ok(times)
 }
 
 /// Whether the device can be measured, or the store has measurements of it.

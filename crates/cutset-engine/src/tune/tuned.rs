@@ -7,7 +7,7 @@ use cutset_model::units::Nanos;
 use cutset_plan::ids::{DeviceId, TaskId};
 use cutset_report::tune::TimeSpent;
 use cutset_store::Store;
-use cutset_tuner::{Calibration, Study};
+use cutset_tuner::{Calibration, LoopTime, Study};
 
 use crate::project::Project;
 
@@ -17,6 +17,8 @@ pub struct TunedProject {
     pub results: Vec<cutset_tuner::TaskTuning>,
     /// The copy and launch times of the devices that are present or recalled.
     pub calibrations: BTreeMap<DeviceId, Calibration>,
+    /// What each loop, by its position, takes on each device that can run all its tasks.
+    pub loop_times: BTreeMap<(usize, DeviceId), LoopTime>,
     /// `None` if no device was used.
     pub store: Option<Store>,
     pub(super) spent: TimeSpent,
@@ -29,6 +31,7 @@ impl TunedProject {
             project,
             results: Vec::new(),
             calibrations: BTreeMap::new(),
+            loop_times: BTreeMap::new(),
             store: None,
             spent: TimeSpent::default(),
             is_interrupted: false,

@@ -11,18 +11,17 @@ use crate::context::Context;
 use crate::event::Event;
 use crate::failure::Failure;
 use crate::files::{self, UsedFiles};
-use crate::project::devices::{self, HardwareNeed};
+use crate::project::devices::{self, DeviceSearch, HardwareNeed};
 use crate::project::sweep::{self, Point};
 use crate::rehearse::PlacedProject;
 use crate::results::Run;
-use crate::run::{self, BoundPlan, PipeCopies, RunFrames};
+use crate::run::{self, BoundPlan, RunFrames};
 
 /// The points at which a call runs the model. Without a sweep there is one.
 pub struct Sweep<'a> {
     context: &'a Context<'a>,
     points: Vec<Point>,
     used_files: UsedFiles,
-    pipes: PipeCopies,
 }
 
 /// A run, which is shown even if something after it has failed.
@@ -48,13 +47,15 @@ pub fn run_plan(context: &Context, path: &Path) -> Result<Run, Failure> {
     let model = context.load_model(&[plan.set.clone(), context.overrides()].concat())?;
     let mut used_files = UsedFiles::of(context);
     used_files.protect([path]);
-    let pipes = PipeCopies::default();
-    let frames = RunFrames::new(context, &model, &pipes, used_files)?;
-    let devices = match devices::load_platform(&context.options.platform)? {
-        Some(platform) => devices::resolve(&platform, None, context.launcher)?,
-        None => plan.devices_among(&cutset_tuner::discover(context.launcher)?).map_err(Failure::machine)?,
+    let frames = RunFrames::new(context, &model, used_files)?;
+    let mut devices = match devices::load_platform(&context.options.platform)? {
+        Some(platform) => devices::resolve(&platform, None, DeviceSearch::for_model(&model, context.launcher))?,
+        None => {
+            let found = if plan.needs_a_driver() { DeviceSearch::plain(context.launcher).run()? } else { Vec::new() };
+            plan.devices_among(&found).map_err(Failure::machine)?
+        }
     };
-
+    devices::add_the_host(&model, &mut devices);
     let run = Run(run::run_plan(context, BoundPlan { plan: &plan, model: &model, devices: &devices }, &frames)?);
     publish(context, &run)?;
     Ok(run)
@@ -65,7 +66,7 @@ impl<'a> Sweep<'a> {
     pub fn prepare(context: &'a Context<'a>, used_files: UsedFiles) -> Result<Self, Failure> {
         context.require_a_model()?;
         let points = sweep::points(&context.options.sweep)?;
-        let sweep = Self { context, points, used_files, pipes: PipeCopies::default() };
+        let sweep = Self { context, points, used_files };
         for point in sweep.points.iter().filter(|point| !point.is_empty()) {
             sweep.frames_of(&context.load_model(&[&context.overrides(), &point[..]].concat())?)?;
         }
@@ -79,7 +80,7 @@ impl<'a> Sweep<'a> {
     }
 
     pub fn frames_of(&self, model: &cutset_model::model::Model) -> Result<RunFrames, Failure> {
-        RunFrames::new(self.context, model, &self.pipes, self.used_files.clone())
+        RunFrames::new(self.context, model, self.used_files.clone())
     }
 
     /// Runs the first point's placement, and then does all steps at each other point.

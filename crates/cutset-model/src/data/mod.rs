@@ -51,6 +51,8 @@ pub enum Data {
     Stack(PathBuf, u64),
     /// Frame k uses entry k, starting again after the last.
     Memory(Frames),
+    /// Frame k uses the k-th of these frames of the other data, starting again after the last.
+    Sample(Box<Data>, Vec<u64>),
     /// Random data or formulas for the fields of structs. A field takes the first entry whose path it lies in, and
     /// without one the default for its type.
     Fields(Vec<(String, Data)>),
@@ -114,7 +116,16 @@ impl Data {
             Self::Files(paths) => Some(paths.len() as u64),
             Self::Stack(_, frames) => Some(*frames),
             Self::Memory(frames) => Some(frames.len() as u64),
+            Self::Sample(_, frames) => Some(frames.len() as u64),
             Self::Random(..) | Self::Formula(_) | Self::Fields(_) => None,
+        }
+    }
+
+    /// At most so many of its frames, which is at least two: the first, the last, and others evenly between.
+    pub(crate) fn sample(self, most: u64) -> Self {
+        match self.frames().filter(|frames| *frames > most) {
+            Some(frames) => Self::Sample(self.into(), (0..most).map(|at| at * (frames - 1) / (most - 1)).collect()),
+            None => self,
         }
     }
 
@@ -122,6 +133,7 @@ impl Data {
         match self {
             Self::Files(paths) => paths,
             Self::Stack(path, _) => std::slice::from_ref(path),
+            Self::Sample(whole, _) => whole.paths(),
             Self::Random(..) | Self::Formula(_) | Self::Fields(_) | Self::Memory(_) => &[],
         }
     }
@@ -143,6 +155,9 @@ impl Data {
         match self {
             Self::Files(paths) => read(&paths[frame as usize % paths.len()], 0, 1),
             Self::Stack(path, frames) => read(path, frame % frames, *frames),
+            Self::Sample(whole, frames) => {
+                whole.generate_until(name, layout, frames[frame as usize % frames.len()], stop)
+            }
             Self::Memory(frames) => match frames.cycled(frame) {
                 None => Err("the list of frames is empty".to_owned()),
                 Some(bytes) if bytes.len() as u64 == layout.bytes() => Ok(bytes.to_vec()),

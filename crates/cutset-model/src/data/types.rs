@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Element, Scalar, Struct};
-use crate::expr::Value;
+use crate::expr::{Stored, Value};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Type {
@@ -17,6 +17,7 @@ pub enum Type {
 
 impl Type {
     pub const BYTE: Self = Self::Plain(Element { scalar: Scalar::U8, lanes: 1 });
+    pub const COUNT: Self = Self::Plain(Element { scalar: Scalar::U64, lanes: 1 });
 
     pub fn as_plain(&self) -> Option<Element> {
         if let Self::Plain(element) = self { Some(*element) } else { None }
@@ -58,6 +59,18 @@ impl Type {
 
     pub fn has_floats(&self) -> bool {
         self.scalars().into_iter().any(Scalar::is_float)
+    }
+
+    /// The type of `number` and its offset in bytes, in a buffer of so many elements. An index counts every lane.
+    pub fn place_of(&self, number: Stored, elements: u64) -> Result<(Scalar, usize), String> {
+        let Self::Plain(element @ Element { scalar, lanes }) = self else {
+            return Err(format!("`{number}` is a struct; have the kernel write the number to a buffer of its own"));
+        };
+        let index = number.index as usize;
+        if (index / lanes) as u64 >= elements {
+            return Err(format!("`{number}` is past the end of `{}`", number.buffer));
+        }
+        Ok((*scalar, index / lanes * element.bytes() + index % lanes * scalar.bytes()))
     }
 
     pub fn c_name(&self) -> String {

@@ -8,7 +8,7 @@ use super::definitions::{self, Definition};
 use super::reuse::{Changes, Reusable};
 use crate::diagnostic::{Diagnostic, Span, unknown};
 use crate::document::{BYTES_PER_VALUE, Node};
-use crate::expr::{Lowered, Scope, is_identifier};
+use crate::expr::{Lowered, Scope, Value, is_identifier};
 use crate::reader::Reader;
 
 /// `--set NAME=VALUE`.
@@ -54,7 +54,7 @@ impl<'a> ModelConstants<'a> {
         let mut model = Self { reader, constants: IndexMap::new(), scope: Scope::within(&reader.quota) };
         for definition in definitions::in_dependency_order(reader, node) {
             let entry = definition.entry;
-            model.scope.define(&entry.key, definition.meaning(reader, &model.scope));
+            model.scope.define(&entry.key, meaning_of(reader, definition, &model.scope));
             let in_last_task = Reusable::of([&entry.value]);
             model.constants.insert(&entry.key, Constant { definition, is_overridden: false, in_last_task });
         }
@@ -85,6 +85,11 @@ impl<'a> ModelConstants<'a> {
             Ok(meaning) => return Some(meaning),
             Err(errors) => errors,
         };
+        // A word is a string only for a constant that is one. For a number it is far more likely a slip.
+        let is_a_string = matches!(self.scope.lower(name), Ok(Lowered::Known(Value::Str(_))));
+        if is_a_string && is_a_bare_word(expression, &self.scope) {
+            return Some(Lowered::Known(Value::string(expression)));
+        }
         let quoting = is_identifier(expression).then(|| format!("for a string, write --set \"{name}='{expression}'\""));
         for error in errors {
             report(&error.message, error.help.or(quoting.clone()));
@@ -110,7 +115,7 @@ impl<'a> ModelConstants<'a> {
             }
             let Constant { definition, is_overridden, in_last_task } = constant;
             if !*is_overridden && !changes.contains_key(name) && in_last_task.is_affected_by(&changes) {
-                let meaning = in_last_task.get_or_read(&changes, || definition.meaning(reader, &scope));
+                let meaning = in_last_task.get_or_read(&changes, || meaning_of(reader, *definition, &scope));
                 scope.define(name, meaning.clone());
                 changes.insert(name, meaning);
             }
@@ -126,4 +131,24 @@ impl<'a> ModelConstants<'a> {
     pub fn names(&self) -> impl Iterator<Item = &'a str> {
         self.constants.keys().copied()
     }
+}
+
+fn meaning_of(reader: &Reader, definition: Definition, scope: &Scope) -> Option<Lowered> {
+    if definition.is_sound { meaning(reader, &definition.entry.value, scope) } else { None }
+}
+
+/// What a constant's value stands for. A single word that names nothing is a string.
+pub(super) fn meaning(reader: &Reader, node: &Node, scope: &Scope) -> Option<Lowered> {
+    let Some(word) = node.as_str().filter(|text| is_a_bare_word(text, scope)) else {
+        return definitions::meaning(reader, node, scope);
+    };
+    if let Some(help) = scope.lower(word).err().into_iter().flatten().find_map(|error| error.help) {
+        let warning = Diagnostic::warning(format!("`{word}` names nothing, so it is a string"));
+        reader.report(&node.span, warning.help(format!("{help} For a string, \"'{word}'\" gives no warning")));
+    }
+    Some(Lowered::Known(Value::string(word)))
+}
+
+fn is_a_bare_word(text: &str, scope: &Scope) -> bool {
+    is_identifier(text) && !scope.contains(text) && scope.lower(text).is_err()
 }

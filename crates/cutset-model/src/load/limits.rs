@@ -5,6 +5,7 @@ use crate::expr::MAX_LIST_LENGTH;
 pub(super) const MAX_TASKS: usize = 10_000;
 /// Each task's kernel may have a reference.
 pub(super) const MAX_KERNELS: usize = 2 * MAX_TASKS;
+pub(super) const MAX_ROUNDS: u64 = 1_000_000_000;
 pub(super) const MAX_INPUT_SETS: u64 = 64;
 /// The most entries in one table of constants, formulas, derived values or repeated variables.
 pub(super) const MAX_DEFINITIONS: usize = 1000;

@@ -49,7 +49,8 @@ fn read(reader: &Reader, root: &Node, overrides: &[Override], attachments: &Atta
     let groups = reader.items(table.table("mapping").and_then(|mapping| mapping.get("together")));
 
     let contents = ContentsReader { reader, constants: &constants.scope, formulas: &formulas };
-    let mut graph = graph::connect(contents, drafts, table.get("buffers"), groups)?;
+    let sections = graph::Sections { buffers: table.get("buffers"), loops: table.get("loops"), groups };
+    let mut graph = graph::connect(contents, drafts, sections)?;
     attached::apply(reader, attachments, &mut graph.buffers);
     Some(Model {
         name,
@@ -61,6 +62,7 @@ fn read(reader: &Reader, root: &Node, overrides: &[Override], attachments: &Atta
         tasks: graph.tasks,
         buffers: graph.buffers,
         together: graph.together,
+        loops: graph.loops,
         budget,
         is_t1: false,
         unrunnable: None,

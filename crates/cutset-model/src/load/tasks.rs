@@ -1,6 +1,6 @@
 //! `[tasks.NAME]`: each task, or each instance of a repeated one.
 
-use super::constants::{ModelConstants, TaskConstants};
+use super::constants::{self, ModelConstants, TaskConstants};
 use super::definitions;
 use super::kernel::{KernelDraft, Kernels};
 use super::limits::{MAX_DEFINITIONS, MAX_TASKS};
@@ -160,7 +160,7 @@ impl<'a> TaskReader<'_, 'a> {
         }
         let mut changes = variables.clone();
         for Replacement { entry, in_last_instance } in replacements {
-            let read = || definitions::meaning(self.reader, &entry.value, &scope);
+            let read = || constants::meaning(self.reader, &entry.value, &scope);
             let meaning = in_last_instance.get_or_read(&variables, read);
             changes.entry(&entry.key).or_insert(meaning);
         }
@@ -220,6 +220,7 @@ fn blank(reader: &Reader, entry: &Entry, name: String) -> Task {
         pin: None,
         forbid: Vec::new(),
         share_tuning: true,
+        in_loop: None,
     }
 }
 

@@ -156,7 +156,8 @@ impl Preprocessing<'_> {
     /// Whether the model, or perhaps one of its compiler options, defines `name`.
     fn is_set_from_outside(&self, name: &str) -> bool {
         let mut words = self.kernel.options.iter().flat_map(|option| option.split([' ', '=']));
-        self.is_a_macro(name) || words.any(|word| word.strip_prefix("-D").unwrap_or(word) == name)
+        let of_any_step = self.kernel.all_derived().any(|derived| derived.name == name);
+        self.is_a_macro(name) || of_any_step || words.any(|word| word.strip_prefix("-D").unwrap_or(word) == name)
     }
 }
 

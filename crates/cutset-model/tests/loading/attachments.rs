@@ -38,7 +38,7 @@ fn attached_sources_win_over_the_disk() {
     let file = SourceFile::new(&folder.path().join("model.toml"), &KERNEL.replace("k.cl", "src/k.cl"));
     let model = Model::from_file_with(&file, &[], &Attachments { sources, ..Attachments::default() }).unwrap();
 
-    let text = launch(&model, &[8.into()]).program.text();
+    let text = launch(&model, &[8.into()]).program().text();
     let declarations: Vec<_> = text.lines().filter(|line| line.starts_with("int")).collect();
     assert_eq!(declarations, ["int by_name;", "int by_path;", "int on_disk;"]);
     assert_eq!(model.files().map(|path| path.file_name().unwrap()).collect::<Vec<_>>(), ["disk.h"]);

@@ -72,7 +72,7 @@ pub fn launch(model: &Model, values: &[Value]) -> Launch {
 
 /// The `#define` lines of the first task, joined by semicolons.
 pub fn macros(model: &Model, values: &[Value]) -> String {
-    let text = launch(model, values).program.text();
+    let text = launch(model, values).program().text();
     let definitions = text.lines().map_while(|line| line.strip_prefix("#define "));
     definitions.collect::<Vec<_>>().join("; ")
 }

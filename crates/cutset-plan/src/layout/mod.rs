@@ -8,9 +8,12 @@
 mod depths;
 mod planner;
 
-use cutset_model::device::Device;
+use std::borrow::Cow;
 
-use crate::dataflow::Dataflow;
+use cutset_model::device::Device;
+use cutset_model::image::Image;
+
+use crate::dataflow::{Dataflow, Port};
 use crate::flow::Flow;
 use crate::ids::{BufferId, DeviceId, PerDevice, TaskId, filled};
 use crate::private::PrivateMemory;
@@ -83,13 +86,24 @@ pub enum Operation {
         to: usize,
     },
     Run(TaskRun),
+    Loop(LoopRun),
+}
+
+#[derive(Debug)]
+pub struct LoopRun {
+    /// A position among the model's loops.
+    pub position: usize,
+    /// The place of each of its cells.
+    pub cells: Vec<Place>,
+    /// For each of its tasks, the places of the private buffers.
+    pub private: Vec<Vec<Place>>,
+    /// These come before the first round.
+    pub clears: Vec<Clear>,
 }
 
 #[derive(Debug)]
 pub struct TaskRun {
     pub task: TaskId,
-    /// The task's position in its stage.
-    pub position: usize,
     /// The place of each slot of the launch: first the task's ports, then its private buffers.
     pub slots: Vec<Place>,
     pub clears: Vec<Clear>,
@@ -120,6 +134,8 @@ pub enum Place {
 pub struct Ring {
     /// The size of one copy.
     pub bytes: u64,
+    /// `None` for plain bytes.
+    pub image: Option<Image>,
     pub depth: usize,
     /// The device that allocates it. For a ring on the host, it is the one whose driver pins it.
     pub device: DeviceId,
@@ -146,7 +162,7 @@ pub struct RingCopy {
 
 impl PipelineLayout {
     /// Every stage must read only from earlier ones, and the readers of a state must be on the device of the writer
-    /// that it follows. The host's rings of the inputs get at least `input_depth` copies.
+    /// that it follows. What reads from a loop must come after all its tasks. The host's rings of the inputs get at least `input_depth` copies.
     pub fn new(
         dataflow: &Dataflow,
         devices: &[Device],
@@ -154,7 +170,7 @@ impl PipelineLayout {
         flow: Flow,
         input_depth: usize,
     ) -> Self {
-        let mut layout = planner::plan(dataflow, devices, stages, flow);
+        let mut layout = planner::plan(dataflow, devices, &with_whole_loops(dataflow, stages), flow);
         layout.size_rings(flow, input_depth);
         layout.clear_reused_copies(dataflow);
         layout
@@ -205,21 +221,57 @@ impl PipelineLayout {
 
     /// An upload or a duplicate replaces a whole copy, and so does a fill. A kernel need not.
     fn clear_reused_copies(&mut self, dataflow: &Dataflow) {
+        let clear_of = |port: &Port, place: Place| {
+            let (None, Some(written), Place::Current(at)) = (port.from, port.to, place) else { return None };
+            let ring = &self.rings[at];
+            let holds_an_initial_value = ring.users.iter().any(|user| user.reads_previous_frame);
+            if dataflow.buffer(written).is_filled {
+                None
+            } else if ring.writers.len() > 1 {
+                Some(Clear { ring: at, only_in_frame: None })
+            } else {
+                holds_an_initial_value.then_some(Clear { ring: at, only_in_frame: Some(ring.depth as u64 - 1) })
+            }
+        };
         for operation in self.actors.iter_mut().flat_map(|actor| &mut actor.operations) {
-            let Operation::Run(run) = operation else { continue };
-            for (port, place) in dataflow.ports(run.task).iter().zip(&run.slots) {
-                let (None, Some(written), &Place::Current(at)) = (port.from, port.to, place) else { continue };
-                if dataflow.buffer(written).is_filled {
-                    continue;
+            match operation {
+                Operation::Run(run) => {
+                    let ports = dataflow.ports(run.task).iter().zip(&run.slots);
+                    run.clears.extend(ports.filter_map(|(port, place)| clear_of(port, *place)));
                 }
-                let ring = &self.rings[at];
-                let holds_an_initial_value = ring.users.iter().any(|user| user.reads_previous_frame);
-                if ring.writers.len() > 1 {
-                    run.clears.push(Clear { ring: at, only_in_frame: None });
-                } else if holds_an_initial_value {
-                    run.clears.push(Clear { ring: at, only_in_frame: Some(ring.depth as u64 - 1) });
+                Operation::Loop(run) => {
+                    for task in &dataflow.loops()[run.position].tasks {
+                        let ports = dataflow.ports(task.id).iter().zip(&task.ports);
+                        run.clears.extend(ports.filter_map(|(port, cell)| clear_of(port, run.cells[*cell])));
+                    }
                 }
+                _ => {}
             }
         }
     }
+}
+
+/// The stages with each loop's tasks in a row, where the last of them was. That may leave a stage empty.
+fn with_whole_loops<'a>(dataflow: &Dataflow, stages: &'a [LayoutStage]) -> Cow<'a, [LayoutStage]> {
+    if dataflow.loops().is_empty() {
+        return stages.into();
+    }
+    let mut waiting: Vec<Vec<LayoutTask>> = vec![Vec::new(); dataflow.loops().len()];
+    let mut gathered = Vec::new();
+    for stage in stages {
+        let mut tasks = Vec::new();
+        for task in &stage.tasks {
+            let Some(own) = dataflow.loop_of(task.id) else {
+                tasks.push(task.clone());
+                continue;
+            };
+            waiting[own].push(task.clone());
+            if waiting[own].len() == dataflow.loops()[own].tasks.len() {
+                waiting[own].sort_by_key(|member| member.id);
+                tasks.append(&mut waiting[own]);
+            }
+        }
+        gathered.push(LayoutStage { device: stage.device, tasks });
+    }
+    gathered.into()
 }

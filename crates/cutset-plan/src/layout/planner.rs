@@ -1,13 +1,17 @@
 //! Follows the stages in order, and gives each buffer a ring wherever it is needed.
 
 use cutset_model::device::Device;
+use cutset_model::image::Image;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Actor, LayoutStage, LayoutTask, Operation, PipelineLayout, Place, Preload, Ring, RingUser, TaskRun, Wait};
+use super::{
+    Actor, LayoutStage, LayoutTask, LoopRun, Operation, PipelineLayout, Place, Preload, Ring, RingUser, TaskRun, Wait,
+};
 use crate::dataflow::{Dataflow, Port};
 use crate::flow::Flow;
 use crate::ids::{BufferId, DeviceId, PerBuffer, PerDevice, filled};
 use crate::private::{PoolSlot, PrivateMemory, pool_slot};
+use crate::rounds::Cell;
 
 /// The actors and the rings, with the waits of readers for writers. The rings have no depth yet.
 pub(super) fn plan(dataflow: &Dataflow, devices: &[Device], stages: &[LayoutStage], flow: Flow) -> PipelineLayout {
@@ -86,8 +90,14 @@ impl Planner<'_> {
             Some(uploader) if !copies_have_actors => uploader,
             _ => self.add_actor(Some(at)),
         };
-        for (position, task) in stage.tasks.iter().enumerate() {
-            self.run(runner, task, position, stage.device);
+        let loop_of = |task: &LayoutTask| self.dataflow.loop_of(task.id);
+        let units: Vec<_> =
+            stage.tasks.chunk_by(|one, next| loop_of(one).is_some() && loop_of(one) == loop_of(next)).collect();
+        for tasks in units {
+            match self.dataflow.loop_of(tasks[0].id) {
+                Some(position) => self.run_loop(runner, position, tasks, stage.device),
+                None => self.run(runner, &tasks[0], stage.device),
+            }
         }
         let before_on_the_device = self.last_runner[stage.device].replace(runner);
         match (self.flow, before_on_the_device) {
@@ -150,7 +160,7 @@ impl Planner<'_> {
         }
     }
 
-    fn run(&mut self, actor: usize, task: &LayoutTask, position: usize, device: DeviceId) {
+    fn run(&mut self, actor: usize, task: &LayoutTask, device: DeviceId) {
         let &LayoutTask { id: task, ref private } = task;
         let mut slots = Vec::new();
         for port in self.dataflow.ports(task) {
@@ -167,12 +177,34 @@ impl Planner<'_> {
             }
             slots.extend(place);
         }
-        for at in 0..private.len() {
-            let ring = self.private_ring(private, at, device);
-            slots.push(Place::Current(ring));
-        }
-        let run = TaskRun { task, position, slots, clears: Vec::new() };
+        slots.extend(self.private_places(private, device));
+        let run = TaskRun { task, slots, clears: Vec::new() };
         self.layout.actors[actor].operations.push(Operation::Run(run));
+    }
+
+    fn run_loop(&mut self, actor: usize, position: usize, tasks: &[LayoutTask], device: DeviceId) {
+        let dataflow = self.dataflow;
+        let site = self.contexts[device];
+        for written in tasks.iter().flat_map(|task| dataflow.ports(task.id)).filter_map(|port| port.to) {
+            self.write(actor, written, site, device);
+        }
+        let mut place_of = |cell: &Cell| match *cell {
+            Cell::Entering(buffer) => self.read_for_a_task(actor, buffer, device),
+            Cell::Written(buffer) => Place::Current(self.ring(buffer, site, device)),
+            Cell::SpareOf(buffer) => {
+                let twin = self.ring(buffer, site, device);
+                let Ring { bytes, image, .. } = self.layout.rings[twin];
+                Place::Current(add_ring(&mut self.layout.rings, bytes, image, device, site))
+            }
+        };
+        let cells = dataflow.loops()[position].cells.iter().map(&mut place_of).collect();
+        let private = tasks.iter().map(|task| self.private_places(&task.private, device)).collect();
+        let run = LoopRun { position, cells, private, clears: Vec::new() };
+        self.layout.actors[actor].operations.push(Operation::Loop(run));
+    }
+
+    fn private_places(&mut self, private: &[PrivateMemory], device: DeviceId) -> Vec<Place> {
+        (0..private.len()).map(|at| Place::Current(self.private_ring(private, at, device))).collect()
     }
 
     fn read_for_a_task(&mut self, actor: usize, buffer: BufferId, device: DeviceId) -> Place {
@@ -215,8 +247,9 @@ impl Planner<'_> {
     fn ring(&mut self, buffer: BufferId, site: Site, device: DeviceId) -> usize {
         let owner = if site == Site::Host { buffer } else { self.dataflow.buffer(buffer).root };
         let bytes = self.dataflow.buffer(owner).bytes;
+        let image = self.devices[device.0].storage(self.dataflow.buffer(owner).image).filter(|_| site != Site::Host);
         let rings = &mut self.layout.rings;
-        let at = *self.rings.entry((owner, site)).or_insert_with(|| add_ring(rings, bytes, device, site));
+        let at = *self.rings.entry((owner, site)).or_insert_with(|| add_ring(rings, bytes, image, device, site));
         let ring = &mut rings[at];
         // Pinning helps only the driver that did it, and a CPU has no use for it.
         if ring.is_on_host && self.devices[ring.device.0].is_cpu() {
@@ -229,7 +262,8 @@ impl Planner<'_> {
     }
 
     fn private_ring(&mut self, private: &[PrivateMemory], position: usize, device: DeviceId) -> usize {
-        let mut new_ring = || add_ring(&mut self.layout.rings, private[position].bytes, device, self.contexts[device]);
+        let PrivateMemory { bytes, image, .. } = private[position];
+        let mut new_ring = || add_ring(&mut self.layout.rings, bytes, image, device, self.contexts[device]);
         match pool_slot(private, position) {
             Some(slot) => *self.pools.entry((device, slot)).or_insert_with(new_ring),
             None => new_ring(),
@@ -249,10 +283,10 @@ impl Planner<'_> {
     }
 }
 
-fn add_ring(rings: &mut Vec<Ring>, bytes: u64, device: DeviceId, site: Site) -> usize {
+fn add_ring(rings: &mut Vec<Ring>, bytes: u64, image: Option<Image>, device: DeviceId, site: Site) -> usize {
     let is_on_host = site == Site::Host;
     let used_on = if is_on_host { Vec::new() } else { vec![device] };
-    rings.push(Ring { bytes, depth: 1, device, is_on_host, used_on, users: Vec::new(), writers: Vec::new() });
+    rings.push(Ring { bytes, image, depth: 1, device, is_on_host, used_on, users: Vec::new(), writers: Vec::new() });
     rings.len() - 1
 }
 

@@ -3,6 +3,7 @@
 use cutset_model::Override;
 use cutset_model::device::Device;
 use cutset_model::expr::Value;
+use cutset_model::image::Image;
 use cutset_model::units::Nanos;
 use cutset_plan::launch::Launch;
 
@@ -24,6 +25,16 @@ pub struct TunedSize {
     pub configurations: Vec<Configured>,
     /// Each task comes after those that it reads from. It is empty if the tasks were not placed.
     pub placement: Vec<PlacedTask>,
+    pub loops: Vec<HostLoop>,
+}
+
+pub struct HostLoop {
+    pub name: String,
+    pub tasks: Vec<String>,
+    /// Each buffer that a round reads, with the one that the last round wrote it as.
+    pub carries: Vec<(String, String)>,
+    pub until: Option<String>,
+    pub max_rounds: u64,
 }
 
 /// What tuning chose for one task on one device.
@@ -36,6 +47,7 @@ pub struct Configured {
     /// The buffers in the launch's first slots.
     pub ports: Vec<Port>,
     pub launch: Launch,
+    pub is_in_a_loop: bool,
     pub time_ns: Nanos,
 }
 
@@ -52,6 +64,8 @@ pub struct Port {
     pub from: Option<String>,
     pub to: Option<String>,
     pub bytes: u64,
+    /// How the device stores it, if not as plain bytes.
+    pub image: Option<Image>,
 }
 
 pub struct PlacedTask {

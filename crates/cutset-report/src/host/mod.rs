@@ -4,6 +4,6 @@ mod data;
 mod header;
 mod options;
 
-pub use data::{Configured, HostCode, ParameterValue, PlacedTask, Port, TunedSize};
+pub use data::{Configured, HostCode, HostLoop, ParameterValue, PlacedTask, Port, TunedSize};
 pub use header::{HEADER_MARK, Header, RenamedMacro, header};
 pub use options::options;

@@ -12,7 +12,7 @@ use crate::palette::colour;
 const MAX_FITTED_STAGES: usize = 4;
 
 pub(super) fn section(graph: &CostGraph, mapping: &Mapping) -> Option<Markup> {
-    if !mapping.has_a_choice() {
+    if !mapping.has_a_choice() && mapping.loops.is_empty() {
         return None;
     }
     let row = |[task, device, time, start, config]: [String; 5]| {
@@ -26,6 +26,7 @@ pub(super) fn section(graph: &CostGraph, mapping: &Mapping) -> Option<Markup> {
                 }
             }
             .tall.fitted[mapping.cut_sets.len() < MAX_FITTED_STAGES] { (drawing(graph, mapping)) }
+            @for remark in mapping.loop_remarks() { p.quiet { (remark) } }
         }
         details.card {
             summary { b { "Each task" } " with its device and time" }

@@ -29,6 +29,8 @@ pub struct Mapping {
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
     pub configs: IndexMap<String, Settings>,
     pub stages: Vec<StageSummary>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub loops: Vec<LoopSummary>,
     /// The buffers that cross each boundary between stages.
     pub cut_sets: Vec<Vec<String>>,
     pub loads: Vec<DeviceLoad>,
@@ -80,6 +82,17 @@ pub struct DevicePace {
 pub struct StageSummary {
     pub device: String,
     pub tasks: Vec<String>,
+}
+
+/// A loop in one frame. Its tasks' times are shares of its own.
+#[derive(Debug, Clone, Serialize)]
+pub struct LoopSummary {
+    pub name: String,
+    pub tasks: Vec<String>,
+    pub device: String,
+    /// The mean over the input sets.
+    pub rounds: f64,
+    pub time: Cost,
 }
 
 /// What one device does in each frame.

@@ -5,4 +5,6 @@ mod data;
 mod text;
 
 pub use cost::{format_cost, ratio};
-pub use data::{DeviceLoad, DevicePace, Mapping, MappingObjective, Rival, ScaledMapping, StageSummary, Status};
+pub use data::{
+    DeviceLoad, DevicePace, LoopSummary, Mapping, MappingObjective, Rival, ScaledMapping, StageSummary, Status,
+};

@@ -8,7 +8,7 @@ use cutset_plan::cost_graph::Cost;
 use indexmap::IndexMap;
 
 use super::cost::{format_cost, ratio};
-use super::data::{DeviceLoad, Mapping, MappingObjective, Rival, ScaledMapping, Status};
+use super::data::{DeviceLoad, LoopSummary, Mapping, MappingObjective, Rival, ScaledMapping, Status};
 use crate::text::{abridged, counted, percent, table};
 
 /// The text lists no more than this. The JSON has all.
@@ -19,7 +19,7 @@ impl fmt::Display for Mapping {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "  {} {}: {}", self.quantity(), self.cost(self.value), self.proof())?;
         write!(f, "\n  {}", self.against_one_device())?;
-        for remark in [self.unused_throughput(), self.rehearsal()].into_iter().flatten() {
+        for remark in [self.unused_throughput(), self.rehearsal()].into_iter().flatten().chain(self.loop_remarks()) {
             write!(f, "\n  {remark}")?;
         }
         if !self.is_a_schedule() {
@@ -62,6 +62,15 @@ impl Mapping {
             MappingObjective::Latency => "Latency",
             MappingObjective::Makespan => "Makespan",
         }
+    }
+
+    pub(crate) fn loop_remarks(&self) -> impl Iterator<Item = String> {
+        self.loops.iter().map(|LoopSummary { name, tasks, device, rounds, time }| {
+            let tasks = abridged(tasks, MAX_STAGES);
+            let rounds =
+                if rounds.fract() == 0.0 { counted(*rounds as usize, "round") } else { format!("{rounds:.1} rounds") };
+            format!("Loop `{name}` ({tasks}) takes {} for {rounds} on {device}", self.cost(*time))
+        })
     }
 
     /// False for one task on one device.

@@ -9,6 +9,7 @@ use cutset_model::device::{Device, DeviceId};
 use cutset_model::model::{Buffer, BufferId, Model, TaskId};
 use cutset_plan::layout::{LayoutStage, LayoutTask, PipelineLayout};
 use cutset_plan::plan::{Flow, PlanStage};
+use cutset_plan::rounds::Rounds;
 use cutset_plan::{Dataflow, PrivateMemory};
 use resolve::{JobStage, Resolved};
 use serde::{Deserialize, Serialize};
@@ -43,7 +44,19 @@ pub(crate) struct JobBuffer {
 impl Job {
     /// Fails if the stages were not made for this model.
     pub fn new(model: &Model, devices: &[Device], stages: &[PlanStage], flow: Flow) -> Result<Self, RunError> {
-        let Resolved { devices, stages, launches } = resolve::resolve(model, devices, stages)
+        Self::with_supplied(model, devices, stages, flow, &[])
+    }
+
+    /// As [`Self::new`], but the pipeline's options must have a closure for each of the `supplied` tasks.
+    pub fn with_supplied(
+        model: &Model,
+        devices: &[Device],
+        stages: &[PlanStage],
+        flow: Flow,
+        supplied: &[TaskId],
+    ) -> Result<Self, RunError> {
+        resolve::check_supplied(model, devices, stages, supplied).map_err(RunError::Input)?;
+        let Resolved { devices, stages, launches } = resolve::resolve(model, devices, stages, supplied)
             .map_err(|cause| RunError::Input(format!("the plan does not fit the model: {cause}; export it again")))?;
         Ok(Self {
             devices,
@@ -79,6 +92,11 @@ impl Job {
         &self.devices[device.0]
     }
 
+    /// The loop at this position among the model's.
+    pub(crate) fn rounds(&self, position: usize) -> &Rounds {
+        &self.dataflow.loops()[position]
+    }
+
     pub(crate) fn task_count(&self) -> usize {
         self.task_names.len()
     }
@@ -110,7 +128,7 @@ impl JobBuffer {
     fn of(buffer: &Buffer) -> Self {
         Self {
             name: buffer.name.clone(),
-            layout: buffer.kernel_layout().clone(),
+            layout: buffer.layout_or_bytes(),
             data: buffer.data.clone(),
             is_streamed: buffer.is_streamed(),
             is_output: buffer.is_output,

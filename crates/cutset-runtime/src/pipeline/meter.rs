@@ -24,4 +24,12 @@ impl Meter {
     pub fn with_room(traced_operations: usize) -> Self {
         Self { work: Work::default(), traced: Vec::with_capacity(traced_operations) }
     }
+
+    /// An operation that takes several batches, as a loop does, gets one span.
+    pub fn trace(&mut self, part: TracedOperation) {
+        match self.traced.last_mut() {
+            Some(last) if last.operation == part.operation && last.frame == part.frame => last.end = part.end,
+            _ => self.traced.push(part),
+        }
+    }
 }

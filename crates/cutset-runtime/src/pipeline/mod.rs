@@ -2,6 +2,8 @@
 
 mod actor;
 mod batch;
+mod frame_work;
+mod looping;
 mod meter;
 mod options;
 mod progress;

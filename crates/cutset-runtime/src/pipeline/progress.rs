@@ -71,6 +71,11 @@ impl FrameProgress {
         }
     }
 
+    /// Fails once the pipeline has ended.
+    pub fn check_running(&self) -> Result<(), RunError> {
+        self.state.lock().ending.clone().map_or(Ok(()), Err)
+    }
+
     /// Whether it ended in a failure, after which a kernel may still be running.
     pub fn has_failed(&self) -> bool {
         matches!(self.state.lock().ending, Some(RunError::Failed(_)))

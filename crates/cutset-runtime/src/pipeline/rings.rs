@@ -25,7 +25,7 @@ impl Rings {
                 if ring.is_on_host {
                     on_host.push(RwLock::new(backend.allocate_on_host(ring.bytes as usize)?));
                 } else {
-                    on_device.push(backend.allocate_zeroed(ring.bytes as usize)?);
+                    on_device.push(backend.allocate_zeroed(ring.bytes as usize, ring.image)?);
                 }
             }
             rings.on_host.push(on_host);

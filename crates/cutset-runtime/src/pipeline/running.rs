@@ -40,10 +40,10 @@ impl RunningPipeline {
         let mut pipeline = Self { shared: shared.clone(), threads: Vec::new(), watchdog };
         let mut builds = Builds::default();
         for (position, queue) in shared.queues.iter().enumerate() {
-            let mut runnables = actor::build(&shared, queue, &mut builds)?;
+            let mut kernels = actor::build(&shared, queue, &mut builds)?;
             let shared = shared.clone();
             let spawned = std::thread::Builder::new().spawn(move || {
-                let Err(ending) = actor::work(&shared, &shared.queues[position], &mut runnables);
+                let Err(ending) = actor::work(&shared, &shared.queues[position], &mut kernels);
                 shared.progress.end(ending);
             });
             let thread =
@@ -116,6 +116,7 @@ impl RunningPipeline {
             Operation::Download { buffer, .. } => (Activity::Download, job.buffer(*buffer).name.clone()),
             Operation::Duplicate { task, .. } => (Activity::Run, format!("copy for {}", job.task_name(*task))),
             Operation::Run(run) => (Activity::Run, job.task_name(run.task).to_owned()),
+            Operation::Loop(run) => (Activity::Run, job.rounds(run.position).name.clone()),
         };
         TimelineSpan {
             device: job.device(queue.device).name.clone(),

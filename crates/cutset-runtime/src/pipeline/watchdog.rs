@@ -14,7 +14,7 @@ pub(super) struct Watchdog {
 }
 
 struct Sighting {
-    work: TaskInFrame,
+    batch: u64,
     command: CommandId,
     since: Instant,
 }
@@ -31,11 +31,11 @@ impl Watchdog {
             let Some(command) = batch.first_unfinished(&*queue.backend) else { continue };
             let work = TaskInFrame { task: command.task, frame: batch.frame };
             match sighting {
-                Some(earlier) if earlier.work == work && earlier.command == command.id => {
+                Some(earlier) if earlier.batch == batch.number && earlier.command == command.id => {
                     let in_time = shared.options.deadlines.check(work.frame, earlier.since.elapsed());
                     in_time.map_err(|cause| shared.job.failure(work, &cause))?;
                 }
-                _ => *sighting = Some(Sighting { work, command: command.id, since: Instant::now() }),
+                _ => *sighting = Some(Sighting { batch: batch.number, command: command.id, since: Instant::now() }),
             }
         }
         Ok(())

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use cutset_device::Backend;
 use cutset_device::backend::DeviceMemory;
 use cutset_model::device::DeviceId;
+use cutset_model::image::Image;
 use cutset_model::model::BufferId;
 
 use super::description::ReferenceRun;
@@ -46,6 +47,7 @@ impl DeviceConstants {
         device: DeviceId,
         backend: &dyn Backend,
         buffer: BufferId,
+        image: Option<Image>,
         contents: &Rc<Vec<u8>>,
     ) -> Result<Option<Rc<DeviceMemory>>, RunError> {
         if let Some(known) = self.uploaded.get(&(device, buffer)) {
@@ -53,7 +55,7 @@ impl DeviceConstants {
         }
         let Some(room_left) = self.room[device.0].checked_sub(contents.len() as u64) else { return Ok(None) };
         self.room[device.0] = room_left;
-        let memory = Rc::new(backend.allocate(contents.len())?);
+        let memory = Rc::new(backend.allocate_as(contents.len(), image)?);
         backend.write(&memory, 0, contents)?;
         self.uploaded.insert((device, buffer), Uploaded { memory: memory.clone(), contents: contents.clone() });
         Ok(Some(memory))
@@ -64,9 +66,10 @@ impl DeviceConstants {
     pub fn check_unchanged(&self, run: &ReferenceRun, backends: &[Box<dyn Backend>]) -> Result<(), RunError> {
         let mut found = Vec::new();
         for (&(device, buffer), Uploaded { memory, contents }) in &self.uploaded {
-            for (number, part) in contents.chunks(PART_BYTES).enumerate() {
+            let part_bytes = if memory.image().is_some() { contents.len() } else { PART_BYTES };
+            for (number, part) in contents.chunks(part_bytes).enumerate() {
                 found.resize(part.len(), 0);
-                backends[device.0].read(memory, number * PART_BYTES, &mut found)?;
+                backends[device.0].read(memory, number * part_bytes, &mut found)?;
                 if found != part {
                     let name = &run.buffers[buffer.0].name;
                     return Err(RunError::Failed(format!(

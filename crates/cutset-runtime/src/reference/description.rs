@@ -2,13 +2,16 @@
 
 use std::fmt::Display;
 
-use cutset_model::data::{Check, Data, Layout, Nudge, Tolerance};
+use cutset_model::data::{Check, Data, Layout, Nudge};
 use cutset_model::device::{Device, DeviceId};
-use cutset_model::model::{Buffer, BufferId, Model, TaskId};
+use cutset_model::image::Image;
+use cutset_model::model::{Buffer, BufferId, Carry, Loop, Model, TaskId};
 use cutset_plan::launch::Launch;
+use cutset_plan::rounds::End;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
+use super::tolerances;
 use crate::error::RunError;
 use crate::launches::Launches;
 use crate::task_in_frame::TaskInFrame;
@@ -20,6 +23,7 @@ pub struct ReferenceRun {
     pub(super) tasks: Vec<ReferenceTask>,
     pub(super) launches: Launches,
     pub(super) buffers: Vec<ReferenceBuffer>,
+    pub(super) loops: Vec<ReferenceLoop>,
     /// The model states outputs for the first so many frames, so the inputs must not start again before that.
     pub(crate) stated_frames: u64,
 }
@@ -30,6 +34,15 @@ pub(super) struct ReferenceTask {
     /// A position among the run's devices.
     pub device: DeviceId,
     pub ports: Vec<ReferencePort>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct ReferenceLoop {
+    pub name: String,
+    pub tasks: Vec<TaskId>,
+    pub carries: Vec<Carry>,
+    /// The slot of each of its readings is a buffer's id.
+    pub end: End,
 }
 
 /// A task's use of a buffer. An update in place has both ends.
@@ -43,6 +56,7 @@ pub(super) struct ReferencePort {
 pub(crate) struct ReferenceBuffer {
     pub name: String,
     pub layout: Layout,
+    pub(super) image: Option<Image>,
     /// How another run is compared with it. `None` if it is not verified.
     pub check: Option<Check>,
     pub(super) source: Source,
@@ -87,6 +101,7 @@ impl ReferenceRun {
             tasks: Vec::new(),
             launches: Launches(Vec::new()),
             buffers: describe_buffers(model, inputs, expected, stated_frames),
+            loops: model.loops.iter().map(|own| ReferenceLoop::of(model, own)).collect(),
             stated_frames,
         };
         for (task, (device, launch)) in model.tasks.iter().zip(launches) {
@@ -118,7 +133,9 @@ impl ReferenceRun {
     /// Whether a frame's outputs depend on more than its inputs.
     pub(crate) fn has_memory(&self) -> bool {
         let has_states = self.buffers.iter().any(|buffer| matches!(buffer.source, Source::State { .. }));
-        has_states || self.launches.0.iter().any(Launch::reads_the_frame)
+        has_states
+            || self.loops.iter().any(|own| own.end.reads_the_frame())
+            || self.launches.0.iter().any(Launch::reads_the_frame)
     }
 
     pub(crate) fn nudges(&self) -> Vec<Nudge> {
@@ -131,9 +148,21 @@ impl ReferenceRun {
         RunError::Failed(format!("task `{task}` failed in frame {frame}: {cause}\nThat was in the reference run"))
     }
 
+    /// How a device stores what the port writes, or else what it reads.
+    pub(super) fn port_image(&self, device: DeviceId, port: ReferencePort) -> Option<Image> {
+        self.devices[device.0].storage(self.buffers[port.to.or(port.from)?.0].image)
+    }
+
     pub(super) fn port_bytes(&self, port: ReferencePort) -> u64 {
         let buffer = port.from.or(port.to).expect("a port has at least one end");
         self.buffers[buffer.0].layout.bytes()
+    }
+}
+
+impl ReferenceLoop {
+    fn of(model: &Model, own: &Loop) -> Self {
+        let end = End::of(model, own, |BufferId(id)| id);
+        Self { name: own.name.clone(), tasks: own.tasks.clone(), carries: own.carries.clone(), end }
     }
 }
 
@@ -154,7 +183,7 @@ fn describe_buffers(
     expected: &[(BufferId, Data)],
     stated_frames: u64,
 ) -> Vec<ReferenceBuffer> {
-    let tolerances = accumulated_tolerances(model);
+    let tolerances = tolerances::accumulated(model);
     let followed_by_states: FxHashSet<_> = model.buffers.iter().filter_map(|state| state.previous).collect();
     let describe = |id: BufferId| {
         let buffer = &model[id];
@@ -166,6 +195,7 @@ fn describe_buffers(
         ReferenceBuffer {
             name: buffer.name.clone(),
             layout: buffer.kernel_layout().clone(),
+            image: buffer.image,
             check: buffer.check().zip(tolerances[id.0]).map(|(check, tolerance)| Check { tolerance, ..check }),
             source: source_of(buffer, given_for(id, inputs)),
             is_output: buffer.is_output,
@@ -201,19 +231,4 @@ fn stated_frames(model: &Model, inputs: &[(BufferId, Data)]) -> u64 {
     } else {
         model.input_sets
     }
-}
-
-/// Each task may differ from its reference by its tolerance, so along a path the relative tolerances of floats add up.
-fn accumulated_tolerances(model: &Model) -> Vec<Option<Tolerance>> {
-    let mut tolerances: Vec<_> = model.buffers.iter().map(|buffer| buffer.tolerance).collect();
-    let is_float = |id: &BufferId| model[*id].kernel_layout().element.has_floats();
-    for task in &model.tasks {
-        let inputs = task.ports.iter().filter_map(|port| port.from).filter(is_float);
-        let computed = inputs.filter(|id| model[*id].writer.is_some());
-        let upstream = computed.filter_map(|id| tolerances[id.0]).fold(Tolerance::default(), Tolerance::union);
-        for output in task.ports.iter().filter_map(|port| port.to).filter(is_float) {
-            tolerances[output.0] = tolerances[output.0].map(|own| own.after(upstream));
-        }
-    }
-    tolerances
 }

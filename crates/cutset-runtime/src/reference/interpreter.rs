@@ -5,14 +5,15 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use cutset_device::backend::DeviceMemory;
-use cutset_device::{Backend, DeviceError, Driver, Runnable};
+use cutset_device::{Backend, DeviceError, Driver, Runnable, Turn};
 use cutset_model::data::Nudge;
 use cutset_model::device::DeviceId;
 use cutset_model::model::{BufferId, TaskId};
+use cutset_plan::launch::Reading;
 use rustc_hash::FxHashMap;
 
 use super::constants::DeviceConstants;
-use super::description::{ReferencePort, ReferenceRun, Source};
+use super::description::{ReferenceLoop, ReferencePort, ReferenceRun, Source};
 use crate::error::RunError;
 use crate::inputs::Inputs;
 use crate::launches::Builds;
@@ -83,12 +84,17 @@ impl<'a> Interpreter<'a> {
     pub fn next_frame(&mut self, history: &mut History) -> Result<Vec<Contents>, RunError> {
         let run = self.run;
         let mut values = self.given_values(history)?;
-        for (id, task) in (0..).map(TaskId).zip(&run.tasks) {
-            self.execute(id, history, &mut values)?;
-            for input in task.ports.iter().filter_map(|port| port.from) {
-                if run.buffers[input.0].last_use == Some(id) {
-                    values.remove(&input);
-                }
+        let mut next = 0;
+        while next < run.tasks.len() {
+            let own_loop = run.loops.iter().find(|own| own.tasks[0] == TaskId(next));
+            match own_loop {
+                Some(own) => self.execute_loop(own, history, &mut values)?,
+                None => self.execute(TaskId(next), 0, history, &mut values)?,
+            }
+            let done = next..next + own_loop.map_or(1, |own| own.tasks.len());
+            next = done.end;
+            for id in done.map(TaskId) {
+                self.settle(id, history, &mut values)?;
             }
         }
 
@@ -141,8 +147,33 @@ impl<'a> Interpreter<'a> {
         Rc::new(contents)
     }
 
+    /// What a round carries over replaces the loop's input, which is put back for any later task that reads it.
+    fn execute_loop(&mut self, own: &ReferenceLoop, history: &History, values: &mut Values) -> Result<(), RunError> {
+        let frame = history.next_frame;
+        let entering: Vec<_> = own.carries.iter().map(|carry| (carry.read, values[&carry.read].clone())).collect();
+        for round in 0.. {
+            for &task in &own.tasks {
+                self.execute(task, round, history, values)?;
+            }
+            let number = |reading: &Reading| {
+                let bytes = &values[&BufferId(reading.slot)][reading.offset..][..reading.scalar.bytes()];
+                Some(reading.scalar.decode(bytes))
+            };
+            let numbers: Vec<_> = own.end.readings.iter().map(number).collect();
+            let ending = own.end.is_reached(frame, round, &numbers);
+            if ending.map_err(|cause| RunError::stopped_loop(&own.name, frame, &cause))? {
+                break;
+            }
+            for carry in &own.carries {
+                values.insert(carry.read, values[&carry.written].clone());
+            }
+        }
+        values.extend(entering);
+        Ok(())
+    }
+
     /// Runs one task, and adds what it writes to `values`.
-    fn execute(&mut self, id: TaskId, history: &History, values: &mut Values) -> Result<(), RunError> {
+    fn execute(&mut self, id: TaskId, round: u64, history: &History, values: &mut Values) -> Result<(), RunError> {
         let run = self.run;
         let task = &run.tasks[id.0];
         let work = TaskInFrame { task: id, frame: history.next_frame };
@@ -152,20 +183,31 @@ impl<'a> Interpreter<'a> {
             slots.push(self.buffer_for(task.device, port, history, values)?);
         }
         for private in &run.launches[id].private {
-            slots.push(Rc::new(self.backends[task.device.0].allocate_zeroed(private.bytes as usize)?));
+            slots.push(Rc::new(self.backends[task.device.0].allocate_zeroed(private.bytes as usize, private.image)?));
         }
-        self.launch(work, &slots).map_err(|cause| run.failure(work, &cause))?;
+        self.launch(work, round, &slots).map_err(|cause| run.failure(work, &cause))?;
 
         for (port, memory) in task.ports.iter().zip(slots) {
             let Some(output) = port.to else { continue };
-            let buffer = &run.buffers[output.0];
-            let contents = match &buffer.expected {
-                Some(expected) if history.follows_expectations && work.frame < expected.count => {
-                    buffer.generate(&expected.data, work.frame)?
-                }
-                _ => download(&*self.backends[task.device.0], &memory)?,
-            };
-            values.insert(output, Rc::new(contents));
+            values.insert(output, Rc::new(self.backends[task.device.0].download(&memory)?));
+        }
+        Ok(())
+    }
+
+    /// After a task's last run in a frame, expected contents replace its outputs, and its inputs may go.
+    fn settle(&self, id: TaskId, history: &History, values: &mut Values) -> Result<(), RunError> {
+        let frame = history.next_frame;
+        let ports = &self.run.tasks[id.0].ports;
+        for output in ports.iter().filter_map(|port| port.to).filter(|_| history.follows_expectations) {
+            let buffer = &self.run.buffers[output.0];
+            if let Some(expected) = buffer.expected.as_ref().filter(|expected| frame < expected.count) {
+                values.insert(output, Rc::new(buffer.generate(&expected.data, frame)?));
+            }
+        }
+        for input in ports.iter().filter_map(|port| port.from) {
+            if self.run.buffers[input.0].last_use == Some(id) {
+                values.remove(&input);
+            }
         }
         Ok(())
     }
@@ -180,20 +222,22 @@ impl<'a> Interpreter<'a> {
     ) -> Result<Rc<DeviceMemory>, RunError> {
         let backend = &*self.backends[device.0];
         let bytes = self.run.port_bytes(port) as usize;
-        let Some(input) = port.from else { return Ok(Rc::new(backend.allocate_zeroed(bytes)?)) };
+        let image = self.run.port_image(device, port);
+        let Some(input) = port.from else { return Ok(Rc::new(backend.allocate_zeroed(bytes, image)?)) };
 
         let is_constant = matches!(self.run.buffers[input.0].source, Source::Constant(_));
-        let stays_as_it_is = is_constant && port.to.is_none() && history.nudge.is_none();
-        if stays_as_it_is && let Some(kept) = self.constants.get(device, backend, input, &values[&input])? {
+        let is_carried = self.run.loops.iter().flat_map(|own| &own.carries).any(|carry| carry.read == input);
+        let stays_as_it_is = is_constant && !is_carried && port.to.is_none() && history.nudge.is_none();
+        if stays_as_it_is && let Some(kept) = self.constants.get(device, backend, input, image, &values[&input])? {
             return Ok(kept);
         }
-        let memory = backend.allocate(bytes)?;
+        let memory = backend.allocate_as(bytes, image)?;
         backend.write(&memory, 0, &values[&input])?;
         Ok(Rc::new(memory))
     }
 
     /// It waits for each command in turn, since the deadline is for one.
-    fn launch(&mut self, work: TaskInFrame, slots: &[Rc<DeviceMemory>]) -> Result<(), DeviceError> {
+    fn launch(&mut self, work: TaskInFrame, round: u64, slots: &[Rc<DeviceMemory>]) -> Result<(), DeviceError> {
         let watch = self.watch;
         let backend = &*self.backends[self.run.tasks[work.task.0].device.0];
         let mut last_told = Instant::now();
@@ -207,14 +251,9 @@ impl<'a> Interpreter<'a> {
             Ok(())
         };
         watch(Some(work));
-        let outcome = self.runnables[work.task.0].enqueue(backend, |slot| &slots[slot], work.frame, wait);
+        let outcome =
+            self.runnables[work.task.0].enqueue(backend, |slot| &slots[slot], Turn { frame: work.frame, round }, wait);
         watch(None);
         outcome
     }
-}
-
-fn download(backend: &dyn Backend, memory: &DeviceMemory) -> Result<Vec<u8>, DeviceError> {
-    let mut contents = vec![0; memory.bytes()];
-    backend.read(memory, 0, &mut contents)?;
-    Ok(contents)
 }

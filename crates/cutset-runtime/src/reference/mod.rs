@@ -6,6 +6,7 @@
 mod constants;
 mod description;
 mod interpreter;
+mod tolerances;
 
 pub(crate) use description::ReferenceBuffer;
 pub use description::ReferenceRun;

@@ -48,6 +48,16 @@ pub fn duplicate_time(bytes: u64, hardware: &Hardware) -> String {
     format!("a duplicate of {bytes} bytes on {}", hardware.identity())
 }
 
+/// Returns the key of what a loop takes as a whole. `outline` is that of its last task, and `trials` are its tasks'.
+pub fn loop_time(outline: &str, trials: &[String], hardware: &Hardware) -> String {
+    format!("loop time {} on {}", digest(&json!([outline, trials])), hardware.identity())
+}
+
+/// Returns the key of how many rounds a loop takes.
+pub fn loop_rounds(outline: &str) -> String {
+    format!("loop rounds {outline}")
+}
+
 pub(crate) fn device(hardware: &Hardware) -> String {
     format!("{DEVICE} {}", hardware.identity())
 }

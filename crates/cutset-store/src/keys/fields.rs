@@ -4,11 +4,12 @@
 
 use cutset_model::data::{Compare, Element, Field, Scalar, Struct, Tolerance, Type};
 use cutset_model::device::{Attribute, DeviceKind};
-use cutset_model::expr::{Binary, Fault, Shape, Term, Unary, Value, Variable};
-use cutset_model::kernel::{Access, Argument, Role, Step};
+use cutset_model::expr::{Binary, Fault, Shape, Stored, Term, Unary, Value, Variable};
+use cutset_model::image::{Image, ImageFormat, Sampler};
+use cutset_model::kernel::{Access, Argument, Derived, Role, Step, Toolchain};
 use cutset_model::space::Settings;
-use cutset_plan::launch::{LaunchArgument, Passed, StepLaunch, Swap};
-use serde_json::{Value as Json, json};
+use cutset_plan::launch::{LaunchArgument, Passed, Reading, SlotCopy, StepLaunch, Swap, VaryingSizes};
+use serde_json::{Map, Value as Json, json};
 
 use crate::reference::Reference;
 
@@ -24,7 +25,7 @@ pub struct PortOutline {
     pub compare: Compare,
 }
 
-pub(super) fn argument(Argument { name, element: own, role }: &Argument) -> Json {
+pub(super) fn argument(Argument { name, element: own, role, image: as_image, max }: &Argument) -> Json {
     let role = match role {
         Role::Scalar(lanes) => json!({ "Scalar": list(lanes, term) }),
         Role::Local(elements) => json!({ "Local": term(elements) }),
@@ -32,32 +33,87 @@ pub(super) fn argument(Argument { name, element: own, role }: &Argument) -> Json
             json!({ "Scratch": { "elements": term(elements), "fill": fill.map(value) } })
         }
         Role::Buffer { access: how, shape } => json!({ "Buffer": { "access": access(*how), "shape": shape } }),
+        Role::Sampler(own) => sampler(*own),
+        Role::Null => json!("Null"),
     };
-    json!({ "name": name, "element": element(own), "role": role })
+    let written = json!({ "name": name, "element": element(own), "role": role });
+    with_extras(written, [("image", as_image.map(image)), ("max", max.map(value))])
 }
 
-pub(super) fn step(Step { entry, global, local, is_rounded, local_memory, arguments }: &Step) -> Json {
-    json!({
+/// `written`, with those of the later additions to the format that are in use.
+pub(super) fn with_extras<const COUNT: usize>(written: Json, extras: [(&str, Option<Json>); COUNT]) -> Json {
+    let used: Map<_, _> = extras.into_iter().filter_map(|(name, extra)| Some((name.to_owned(), extra?))).collect();
+    if used.is_empty() { written } else { json!([written, used]) }
+}
+
+pub(super) fn list_if_any<T>(items: &[T], write: impl FnMut(&T) -> Json) -> Option<Json> {
+    (!items.is_empty()).then(|| list(items, write))
+}
+
+pub(super) fn image(Image { format: ImageFormat { dimensions, order, channel }, extents }: Image) -> Json {
+    json!([dimensions, order.code(), channel.code(), extents])
+}
+
+fn sampler(Sampler { normalized, addressing, filter }: Sampler) -> Json {
+    json!({ "Sampler": [normalized, addressing.code(), filter.code()] })
+}
+
+/// Its folders are left out, so that a model can be moved.
+pub(super) fn toolchain(Toolchain { is_cpp, compiler, libraries, folder: _, include_folders: _ }: &Toolchain) -> Json {
+    json!([is_cpp, compiler, libraries])
+}
+
+pub(super) fn derived(Derived { name, term: own }: &Derived) -> Json {
+    json!([name, term(own)])
+}
+
+pub(super) fn slot_copy(SlotCopy { from, to }: &SlotCopy) -> Json {
+    json!([from, to])
+}
+
+pub(super) fn reading(Reading { number, slot, offset, scalar, is_rewritten: _, bound }: &Reading) -> Json {
+    let scalar = plain_element(Element { scalar: *scalar, lanes: 1 });
+    json!([variable(Variable::Stored(*number)), slot, offset, scalar, bound.as_ref().map(|bound| value(bound.max))])
+}
+
+pub(super) fn step(step: &Step) -> Json {
+    let Step { entry, global, local, offset, derived: own, is_rounded, local_memory, arguments } = step;
+    let written = json!({
         "entry": entry,
         "global": list(global, term),
         "local": list(local, term),
         "is_rounded": is_rounded,
         "local_memory": local_memory.as_ref().map(term),
         "arguments": arguments,
-    })
+    });
+    with_extras(written, [("offset", list_if_any(offset, term)), ("derived", list_if_any(own, derived))])
 }
 
-pub(super) fn step_launch(StepLaunch { entry, global, local, local_memory: _, arguments }: &StepLaunch) -> Json {
-    let argument = |LaunchArgument { name: _, element: own, passed }: &LaunchArgument| {
-        let passed = match passed {
-            Passed::Slot(slot) => json!({ "Slot": slot }),
-            Passed::LocalBytes(bytes) => json!({ "LocalBytes": bytes }),
-            Passed::Bytes(bytes) => json!({ "Bytes": bytes }),
-            Passed::Varying(lanes) => json!({ "Varying": list(lanes, term) }),
-        };
-        json!([element(own), passed])
+pub(super) fn step_launch(step: &StepLaunch) -> Json {
+    let StepLaunch { program, entry, global, local, offset, varying, local_memory: _, arguments, readings: _ } = step;
+    let sizes = |VaryingSizes { global, local, offset }: &VaryingSizes| {
+        json!([list(global, term), list(local, term), list(offset, term)])
     };
-    json!([entry, global, local, list(arguments, argument)])
+    let extras = [
+        ("program", (*program > 0).then(|| json!(program))),
+        ("offset", list_if_any(offset, |size| json!(size))),
+        ("varying", varying.as_ref().map(sizes)),
+    ];
+    with_extras(json!([entry, global, local, list(arguments, launch_argument)]), extras)
+}
+
+fn launch_argument(
+    LaunchArgument { name: _, element: own, passed, access: _, image: as_image }: &LaunchArgument,
+) -> Json {
+    let passed = match passed {
+        Passed::Slot(slot) => json!({ "Slot": slot }),
+        Passed::LocalBytes(bytes) => json!({ "LocalBytes": bytes }),
+        Passed::Bytes(bytes) => json!({ "Bytes": bytes }),
+        Passed::Varying(lanes) => json!({ "Varying": list(lanes, term) }),
+        Passed::Sampler(own) => sampler(*own),
+        Passed::Null => json!("Null"),
+    };
+    with_extras(json!([element(own), passed]), [("image", as_image.map(image))])
 }
 
 pub(super) fn swap(Swap { read, written, spare }: &Swap) -> Json {
@@ -161,6 +217,7 @@ fn variable(variable: Variable) -> Json {
         Variable::Parameter(position) => json!({ "Parameter": position }),
         Variable::Device(which) => json!({ "Device": attribute(which) }),
         Variable::Metric(position) => json!({ "Metric": position }),
+        Variable::Stored(Stored { buffer, index }) => json!({ "Stored": [buffer, index] }),
         Variable::Frame => json!("Frame"),
         Variable::Iteration => json!("Iteration"),
         Variable::Element => json!("Element"),

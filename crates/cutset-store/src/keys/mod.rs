@@ -13,23 +13,23 @@ mod fields;
 
 use cutset_model::device::Hardware;
 use cutset_model::expr::Value;
-use cutset_model::kernel::{Argument, Kernel};
-use cutset_model::model::{BufferId, Model, Task};
+use cutset_model::kernel::{Argument, Kernel, KernelSource};
+use cutset_model::model::{BufferId, Loop, Model, Task};
 use cutset_model::space::Settings;
-use cutset_plan::launch::Launch;
-use serde_json::json;
+use cutset_plan::launch::{Launch, Program};
+use serde_json::{Value as Json, json};
 
 pub use self::digests::{by_recipe, digest, of_bytes};
 pub use self::fields::PortOutline;
-use self::fields::list;
+use self::fields::{list, list_if_any, with_extras};
 use crate::measurement::Measurement;
 use crate::reference::Reference;
 
 /// Returns the key of all that decides what a kernel computes, but for its configuration and its inputs.
 pub fn code(model: &Model, task: &Task, kernel: &Kernel) -> String {
-    let sources = list(&kernel.sources, |source| json!([source.kind.map(fields::device_kind), &*source.text]));
+    let sources = list(&kernel.sources, |own| source(kernel, own));
     let names = list(kernel.parameters.iter(), |parameter| json!(parameter.name));
-    let derived = list(&kernel.derived, |derived| json!([derived.name, fields::term(&derived.term)]));
+    let derived = list(&kernel.derived, fields::derived);
     let output = |id: BufferId| {
         let buffer = &model[id];
         let mut written = vec![json!(buffer.fill.map(fields::value)), json!(buffer.tolerance.map(fields::tolerance))];
@@ -45,12 +45,23 @@ pub fn code(model: &Model, task: &Task, kernel: &Kernel) -> String {
         list(&kernel.steps, fields::step),
         fields::term(&kernel.iterations),
         list(&kernel.swaps, |swap| json!([swap.read, swap.written])),
-        list(&task.ports, |port| json!(port.to.map(output))),
+        list(&task.ports, |port| {
+            with_extras(json!(port.to.map(output)), [("aliases", list_if_any(&port.aliases, |name| json!(name)))])
+        }),
     ];
     if !kernel.floating.is_empty() {
         parts.push(json!({ "floating": kernel.floating }));
     }
     digest(&json!(parts))
+}
+
+fn source(kernel: &Kernel, source: &KernelSource) -> Json {
+    let extras = [
+        ("options", (source.options != kernel.options).then(|| json!(source.options))),
+        ("entry", source.entry.as_ref().map(|entry| json!(entry))),
+        ("toolchain", source.native.as_ref().map(fields::toolchain)),
+    ];
+    with_extras(json!([source.kind.map(fields::device_kind), &*source.text]), extras)
 }
 
 /// Returns the key of some of a kernel's arguments.
@@ -95,16 +106,49 @@ pub fn by_content<'a>(
     digest(&json!(["content", source, list(ports, fields::port), blobs, hardware.identity()]))
 }
 
+/// Returns the key by content of a study whose input sets are these frames and rounds.
+pub fn in_rounds(by_content: String, turns: impl Iterator<Item = (u64, u64)> + Clone) -> String {
+    let has_later_rounds = turns.clone().any(|(_, round)| round > 0);
+    if has_later_rounds {
+        digest(&json!([by_content, list(turns, |(frame, round)| json!([frame, round]))]))
+    } else {
+        by_content
+    }
+}
+
+/// Returns the key of a whole loop. `tasks` has the key of each of its tasks in the first round.
+pub fn of_loop(model: &Model, own: &Loop, tasks: &[&str]) -> String {
+    // A buffer is known by the ports that have it, so that its name does not matter.
+    let ports = || own.tasks.iter().flat_map(|task| &model[*task].ports).enumerate();
+    let buffer = |id: BufferId| {
+        let readers = list(ports().filter(|(_, port)| port.from == Some(id)), |(position, _)| json!(position));
+        json!([readers, ports().position(|(_, port)| port.to == Some(id))])
+    };
+    let carries = list(&own.carries, |carry| json!([buffer(carry.read), buffer(carry.written)]));
+    let until =
+        own.until.as_ref().map(|until| json!([fields::term(&until.term), list(&until.numbers, |(_, id)| buffer(*id))]));
+    digest(&json!(["loop", tasks, carries, until, own.max_rounds]))
+}
+
+/// Returns the key of a task in a loop, whose data in later rounds depends on all of the loop.
+pub fn in_loop(task: &str, whole_loop: &str) -> String {
+    digest(&json!([task, whole_loop]))
+}
+
 /// Returns a trial's key within its study.
 pub fn trial(settings: &Settings, launch: &Launch, hardware: &Hardware) -> String {
     let mut settings: Vec<(&String, &Value)> = settings.iter().collect();
     settings.sort_by_key(|(name, _)| *name);
-    let mut macros = launch.program.macros.clone();
-    macros.sort();
-    digest(&json!([
+    let macros = |program: &Program| {
+        let mut sorted = program.macros.clone();
+        sorted.sort();
+        json!(sorted)
+    };
+    let program = launch.program();
+    let written = json!([
         list(settings, |(name, value)| json!([name, fields::value(value.canonical())])),
-        macros,
-        launch.program.options,
+        macros(program),
+        program.options,
         list(&launch.private, |buffer| json!(buffer.bytes)),
         launch.fills,
         list(&launch.steps, fields::step_launch),
@@ -112,7 +156,16 @@ pub fn trial(settings: &Settings, launch: &Launch, hardware: &Hardware) -> Strin
         list(&launch.swaps, fields::swap),
         // A platform file can override this limit, and the built kernel is judged by it.
         hardware.limits.local_memory,
-    ]))
+    ]);
+    let extras = [
+        ("programs", list_if_any(&launch.programs[1..], macros)),
+        ("lacks_a_pragma", launch.programs.iter().any(|program| program.lacks_a_pragma).then_some(json!(true))),
+        ("toolchain", program.toolchain.as_ref().map(fields::toolchain)),
+        ("copies_in", list_if_any(&launch.copies_in, fields::slot_copy)),
+        ("copies_out", list_if_any(&launch.copies_out, fields::slot_copy)),
+        ("readings", list_if_any(&launch.readings, fields::reading)),
+    ];
+    digest(&with_extras(written, extras))
 }
 
 /// Names the outputs that have the default tolerance, which [`code`] does not tell from a stated `rel`.

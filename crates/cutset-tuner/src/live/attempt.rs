@@ -24,14 +24,14 @@ pub(super) struct Attempt {
     pub description: String,
     /// The number that a worker knows it by. Loading a candidate replaces any other of its number.
     pub number: usize,
-    /// The program, if another worker has built it.
-    binary: Option<Vec<u8>>,
+    /// The programs, if another worker has built them.
+    binaries: Blobs,
     pub measurement: Measurement,
 }
 
 impl Attempt {
     pub fn new(launch: Launch, description: String) -> Self {
-        Self { launch, description, number: 0, binary: None, measurement: Measurement::default() }
+        Self { launch, description, number: 0, binaries: Blobs::new(), measurement: Measurement::default() }
     }
 
     /// Takes some steps, and takes them once more if a signal from outside ends the worker.
@@ -47,7 +47,7 @@ impl Attempt {
     /// Builds the program for another worker.
     pub fn compile(&mut self, builder: &mut Worker) -> Result<(), Setback> {
         let FinalReply { reply, blobs } = self.call(builder, &WorkerRequest::Compile(self.launch.clone()), &[])?;
-        self.binary = blobs.into_iter().next();
+        self.binaries = blobs;
         self.note_build(reply)
     }
 
@@ -57,8 +57,8 @@ impl Attempt {
         self.measurement.samples.clear();
         self.measurement.rule.clone_from(&data.rule);
         let request = WorkerRequest::Load { candidate: self.number, launch: self.launch.clone() };
-        let binary = self.binary.take();
-        let answer = self.call(worker, &request, binary.as_deref().as_slice())?;
+        let binaries = std::mem::take(&mut self.binaries);
+        let answer = self.call(worker, &request, &binaries.iter().map(Vec::as_slice).collect::<Vec<_>>())?;
         self.note_build(answer.reply)
     }
 
@@ -136,7 +136,7 @@ impl Attempt {
         if let Err(interruption) = check_stop(&environment.options.stop) {
             return interruption.into();
         }
-        let in_log = || MachineFailure::in_log(&failure.log, &self.launch.program.source);
+        let in_log = || MachineFailure::in_log(&failure.log, &self.launch.program().source);
         if let Some(machines) = MachineFailure::in_scratch(&environment.scratch).or_else(in_log) {
             return machines.into();
         }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use cutset_device::Turn;
 use cutset_model::data::Data;
 use cutset_model::model::{Buffer, BufferId, TaskId, TaskPort};
 use cutset_model::units::format_bytes;
@@ -11,14 +12,14 @@ use rustc_hash::FxHashMap;
 use super::context::TuningContext;
 use super::expected::Expected;
 use super::task_data::{PortContents, TaskData};
-use super::upstream::outputs_of;
+use super::upstream::{outputs_of, stated_outputs};
 use crate::error::{TuneError, check_stop};
 
 /// While a reference runs, the host holds this many copies of an output: its start, two results and its poison.
 const COPIES_OF_AN_OUTPUT: u64 = 4;
 
 /// A buffer's bytes in each input set.
-type Sets = Vec<Arc<[u8]>>;
+pub(super) type Sets = Vec<Arc<[u8]>>;
 
 /// What a reference wrote to each of its outputs, in each input set.
 pub(super) type Produced = FxHashMap<BufferId, Vec<Expected>>;
@@ -96,8 +97,9 @@ impl<'a> Contents<'a> {
     pub fn keep_outputs(&mut self, task: TaskId, mut produced: Produced) -> Result<(), TuneError> {
         let model = self.context.model;
         for id in outputs_of(model, task) {
-            let mut sets = produced.remove(&id).filter(|_| model[id].expected.is_none()).unwrap_or_default();
-            for set in 0..model.input_sets {
+            let is_stated = stated_outputs(model, task).any(|stated| stated == id);
+            let mut sets = produced.remove(&id).filter(|_| !is_stated).unwrap_or_default();
+            for set in (0..model.input_sets).filter(|_| is_stated) {
                 if let Some(values) = self.stated(id, set)? {
                     sets.push(Expected::stated(&model[id].kernel_layout().element, values));
                 }
@@ -110,7 +112,12 @@ impl<'a> Contents<'a> {
         Ok(())
     }
 
-    fn warn_of_unwritten_values(&self, output: &Buffer, sets: &[Expected]) {
+    /// Replaces what a loop's first round wrote to a buffer with what its last one did.
+    pub fn keep_final(&mut self, buffer: BufferId, sets: Sets) {
+        self.values.insert(buffer, sets);
+    }
+
+    pub fn warn_of_unwritten_values(&self, output: &Buffer, sets: &[Expected]) {
         let count = sets.iter().map(|set| set.unwritten).max().unwrap_or(0);
         if count > 0 && output.tolerance.is_some() {
             self.context.warn(&format!(
@@ -132,7 +139,8 @@ impl<'a> Contents<'a> {
             }
             sets.push(ports);
         }
-        Ok(Arc::new(TaskData { sets, rule: keys::rule(model, &model[task]) }))
+        let turns = (0..model.input_sets).map(|frame| Turn { frame, round: 0 }).collect();
+        Ok(Arc::new(TaskData { sets, turns, rule: keys::rule(model, &model[task]) }))
     }
 
     fn port_contents(&mut self, port: &TaskPort, set: usize, purpose: Purpose) -> Result<PortContents, TuneError> {

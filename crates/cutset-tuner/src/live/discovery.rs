@@ -8,10 +8,10 @@ use super::worker::{SET_UP_TIME, cannot_start};
 use crate::error::TuneError;
 
 /// Returns this machine's devices. Another process asks, so that a broken driver cannot take this one down.
-pub fn discover(launcher: &Launcher) -> Result<Vec<Hardware>, TuneError> {
+pub fn discover(launcher: &Launcher, with_images: bool) -> Result<Vec<Hardware>, TuneError> {
     let scratch = Scratch::new().map_err(cannot_start)?;
     let mut child = Child::spawn(launcher, ROLE, &scratch).map_err(cannot_start)?;
-    match child.send(&WorkerRequest::Discover, &[]).and_then(|()| child.receive(SET_UP_TIME)) {
+    match child.send(&WorkerRequest::Discover { with_images }, &[]).and_then(|()| child.receive(SET_UP_TIME)) {
         Ok(Some((WorkerReply::Devices(found), _))) => Ok(found),
         Ok(Some((WorkerReply::Failed(failure), _))) => Err(TuneError::Machine(failure.to_string())),
         _ => Err(TuneError::Machine(format!("an OpenCL driver failed to list its devices: {}", child.post_mortem()))),

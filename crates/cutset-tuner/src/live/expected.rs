@@ -57,9 +57,6 @@ impl Expected {
         unwritten.clear(element, &mut runs.first);
         unwritten.clear(element, &mut runs.second);
         if let Some(check) = output.check {
-            if !output.is_in_place && unwritten.count == check.layout.numbers() as usize {
-                return Err("the kernel writes nothing to it".into());
-            }
             let advice = "If the kernel reads it first, give it a `fill` or the access `read_write`. \
                           If atomics decide its order, give it `compare = \"sorted\"`";
             let agreement = check.compare_widely(&runs.first, &runs.second);
@@ -132,6 +129,5 @@ mod tests {
     #[test]
     fn an_output_that_depends_on_the_poison_is_no_reference() {
         assert!(of_bytes(&[0], &[0x5b]).err().unwrap().starts_with("two runs disagree"));
-        assert!(of_bytes(&[0xff], &[0x5a]).err().unwrap().contains("writes nothing"));
     }
 }

@@ -24,7 +24,9 @@ pub(super) fn groups(context: &TuningContext, tasks: &[TaskId]) -> Vec<Group> {
     for &task in tasks {
         // An expected output is checked in every candidate only by tuning the task that writes it.
         let has_expectations = outputs_of(model, task).any(|output| model[output].expected.is_some());
-        let may_share = model[task].share_tuning && !has_expectations;
+        // In a loop, and with sizes from buffers, the data decide how much work there is.
+        let follows_its_data = model[task].in_loop.is_some() || !context.kernel(task).stored().is_empty();
+        let may_share = model[task].share_tuning && !has_expectations && !follows_its_data;
         let key = if may_share { size_key(context, task) } else { model[task].name.clone() };
         match groups.get_mut(&key) {
             Some(group) => group.sharers.push(task),

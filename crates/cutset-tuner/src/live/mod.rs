@@ -2,8 +2,8 @@
 //!
 //! | Layer | Files |
 //! |---|---|
-//! | The order of the work | `tuner`, `groups`, `calibration`, `verdicts`, `jobs`, `job` |
-//! | What outputs must be | `study_note`, `references`, `reference_runner`, `contents`, `expected`, `upstream` |
+//! | The order of the work | `tuner`, `groups`, `calibration`, `loop_timing`, `verdicts`, `jobs`, `job` |
+//! | What outputs must be | `study_note`, `references`, `reference_runner`, `reference_devices`, `loops`, `contents`, `expected`, `upstream` |
 //! | Stored trials | `stored_study` |
 //! | Many workers | `pool_bench`, `finalists`, `pool` |
 //! | One trial | `target`, `attempt`, `context`, `discovery`, `worker`, `task_data`, `setback`, `machine` |
@@ -18,8 +18,11 @@ mod finalists;
 mod groups;
 mod job;
 mod jobs;
+mod loop_timing;
+mod loops;
 mod pool;
 mod pool_bench;
+mod reference_devices;
 mod reference_runner;
 mod references;
 mod setback;
@@ -35,4 +38,5 @@ mod worker;
 pub use calibration::Calibration;
 pub use context::Indexes;
 pub use discovery::discover;
+pub use loops::LoopTime;
 pub use tuner::Tuner;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use cutset_model::device::DeviceId;
 use cutset_model::expr::Value;
 use cutset_model::kernel::Kernel;
-use cutset_model::model::TaskId;
+use cutset_model::model::{Loop, TaskId};
 use cutset_model::space::{Configuration, Settings};
 use cutset_model::stop::Stop;
 use cutset_space::Index;
@@ -18,10 +18,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::contents::Contents;
 use super::context::TuningContext;
 use super::pool::WorkerPools;
-use super::reference_runner::{ReferenceOutcome, ReferenceRunner, able_devices, preferred_devices};
+use super::reference_devices::{able_devices, devices_for_kernel, preferred_devices};
+use super::reference_runner::{ReferenceOutcome, ReferenceRunner};
 use super::stored_study::StoredStudy;
 use super::target::Target;
-use super::upstream::{kernel_writing, outputs_of, upstream};
+use super::upstream::{kernel_writing, outputs_of, stated_outputs, upstream};
 use crate::candidates::{Candidates, Random};
 use crate::error::{TuneError, check_stop};
 use crate::shard::Shard;
@@ -78,21 +79,52 @@ impl<'a> References<'a> {
 
     /// Returns a task's recipe, unless it or a task before it has no reference that runs.
     pub fn recipe(&mut self, task: TaskId, pools: &mut WorkerPools<'a>) -> Result<Option<Recipe>, TuneError> {
-        for earlier in upstream(self.context.model, task, |task| self.recipes.contains_key(&task)) {
+        let model = self.context.model;
+        // The recipes of a loop's tasks are complete only with the last one.
+        let is_done = |task| self.recipes.contains_key(&model.loop_of(task).map_or(task, Loop::last_task));
+        for earlier in upstream(model, task, is_done) {
             let recipe = self.make_recipe(earlier, pools)?;
             self.recipes.insert(earlier, recipe);
+            if let Some(own) = model.loop_of(earlier).filter(|own| own.last_task() == earlier) {
+                self.close_recipes_of(own);
+            }
         }
         Ok(self.recipes[&task].clone())
     }
 
+    /// Until now, the recipes of a loop's tasks have been those of its first round.
+    fn close_recipes_of(&mut self, own: &Loop) {
+        let first_round: Option<Vec<_>> =
+            own.tasks.iter().map(|task| Some(&*self.recipes[task].as_ref()?.key)).collect();
+        let whole = first_round.map(|keys| keys::of_loop(self.context.model, own, &keys));
+        for &task in &own.tasks {
+            let in_the_loop = |(first, whole): (Recipe, _)| Recipe { key: keys::in_loop(&first.key, whole), ..first };
+            let closed = self.recipes[&task].clone().zip(whole.as_deref()).map(in_the_loop);
+            self.recipes.insert(task, closed);
+        }
+    }
+
     /// Returns a key for a task's code and data that leaves out all references, so that it takes no device.
     pub fn outline(&mut self, task: TaskId) -> Result<&str, TuneError> {
-        for earlier in upstream(self.context.model, task, |task| self.outlines.contains_key(&task)) {
+        let model = self.context.model;
+        let is_done = |task| self.outlines.contains_key(&model.loop_of(task).map_or(task, Loop::last_task));
+        for earlier in upstream(model, task, is_done) {
             let key_of = |writer| self.outlines.get(&writer).map(String::as_str);
             let outline = ingredients(&self.context, &mut self.runner.contents, earlier, key_of)?;
             self.outlines.insert(earlier, outline.expect("the tasks before it have outlines"));
+            if let Some(own) = model.loop_of(earlier).filter(|own| own.last_task() == earlier) {
+                self.close_outlines_of(own);
+            }
         }
         Ok(&self.outlines[&task])
+    }
+
+    fn close_outlines_of(&mut self, own: &Loop) {
+        let first_round: Vec<_> = own.tasks.iter().map(|task| self.outlines[task].as_str()).collect();
+        let whole = keys::of_loop(self.context.model, own, &first_round);
+        for &task in &own.tasks {
+            self.outlines.insert(task, keys::in_loop(&self.outlines[&task], &whole));
+        }
     }
 
     /// Hands over the failures that the search for a reference met on a device.
@@ -115,8 +147,8 @@ impl<'a> References<'a> {
         pools: &mut WorkerPools<'a>,
     ) -> Result<Option<Reference>, TuneError> {
         let TuningContext { model, store, .. } = *self.context;
-        let outputs: Vec<_> = outputs_of(model, task).collect();
-        if !outputs.is_empty() && outputs.iter().all(|output| model[*output].expected.is_some()) {
+        let outputs = outputs_of(model, task).count();
+        if outputs > 0 && stated_outputs(model, task).count() == outputs {
             return Ok(Some(Reference::Expected));
         }
         let key = keys::fact::reference(ingredients);
@@ -190,7 +222,7 @@ impl<'a> References<'a> {
             let index = Index::new(&self.context.model.space(kernel, self.context.device(device))).ok()?;
             index.first().map(|first| index.space().values(&first))
         };
-        let first = || preferred_devices(&self.context, task).into_iter().find_map(first_on);
+        let first = || devices_for_kernel(&self.context, task, kernel).into_iter().find_map(first_on);
         kernel.baseline.clone().or_else(first).unwrap_or_default()
     }
 

@@ -37,7 +37,8 @@ impl Setback {
             WorkerFailure::Device(DeviceError::Signature(message)) => return Self::Signature(message),
             WorkerFailure::Device(DeviceError::Build(_)) => Outcome::BuildFailed,
             WorkerFailure::Device(DeviceError::Infeasible(_)) => Outcome::Infeasible,
-            WorkerFailure::Device(DeviceError::Driver(_)) => Outcome::LaunchFailed,
+            WorkerFailure::Device(DeviceError::Driver(_) | DeviceError::Refused(_)) => Outcome::LaunchFailed,
+            WorkerFailure::Endless(_) => Outcome::TimedOut,
             WorkerFailure::WrongOutput(_) => Outcome::WrongOutput,
             WorkerFailure::OutOfBounds(_) => Outcome::OutOfBounds,
         };

@@ -71,7 +71,7 @@ impl<'a> Target<'a> {
     }
 
     /// A feasible configuration that cannot be worked out is a mistake in the model.
-    fn launch(&self, kernel: &Kernel, values: &[Value]) -> Result<Launch, TuneError> {
+    pub fn launch(&self, kernel: &Kernel, values: &[Value]) -> Result<Launch, TuneError> {
         let model = self.context.model;
         Launch::new(model, &model[self.task], kernel, values, self.device).map_err(|cause| {
             let message = format!("{cause}, at {}", describe(&kernel.settings(values)));

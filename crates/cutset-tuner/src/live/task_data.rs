@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use cutset_device::worker::{PortData, Requirement};
+use cutset_device::Turn;
+use cutset_device::worker::{PortData, PortSet, Requirement};
 use cutset_model::data::{Compare, Weakness};
 use cutset_model::device::Hardware;
 use cutset_model::kernel::Kernel;
@@ -12,6 +13,8 @@ use cutset_store::keys::{self, PortOutline};
 pub(super) struct TaskData {
     /// Each input set has an entry for each of the task's ports.
     pub sets: Vec<Vec<PortContents>>,
+    /// For each input set, the frame and the round that the kernel is told.
+    pub turns: Vec<Turn>,
     /// The rule that the outputs are compared by, for [`cutset_store::Measurement::rule`].
     pub rule: String,
 }
@@ -25,8 +28,12 @@ pub(super) struct PortContents {
 }
 
 impl TaskData {
-    pub fn descriptions(&self) -> Vec<Vec<PortData>> {
-        self.sets.iter().map(|ports| ports.iter().map(|port| port.description.clone()).collect()).collect()
+    pub fn descriptions(&self) -> Vec<PortSet> {
+        let describe = |(ports, &turn): (&Vec<PortContents>, _)| PortSet {
+            turn,
+            ports: ports.iter().map(|port| port.description.clone()).collect(),
+        };
+        self.sets.iter().zip(&self.turns).map(describe).collect()
     }
 
     /// Returns the contents in the order of [`cutset_device::worker::WorkerRequest::Supply`].
@@ -42,7 +49,8 @@ impl TaskData {
     /// Returns the key by content of the study that runs a kernel on this data.
     pub fn content_key(&self, kernel: &Kernel, hardware: &Hardware) -> String {
         let ports: Vec<_> = self.sets.iter().flatten().map(PortContents::outline).collect();
-        keys::by_content(kernel, hardware, &ports, self.blobs())
+        let key = keys::by_content(kernel, hardware, &ports, self.blobs());
+        keys::in_rounds(key, self.turns.iter().map(|turn| (turn.frame, turn.round)))
     }
 
     /// Returns the position of each port whose check is weak in every input set, with the reason. The store holds this.
@@ -75,6 +83,7 @@ impl PortContents {
             description: PortData {
                 name: port.argument.clone(),
                 element: buffer.kernel_layout().element.clone(),
+                image: buffer.image,
                 is_read: port.from.is_some(),
                 is_written: port.to.is_some(),
                 requirement,

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use cutset_device::process::Scratch;
 use cutset_model::device::{Device, DeviceId};
-use cutset_model::model::{Model, TaskId};
+use cutset_model::model::{Loop, Model, TaskId};
 use cutset_store::{Store, WorkerTime};
 
 use super::calibration::{Calibration, Calibrator};
@@ -13,6 +13,8 @@ use super::context::{Indexes, TuningContext};
 use super::groups::{Group, groups};
 use super::job::Job;
 use super::jobs;
+use super::loop_timing::LoopTimer;
+use super::loops::LoopTime;
 use super::pool::{WorkerPool, WorkerPools, pools_for};
 use super::references::References;
 use super::verdicts::Verifier;
@@ -83,6 +85,17 @@ impl<'a> Tuner<'a> {
         let pool = self.pools.get_mut(&device.hardware).filter(|_| device.address.is_some());
         let worker = pool.map(WorkerPool::first_measurer);
         Calibrator { context: &self.context, device, worker }.calibrate(copied, duplicated)
+    }
+
+    /// Returns what a loop takes on a device with a chosen trial for each of its tasks, if that can be known.
+    pub fn time_loop(
+        &mut self,
+        own: &Loop,
+        device: DeviceId,
+        chosen: &[&Trial],
+    ) -> Result<Option<LoopTime>, TuneError> {
+        let Self { context, references, pools, .. } = self;
+        LoopTimer { context, references, pools }.time(own, device, chosen)
     }
 
     /// Returns the time spent on candidates so far, summed over all workers.

@@ -87,6 +87,13 @@ impl<'a> Worker<'a> {
         self.process = None;
     }
 
+    /// Notes that a request is about to replace the task's buffers in the worker.
+    pub fn forget_data(&mut self) {
+        if let Some(process) = &mut self.process {
+            process.data = None;
+        }
+    }
+
     /// Gives the worker a task's buffers, unless it has them.
     pub fn upload(&mut self, data: &Arc<TaskData>) -> Result<(), Setback> {
         let held = self.process.as_ref().and_then(|process| process.data.as_ref());

@@ -31,6 +31,9 @@ pub struct Allowance {
 }
 
 impl Tolerance {
+    /// The default of an image's normalised channels, which are compared as the integers that they are stored as.
+    pub const ONE_STEP: Self = Self { rel: 0.0, abs: 1.0, each: 0.0, rounding: 0.0 };
+
     /// Accepts a sum of about a million terms in another order (of a hundred for `f16`). Integers are exact.
     pub fn default_for(scalar: Scalar) -> Self {
         let rounding = match scalar {

@@ -73,7 +73,10 @@ impl<'a> BufferReader<'a> {
         let default_data =
             |element| if previous.is_some() { Data::Formula(Term::constant(0)) } else { Data::default_for(element) };
         let data = contents.data.map(|data| data.value).or(element.map(default_data));
-        let tolerance = contents.tolerance.or(element.map(Tolerance::default_for_type));
+        let image = previous.map_or(uses.image, |BufferId(source)| self.uses[source].image);
+        // Devices may round a normalised channel either way.
+        let one_step = image.and_then(|image| image.format.channel.steps()).map(|_| Tolerance::ONE_STEP);
+        let tolerance = contents.tolerance.or(one_step).or(element.map(Tolerance::default_for_type));
 
         // A partial sum that a configuration does not write must add nothing to the total.
         let compare = contents.compare.unwrap_or_default();
@@ -87,6 +90,7 @@ impl<'a> BufferReader<'a> {
             name: name.to_owned(),
             location: reader.location(entry.map_or(&uses.first_mention, |entry| &entry.key_span)),
             layout: uses.layout.clone(),
+            image,
             bytes: uses.layout.as_ref().map(Layout::bytes).or(settings.bytes).unwrap_or(0),
             writer: uses.writer.map(|draft| self.ids[draft]),
             is_output: is_written && settings.is_output.unwrap_or(readers.is_empty()),
@@ -127,6 +131,7 @@ impl<'a> BufferReader<'a> {
         }
         if let (Some(theirs), Some(ours)) = (&source.layout, &state.layout)
             && theirs != ours
+            && (theirs.bytes() != ours.bytes() || source.image.or(state.image).is_none())
         {
             return reader.error(&span, format!("`{name}` is {theirs}, but this state is {ours}"));
         }

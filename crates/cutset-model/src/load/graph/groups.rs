@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::document::Node;
 use crate::load::tasks::TaskDraft;
-use crate::model::{Buffer, BufferId, TaskId, families};
+use crate::model::{Buffer, BufferId, Loop, TaskId, families};
 use crate::reader::Reader;
 
 /// The groups of `together`. `ids` has the id of each draft.
@@ -40,11 +40,17 @@ struct Edge {
 
 /// One group for each state: its readers, the writer of its source, and every task in between. The next frame waits
 /// for all of them, so they cannot be different stages.
-pub(super) fn of_states(reader: &Reader, buffers: &[Buffer]) -> Option<Vec<Vec<TaskId>>> {
+pub(super) fn of_states(reader: &Reader, buffers: &[Buffer], loops: &[Loop]) -> Option<Vec<Vec<TaskId>>> {
     let mut edges = Vec::new();
+    // What any task of a loop reads can reach, in a later round, all that the loop writes.
+    for own in loops {
+        edges.extend(own.tasks.windows(2).map(|pair| Edge { from: pair[0], to: pair[1] }));
+    }
+    let end_of = |task: TaskId| loops.iter().find(|own| own.tasks.contains(&task)).map_or(task, Loop::last_task);
     for buffer in buffers {
         if let Some(from) = buffer.writer {
-            edges.extend(buffer.readers.iter().map(|to| Edge { from, to: *to }));
+            let end = end_of(from);
+            edges.extend(buffer.readers.iter().map(|&to| Edge { from: if to > end { end } else { from }, to }));
         }
     }
     edges.sort_unstable();
@@ -52,6 +58,7 @@ pub(super) fn of_states(reader: &Reader, buffers: &[Buffer]) -> Option<Vec<Vec<T
     let mut groups = Vec::new();
     for state in buffers {
         let Some(writer) = state.previous.and_then(|BufferId(source)| buffers[source].writer) else { continue };
+        let writer = end_of(writer);
         // Every edge points to a higher id, so no other edge lies on a path from a reader to the writer.
         let first_reader = state.readers.first().map_or(writer, |first| writer.min(*first));
         let start = edges.partition_point(|edge| edge.from < first_reader);

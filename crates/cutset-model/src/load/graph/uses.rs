@@ -5,6 +5,7 @@ use rustc_hash::FxHashSet;
 
 use crate::data::Layout;
 use crate::diagnostic::{Diagnostic, Span};
+use crate::image::Image;
 use crate::load::buffer_name::BufferName;
 use crate::load::contents::Contents;
 use crate::load::ports::PortDraft;
@@ -19,14 +20,23 @@ pub(super) type UsesByName = IndexMap<String, Uses>;
 pub(super) struct Uses {
     pub first_mention: Span,
     pub layout: Option<Layout>,
-    /// The task whose kernel gave the layout.
-    layout_from: usize,
+    pub image: Option<Image>,
+    /// How each kernel has it, in the file's order.
+    declarations: Vec<Declaration>,
     pub writer: Option<usize>,
     /// Whether its writer starts from another buffer's contents.
     pub is_updated_in_place: bool,
     pub readings: Vec<Reading>,
     pub as_input: Contents,
     pub as_output: Contents,
+}
+
+struct Declaration {
+    draft: usize,
+    span: Span,
+    layout: Layout,
+    image: Option<Image>,
+    is_the_writers: bool,
 }
 
 pub(super) struct Reading {
@@ -50,7 +60,30 @@ pub(super) fn gather(reader: &Reader, drafts: &[TaskDraft]) -> UsesByName {
             }
         }
     }
+    for (name, uses) in &mut gathering.uses {
+        settle_layout(reader, drafts, name, uses);
+    }
     gathering.uses
+}
+
+/// All kernels must have a buffer alike, but an image and its other uses need only the same bytes.
+fn settle_layout(reader: &Reader, drafts: &[TaskDraft], name: &str, uses: &mut Uses) {
+    let declarations = std::mem::take(&mut uses.declarations);
+    let Some(first) = declarations.first() else { return };
+    let has_an_image = declarations.iter().any(|own| own.image.is_some());
+    for own in &declarations {
+        let fits = if has_an_image { own.layout.bytes() == first.layout.bytes() } else { own.layout == first.layout };
+        if !fits {
+            let here = &drafts[own.draft].task.name;
+            let there = &drafts[first.draft].task.name;
+            let message =
+                format!("`{name}` is {} in task `{here}`, but {} in task `{there}`", own.layout, first.layout);
+            reader.report(&own.span, Diagnostic::error(message));
+        }
+    }
+    let deciding = declarations.iter().find(|own| own.is_the_writers).unwrap_or(first);
+    uses.layout = Some(deciding.layout.clone());
+    uses.image = deciding.image;
 }
 
 struct Gathering<'a> {
@@ -80,22 +113,14 @@ impl Gathering<'_> {
         self.reader.report(&buffer.span, mistake.help("give each version of a buffer its own name".to_owned()));
     }
 
-    /// The buffer's entry, once the port's layout has been held against it.
-    fn mention(&mut self, draft: usize, port: &PortDraft, BufferName { name, span }: &BufferName) -> &mut Uses {
-        let first_use = || Uses { first_mention: span.clone(), ..Uses::default() };
-        let uses = self.uses.entry(name.clone()).or_insert_with(first_use);
-        match (&uses.layout, &port.layout) {
-            (Some(known), Some(own)) if known != own => {
-                let here = &self.drafts[draft].task.name;
-                let there = &self.drafts[uses.layout_from].task.name;
-                let message = format!("`{name}` is {own} in task `{here}`, but {known} in task `{there}`");
-                self.reader.report(span, Diagnostic::error(message));
-            }
-            (None, Some(own)) => {
-                uses.layout = Some(own.clone());
-                uses.layout_from = draft;
-            }
-            _ => {}
+    /// The buffer's entry, once it knows how the port has it.
+    fn mention(&mut self, draft: usize, port: &PortDraft, buffer: &BufferName) -> &mut Uses {
+        let first_use = || Uses { first_mention: buffer.span.clone(), ..Uses::default() };
+        let uses = self.uses.entry(buffer.name.clone()).or_insert_with(first_use);
+        if let Some(layout) = port.layout.clone() {
+            let is_the_writers = port.to.as_ref().is_some_and(|written| written.name == buffer.name);
+            let span = buffer.span.clone();
+            uses.declarations.push(Declaration { draft, span, layout, image: port.image, is_the_writers });
         }
         uses
     }

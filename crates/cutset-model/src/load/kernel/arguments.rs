@@ -1,5 +1,6 @@
 //! A kernel's `args`.
 
+use super::images;
 use super::scalars::ValueReader;
 use super::shape::Shape;
 use crate::data::{Compare, Type};
@@ -8,7 +9,6 @@ use crate::document::Node;
 use crate::expr::{Scope, Term, Variable};
 use crate::kernel::{Access, Argument, Role};
 use crate::load::contents::{Contents, ContentsReader};
-use crate::load::limits::MAX_ARGUMENTS;
 use crate::load::types::Types;
 use crate::reader::{Reader, Table};
 use crate::space::Parameter;
@@ -48,9 +48,8 @@ pub(super) struct ArgumentReader<'a> {
 }
 
 impl ArgumentReader<'_> {
-    pub fn read(&self, node: Option<&Node>) -> Vec<ArgumentDraft> {
+    pub fn read(&self, items: &[&Node]) -> Vec<ArgumentDraft> {
         let reader = self.contents.reader;
-        let items = reader.up_to(reader.items(node), MAX_ARGUMENTS, "arguments").unwrap_or_default();
         let mut drafts: Vec<ArgumentDraft> = Vec::new();
         for draft in items.iter().filter_map(|item| self.argument(item)) {
             if drafts.iter().any(|earlier| earlier.name == draft.name) {
@@ -67,33 +66,82 @@ impl ArgumentReader<'_> {
         let table = reader.table(node)?;
         let name_node = table.require("name");
         let name = name_node.and_then(|node| reader.string(node));
-        let element = table.require("type").and_then(|node| self.types.find(reader, node));
+        let mut draft = ArgumentDraft {
+            name: name.unwrap_or_default(),
+            span: name_node.map_or(&node.span, |node| &node.span).clone(),
+            access: None,
+            contents: Contents::default(),
+            whole: None,
+        };
+        let made = |element, role| Argument { name: draft.name.to_owned(), element, role, image: None, max: None };
+        let element = || table.require("type").and_then(|node| self.types.find(reader, node));
 
-        let buffer_keys = [&["shape", "access"][..], &Contents::INPUT_KEYS, &Contents::OUTPUT_KEYS].concat();
-        let mut access = None;
-        let mut contents = Contents::default();
-        let role = if let Some(value) = table.get("value") {
-            table.refuse(&[&buffer_keys[..], &["local"]].concat(), "does not go with `value`, which makes a scalar");
-            element.as_ref().and_then(|element| self.scalar(value, element))
+        draft.whole = if let Some(node) = table.get("sampler") {
+            refuse_all_but(&table, &["sampler"], "does not go with `sampler`");
+            images::sampler(reader, node).map(|sampler| made(Type::BYTE, Role::Sampler(sampler)))
+        } else if table.flag("null") == Some(true) {
+            refuse_all_but(&table, &["type"], "does not go with `null`, which makes a null pointer");
+            table.get("type").map_or(Some(Type::BYTE), |_| element()).map(|element| made(element, Role::Null))
+        } else if let Some(value) = table.get("value") {
+            refuse_all_but(&table, &["type", "value", "max"], "does not go with `value`, which makes a scalar");
+            let scalar = element().and_then(|element| Some(made(element.clone(), self.scalar(value, &element)?)));
+            self.with_max(scalar, table.get("max"))
         } else if let Some(elements) = table.get("local") {
-            table.refuse(&buffer_keys, "does not go with `local`, which makes a `__local` array");
-            reader.term(elements, self.scope).map(Role::Local)
-        } else if table.get("shape").is_none() && table.get("access").is_none() {
+            refuse_all_but(&table, &["type", "local"], "does not go with `local`, which makes a `__local` array");
+            element().zip(reader.term(elements, self.scope)).map(|(element, size)| made(element, Role::Local(size)))
+        } else if ["shape", "access", "image"].iter().all(|key| table.get(key).is_none()) {
+            element();
             self.contents.read(&table);
             let help = "a buffer has `shape` and `access`, a scalar has `value`, and a `__local` array has `local`";
             reader.advise(&table.span, "this argument does not say what it is", help)
         } else {
-            contents = self.contents.read(&table);
-            let usage = usage(reader, &table);
-            if let Some(Use::Shared(shared)) = usage {
-                access = Some(shared);
-            }
-            let shape = table.require("shape").and_then(|node| Shape::read(reader, node, self.scope));
-            shape.and_then(|shape| self.buffer(usage?, shape, element.as_ref()?, &contents))
+            self.buffer_or_image(&table, &mut draft)
         };
-        let name = name?;
-        let whole = element.zip(role).map(|(element, role)| Argument { name: name.to_owned(), element, role });
-        Some(ArgumentDraft { name, span: name_node?.span.clone(), access, contents, whole })
+        name.map(|_| draft)
+    }
+
+    fn buffer_or_image(&self, table: &Table, draft: &mut ArgumentDraft) -> Option<Argument> {
+        let reader = self.contents.reader;
+        let channels = table.get("image").map(|order| images::channels(reader, order, table.require("type")));
+        let element = match channels {
+            Some(channels) => channels.map(|(order, channel)| order.pixel(channel).into()),
+            None => table.require("type").and_then(|node| self.element_of_a_buffer(node)),
+        };
+        draft.contents = self.contents.read(table);
+        let usage = usage(reader, table);
+        if let Some(Use::Shared(shared)) = usage {
+            draft.access = Some(shared);
+        }
+        let shape = Shape::read(reader, table.require("shape")?, self.scope)?;
+        let element = element?;
+        let image = match channels {
+            Some(channels) => Some(images::of_shape(reader, channels?, &shape)?),
+            None => None,
+        };
+        let role = self.buffer(usage?, shape, &element, &draft.contents)?;
+        Some(Argument { name: draft.name.to_owned(), element, role, image, max: None })
+    }
+
+    fn element_of_a_buffer(&self, node: &Node) -> Option<Type> {
+        let reader = self.contents.reader;
+        if let Some(name) = node.as_str().filter(|name| images::is_only_a_channel_type(name)) {
+            let message = format!("`{name}` is a type of an image's channels");
+            return reader.advise(&node.span, message, "add the channel order, as in image = \"rgba\"");
+        }
+        self.types.find(reader, node)
+    }
+
+    fn with_max(&self, scalar: Option<Argument>, node: Option<&Node>) -> Option<Argument> {
+        let reader = self.contents.reader;
+        let Some(node) = node else { return scalar };
+        let max = reader.constant(node, self.contents.constants)?;
+        let scalar = scalar?;
+        if max.as_float().is_none() {
+            return reader.error(&node.span, format!("expected a number, found {}", max.as_literal()));
+        } else if !matches!(&scalar.role, Role::Scalar(lanes) if lanes.iter().any(|lane| !lane.stored().is_empty())) {
+            return reader.error(&node.span, "`max` is for a value that is read from a buffer, such as \"count[0]\"");
+        }
+        Some(Argument { max: Some(max), ..scalar })
     }
 
     fn buffer(&self, usage: Use, shape: Shape, element: &Type, contents: &Contents) -> Option<Role> {
@@ -113,9 +161,16 @@ impl ArgumentReader<'_> {
 
     fn scalar(&self, node: &Node, element: &Type) -> Option<Role> {
         let in_a_frame = self.scope.with("frame", Term::variable(Variable::Frame));
-        let scope = &in_a_frame.with("iteration", Term::variable(Variable::Iteration));
+        let scope = &in_a_frame.with("iteration", Term::variable(Variable::Iteration)).with_buffers();
         ValueReader { reader: self.contents.reader, scope }.read(node, element).map(Role::Scalar)
     }
+}
+
+/// Refuses the keys of every other kind of argument.
+fn refuse_all_but(table: &Table, own: &[&str], reason: &str) {
+    let keys = ["type", "value", "max", "local", "sampler", "image", "shape", "access"];
+    let all = keys.into_iter().chain(Contents::INPUT_KEYS).chain(Contents::OUTPUT_KEYS);
+    table.refuse(&all.filter(|key| !own.contains(key)).collect::<Vec<_>>(), reason);
 }
 
 /// Reads a buffer's `access`, and refuses the keys that do not go with it.

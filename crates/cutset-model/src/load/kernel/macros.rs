@@ -12,13 +12,13 @@ use crate::reader::{Reader, Table, all};
 pub(super) fn derived(
     reader: &Reader,
     node: Option<&Node>,
-    constants: &Scope,
+    is_replaceable: &dyn Fn(&str) -> bool,
     scope: &mut Scope,
 ) -> Option<Vec<Derived>> {
     let mut derived = Vec::new();
     for Definition { entry, is_sound } in definitions::in_dependency_order(reader, node) {
         // `n = "n"` is how a constant becomes a macro.
-        let is_allowed = constants.contains(&entry.key) || definitions::check_new(reader, entry, scope);
+        let is_allowed = is_replaceable(&entry.key) || definitions::check_new(reader, entry, scope);
         let term = if is_sound && is_allowed { reader.term(&entry.value, scope) } else { None };
         scope.define(&entry.key, term.clone().map(Lowered::from));
         derived.push(term.map(|term| Derived { name: entry.key.clone(), term }));
@@ -29,7 +29,8 @@ pub(super) fn derived(
 /// The names in `floats`, each of which is a parameter or a derived value.
 pub(super) fn listed_floats(reader: &Reader, kernel: &Table) -> Vec<&'static str> {
     let tables = [kernel.get("parameters"), kernel.get("derived")];
-    let macros = tables.into_iter().flatten().flat_map(Node::entries).map(|entry| entry.key.as_str());
+    let of_steps = kernel.get("steps").map_or(&[][..], Node::one_or_many).iter().map(|step| step.get("derived"));
+    let macros = tables.into_iter().chain(of_steps).flatten().flat_map(Node::entries).map(|entry| entry.key.as_str());
     let mut listed = Vec::new();
     for node in kernel.get("floats").map_or(&[][..], Node::one_or_many) {
         let Some(name) = reader.string(node).filter(|name| !listed.contains(name)) else { continue };

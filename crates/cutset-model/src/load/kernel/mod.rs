@@ -1,7 +1,9 @@
 //! `[kernels.NAME]`, read again only for a task that changes a constant which the kernel mentions.
 
 mod arguments;
+mod build_settings;
 mod description;
+mod images;
 mod macros;
 mod metrics;
 mod parameters;
@@ -148,14 +150,14 @@ impl<'a> Kernels<'a> {
         &mut self,
         entry: &'a Entry,
         constants: &TaskConstants<'a>,
-        role: Role,
+        role: Role<'a>,
         is_first_use: bool,
     ) -> Option<KernelDraft> {
         let reader = self.reader;
         let read_parameters = || Parameters::read(reader, entry.value.get("parameters"), &constants.scope);
         let parameters = self.kept(entry).parameters.get_or_read(&constants.changes, read_parameters);
         let reference = match (entry.value.get("reference"), role) {
-            (Some(node), Role::Tuned) => self.reference(node, constants),
+            (Some(node), Role::Tuned) => self.reference(node, &entry.value, constants),
             _ => None,
         };
         let description = Description {
@@ -170,11 +172,11 @@ impl<'a> Kernels<'a> {
         description.read(&mut self.sources)
     }
 
-    fn reference(&mut self, node: &Node, constants: &TaskConstants<'a>) -> Option<Arc<Kernel>> {
+    fn reference(&mut self, node: &Node, tuned: &'a Node, constants: &TaskConstants<'a>) -> Option<Arc<Kernel>> {
         let entry = self.find(node)?;
         self.reader.hold(&entry.key_span, entry.weight_without("parameters"))?;
         let is_first_use = !self.kept.contains_key(entry.key.as_str());
-        self.describe(entry, constants, Role::Reference, is_first_use)?.whole
+        self.describe(entry, constants, Role::ReferenceOf(tuned), is_first_use)?.whole
     }
 }
 

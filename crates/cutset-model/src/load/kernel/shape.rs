@@ -27,7 +27,7 @@ impl<'a> Shape<'a> {
         let extent = |(node, term): (&Node, &Term)| match term.as_constant() {
             Some(value) => reader.at_least(node, value, 1),
             None => {
-                let help = "only scratch, and an output with compare = \"sum\", may change size with the configuration";
+                let help = "only a scratch buffer, and an output with compare = \"sum\", may change size with the configuration";
                 reader.advise(&node.span, "this size depends on a parameter or on the device", help)
             }
         };

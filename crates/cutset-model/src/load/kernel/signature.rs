@@ -3,19 +3,19 @@
 use super::sources::Source;
 use crate::data::Element;
 use crate::diagnostic::{Diagnostic, did_you_mean};
-use crate::expr::{Binary, Term, Value};
+use crate::expr::{Binary, Term, Value, is_identifier};
 use crate::kernel::{Argument, ConstantArgument, Kernel, KernelSource, Role, Step};
-use crate::opencl_c::{Declaration, Function, Preprocessing};
+use crate::opencl_c::{Declaration, Function, Outline, Preprocessing};
 
 /// A condition grows with each step that passes the argument, and past this size it is left as it is.
 const MAX_CONDITION_SIZE: u32 = 200;
 
 /// The source, with the arguments that it puts in constant memory.
-pub(super) fn kernel_source(source: &Source, kernel: &Kernel) -> KernelSource {
-    let preprocessing = Preprocessing { outline: &source.outline, kernel };
+pub(super) fn kernel_source(Source { source, outline }: &Source, kernel: &Kernel) -> KernelSource {
+    let preprocessing = Preprocessing { outline, kernel };
     let mut in_constant_memory: Vec<ConstantArgument> = Vec::new();
-    for step in &kernel.steps {
-        for function in source.outline.functions_named(&step.entry) {
+    for step in kernel.steps_in(source).iter() {
+        for function in outline.functions_named(&step.entry) {
             for (number, declared) in function.arguments.iter().enumerate() {
                 let when = preprocessing.is_constant(declared);
                 let is_never = when == Term::constant(Value::Bool(false));
@@ -28,7 +28,7 @@ pub(super) fn kernel_source(source: &Source, kernel: &Kernel) -> KernelSource {
             }
         }
     }
-    KernelSource { kind: source.kind, text: source.text.clone(), includes: source.includes.clone(), in_constant_memory }
+    KernelSource { in_constant_memory, ..source.clone() }
 }
 
 /// The position of the kernel's argument that the step passes as the function's argument of this number.
@@ -40,13 +40,17 @@ fn passed_for(kernel: &Kernel, step: &Step, function: &Function, number: usize) 
 }
 
 /// The slips between the model and the source's text.
-pub(super) fn warnings(source: &Source, kernel: &Kernel) -> Vec<Diagnostic> {
-    kernel.steps.iter().flat_map(|step| slips(source, kernel, step)).collect()
+pub(super) fn warnings(outline: &Outline, source: &KernelSource, kernel: &Kernel) -> Vec<Diagnostic> {
+    kernel.steps_in(source).iter().flat_map(|step| slips(outline, source, kernel, step)).collect()
 }
 
-fn slips(source: &Source, kernel: &Kernel, step: &Step) -> Vec<Diagnostic> {
+fn slips(outline: &Outline, source: &KernelSource, kernel: &Kernel, step: &Step) -> Vec<Diagnostic> {
     let entry = &step.entry;
-    let function = match source.outline.functions_named(entry) {
+    let function = match outline.functions_named(entry) {
+        // A native function may come from a library, or be a template's instance.
+        [] if source.native.is_some() && (source.text.contains("#include") || !is_identifier(entry)) => {
+            return Vec::new();
+        }
         [only] if only.has_fixed_arguments => only,
         [] => return missing_function(&source.text, entry).into_iter().collect(),
         _ => return Vec::new(),
@@ -55,9 +59,9 @@ fn slips(source: &Source, kernel: &Kernel, step: &Step) -> Vec<Diagnostic> {
     if let Some(message) = wrong_order(entry, &function.arguments, &given) {
         return vec![Diagnostic::warning(message)];
     }
-    let preprocessing = Preprocessing { outline: &source.outline, kernel };
+    let preprocessing = Preprocessing { outline, kernel };
     let wrong_type = |(declared, given): (&Declaration, &Argument)| {
-        let element = preprocessing.element(declared).filter(|_| declared.is_array)?;
+        let element = preprocessing.element(declared).filter(|_| declared.is_array && given.role != Role::Null)?;
         wrong_element(&format!("`{entry}` takes `{}` as {}", declared.name, element.c_name()), element, given)
     };
     function.arguments.iter().zip(given).filter_map(wrong_type).collect()

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::rc::Rc;
-use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::build_settings::BuildSettings;
 use crate::device::DeviceKind;
-use crate::document::{BYTES_PER_VALUE, Node};
-use crate::kernel::IncludePaths;
+use crate::document::{BYTES_PER_VALUE, Content, Node};
+use crate::kernel::KernelSource;
 use crate::load::source::{self, Expanded, InMemory, Includes};
 use crate::opencl_c::Outline;
 use crate::reader::{Reader, Table, all};
@@ -17,7 +17,7 @@ use crate::reader::{Reader, Table, all};
 pub(super) struct Sources<'a> {
     reader: &'a Reader,
     in_memory: InMemory<'a>,
-    expanded: FxHashMap<Request, Result<Source, String>>,
+    expanded: FxHashMap<Request, Result<Outlined, String>>,
     /// Every file that has been read from the disk.
     pub files: Vec<PathBuf>,
 }
@@ -29,12 +29,25 @@ struct Request {
 }
 
 #[derive(Clone)]
+struct Outlined {
+    expanded: Expanded,
+    outline: Rc<Outline>,
+}
+
+/// A source that has not been held against its kernel yet.
 pub(super) struct Source {
-    /// The kind of device that it is for. `None` stands for every kind without a source of its own.
-    pub kind: Option<DeviceKind>,
-    pub text: Arc<str>,
-    pub includes: IncludePaths,
+    pub source: KernelSource,
+    /// It is empty for a native source.
     pub outline: Rc<Outline>,
+}
+
+pub(super) struct KernelSources {
+    /// The kernel's own options, without those that cutset follows itself.
+    pub options: Vec<String>,
+    /// This is known even beside a mistake in a file.
+    pub are_all_native: bool,
+    /// The sources for single kinds of device, and then the general one.
+    pub list: Option<Vec<Source>>,
 }
 
 impl<'a> Sources<'a> {
@@ -43,35 +56,73 @@ impl<'a> Sources<'a> {
         Self { reader, in_memory, expanded: FxHashMap::default(), files: Vec::new() }
     }
 
-    /// The sources for single kinds of device, and then the general one.
-    pub fn of_kernel(&mut self, kernel: &Table, is_space_only: bool, includes: &Includes) -> Option<Vec<Source>> {
+    pub fn of_kernel(&mut self, kernel: &Table, is_space_only: bool) -> KernelSources {
+        let shared = BuildSettings::of_kernel(self.reader, kernel);
+        let options = shared.split(self.reader).0;
         if is_space_only {
             kernel.refuse(&["source", "sources"], "does not go with `space_only`");
-            return Some(Vec::new());
+            return KernelSources { options, are_all_native: false, list: Some(Vec::new()) };
         }
-        let mut sources = Vec::new();
+        let mut files = Vec::new();
         if let Some(by_kind) = kernel.table("sources") {
             for (name, kind) in DeviceKind::NAMED {
-                sources.extend(by_kind.get(name).map(|node| self.read(node, Some(kind), includes)));
+                files.extend(by_kind.get(name).map(|node| self.file_for(kind, node, kernel, &shared)));
             }
         }
-        sources.push(kernel.require("source").and_then(|node| self.read(node, None, includes)));
-        all(sources)
+        if files.is_empty() || kernel.get("source").is_some() {
+            files.push(SourceFile { kind: None, name: kernel.require("source"), settings: shared });
+        }
+        let are_all_native = files.iter().all(|file| file.settings.is_native());
+        KernelSources { options, are_all_native, list: all(files.iter().map(|file| self.read(file))) }
     }
 
-    fn read(&mut self, node: &Node, kind: Option<DeviceKind>, includes: &Includes) -> Option<Source> {
+    /// An entry of `sources` is a file's name, or a table that also says how to build it.
+    fn file_for<'n>(&self, kind: DeviceKind, node: &'n Node, kernel: &Table, shared: &BuildSettings) -> SourceFile<'n> {
         let reader = self.reader;
-        if reader.has_given_up() {
-            return None;
+        let is_a_table = matches!(node.content, Content::Table(_));
+        let Some(table) = is_a_table.then(|| reader.table(node)).flatten() else {
+            return SourceFile { kind: Some(kind), name: Some(node), settings: shared.clone() };
+        };
+        let settings = shared.refined(reader, &table);
+        if settings.is_native() && kind != DeviceKind::Cpu {
+            reader.error::<()>(&node.span, "a native function runs on a CPU, so it belongs under `cpu`");
+        } else if !settings.is_native() && kernel.get("steps").is_some() {
+            table.refuse(&["entry"], "replaces `steps` only with a native function");
         }
-        let path = reader.file.folder().join(reader.string(node)?);
-        let request = Request { path: path.clone(), includes: includes.clone() };
-        let source = self.expanded.entry(request).or_insert_with(|| {
-            let Expanded { text, includes } = source::expand(&path, includes, &self.in_memory, &mut self.files)?;
-            let outline = Outline::of(&text);
-            reader.quota.hold(text.len() / BYTES_PER_VALUE + outline.weight())?;
-            Ok(Source { kind, outline: Rc::new(outline), text, includes })
-        });
-        reader.accept(&node.span, source.clone()).map(|source| Source { kind, ..source })
+        table.require("file");
+        SourceFile { kind: Some(kind), name: node.get("file"), settings }
     }
+
+    fn read(&mut self, SourceFile { kind, name, settings }: &SourceFile) -> Option<Source> {
+        let reader = self.reader;
+        let name = name.filter(|_| !reader.has_given_up())?;
+        let path = reader.file.folder().join(reader.string(name)?);
+        let (options, includes) = settings.split(reader);
+        let request = Request { path: path.clone(), includes: includes.clone() };
+        let outlined = self.expanded.entry(request).or_insert_with(|| {
+            let expanded = source::expand(&path, &includes, &self.in_memory, &mut self.files)?;
+            let outline = if includes.is_native { Outline::default() } else { Outline::of(&expanded.text) };
+            reader.quota.hold(expanded.text.len() / BYTES_PER_VALUE + outline.weight())?;
+            Ok(Outlined { expanded, outline: Rc::new(outline) })
+        });
+        let Outlined { expanded, outline } = reader.accept(&name.span, outlined.clone())?;
+        let source = KernelSource {
+            kind: *kind,
+            text: expanded.text,
+            includes: expanded.includes,
+            options,
+            entry: settings.entry.map(str::to_owned),
+            native: settings.toolchain(&path, &includes),
+            in_constant_memory: Vec::new(),
+        };
+        Some(Source { source, outline })
+    }
+}
+
+/// A source as the model names it.
+struct SourceFile<'n> {
+    kind: Option<DeviceKind>,
+    /// `None` if the key is missing, which has been reported.
+    name: Option<&'n Node>,
+    settings: BuildSettings,
 }

@@ -3,75 +3,125 @@
 use rustc_hash::FxHashSet;
 
 use super::arguments::ArgumentDraft;
+use super::macros;
 use crate::diagnostic::Diagnostic;
 use crate::document::Node;
-use crate::expr::{Binary, Scope, Term, Unary, Value};
+use crate::expr::{Binary, Scope, Shape, Term, Unary, Value, Variable};
 use crate::kernel::{Access, MAX_LAUNCHES, Step, SwappedArguments};
 use crate::load::limits::{MAX_ARGUMENTS, MAX_STEPS};
 use crate::reader::{Reader, Table, all};
 use crate::units;
 
-const STEP_KEYS: [&str; 5] = ["entry", "global", "local", "round_global", "local_memory"];
+const SIZE_KEYS: [&str; 5] = ["global", "local", "offset", "round_global", "local_memory"];
 
-/// The steps of the kernel `name`. Without `steps`, its own table describes the only one.
-pub(super) fn read(
-    reader: &Reader,
-    kernel: &Table,
-    name: &str,
-    arguments: &[ArgumentDraft],
-    scope: &Scope,
-    is_space_only: bool,
-) -> Option<Vec<Step>> {
-    let Some(node) = kernel.get("steps") else {
-        if is_space_only && STEP_KEYS.iter().all(|key| kernel.get(key).is_none()) {
-            return Some(Vec::new());
-        }
-        let entry = kernel.string("entry").unwrap_or(name).to_owned();
-        return Some(vec![Step { entry, arguments: (0..arguments.len()).collect(), ..sizes(reader, kernel, scope)? }]);
-    };
-    kernel.refuse(&STEP_KEYS, "belongs in each of the `steps`");
-    let step = |item: &Node| {
-        let table = reader.table(item)?;
-        let entry = table.require("entry").and_then(|node| reader.string(node));
-        let names = reader.up_to(reader.items(table.require("args")), MAX_ARGUMENTS, "arguments")?;
-        let positions = all(names.iter().map(|node| position(reader, node, arguments)));
-        let sizes = sizes(reader, &table, scope)?;
-        Some(Step { entry: entry?.to_owned(), arguments: positions?, ..sizes })
-    };
-    let steps = all(reader.up_to(reader.items(Some(node)), MAX_STEPS, "steps")?.iter().map(step))?;
-    if steps.is_empty() { reader.error(&node.span, "expected at least one step") } else { Some(steps) }
+/// What a kernel's steps are, which decides whether they need sizes.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    Launches,
+    NativeCalls,
+    SpaceOnly,
 }
 
-/// A step that still lacks its function and its arguments.
-fn sizes(reader: &Reader, table: &Table, scope: &Scope) -> Option<Step> {
-    let dimensions = |node: &Node| match node.one_or_many() {
-        sizes if (1..=3).contains(&sizes.len()) => all(sizes.iter().map(|size| reader.term(size, scope))),
-        _ => reader.error(&node.span, "expected one to three dimensions"),
-    };
-    let global = table.require("global").and_then(dimensions);
-    let local = table.get("local").map_or(Some(Vec::new()), dimensions);
-    let is_rounded = table.flag("round_global").unwrap_or(false);
-    let local_memory = match table.get("local_memory") {
-        Some(node) => Some(local_memory(reader, node, scope)?),
-        None => None,
-    };
+pub(super) struct StepReader<'a> {
+    pub reader: &'a Reader,
+    pub arguments: &'a [ArgumentDraft],
+    /// It has the kernel's parameters and derived values.
+    pub scope: &'a Scope,
+    /// The names that a step's own macros may have, though the scope has them too.
+    pub is_replaceable: &'a dyn Fn(&str) -> bool,
+    pub kind: Kind,
+}
 
-    let mut global = global?;
-    let local = local?;
-    if local.is_empty() && is_rounded {
-        let warning = Diagnostic::warning("`round_global` does nothing without `local`");
-        reader.report(&table.get("round_global")?.span, warning);
-    } else if !local.is_empty() && local.len() != global.len() {
-        let message = format!("`local` has {} dimensions, and `global` has {}", local.len(), global.len());
-        return reader.error(&table.get("local")?.span, message);
+impl StepReader<'_> {
+    /// The steps of the kernel `name`. Without `steps`, its own table describes the only one.
+    pub fn read(&self, kernel: &Table, name: &str) -> Option<Vec<Step>> {
+        let reader = self.reader;
+        let keys = [&["entry"], &SIZE_KEYS[..]].concat();
+        let Some(node) = kernel.get("steps") else {
+            if self.kind == Kind::SpaceOnly && keys.iter().all(|key| kernel.get(key).is_none()) {
+                return Some(Vec::new());
+            }
+            let entry = kernel.string("entry").unwrap_or(name).to_owned();
+            let arguments = (0..self.arguments.len()).collect();
+            return Some(vec![Step { entry, arguments, ..self.sizes(kernel, self.scope)? }]);
+        };
+        kernel.refuse(&keys, "belongs in each of the `steps`");
+        let items = reader.up_to(reader.items(Some(node)), MAX_STEPS, "steps")?;
+        let steps = all(items.iter().map(|item| self.step(item)))?;
+        if steps.is_empty() { reader.error(&node.span, "expected at least one step") } else { Some(steps) }
     }
-    if is_rounded {
-        for (items, group) in global.iter_mut().zip(&local) {
-            let groups = items.clone().binary(Binary::Divide, group.clone()).unary(Unary::Ceil);
-            *items = groups.binary(Binary::Multiply, group.clone());
+
+    fn step(&self, item: &Node) -> Option<Step> {
+        let reader = self.reader;
+        let table = reader.table(item)?;
+        let entry = table.require("entry").and_then(|node| reader.string(node));
+        let mut scope = self.scope.clone();
+        let derived = macros::derived(reader, table.get("derived"), self.is_replaceable, &mut scope);
+        let sizes = self.sizes(&table, &scope);
+        let names = reader.up_to(reader.items(table.require("args")), MAX_ARGUMENTS, "arguments")?;
+        let arguments = all(names.iter().map(|node| position(reader, node, self.arguments)))?;
+        Some(Step { entry: entry?.to_owned(), arguments, derived: derived?, ..sizes? })
+    }
+
+    /// A step that still lacks its function and its arguments.
+    fn sizes(&self, table: &Table, scope: &Scope) -> Option<Step> {
+        let reader = self.reader;
+        if self.kind == Kind::NativeCalls {
+            table.refuse(&SIZE_KEYS, "is for an OpenCL kernel; a native function has its own loops");
+            return Some(Step::default());
         }
+        let in_an_iteration = scope.with_default("iteration", Term::variable(Variable::Iteration));
+        let with_buffers = in_an_iteration.clone().with_buffers();
+        let dimensions = |node: &Node, scope| match node.one_or_many() {
+            sizes if (1..=3).contains(&sizes.len()) => all(sizes.iter().map(|size| reader.term(size, scope))),
+            _ => reader.error(&node.span, "expected one to three dimensions"),
+        };
+        let global = table.require("global").and_then(|node| dimensions(node, &with_buffers));
+        let local = table.get("local").map_or(Some(Vec::new()), |node| dimensions(node, &in_an_iteration));
+        let offset = table.get("offset").map_or(Some(Vec::new()), |node| dimensions(node, &with_buffers));
+        let is_rounded = table.flag("round_global").unwrap_or(false);
+        let local_memory = match table.get("local_memory") {
+            Some(node) => Some(local_memory(reader, node, scope)?),
+            None => None,
+        };
+
+        let step =
+            Step { global: global?, local: local?, offset: offset?, is_rounded, local_memory, ..Step::default() };
+        self.check_sizes(table, &step)?;
+        Some(if is_rounded { rounded(step) } else { step })
     }
-    Some(Step { entry: String::new(), global, local, is_rounded, local_memory, arguments: Vec::new() })
+
+    fn check_sizes(&self, table: &Table, step: &Step) -> Option<()> {
+        let reader = self.reader;
+        let Step { global, local, offset, is_rounded, .. } = step;
+        for (key, sizes) in [("local", local), ("offset", offset)] {
+            if !sizes.is_empty() && sizes.len() != global.len() {
+                let message = format!("`{key}` has {} dimensions, and `global` has {}", sizes.len(), global.len());
+                return reader.error(&table.get(key)?.span, message);
+            }
+        }
+        if local.is_empty() && *is_rounded {
+            let warning = Diagnostic::warning("`round_global` does nothing without `local`");
+            reader.report(&table.get("round_global")?.span, warning);
+        }
+        let may_not_divide = |(items, group): (&Term, &Term)| {
+            matches!(items.shape(), Shape::Variable(Variable::Stored(_))) && *group != Term::constant(1)
+        };
+        if !is_rounded && global.iter().zip(local).any(may_not_divide) {
+            let warning = Diagnostic::warning("a frame fails if this size from a buffer is no multiple of `local`");
+            let help = "add round_global = true, and let the kernel skip the work-items past the end".to_owned();
+            reader.report(&table.get("global")?.span, warning.help(help));
+        }
+        Some(())
+    }
+}
+
+fn rounded(mut step: Step) -> Step {
+    for (items, group) in step.global.iter_mut().zip(&step.local) {
+        let groups = items.clone().binary(Binary::Divide, group.clone()).unary(Unary::Ceil);
+        *items = groups.binary(Binary::Multiply, group.clone());
+    }
+    step
 }
 
 /// A size with its unit, or an expression.
@@ -109,10 +159,11 @@ pub(super) fn swaps(
         if !(swapped.insert(read) && swapped.insert(written)) {
             return reader.error(&pair.span, "a buffer is swapped twice");
         }
+        let is_stored_alike = arguments[read].whole.as_ref()?.image == arguments[written].whole.as_ref()?.image;
         let is_a_pair = old.zip(new).is_some_and(|(old, new)| {
             old.access == Access::Read && new.access == Access::Write && old.layout == new.layout
         });
-        if is_a_pair {
+        if is_a_pair && is_stored_alike {
             Some(SwappedArguments { read, written })
         } else {
             reader.advise(&pair.span, "these two cannot be swapped", help)

@@ -13,8 +13,7 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 use lines::{Directive, FileQuery, Line, Lines, file_query};
 pub(crate) use memory::InMemory;
-pub(crate) use options::Includes;
-pub(crate) use options::split_options;
+pub(crate) use options::{Includes, split_native_options, split_options};
 
 use crate::diagnostic::read_limited;
 use crate::kernel::IncludePaths;
@@ -38,6 +37,7 @@ pub(crate) fn expand(
 ) -> Result<Expanded, String> {
     let mut expansion = Expansion {
         folders: &includes.folders,
+        is_native: includes.is_native,
         in_memory,
         read,
         open: Vec::new(),
@@ -66,6 +66,7 @@ pub(crate) fn expand(
 
 struct Expansion<'a> {
     folders: &'a [PathBuf],
+    is_native: bool,
     in_memory: &'a InMemory<'a>,
     read: &'a mut Vec<PathBuf>,
     /// The files that are being expanded, the outermost first.
@@ -144,7 +145,7 @@ impl Expansion<'_> {
             if !line.starts_in_comment {
                 logical_start = self.text.len();
             }
-            match &line.directive {
+            match line.directive.as_ref().filter(|directive| !self.is_left_to_the_compiler(directive, &line, path)) {
                 None => line.append_to(&mut self.text),
                 Some(directive) => {
                     self.text.truncate(logical_start);
@@ -155,6 +156,20 @@ impl Expansion<'_> {
             self.check_size()?;
         }
         Ok(())
+    }
+
+    /// A native compiler has the system's headers, and is told of the model's folders too.
+    fn is_left_to_the_compiler(&self, directive: &Directive, line: &Line, from: &Path) -> bool {
+        let own_folder = from.parent().unwrap_or(from);
+        match directive {
+            _ if !self.is_native => false,
+            Directive::PragmaOnce => false,
+            Directive::Unfollowable(_) | Directive::AsksForFiles(_) => true,
+            Directive::Include(name) if line.text.contains(&format!("<{name}>")) => {
+                self.folders.iter().all(|folder| !folder.join(name).is_file())
+            }
+            Directive::Include(name) => self.find(name, own_folder).is_none(),
+        }
     }
 
     /// A failure becomes an `#error`, since the directive may be in a branch that the preprocessor skips.

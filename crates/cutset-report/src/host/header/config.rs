@@ -30,7 +30,7 @@ fn launch_sizes(step: &StepLaunch) -> String {
     braced(&[&literal(&step.entry), &step.global.len(), &work_size(&step.global), &work_size(&step.local)])
 }
 
-fn work_size(extents: &[usize]) -> String {
+pub(super) fn work_size(extents: &[usize]) -> String {
     let extents: Vec<_> = extents.iter().map(usize::to_string).collect();
     if extents.is_empty() { "{0}".to_owned() } else { format!("{{{}}}", extents.join(", ")) }
 }

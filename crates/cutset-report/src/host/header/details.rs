@@ -11,7 +11,11 @@ use crate::host::data::{Configured, ParameterValue, Port};
 
 /// The sources that the header has so far, each with the names of its pieces. Configurations share them.
 #[derive(Default)]
-pub(super) struct Sources<'a>(HashMap<&'a str, Vec<String>>);
+pub(super) struct Sources<'a> {
+    pieces: HashMap<&'a str, Vec<String>>,
+    /// The array of each program, by its number.
+    arrays: HashMap<String, Array>,
+}
 
 /// Defines the arrays that the struct points to, and returns its initialiser. `number` tells those from others'.
 pub(super) fn details<'a>(
@@ -23,20 +27,28 @@ pub(super) fn details<'a>(
     let launch = &configured.launch;
     let parameters: Vec<_> = configured.parameters.iter().map(parameter).collect();
     braced(&[
-        &sources.define(definitions, number, &launch.program),
-        &literal(&launch.program.options.join(" ")),
+        &sources.define(definitions, &number.to_string(), launch.program()),
+        &literal(&launch.program().options.join(" ")),
         &definitions.array("cutset_parameter", &format!("parameters_{number}"), &parameters),
         &buffers(definitions, number, &configured.ports, launch),
-        &steps(definitions, number, launch).pointer,
+        &steps(definitions, number, configured).pointer,
     ])
 }
 
 impl<'a> Sources<'a> {
-    fn define(&mut self, definitions: &mut Definitions, number: usize, program: &'a Program) -> Array {
+    /// `number` tells the program's arrays from others'.
+    pub fn define(&mut self, definitions: &mut Definitions, number: &str, program: &'a Program) -> Array {
         let mut pieces = definitions.pieces(&format!("macros_{number}"), &program.definitions());
         let define = || definitions.pieces(&format!("source_{number}"), &program.source);
-        pieces.extend_from_slice(self.0.entry(&program.source).or_insert_with(define));
-        definitions.array("const char *", &format!("sources_{number}"), &pieces)
+        pieces.extend_from_slice(self.pieces.entry(&program.source).or_insert_with(define));
+        let array = definitions.array("const char *", &format!("sources_{number}"), &pieces);
+        self.arrays.insert(number.to_owned(), array.clone());
+        array
+    }
+
+    /// The array of a configuration whose details are defined.
+    pub fn of_configuration(&self, number: usize) -> Array {
+        self.arrays[&number.to_string()].clone()
     }
 }
 
@@ -47,7 +59,13 @@ fn parameter(ParameterValue { name, value, macro_body }: &ParameterValue) -> Str
 /// One for each of the launch's slots.
 fn buffers(definitions: &mut Definitions, number: usize, ports: &[Port], launch: &Launch) -> Array {
     let private: Vec<_> = (launch.private.iter())
-        .map(|buffer| Port { argument: buffer.name.clone(), from: None, to: None, bytes: buffer.bytes })
+        .map(|buffer| Port {
+            argument: buffer.name.clone(),
+            from: None,
+            to: None,
+            bytes: buffer.bytes,
+            image: buffer.image,
+        })
         .collect();
     let mut buffers = Vec::new();
     for (slot, port) in ports.iter().chain(&private).enumerate() {
@@ -65,12 +83,17 @@ fn buffers(definitions: &mut Definitions, number: usize, ports: &[Port], launch:
     definitions.array("cutset_buffer", &format!("buffers_{number}"), &buffers)
 }
 
-fn steps(definitions: &mut Definitions, number: usize, launch: &Launch) -> Array {
+fn steps(definitions: &mut Definitions, number: usize, configured: &Configured) -> Array {
     let mut steps = Vec::new();
-    for (step_number, step) in launch.steps.iter().enumerate() {
+    for (step_number, step) in configured.launch.steps.iter().enumerate() {
         let mut arguments = Vec::new();
         for (position, own) in step.arguments.iter().enumerate() {
-            arguments.push(argument(definitions, &format!("values_{number}_{step_number}_{position}"), launch, own));
+            arguments.push(argument(
+                definitions,
+                &format!("values_{number}_{step_number}_{position}"),
+                configured,
+                own,
+            ));
         }
         let arguments = definitions.array("cutset_argument", &format!("arguments_{number}_{step_number}"), &arguments);
         steps.push(braced(&[&arguments]));

@@ -18,6 +18,21 @@ static inline const cutset_details *$model_details_of(const cutset_config *confi
     return NULL;
 }
 
+static inline const cutset_extras *$model_extras_of(const cutset_config *config) {
+    const cutset_details *details = $model_details_of(config);
+    return details ? &$model_all_extras[details - $model_all_details] : NULL;
+}
+
+/* The loop that a task is in, or NULL. A NULL size stands for the first. */
+static inline const cutset_loop *$model_loop_of(const char *task, const char *size) {
+    for (const cutset_loop *loop = $model_loops; loop->name; loop++) {
+        for (size_t at = 0; at < loop->task_count; at++) {
+            if (!strcmp(task, loop->tasks[at]) && (!size || !strcmp(size, loop->size))) return loop;
+        }
+    }
+    return NULL;
+}
+
 /* The tasks in an order to run them in, and NULL after the last. A NULL size stands for the first. */
 static inline const cutset_place *$model_place_at(const char *size, size_t position) {
     for (const cutset_place *place = $model_places; place->task; place++) {

@@ -6,6 +6,7 @@
 mod arguments;
 mod config;
 mod details;
+mod extras;
 mod macros;
 mod syntax;
 
@@ -14,7 +15,7 @@ use std::collections::HashMap;
 use details::Sources;
 use macros::Macros;
 pub use macros::RenamedMacro;
-use syntax::{Definitions, braced, double, identifier, literal};
+use syntax::{Definitions, braced, double, identifier, literal, literal_or_null};
 
 use super::data::HostCode;
 
@@ -36,6 +37,7 @@ pub fn header(code: &HostCode) -> Header {
 
     define_configurations(&mut definitions, &mut macros, code);
     define_placement(&mut definitions, code);
+    define_loops(&mut definitions, code);
     definitions.text += &include_str!("lookups.h").replace("$model", &definitions.prefix);
     if !code.axes.is_empty() {
         define_nearest(&mut definitions, code);
@@ -50,16 +52,40 @@ fn define_configurations(definitions: &mut Definitions, macros: &mut Macros, cod
     let mut sources = Sources::default();
     let mut configs = Vec::new();
     let mut details = Vec::new();
+    let mut extras = Vec::new();
     for (number, (size, configured)) in code.configurations().enumerate() {
         let size = size.label();
         definitions.line("");
         macros.define(definitions, configured, if has_sizes { &size } else { "" });
         configs.push(config::config(definitions, number, configured, &size));
         details.push(details::details(definitions, &mut sources, number, configured));
+        extras.push(extras::extras(definitions, &mut sources, number, configured));
     }
     definitions.line("");
     definitions.array("cutset_config", "configs", &configs);
     definitions.array("cutset_details", "all_details", &details);
+    definitions.array("cutset_extras", "all_extras", &extras);
+}
+
+/// A loop without a name ends the array.
+fn define_loops(definitions: &mut Definitions, code: &HostCode) {
+    let mut loops = Vec::new();
+    for (size, own) in code.sizes.iter().flat_map(|size| size.loops.iter().map(move |own| (size, own))) {
+        let number = loops.len();
+        let tasks: Vec<_> = own.tasks.iter().map(|task| literal(task)).collect();
+        let carries: Vec<_> =
+            own.carries.iter().map(|(read, written)| braced(&[&literal(read), &literal(written)])).collect();
+        loops.push(braced(&[
+            &literal(&own.name),
+            &literal(&size.label()),
+            &definitions.array("const char *", &format!("loop_tasks_{number}"), &tasks),
+            &definitions.array("cutset_carry", &format!("loop_carries_{number}"), &carries),
+            &literal_or_null(own.until.as_deref()),
+            &own.max_rounds,
+        ]));
+    }
+    loops.push("{NULL, NULL, 0, NULL, 0, NULL, NULL, 0}".to_owned());
+    definitions.array("cutset_loop", "loops", &loops);
 }
 
 /// A place of NULLs ends the array, which so is never empty.

@@ -16,6 +16,7 @@ pub(super) struct Definitions {
 }
 
 /// An array as the two fields of a struct that refer to it. It displays as those.
+#[derive(Clone)]
 pub(super) struct Array {
     pub count: usize,
     /// `NULL` for an empty array, which C does not have.

@@ -40,7 +40,8 @@ typedef enum {
     CUTSET_BUFFER,
     CUTSET_LOCAL,
     CUTSET_SCALAR,
-    /* The host works it out, since it reads the frame or has too many values. It is given as in frame 0. */
+    /* The host works it out, since it reads the frame, a round or a buffer, or has too many values. It is given as
+       in frame 0 if that is known. */
     CUTSET_HOST_SCALAR
 } cutset_kind;
 typedef struct {
@@ -89,4 +90,56 @@ static inline double cutset_ratio(double one, double other) {
     const double low = one < other ? one : other, high = one < other ? other : one;
     return low > 0 ? high / low : 1 + (high - low);
 }
+#endif
+
+#ifndef CUTSET_TYPES_3
+#define CUTSET_TYPES_3
+/* For clCreateImage. `order` and `channel` are a cl_image_format's. A plain buffer has 0 dimensions. */
+typedef struct { unsigned dimensions, order, channel; size_t width, height, depth; } cutset_image;
+/* For clCreateSampler. The step's argument at `argument` is of the kind CUTSET_HOST_SCALAR. */
+typedef struct { size_t argument; unsigned normalized, addressing, filter; } cutset_sampler;
+/* Two positions among the task's buffers, of which either may be an image. */
+typedef struct { size_t from, to; } cutset_copy;
+/* A global size of 0 means that the launch is skipped. */
+typedef struct { size_t global[3], local[3], offset[3]; } cutset_sizes;
+/* A number such as "count[0]" that a size or a scalar needs, at a byte's offset in one of the task's buffers. */
+typedef struct { const char *name, *type; size_t buffer, offset; } cutset_reading;
+
+typedef struct {
+    /* The text of this step, which differs from the task's if the step has macros of its own. */
+    unsigned source_count;
+    const char *const *sources;
+    /* 1, or one for each iteration. It is 0 if the host must work them out, from a buffer or a loop's round. */
+    size_t size_count;
+    const cutset_sizes *sizes;
+    size_t sampler_count;
+    const cutset_sampler *samplers;
+} cutset_step_extras;
+
+typedef struct {
+    const char *language;  /* "opencl", "c" or "c++". A native function's launch has 0 dimensions */
+    size_t library_count;
+    const char *const *libraries;
+    const cutset_image *images; /* one for each of the task's buffers */
+    size_t copy_in_count;       /* before the fills */
+    const cutset_copy *copies_in;
+    size_t copy_out_count;      /* after the last launch */
+    const cutset_copy *copies_out;
+    size_t reading_count;
+    const cutset_reading *readings;
+    const cutset_step_extras *steps; /* one for each launch */
+} cutset_extras;
+
+/* A round reads as `read` what the last one wrote as `written`. */
+typedef struct { const char *read, *written; } cutset_carry;
+/* `until` is the model's expression, or NULL if all `max_iterations` are run. */
+typedef struct {
+    const char *name, *size;
+    size_t task_count;
+    const char *const *tasks;
+    size_t carry_count;
+    const cutset_carry *carries;
+    const char *until;
+    unsigned long long max_iterations;
+} cutset_loop;
 #endif

@@ -57,6 +57,9 @@ pub struct PruneFlags {
 #[derive(Args)]
 #[command(next_help_heading = "Tuning")]
 pub struct TuneFlags {
+    /// Tune and run on an input's frames from a PNG, .npy or raw file, a folder of them or a pipe; may be repeated
+    #[arg(long = "input", value_name = "BUFFER=PATH")]
+    pub inputs: Vec<Binding>,
     /// Configurations to try for each task and device, or a share such as 50% [default: 100, or the model's own]
     #[arg(long, value_name = "N|SHARE")]
     pub budget: Option<Budget>,
@@ -161,9 +164,6 @@ pub struct RunFlags {
     /// How many frames to stream [default: those of --input, or else 200]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=1 << 40))]
     pub frames: Option<u64>,
-    /// Take an input's frames from a PNG, .npy or raw file, a folder of them or a pipe; may be repeated
-    #[arg(long = "input", value_name = "BUFFER=PATH")]
-    pub inputs: Vec<Binding>,
     /// Write an output as PNG, .npy or raw; {} in the path is the frame's number; may be repeated
     #[arg(long = "output", value_name = "BUFFER=PATH", conflicts_with_all = ["sweeps", "baselines"])]
     pub outputs: Vec<Binding>,

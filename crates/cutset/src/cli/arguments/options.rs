@@ -45,6 +45,7 @@ impl Flags for PruneFlags {
 
 impl Flags for TuneFlags {
     fn write_into(&self, options: &mut Options) -> Result<(), Failure> {
+        options.inputs = files_to_read(&self.inputs);
         let tune = &mut options.tune;
         tune.budget = self.budget;
         tune.tune_time = self.tune_time;
@@ -104,7 +105,6 @@ impl Flags for RunFlags {
         options.sweep = sweep(&self.sweeps);
         let run = &mut options.run;
         run.frames = self.frames;
-        run.inputs = files_to_read(&self.inputs);
         run.expected = files_to_read(&self.expected);
         for Binding { name, value } in &self.outputs {
             run.outputs.push((name.clone(), not_standard_output(value.clone())?));

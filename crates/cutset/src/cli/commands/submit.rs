@@ -99,7 +99,7 @@ fn tune_arguments() -> Result<String, Failure> {
             continue;
         }
         for value in given.get_raw(id).into_iter().flatten() {
-            if value == STANDARD_STREAM {
+            if value == STANDARD_STREAM || value.as_encoded_bytes().ends_with(b"=-") && id == "inputs" {
                 return Err("a job cannot read this command's standard input; name a file in place of -".into());
             }
             match (argument.get_long(), argument.get_action()) {

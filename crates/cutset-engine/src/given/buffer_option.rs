@@ -8,7 +8,7 @@ use cutset_report::abridged;
 use crate::failure::Failure;
 
 #[derive(Clone, Copy)]
-pub(super) struct BufferOption {
+pub struct BufferOption {
     flag: &'static str,
     /// What a message calls a buffer that it may name.
     kind: &'static str,

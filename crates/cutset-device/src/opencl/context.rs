@@ -33,10 +33,20 @@ pub(super) struct DeviceContext {
 impl DeviceContext {
     /// An in-order queue that times its commands.
     pub fn create_queue(&self) -> Result<Owned<CommandQueue>, DeviceError> {
-        // SAFETY: the device belongs to the context. This is the OpenCL 1.2 call, which every driver has.
-        let created = unsafe { create_command_queue(self.context.get(), self.device.id(), CL_QUEUE_PROFILING_ENABLE) };
+        self.create_queue_on(&self.device)
+    }
+
+    /// A queue of the device that this one is a part of, if the driver has put that in the context. PoCL does.
+    pub fn create_parent_queue(&self) -> Option<Owned<CommandQueue>> {
+        let parent = self.device.parent_device().ok().filter(|parent| !parent.is_null())?;
+        self.create_queue_on(&cl::Device::new(parent)).ok()
+    }
+
+    fn create_queue_on(&self, device: &cl::Device) -> Result<Owned<CommandQueue>, DeviceError> {
+        // SAFETY: the driver refuses a device outside the context. This is the OpenCL 1.2 call, which every driver has.
+        let created = unsafe { create_command_queue(self.context.get(), device.id(), CL_QUEUE_PROFILING_ENABLE) };
         let raw = created.during("creating a queue")?;
-        Ok(CommandQueue::wrap_cl_command_queue(raw, &self.device).during("creating a queue")?.into())
+        Ok(CommandQueue::wrap_cl_command_queue(raw, device).during("creating a queue")?.into())
     }
 
     /// `flags` must not ask for a host pointer.

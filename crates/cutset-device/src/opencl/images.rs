@@ -10,8 +10,8 @@ use opencl3::device::Device;
 use opencl3::error_codes::ClError;
 use opencl3::event::Event;
 use opencl3::memory::{
-    Buffer, CL_MEM_OBJECT_IMAGE1D, CL_MEM_OBJECT_IMAGE2D, CL_MEM_OBJECT_IMAGE3D, CL_MEM_READ_WRITE, create_image,
-    get_supported_image_formats,
+    Buffer, CL_MEM_OBJECT_IMAGE1D, CL_MEM_OBJECT_IMAGE2D, CL_MEM_OBJECT_IMAGE3D, CL_MEM_READ_WRITE, ClMem,
+    create_image, get_supported_image_formats,
 };
 use opencl3::types::{CL_BLOCKING, cl_event, cl_image_desc, cl_image_format, cl_int, cl_mem};
 
@@ -76,6 +76,9 @@ pub(super) fn create(context: &DeviceContext, image: Image) -> Result<RawBuffer,
 /// The commands on one image.
 pub(super) struct ImageCommands<'a> {
     pub queue: &'a CommandQueue,
+    /// PoCL aborts when a sub-device's queue gets one of these commands (`POCL_ON_UNSUPPORTED_IMAGE` looks for it among
+    /// the whole devices). So they go to the parent, in their place between the commands of `queue`.
+    pub parent_queue: Option<&'a CommandQueue>,
     pub object: cl_mem,
     pub image: Image,
 }
@@ -115,17 +118,19 @@ impl ImageCommands<'_> {
         })
     }
 
-    pub fn copy_to_buffer(&self, target: cl_mem) -> Result<Event, ClError> {
+    pub fn copy_to_buffer(&self, target: &Buffer<u8>) -> Result<Event, ClError> {
+        let (target, offset) = place_in_parent(target)?;
         // SAFETY: no host memory is involved, and the driver checks the range.
         self.enqueue(|queue, origin, region| unsafe {
-            cl::enqueue_copy_image_to_buffer(queue, self.object, target, origin, region, 0, 0, null())
+            cl::enqueue_copy_image_to_buffer(queue, self.object, target, origin, region, offset, 0, null())
         })
     }
 
-    pub fn copy_from_buffer(&self, source: cl_mem) -> Result<Event, ClError> {
+    pub fn copy_from_buffer(&self, source: &Buffer<u8>) -> Result<Event, ClError> {
+        let (source, offset) = place_in_parent(source)?;
         // SAFETY: no host memory is involved, and the driver checks the range.
         self.enqueue(|queue, origin, region| unsafe {
-            cl::enqueue_copy_buffer_to_image(queue, source, self.object, 0, origin, region, 0, null())
+            cl::enqueue_copy_buffer_to_image(queue, source, self.object, offset, origin, region, 0, null())
         })
     }
 
@@ -135,12 +140,33 @@ impl ImageCommands<'_> {
         call: impl FnOnce(*mut c_void, *const usize, *const usize) -> Result<cl_event, cl_int>,
     ) -> Result<Event, ClError> {
         let region = region(self.image);
-        Ok(Event::new(call(self.queue.get(), ORIGIN.as_ptr(), region.as_ptr())?))
+        let enqueue_on = |queue: &CommandQueue| call(queue.get(), ORIGIN.as_ptr(), region.as_ptr()).map(Event::new);
+        let Some(parent_queue) = self.parent_queue else { return Ok(enqueue_on(self.queue)?) };
+        follow(parent_queue, self.queue)?;
+        let event = enqueue_on(parent_queue)?;
+        follow(self.queue, parent_queue)?;
+        Ok(event)
     }
 
     fn require_whole(&self, bytes: &[u8]) {
         assert_eq!(bytes.len() as u64, self.image.bytes(), "an image is copied as a whole");
     }
+}
+
+/// The whole buffer that holds this one, and where. PoCL crashes on a copy between a sub-buffer and an image.
+fn place_in_parent(buffer: &Buffer<u8>) -> Result<(cl_mem, usize), ClError> {
+    let parent = buffer.associated_memobject()?;
+    Ok(if parent.is_null() { (buffer.get(), 0) } else { (parent, buffer.offset()?) })
+}
+
+/// Makes the commands that `later` gets from now on wait for those that `earlier` has.
+fn follow(later: &CommandQueue, earlier: &CommandQueue) -> Result<(), ClError> {
+    // SAFETY: a marker refers to no memory.
+    let end = Owned::from(unsafe { earlier.enqueue_marker_with_wait_list(&[]) }?);
+    earlier.flush()?;
+    // SAFETY: the event is alive, and the driver keeps it while the barrier waits.
+    drop(Owned::from(unsafe { later.enqueue_barrier_with_wait_list(&[end.get()]) }?));
+    Ok(())
 }
 
 fn region(image: Image) -> [usize; 3] {

@@ -32,12 +32,19 @@ pub(super) struct Queue {
     /// The event of each [`CommandId`].
     events: RwLock<Vec<Owned<Event>>>,
     raw: Owned<CommandQueue>,
+    /// See [`ImageCommands::parent_queue`].
+    parent_queue: Option<Owned<CommandQueue>>,
     context: DeviceContext,
 }
 
 impl Queue {
     pub fn new(context: DeviceContext) -> Result<Self, DeviceError> {
-        Ok(Self { events: RwLock::default(), raw: context.create_queue()?, context })
+        Ok(Self {
+            events: RwLock::default(),
+            raw: context.create_queue()?,
+            parent_queue: context.create_parent_queue(),
+            context,
+        })
     }
 
     fn remember(&self, event: Event) -> CommandId {
@@ -47,7 +54,12 @@ impl Queue {
     }
 
     fn on_image(&self, memory: &DeviceMemory) -> Option<ImageCommands<'_>> {
-        Some(ImageCommands { queue: &self.raw, object: raw(memory).get(), image: memory.image()? })
+        Some(ImageCommands {
+            queue: &self.raw,
+            parent_queue: self.parent_queue.as_deref(),
+            object: raw(memory).get(),
+            image: memory.image()?,
+        })
     }
 
     /// OpenCL copies only between images of one format, and fills with a colour, not with bytes. Everything else goes
@@ -149,8 +161,8 @@ impl Backend for Queue {
         let queued = match (self.on_image(from), self.on_image(to)) {
             (Some(source), Some(target)) if source.image == target.image => source.copy_to_image(target.object),
             (Some(_), Some(_)) => return self.through_a_buffer(to, |between| self.copy(from, between)),
-            (Some(source), None) => source.copy_to_buffer(raw(to).get()),
-            (None, Some(target)) => target.copy_from_buffer(raw(from).get()),
+            (Some(source), None) => source.copy_to_buffer(raw(to)),
+            (None, Some(target)) => target.copy_from_buffer(raw(from)),
             // SAFETY: no host memory is involved, and the driver checks the range.
             (None, None) => unsafe {
                 self.raw.enqueue_copy_buffer(raw(from), &mut writable(to), 0, 0, to.bytes(), &[])

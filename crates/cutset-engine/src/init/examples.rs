@@ -10,7 +10,7 @@ use crate::schemas::MODEL_SCHEMA;
 pub(super) const MODEL_FILE: &str = "model.toml";
 const SCHEMA_FILE: &str = "model.schema.json";
 /// Running an example leaves other files in its folder, and a build must not take those along.
-const SOURCE_EXTENSIONS: [&str; 3] = ["toml", "cl", "h"];
+const SOURCE_EXTENSIONS: [&str; 4] = ["toml", "cl", "c", "h"];
 
 static MODELS: Dir = include_dir!("$CARGO_MANIFEST_DIR/models");
 static PLATFORMS: Dir = include_dir!("$CARGO_MANIFEST_DIR/configs");
@@ -23,11 +23,13 @@ pub struct Example {
 }
 
 /// The examples, in the order in which a newcomer should meet them.
-pub const EXAMPLES: [Example; 7] = [
+pub const EXAMPLES: [Example; 9] = [
     Example { name: "matmul", summary: "One small kernel: the place to start" },
     Example { name: "gemm", summary: "A register-blocked matrix product with nine parameters" },
     Example { name: "synthetic", summary: "A pipeline of eight tasks" },
     Example { name: "stereo", summary: "A stereo matcher of 33 tasks, with a quality to trade for speed" },
+    Example { name: "video", summary: "A transcoder: a decoder in C, four filters on images, and an encoder in C" },
+    Example { name: "segments", summary: "K-means over structs, in a loop that runs until it converges" },
     Example { name: "concurrent", summary: "Nine independent kernels, for --objective makespan" },
     Example { name: "albayrak", summary: "Published times, to map with no device, for --objective latency" },
     Example { name: "raju", summary: "Published times, to map with no device, for --objective makespan" },

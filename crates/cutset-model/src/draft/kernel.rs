@@ -8,13 +8,13 @@ use super::outline::Outline;
 use super::preprocessor::{Definitions, Error, Preprocessor};
 use super::reach::{self, ArrayUse, Extent};
 use super::settling::{self, Reason, Settled, Supplied};
-use super::signature::{Declared, ScalarGuess, signature};
+use super::signature::{Declared, DeclaredImage, Passing, ScalarGuess, signature};
+use super::structs::ElementDraft;
 use super::tunables::{Dependencies, Origin, Tunable, Tunables};
 use super::types::AddressSpace;
 use super::undefined::Usage;
-use super::unit::Unit;
+use super::unit::{Item, Unit};
 use super::work_group::{self, AXES, Axis};
-use crate::data::Element;
 use crate::kernel::Access;
 
 /// For one, two and three dimensions: the values of `size`, of which the first that is cheap enough is taken.
@@ -52,12 +52,14 @@ pub(super) struct ParameterDraft {
 
 pub(super) struct ArgumentDraft {
     pub name: String,
-    pub element: Element,
+    pub element: ElementDraft,
     pub role: RoleDraft,
 }
 
 pub(super) enum RoleDraft {
-    Scalar(ScalarGuess),
+    Scalar,
+    Image(DeclaredImage, &'static str),
+    Sampler,
     /// So many elements for each work-item of a group. `None` if the code does not show how many.
     Local(Option<u64>),
     /// `None` for a length that the code does not show.
@@ -127,7 +129,7 @@ pub(super) fn draft(
     let Some(samples) = draft.sample(&signature, outline, preprocessor)? else {
         return Ok(Drafted::LeftOut("its arguments change once its macros are defined".to_owned()));
     };
-    draft.size_arguments(&signature, &samples);
+    draft.size_arguments(&signature, &samples, &dependencies.items);
     Ok(Drafted::Kernel(Box::new(draft)))
 }
 
@@ -208,8 +210,13 @@ impl KernelDraft {
         Ok(Some(samples))
     }
 
-    fn size_arguments(&mut self, signature: &[Declared], samples: &[Sample]) {
-        let sizes = SIZES[self.axes.len() - 1];
+    fn size_arguments(&mut self, signature: &[Declared], samples: &[Sample], code: &[&Item]) {
+        // An image has `size` pixels along each of its own dimensions, which the launch may not have.
+        let of_image = |declared: &Declared| {
+            if let Passing::Image(image) = declared.passing { Some(image.dimensions.max(2)) } else { None }
+        };
+        let dimensions = signature.iter().filter_map(of_image).fold(self.axes.len(), usize::max);
+        let sizes = SIZES[dimensions - 1];
         let is_cheap = |size: &&u64| self.is_cheap(signature, &samples[0], **size);
         self.size = *sizes.iter().find(is_cheap).unwrap_or(&sizes[sizes.len() - 1]);
         self.rounds_global = self.axes.iter().any(|axis| {
@@ -224,13 +231,15 @@ impl KernelDraft {
             let doubled = at_double[position];
             let elements = |used: ArrayUse| (used.bytes / declared.element.bytes() as f64).ceil().max(1.0);
             let is_known = used.bytes <= MAX_BUFFER_BYTES && doubled.bytes.is_finite();
-            let role = match declared.space {
-                None => RoleDraft::Scalar(declared.scalar_guess()),
-                Some(AddressSpace::Local) => {
+            let role = match declared.passing {
+                Passing::Value => RoleDraft::Scalar,
+                Passing::Image(image) => RoleDraft::Image(image, declared.channel_guess(code)),
+                Passing::Sampler => RoleDraft::Sampler,
+                Passing::Pointer(AddressSpace::Local) => {
                     let share = self.largest_local_share(signature, samples, position);
                     RoleDraft::Local(is_known.then_some(share))
                 }
-                Some(_) => RoleDraft::Buffer {
+                Passing::Pointer(_) => RoleDraft::Buffer {
                     access: match (used.is_read, used.is_written && !declared.is_const) {
                         (_, false) => Access::Read,
                         (false, true) => Access::Write,
@@ -239,7 +248,7 @@ impl KernelDraft {
                     length: is_known.then(|| Length::through(self.size, elements(used), elements(doubled))),
                 },
             };
-            self.arguments.push(ArgumentDraft { name: declared.name.clone(), element: declared.element, role });
+            self.arguments.push(ArgumentDraft { name: declared.name.clone(), element: declared.element.clone(), role });
         }
     }
 
@@ -247,7 +256,7 @@ impl KernelDraft {
     fn is_cheap(&self, signature: &[Declared], sample: &Sample, size: u64) -> bool {
         let reach = self.reach(signature, sample, size);
         let fits = |(declared, used): (&Declared, &ArrayUse)| {
-            let is_scarce = matches!(declared.space, Some(AddressSpace::Constant | AddressSpace::Local));
+            let is_scarce = matches!(declared.passing, Passing::Pointer(AddressSpace::Constant | AddressSpace::Local));
             used.bytes.is_infinite() || used.bytes <= if is_scarce { SCARCE_BYTES } else { CHEAP_BUFFER_BYTES }
         };
         let work_items: f64 = self.extents(sample, size).iter().map(|extent| extent.global).product();
@@ -278,11 +287,12 @@ impl KernelDraft {
     }
 
     fn reach(&self, signature: &[Declared], sample: &Sample, size: u64) -> reach::Reach {
-        let scalar = |declared: &Declared| match declared.scalar_guess() {
-            ScalarGuess::Size => Some(size as f64),
-            ScalarGuess::Integer(value) => Some(value as f64),
-            ScalarGuess::Float => None,
-        };
+        let scalar =
+            |declared: &Declared| match ScalarGuess::of(&declared.name, declared.element.laid_out().as_plain()?) {
+                ScalarGuess::Size => Some(size as f64),
+                ScalarGuess::Integer(value) => Some(value as f64),
+                ScalarGuess::Float => None,
+            };
         let scalars: Vec<_> = signature.iter().map(scalar).collect();
         let (kernel, _) = sample.unit.function(&self.name).expect("each sample has the kernel");
         reach::of_kernel(&sample.unit, kernel, &self.extents(sample, size), &scalars)

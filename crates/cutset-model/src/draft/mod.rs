@@ -7,15 +7,18 @@
 mod built_in;
 mod interval;
 mod kernel;
+mod members;
 mod outline;
 mod preprocessor;
 mod reach;
 mod settling;
 mod signature;
+mod structs;
 mod syntax;
 #[cfg(test)]
 mod tests;
 mod tunables;
+mod type_tables;
 mod types;
 mod undefined;
 mod unit;

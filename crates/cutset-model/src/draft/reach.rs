@@ -6,7 +6,7 @@ use super::interval::Interval;
 use super::syntax::{self, Expression, Loop, Statement};
 use super::types::{Type, Types};
 use super::unit::{Item, Parameter, Unit};
-use super::value::{Pointer, UNKNOWN, Value, is_float};
+use super::value::{Pointee, Pointer, UNKNOWN, Value, is_float};
 
 /// Integer buffers hold random values below this, unless a model says otherwise.
 const INTEGER_DATA: f64 = 100.0;
@@ -43,7 +43,7 @@ pub(super) fn of_kernel(unit: &Unit, kernel: &Item, extents: &[Extent], scalars:
     let parameters = kernel.function.iter().flat_map(|function| &function.parameters);
     let argument = |(position, parameter): (usize, &Parameter)| match &parameter.declared {
         Some(declared) if declared.is_pointer => {
-            Value::Pointer(Pointer { array: position, bytes: Interval::exactly(0.0), element: declared.pointee() })
+            Value::Pointer(Pointer { array: position, bytes: Interval::exactly(0.0), element: Pointee::of(declared) })
         }
         _ => Value::Number(scalars[position].map_or(Interval::ANY, Interval::exactly)),
     };
@@ -277,6 +277,11 @@ impl Machine<'_> {
     /// Where the expression lies, if that is in one of the kernel's arguments.
     fn address(&mut self, place: &Expression) -> Option<Pointer> {
         match place {
+            // An array in a struct lies within that struct.
+            Expression::Index(array, index) if is_in_a_struct(array) => {
+                self.evaluate(index);
+                self.address(array)
+            }
             Expression::Index(array, index) => match self.evaluate(array).apply("+", self.evaluate(index)) {
                 Value::Pointer(pointer) => Some(pointer),
                 Value::Number(_) => None,
@@ -304,8 +309,10 @@ impl Machine<'_> {
         };
         let Some(position) = position else {
             self.lose_track(operand);
-            let direction = if operator.is_empty() { Direction::Write } else { Direction::Both };
-            return self.address(target).map_or(UNKNOWN, |pointer| self.touch(pointer, 1.0, direction));
+            let Some(pointer) = self.address(target) else { return UNKNOWN };
+            // The fields that are not set keep what they had.
+            let keeps_some = !operator.is_empty() || pointer.element.is_some_and(|own| own.is_struct);
+            return self.touch(pointer, 1.0, if keeps_some { Direction::Both } else { Direction::Write });
         };
         let TrackedVariable { value: old, is_float, loop_depth, is_bounded, .. } = self.variables[position];
         let trips: f64 = self.loops[loop_depth..].iter().product();
@@ -386,7 +393,7 @@ impl Machine<'_> {
         array.bytes = array.bytes.max(pointer.bytes.high + count * pointer.element_bytes());
         array.is_read |= direction != Direction::Write;
         array.is_written |= direction != Direction::Read;
-        let holds_given_integers = !array.is_written && pointer.element.is_some_and(|own| !own.scalar.is_float());
+        let holds_given_integers = !array.is_written && pointer.element.is_some_and(|own| !own.is_float);
         Value::Number(if holds_given_integers { Interval::below(INTEGER_DATA) } else { Interval::ANY })
     }
 
@@ -409,5 +416,14 @@ impl Machine<'_> {
                 Value::Number(a.number().union(b.number()))
             }
         }
+    }
+}
+
+/// Whether the expression is a field of an array's element, or an item of such a field.
+fn is_in_a_struct(place: &Expression) -> bool {
+    match place {
+        Expression::Member(whole) => matches!(**whole, Expression::Index(..)) || is_in_a_struct(whole),
+        Expression::Index(array, _) => is_in_a_struct(array),
+        _ => false,
     }
 }

@@ -301,9 +301,13 @@ impl<'w, 'a> Parser<'w, 'a> {
                     let index = self.take_brackets();
                     Expression::Index(Box::new(value), Box::new(self.whole(index)?))
                 }
-                ["." | "->", _, ..] => {
+                [".", _, ..] => {
                     self.rest = &self.rest[2..];
                     Expression::Member(Box::new(value))
+                }
+                ["->", _, ..] => {
+                    self.rest = &self.rest[2..];
+                    Expression::Member(Box::new(Expression::Index(Box::new(value), Box::new(Expression::Integer(0)))))
                 }
                 [operator @ ("++" | "--"), ..] => {
                     self.rest = &self.rest[1..];

@@ -153,8 +153,10 @@ fn what_the_source_does_not_show_is_marked_and_pointed_at() {
 fn a_source_that_gives_no_model_is_refused_with_the_cause() {
     let doubling: String = (0..40).map(|at| format!("#define A{} A{at} A{at}\n", at + 1)).collect();
     for (source, cause) in [
-        ("kernel void k(read_only image2d_t in) {}", "`in` is a `image2d_t`, and arguments must be numbers"),
-        ("typedef struct { int a; } S; kernel void k(global S *all) {}", "`all` points to a struct"),
+        ("kernel void k(read_only image2d_array_t in) {}", "`in` is a `image2d_array_t`, which a model has no type"),
+        ("typedef union { int a; } U; kernel void k(global U *all) {}", "`all` points to a union"),
+        ("typedef struct { int a : 3; } S; kernel void k(S one) {}", "a struct whose `a` is a bit-field"),
+        ("struct S { global int *a; }; kernel void k(struct S one) {}", "a struct whose `a` is a pointer"),
         ("\n#include \"gone.h\"", "k.cl:2: cutset cannot find the included file \"gone.h\""),
         ("#if 1\nkernel void k() {}", "k.cl:1: unterminated #if"),
         ("", "has no `__kernel` function"),
@@ -183,4 +185,46 @@ fn a_macro_that_an_error_asks_for_may_be_a_type() {
 #[test]
 fn a_pointer_to_a_tagged_struct_is_named_in_the_refusal() {
     assert!(refusal("kernel void k(global struct s *p) {}").contains("`p` points to a struct"));
+}
+
+#[test]
+fn images_get_the_channel_type_that_their_functions_need() {
+    let source = "kernel void k(image2d_t raw, __write_only image3d_t out, sampler_t how) {
+            int2 at = (int2)(get_global_id(0), get_global_id(1));
+            write_imagef(out, (int4)(at, 0, 0), convert_float4(read_imageui(raw, how, at)));
+        }";
+    check(
+        source,
+        &[
+            r#"{ name = "raw", image = "rgba", type = "u32", shape = ["size", "size"], access = "read" }"#,
+            r#"{ name = "out", image = "rgba", type = "f32", shape = ["size", "size", "size"], access = "write" }"#,
+            r#"{ name = "how", sampler = { normalized = false, "#,
+        ],
+    );
+}
+
+#[test]
+fn structs_are_drafted_with_their_arrays_and_attributes() {
+    let source = "#define TAPS 6
+        typedef struct Node Node;
+        typedef float Row[3];
+        struct Node { uchar tag; int first, count; Row rows[TAPS / 3]; struct { short low; } range; };
+        typedef struct __attribute__((packed)) { char sign; float gain __attribute__((aligned(2))); } Setup;
+        kernel void k(global const Node *nodes, global Node *out, global const int *edges, Setup setup) {
+            global const Node *own = &nodes[get_global_id(0)];
+            out[2 * get_global_id(0)].rows[1][2] = edges[own->first];
+        }";
+    check(
+        source,
+        &[
+            r#"{ name = "rows", type = "f32", count = [2, 3] }"#,
+            r#"{ name = "range", type = "Node_range" }"#,
+            "[types.Setup]\npacked = true",
+            r#"{ name = "gain", type = "f32", align = 2 }"#,
+            r#"{ name = "nodes", type = "Node", shape = ["size"], access = "read" }"#,
+            r#"{ name = "out", type = "Node", shape = ["2 * size"], access = "read_write" }"#,
+            r#"{ name = "edges", type = "i32", shape = [100], access = "read" }"#,
+            r#"value = { sign = 1, gain = 1.0 }"#,
+        ],
+    );
 }

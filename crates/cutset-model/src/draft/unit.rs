@@ -81,6 +81,9 @@ impl Unit {
                 Some(function) => vec![function.name.as_str()],
                 None => Vec::from_iter(undefined::declared_names(words, &types)),
             };
+            if function.is_none() {
+                types.define_tags(words);
+            }
             if let [declaration @ .., ";"] = words
                 && declaration.contains(&"typedef")
             {

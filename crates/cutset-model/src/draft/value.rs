@@ -2,7 +2,6 @@
 
 use super::interval::Interval;
 use super::types::Type;
-use crate::data::Element;
 
 #[derive(Clone, Copy)]
 pub(super) enum Value {
@@ -16,8 +15,22 @@ pub(super) struct Pointer {
     pub array: usize,
     /// From the array's start.
     pub bytes: Interval,
-    /// `None` for a struct or an array.
-    pub element: Option<Element>,
+    /// `None` for an array or a union.
+    pub element: Option<Pointee>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Pointee {
+    bytes: usize,
+    pub is_float: bool,
+    pub is_struct: bool,
+}
+
+impl Pointee {
+    pub fn of(pointer: &Type) -> Option<Self> {
+        let is_float = pointer.element().is_some_and(|element| element.scalar.is_float());
+        Some(Self { bytes: pointer.pointee()?.bytes(), is_float, is_struct: pointer.element().is_none() })
+    }
 }
 
 pub(super) const UNKNOWN: Value = Value::Number(Interval::ANY);
@@ -42,7 +55,7 @@ impl Value {
 
     pub fn converted(self, target: &Type) -> Self {
         match self {
-            Self::Pointer(pointer) => Self::Pointer(Pointer { element: target.pointee(), ..pointer }),
+            Self::Pointer(pointer) => Self::Pointer(Pointer { element: Pointee::of(target), ..pointer }),
             Self::Number(_) if target.is_pointer || is_float(target) => UNKNOWN,
             Self::Number(range) => match target.element().map(|element| element.scalar.bytes()) {
                 Some(bytes @ (1 | 2)) => Self::Number(range.min(Interval::below(256f64.powi(bytes as i32)))),
@@ -54,7 +67,7 @@ impl Value {
 
 impl Pointer {
     pub fn element_bytes(self) -> f64 {
-        self.element.map_or(f64::INFINITY, |element| element.bytes() as f64)
+        self.element.map_or(f64::INFINITY, |element| element.bytes as f64)
     }
 
     pub fn advanced(self, elements: Interval) -> Self {

@@ -4,8 +4,10 @@ use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, Value};
 
 use super::kernel::{ArgumentDraft, KernelDraft, Length, ParameterDraft, RoleDraft};
 use super::settling::{Reason, Supplied};
-use super::signature::ScalarGuess;
+use super::signature::{DeclaredImage, ScalarGuess};
+use super::structs::ElementDraft;
 use super::tunables::Origin;
+use super::type_tables::TypeTables;
 use super::undefined::Usage;
 use super::work_group::Axis;
 use crate::kernel::Access;
@@ -13,11 +15,16 @@ use crate::tokens::integer;
 
 /// It starts the comment of each line that the user has to look at.
 pub(super) const FILL_IN: &str = "# fill in:";
-const HEADING: &str = "# A draft from the kernels' source. Every size and scalar is a guess: put in the real ones.\n";
+const HEADING: &str =
+    "# A draft from the kernels' source. Every size, scalar and image format is a guess: put in the real ones.\n";
 
 /// `file` is the source's name, and `options` are the user's for the compiler.
 pub(super) fn model(kernels: &[KernelDraft], file: &str, options: &[String]) -> String {
     let mut constants = Table::new();
+    let mut types = TypeTables::default();
+    for argument in kernels.iter().flat_map(|kernel| &kernel.arguments) {
+        types.add(&argument.element);
+    }
     let mut tables = Table::new();
     tables.set_implicit(true);
     for kernel in kernels {
@@ -26,11 +33,14 @@ pub(super) fn model(kernels: &[KernelDraft], file: &str, options: &[String]) -> 
             size += "_";
         }
         constants[&size] = toml_edit::value(kernel.size as i64);
-        tables[&kernel.name] = Item::Table(KernelTable { kernel, size: &size }.build(file, options));
+        tables[&kernel.name] = Item::Table(KernelTable { kernel, size: &size, types: &types }.build(file, options));
     }
     let mut document = DocumentMut::new();
     document["version"] = toml_edit::value(1);
     document["constants"] = Item::Table(constants);
+    if let Some(table) = types.table() {
+        document["types"] = Item::Table(table);
+    }
     document["kernels"] = Item::Table(tables);
     format!("{HEADING}{document}")
 }
@@ -39,6 +49,7 @@ struct KernelTable<'a> {
     kernel: &'a KernelDraft,
     /// The name of its constant.
     size: &'a str,
+    types: &'a TypeTables,
 }
 
 impl KernelTable<'_> {
@@ -101,25 +112,48 @@ impl KernelTable<'_> {
     }
 
     fn argument(&self, argument: &ArgumentDraft) -> InlineTable {
-        let mut keys: Vec<(&str, Value)> =
-            vec![("name", argument.name.as_str().into()), ("type", argument.element.to_string().into())];
+        let mut keys: Vec<(&str, Value)> = vec![("name", argument.name.as_str().into())];
+        let element = ("type", self.types.name_of(&argument.element).into());
         match argument.role {
-            RoleDraft::Scalar(ScalarGuess::Size) => keys.push(("value", self.size.into())),
-            RoleDraft::Scalar(ScalarGuess::Integer(value)) => keys.push(("value", value.into())),
-            RoleDraft::Scalar(ScalarGuess::Float) => keys.push(("value", 1.0.into())),
-            RoleDraft::Local(share) => keys.push(("local", self.local_elements(share.unwrap_or(1)).into())),
+            RoleDraft::Scalar => keys.extend([element, ("value", self.value(&argument.name, &argument.element))]),
+            RoleDraft::Local(share) => {
+                keys.extend([element, ("local", self.local_elements(share.unwrap_or(1)).into())])
+            }
             RoleDraft::Buffer { access, length } => {
                 let one_each = Length { factor: 1, power: self.kernel.axes.len() as u32, extra: 0 };
-                let access = match access {
-                    Access::Read => "read",
-                    Access::Write => "write",
-                    Access::ReadWrite => "read_write",
-                };
-                keys.push(("shape", self.shape(length.unwrap_or(one_each)).into()));
-                keys.push(("access", access.into()));
+                keys.extend([element, ("shape", self.shape(length.unwrap_or(one_each)).into()), access_key(access)]);
+            }
+            RoleDraft::Image(DeclaredImage { dimensions, is_depth, access }, channel) => keys.extend([
+                ("image", if is_depth { "depth" } else { "rgba" }.into()),
+                ("type", channel.into()),
+                ("shape", Array::from_iter(vec![self.size; dimensions]).into()),
+                access_key(access),
+            ]),
+            RoleDraft::Sampler => {
+                let plainest: [(_, Value); 3] = [
+                    ("normalized", false.into()),
+                    ("addressing", "clamp_to_edge".into()),
+                    ("filter", "nearest".into()),
+                ];
+                keys.push(("sampler", InlineTable::from_iter(plainest).into()));
             }
         }
         InlineTable::from_iter(keys)
+    }
+
+    /// One value stands for all items of an array.
+    fn value(&self, name: &str, element: &ElementDraft) -> Value {
+        match element {
+            ElementDraft::Plain(plain) => match ScalarGuess::of(name, *plain) {
+                ScalarGuess::Size => self.size.into(),
+                ScalarGuess::Integer(value) => value.into(),
+                ScalarGuess::Float => 1.0.into(),
+            },
+            ElementDraft::Struct(own) => {
+                let fields = own.fields.iter().map(|field| (&field.name, self.value(&field.name, &field.element)));
+                InlineTable::from_iter(fields).into()
+            }
+        }
     }
 
     fn local_elements(&self, share: u64) -> String {
@@ -141,6 +175,15 @@ impl KernelTable<'_> {
             _ => Array::from_iter([format!("{} + {extra}", extents.join(" * "))]),
         }
     }
+}
+
+fn access_key(access: Access) -> (&'static str, Value) {
+    let word = match access {
+        Access::Read => "read",
+        Access::Write => "write",
+        Access::ReadWrite => "read_write",
+    };
+    ("access", word.into())
 }
 
 /// The C expression as a model's.

@@ -1,5 +1,6 @@
 //! Models as people write them.
 
+mod applications;
 mod attachments;
 mod limits;
 mod models;

@@ -26,7 +26,7 @@ fn all_of_a_files_mistakes_are_reported_at_once() {
 #[test]
 fn mistakes_in_the_graph_are_found() {
     check(&with_tasks(&[("a", "P", "Q"), ("b", "Q", "P")]), &["'P': reading `P` closes a cycle through `a`, `b`"]);
-    check(&with_tasks(&[("a", "P", "P")]), &["'P': reading `P` closes a cycle through `a`"]);
+    check(&with_tasks(&[("a", "P", "P")]), &["'P': `x` reads `P`, which `y` writes; for one buffer, bind both"]);
     check(&with_tasks(&[("a", "P", "Q"), ("b", "P", "Q")]), &["'Q': `Q` has two writers, `a` and `b`"]);
     check(
         &(with_tasks(&[("a", "P", "Q"), ("b", "Q", "R")]) + "constants = { n = 32 }"),

@@ -109,11 +109,12 @@ fn the_schemas_and_the_manual_name_the_same_keys() {
             keys(child, found);
         }
     }
-    for kind in ["model", "platform"] {
+    let read_page = |page: &&str| std::fs::read_to_string(repository().join(format!("docs/{page}.md"))).unwrap();
+    for (kind, pages) in [("model", &["model", "types", "native", "loops"][..]), ("platform", &["platform"])] {
         let schema = Folder::with(&[]).json(&format!("schema {kind}"));
         let mut found = BTreeSet::new();
         keys(&schema, &mut found);
-        let manual = std::fs::read_to_string(repository().join(format!("docs/{kind}.md"))).unwrap();
+        let manual: String = pages.iter().map(read_page).collect();
         assert_eq!(found.iter().find(|key| !manual.contains(**key)), None, "the manual lacks it");
         let first_cells =
             manual.lines().filter_map(|line| line.trim_start_matches("| |").strip_prefix("|")?.split('|').next());

@@ -275,3 +275,60 @@ fn a_program_may_include_a_released_header_beside_a_new_one() {
         assert_eq!(printed_by(&folder, body), "b y");
     }
 }
+
+#[test]
+fn the_header_describes_images_samplers_and_native_functions() {
+    let folder = Folder::bundled("video");
+    folder.edit("model.toml", "[constants]", "name = 'video'\n[constants]");
+    folder.json(&format!("{EXPORT} --header tuned.h --set width=32 --set height=16 --budget 1 --rehearsals 0"));
+    let body = r#"
+        const cutset_extras *decode = video_extras_of(video_find("decode", NULL, NULL));
+        const cutset_extras *to_rgb = video_extras_of(video_find("to_rgb", NULL, NULL));
+        const cutset_sampler *sampler = to_rgb->steps[0].samplers;
+        printf("%s %s %zu %zu|", decode->language, to_rgb->language, to_rgb->copy_in_count, to_rgb->copy_out_count);
+        for (size_t at = 0; at < to_rgb->copy_in_count; at++) {
+            const cutset_image *image = &to_rgb->images[to_rgb->copies_in[at].to];
+            printf("%u %#x %#x %zux%zu|", image->dimensions, image->order, image->channel, image->width, image->height);
+        }
+        printf("%zu %u %#x %#x", sampler->argument, sampler->normalized, sampler->addressing, sampler->filter);"#;
+    // These are CL_R, CL_UNORM_INT8, CL_ADDRESS_CLAMP_TO_EDGE and CL_FILTER_LINEAR.
+    let expected = "c opencl 3 0|2 0x10b0 0x10d2 32x16|2 0x10b0 0x10d2 16x8|2 0x10b0 0x10d2 16x8|4 0 0x1131 0x1141";
+    assert_eq!(printed_by(&folder, body), expected);
+}
+
+#[test]
+fn the_header_describes_loops_and_sizes_that_vary() {
+    let model = r#"
+        name = "app"
+        [kernels.wave]
+        source = "k.cl"
+        iterations = 3
+        global = ["iteration + 1"]
+        offset = ["2 * iteration"]
+        args = [{ name = "x", type = "i32", shape = [8], access = "read_write", generate = 0 }]
+        [kernels.some]
+        source = "k.cl"
+        entry = "wave"
+        global = ["x[2]"]
+        args = [{ name = "x", type = "i32", shape = [8], access = "read_write" }]
+        [tasks]
+        wave = { kernel = "wave", bind = { x = { from = "A", to = "B" } } }
+        some = { kernel = "some", bind = { x = { from = "B", to = "C" } } }
+        [loops.again]
+        tasks = ["wave"]
+        carry = { A = "B" }
+        until = "B[0] == 2"
+        max_iterations = 9"#;
+    let kernel = "__kernel void wave(__global int *x) { x[get_global_id(0)] += 1; }";
+    let folder = Folder::with(&[("model.toml", model), ("k.cl", kernel)]);
+    folder.json(&format!("{EXPORT} --header tuned.h --rehearsals 0"));
+    let body = r#"
+        const cutset_step_extras *wave = app_extras_of(app_find("wave", NULL, NULL))->steps;
+        const cutset_extras *some = app_extras_of(app_find("some", NULL, NULL));
+        const cutset_loop *loop = app_loop_of("wave", NULL);
+        for (size_t at = 0; at < wave->size_count; at++) printf("%zu+%zu ", wave->sizes[at].offset[0], wave->sizes[at].global[0]);
+        printf("|%zu %s %s %zu|", some->steps->size_count, some->readings->name, some->readings->type, some->readings->offset);
+        printf("%s %s %s %s %llu|", loop->name, loop->carries->read, loop->carries->written, loop->until, loop->max_iterations);
+        printf("%d", app_loop_of("some", NULL) == NULL);"#;
+    assert_eq!(printed_by(&folder, body), "0+1 2+2 4+3 |0 x[2] int 8|again A B B[0] == 2 9|1");
+}

@@ -1,5 +1,6 @@
 //! The command line, as a user meets it. These tests run real kernels, and fail without an OpenCL CPU device.
 
+mod applications;
 mod architecture;
 mod awkward_kernels;
 mod blame;
@@ -14,8 +15,12 @@ mod faults;
 mod first_steps;
 mod freshness;
 mod headers;
+mod images;
+mod launches;
+mod loops;
 mod mapping;
 mod memory;
+mod native;
 mod pipelines;
 mod pruning;
 mod random_graphs;
@@ -30,6 +35,9 @@ mod standard_streams;
 mod stereo;
 mod store;
 mod streaming;
+mod structs;
+mod supplied_tasks;
 mod support;
 mod turns;
+mod users_frames;
 mod verdicts;

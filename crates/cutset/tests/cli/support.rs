@@ -23,6 +23,9 @@ pub const LINE_KERNEL: &str = "__kernel void line(__global const float *x, __glo
     y[get_global_id(0)] = 2.0f * x[get_global_id(0)] + 1.0f;
 }";
 
+/// One frame on the CPU.
+pub const ONCE: &str = "--platform cpu.toml --frames 1";
+
 /// A working directory. Its name has a space and an accent, as users' do.
 pub struct Folder(tempfile::TempDir);
 
@@ -144,6 +147,14 @@ impl Folder {
     #[track_caller]
     pub fn json(&self, line: &str) -> Value {
         self.run(&format!("{line} --json")).ending(0).json()
+    }
+
+    /// Runs `model.toml`, which must end verified, and returns the numbers of one output in all its frames.
+    #[track_caller]
+    pub fn output<T: bytemuck::Pod>(&self, buffer: &str, flags: &str) -> Vec<T> {
+        let line = format!("run model.toml --rehearsals 0 --output {buffer}=output.raw {flags}");
+        assert_eq!(self.json(&line)["verified"], true);
+        self.read_numbers("output.raw")
     }
 
     /// The results of tuning `model.toml` on the CPU.

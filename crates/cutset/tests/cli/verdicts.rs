@@ -238,7 +238,12 @@ fn without_a_baseline_a_run_is_compared_with_the_first_configuration_that_ran() 
     folder.write_numbers("negative.raw", &[-1.0f32; 1024]);
     let run = "run model.toml --platform cpu.toml --frames 3";
     assert_eq!(folder.json(run)["references"][0]["reference"], "other_configuration");
-    folder.run(&format!("{run} --input k.x=negative.raw")).ending(1).saying("frame 0 differs");
+    // Without a plan, the frames would reach tuning, which finds the difference first.
+    folder.json("export model.toml --platform cpu.toml --plan plan.json");
+    folder
+        .run("run model.toml --plan plan.json --frames 3 --input k.x=negative.raw")
+        .ending(1)
+        .saying("frame 0 differs");
 }
 
 #[test]

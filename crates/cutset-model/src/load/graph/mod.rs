@@ -17,7 +17,7 @@ use crate::document::Node;
 use crate::model::{Buffer, BufferId, Loop, Task, TaskId, TaskPort};
 use crate::reader::{Reader, all};
 use loops::LoopReader;
-use uses::UsesByName;
+use uses::{Reading, UsesByName};
 
 /// An error names no more tasks of a cycle than this.
 const MAX_NAMED_IN_A_CYCLE: usize = 8;
@@ -104,7 +104,9 @@ fn topological_order(reader: &Reader, drafts: &[TaskDraft], uses: &UsesByName) -
     let nodes: Vec<_> = drafts.iter().map(|_| graph.add_node(())).collect();
     for (buffer, uses) in uses {
         let Some(writer) = uses.writer else { continue };
-        for reading in &uses.readings {
+        // A task that reads what it writes has been told so, with better advice.
+        let is_reported = |reading: &&Reading| reading.draft == writer && !drafts[writer].ports.is_complete;
+        for reading in uses.readings.iter().filter(|reading| !is_reported(reading)) {
             graph.add_edge(nodes[writer], nodes[reading.draft], Dependency { buffer, span: &reading.span });
         }
     }

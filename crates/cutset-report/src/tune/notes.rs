@@ -73,7 +73,7 @@ fn write_logs(f: &mut fmt::Formatter, trials: &[&TrialSummary]) -> fmt::Result {
 }
 
 fn write_example(f: &mut fmt::Formatter, trial: &TrialSummary) -> fmt::Result {
-    let first_error = trial.log.lines().find(|line| line.contains("error"));
+    let first_error = trial.log.lines().find(|line| line.to_lowercase().contains("error"));
     let Some(line) = first_error.or(trial.log.lines().next()) else { return Ok(()) };
     write!(f, ", such as {}: {} (--logs shows all)", describe(&trial.config), line.replace(char::is_control, " "))
 }

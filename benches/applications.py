@@ -11,7 +11,7 @@ from pathlib import Path
 
 from common import ROOT, cutset, header, row
 
-BUDGET = 8
+BUDGET = 3
 REPEATS = 3
 LARGE = ("--set", "width=1920", "--set", "height=1088")
 IN_TURN = ("--objective", "latency")

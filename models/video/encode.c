@@ -22,13 +22,16 @@ static void split_planes(const Pixel *pixels, uint8_t *luma, uint8_t *blue, uint
     }
 }
 
-static int8_t quantised(int coefficient, int step) {
-    const int level = (coefficient + (coefficient < 0 ? -step : step) / 2) / step;
+/* It multiplies by the step's reciprocal, since a division takes longer than the rest of a block. */
+static int8_t quantised(int coefficient, int reciprocal) {
+    const int level = (coefficient * reciprocal + (1 << 15)) >> 16;
     return (int8_t)(level < -127 ? -127 : level > 127 ? 127 : level);
 }
 
 /* Each block is replaced by what a decoder will make of it, since that is what the next ones are predicted from. */
-static int8_t *encode_plane(uint8_t *plane, int8_t *levels, int width, int height) {
+static void encode_plane(uint8_t *plane, int8_t *levels, int width, int height) {
+    int reciprocals[COEFFICIENTS];
+    for (int at = 0; at < COEFFICIENTS; at++) reciprocals[at] = (1 << 16) / STEPS[at];
     for (int y = 0; y < height; y += SIDE) {
         for (int x = 0; x < width; x += SIDE, levels += COEFFICIENTS) {
             uint8_t *block = plane + y * width + x;
@@ -36,17 +39,22 @@ static int8_t *encode_plane(uint8_t *plane, int8_t *levels, int width, int heigh
             int missed[COEFFICIENTS];
             for (int at = 0; at < COEFFICIENTS; at++) missed[at] = block[at / SIDE * width + at % SIDE] - prediction;
             hadamard(missed);
-            for (int at = 0; at < COEFFICIENTS; at++) levels[at] = quantised(missed[at], STEPS[at]);
+            for (int at = 0; at < COEFFICIENTS; at++) levels[at] = quantised(missed[at], reciprocals[at]);
             reconstruct(levels, prediction, block, width);
         }
     }
-    return levels;
 }
 
 void encode(const Pixel *pixels, int8_t *levels, uint8_t *planes, int width, int height) {
     uint8_t *blue = planes + width * height, *red = blue + width * height / 4;
     split_planes(pixels, planes, blue, red, width, height);
-    levels = encode_plane(planes, levels, width, height);
-    levels = encode_plane(blue, levels, width / 2, height / 2);
-    encode_plane(red, levels, width / 2, height / 2);
+#pragma omp parallel sections
+    {
+#pragma omp section
+        encode_plane(planes, levels, width, height);
+#pragma omp section
+        encode_plane(blue, levels + (blue - planes), width / 2, height / 2);
+#pragma omp section
+        encode_plane(red, levels + (red - planes), width / 2, height / 2);
+    }
 }

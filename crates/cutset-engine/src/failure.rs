@@ -75,6 +75,16 @@ pub fn machine_failure(reason: String) -> Failure {
     Failure::machine(reason)
 }
 
+/// A front end's finding that there is no result.
+pub fn no_answer(reason: String) -> Failure {
+    Failure::no_answer(reason)
+}
+
+/// A failure that does not end the command.
+pub fn as_a_warning(failure: &Failure) -> Diagnostics {
+    crate::check::as_warnings(&failure.diagnostics)
+}
+
 /// A front end's failure to write a result.
 pub fn write_failure(what: &str, error: &std::io::Error) -> Failure {
     Failure::cannot_write(what, error)

@@ -18,6 +18,7 @@ mod map;
 mod merge;
 mod names;
 mod options;
+mod other_programs;
 mod pipes;
 mod plan;
 mod project;
@@ -52,10 +53,11 @@ pub mod tools {
     pub use cutset_tuner::MAX_SHARDS;
 
     pub use crate::check::{Checked, as_warnings};
-    pub use crate::failure::{machine_failure, write_failure};
+    pub use crate::failure::{as_a_warning, machine_failure, no_answer, write_failure};
     pub use crate::files::write;
     pub use crate::init::{EXAMPLES, Example, FirstModel, InitOptions, init};
     pub use crate::merge::{Merged, merge};
+    pub use crate::other_programs::{Capture, CaptureOptions, TunedLaunch};
     pub use crate::project::devices::{find_hardware, list_devices};
     pub use crate::schemas::{MODEL_SCHEMA, PLATFORM_SCHEMA};
     pub use crate::session::{check, check_files, write_configurations};

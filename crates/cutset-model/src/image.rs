@@ -242,7 +242,7 @@ impl ChannelType {
 }
 
 impl Addressing {
-    pub(crate) const NAMED: [(&'static str, Self); 5] = [
+    pub const NAMED: [(&'static str, Self); 5] = [
         ("none", Self::None),
         ("clamp_to_edge", Self::ClampToEdge),
         ("clamp", Self::Clamp),
@@ -263,7 +263,7 @@ impl Addressing {
 }
 
 impl Filter {
-    pub(crate) const NAMED: [(&'static str, Self); 2] = [("nearest", Self::Nearest), ("linear", Self::Linear)];
+    pub const NAMED: [(&'static str, Self); 2] = [("nearest", Self::Nearest), ("linear", Self::Linear)];
 
     /// The value of OpenCL's `cl_filter_mode`.
     pub fn code(self) -> u32 {

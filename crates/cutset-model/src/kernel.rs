@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::data::{Layout, Type};
 use crate::device::DeviceKind;
 use crate::diagnostic::Location;
-use crate::expr::{Scope, Shape, Stored, Term, Value, Variable};
+use crate::expr::{Binary, Scope, Shape, Stored, Term, Value, Variable};
 use crate::image::{Image, Sampler};
 use crate::metric::Metric;
 use crate::space::{Parameter, Rule, Settings, named};
@@ -53,6 +53,7 @@ pub struct Derived {
 pub struct KernelSource {
     /// The kind of device that it is for. `None` stands for every kind without a source of its own.
     pub kind: Option<DeviceKind>,
+    pub path: PathBuf,
     /// The text, with its includes expanded.
     pub text: Arc<str>,
     pub includes: IncludePaths,
@@ -161,6 +162,8 @@ pub struct Step {
     /// The macros that only this step is built with.
     pub derived: Vec<Derived>,
     pub is_rounded: bool,
+    /// Whether a `local` of zeros leaves the size to the driver.
+    pub has_auto_local: bool,
     /// Bytes of `__local` arrays that the source declares.
     pub local_memory: Option<Term>,
     /// Positions in the kernel's arguments.
@@ -250,6 +253,14 @@ impl Kernel {
 impl Step {
     pub fn sizes(&self) -> impl Iterator<Item = &Term> {
         self.global.iter().chain(&self.local).chain(&self.offset)
+    }
+
+    /// What each global size must be a multiple of. Where the driver chooses, that is 1.
+    pub(crate) fn divisors(&self) -> Vec<Term> {
+        let divisor = |size: &Term| {
+            if self.has_auto_local { size.clone().binary(Binary::Max, Term::constant(1)) } else { size.clone() }
+        };
+        self.local.iter().map(divisor).collect()
     }
 
     /// Whether its sizes are known only at the launch.

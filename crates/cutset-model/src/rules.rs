@@ -97,8 +97,18 @@ impl Rules<'_> {
     }
 
     fn of_sizes(&mut self, step: &Step, of: &str, least_global: Least) {
+        let least_local = if step.has_auto_local { Least::Zero } else { Least::One };
         for (axis, local) in AXES.iter().zip(&step.local) {
-            self.require_count(format!("local size in {axis}{of}"), local, Least::One);
+            self.require_count(format!("local size in {axis}{of}"), local, least_local);
+        }
+        let is_zero = |size: &Term| size.clone().binary(Binary::Equal, Term::constant(0));
+        for (axis, local) in AXES.iter().zip(&step.local).skip(1).filter(|_| step.has_auto_local) {
+            let term = is_zero(local).binary(Binary::Equal, is_zero(&step.local[0]));
+            self.add(
+                format!("the driver chooses the local size in both x and {axis}{of}, or in neither"),
+                term,
+                Origin::Launch,
+            );
         }
         for ((axis, local), limit) in AXES.iter().zip(&step.local).zip(self.limits.max_work_item_sizes) {
             self.limit(format!("work-group size in {axis}{of}"), local.clone(), limit, "work-items");
@@ -111,8 +121,8 @@ impl Rules<'_> {
         for (axis, offset) in AXES.iter().zip(&step.offset) {
             self.require_count(format!("offset in {axis}{of}"), offset, Least::Zero);
         }
-        for ((axis, global), local) in AXES.iter().zip(&step.global).zip(&step.local).filter(|_| !step.is_rounded) {
-            let term = global.clone().binary(Binary::Modulo, local.clone()).binary(Binary::Equal, Term::constant(0));
+        for ((axis, global), local) in AXES.iter().zip(&step.global).zip(step.divisors()).filter(|_| !step.is_rounded) {
+            let term = global.clone().binary(Binary::Modulo, local).binary(Binary::Equal, Term::constant(0));
             self.add(format!("local size divides global size in {axis}{of}"), term, Origin::Divisibility);
         }
     }
@@ -153,8 +163,9 @@ impl Rules<'_> {
             if format.dimensions == 3 && access != Some(Access::Read) {
                 self.require(format!("the device writes to 3D images, for `{name}`"), limits.writes_3d);
             }
-            // Of several steps, one may read what another has written.
-            if access == Some(Access::ReadWrite) && self.kernel.steps.len() == 1 {
+            // A `write_only` image is updated too if only a part of it is written, or if another step reads it.
+            let has_the_qualifier = || self.kernel.sources.iter().any(|source| source.text.contains("read_write"));
+            if access == Some(Access::ReadWrite) && self.kernel.steps.len() == 1 && has_the_qualifier() {
                 self.require(format!("the device has `read_write` images, for `{name}`"), limits.updates);
             }
         }

@@ -22,7 +22,7 @@ pub fn parse_time(text: &str) -> Result<Nanos, String> {
     quantity(text, &TIME_UNITS).ok_or_else(|| format!("`{text}` is not a time such as \"5 ms\" (ns, us, ms, s or min)"))
 }
 
-pub(crate) fn parse_bytes(text: &str) -> Result<u64, String> {
+pub fn parse_bytes(text: &str) -> Result<u64, String> {
     let size = text.trim().parse().ok().or_else(|| quantity(text, &SIZE_UNITS));
     size.ok_or_else(|| format!("`{text}` is not a size such as \"48 KiB\" (B, kB, MB, GB, KiB, MiB or GiB)"))
 }

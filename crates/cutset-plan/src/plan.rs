@@ -1,5 +1,6 @@
 //! All the decisions about a model, as a file: enough to run it with no store. `docs/exports.md` defines the format.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use cutset_model::Override;
@@ -36,6 +37,29 @@ pub struct Plan {
     pub stages: Vec<PlanStage>,
     /// The run that frames are verified against. A task whose kernel has a `reference` runs that instead.
     pub reference: Vec<PlanStage>,
+    /// For `cutset launch`. A reader that does not know them loses nothing else.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub resizings: Vec<Resizing>,
+}
+
+/// A baseline's launch, as a program would make it, and the work-group size that tuning has found for it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Resizing {
+    pub task: String,
+    /// Of the source and its headers.
+    pub fingerprint: String,
+    /// The options other than `-D` and `-I`.
+    pub flags: Vec<String>,
+    pub macros: BTreeMap<String, String>,
+    /// Those that the source does not name. A program may define them so, or not at all.
+    pub unused_macros: BTreeMap<String, String>,
+    pub product: String,
+    pub driver: String,
+    pub compute_units: u64,
+    #[serde(flatten)]
+    pub sizes: Sizes,
+    pub offset: Vec<usize>,
+    pub tuned_local: Vec<usize>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -184,7 +208,7 @@ impl Sizes {
         launch.steps.iter().map(Self::of_step).collect()
     }
 
-    fn of_step(step: &StepLaunch) -> Self {
+    pub fn of_step(step: &StepLaunch) -> Self {
         Self { entry: step.entry.clone(), global: step.global.clone(), local: step.local.clone() }
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! This crate knows results, never devices or solvers. Programs rely on the JSON, so fields may only be added.
 
+pub mod capture;
 pub mod graph;
 pub mod host;
 pub mod html;

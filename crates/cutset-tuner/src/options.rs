@@ -44,6 +44,33 @@ pub struct TunerOptions {
 }
 
 impl TunerOptions {
+    /// For [`crate::SingleLaunches`], which makes no search.
+    pub fn for_single_launches(
+        launcher: Launcher,
+        stop: Stop,
+        build_timeout: Duration,
+        launch_timeout: Duration,
+    ) -> Self {
+        Self {
+            strategy: StrategyKind::Exhaustive,
+            budget: Budget::DEFAULT,
+            time: None,
+            seed: 0,
+            objectives: ObjectiveOptions::default(),
+            shard: Shard::WHOLE,
+            uses_stored_precedents: false,
+            precedents: Arc::default(),
+            build_timeout,
+            launch_timeout,
+            jobs: 1,
+            accept_finished: false,
+            retry_failed: false,
+            is_fresh: false,
+            stop,
+            launcher,
+        }
+    }
+
     /// Returns how many trials this shard makes in a space of `count` configurations.
     pub(crate) fn trials_among(&self, count: &BigUint) -> u64 {
         self.shard.share_of(self.budget.of(count))

@@ -1,5 +1,6 @@
 //! The parent's end of a worker process: it starts the worker, talks to it, and kills it.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::os::fd::OwnedFd;
@@ -38,6 +39,7 @@ pub struct Child {
 #[derive(Debug, Clone)]
 pub struct Launcher {
     program: PathBuf,
+    environment: Vec<(&'static str, OsString)>,
 }
 
 impl Child {
@@ -113,7 +115,12 @@ impl Drop for Child {
 impl Launcher {
     /// Each worker is the process `path __worker ROLE`.
     pub fn program(path: PathBuf) -> Self {
-        Self { program: path }
+        Self { program: path, environment: Vec::new() }
+    }
+
+    /// Its workers also get these variables.
+    pub fn with_environment(self, environment: Vec<(&'static str, OsString)>) -> Self {
+        Self { environment, ..self }
     }
 
     fn command(&self, role: &str, scratch: &Scratch) -> io::Result<Command> {
@@ -122,6 +129,7 @@ impl Launcher {
         let mut command = Command::new(&self.program);
         command
             .args([SUBCOMMAND, role])
+            .envs(self.environment.clone())
             .env(FOLDER_VARIABLE, scratch.path())
             .env(PARENT_VARIABLE, std::process::id().to_string())
             .env("POCL_CACHE_DIR", &own_cache)

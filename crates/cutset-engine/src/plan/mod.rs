@@ -1,6 +1,7 @@
 //! From a placement to a plan: the same decisions, with nothing left that needs the store.
 
 mod reference;
+mod resizings;
 mod tasks;
 
 use cutset_mapper::Placement;
@@ -47,6 +48,7 @@ pub fn plan(tuned: &TunedProject, costs: &Costs, mapped: &Mapped) -> Result<Plan
         devices,
         stages,
         reference,
+        resizings: resizings::of(tuned),
     };
     Ok(Plan { version: plan.needed_version(), ..plan })
 }

@@ -53,7 +53,7 @@ pub fn with_values(
     })
 }
 
-fn working_baseline(tuned: &TunedProject, task: TaskId, device: DeviceId) -> Option<Vec<Value>> {
+pub(super) fn working_baseline(tuned: &TunedProject, task: TaskId, device: DeviceId) -> Option<Vec<Value>> {
     let study = tuned.study(task, device)?;
     Some(study.index.space().values(&study.working_baseline()?.configuration))
 }

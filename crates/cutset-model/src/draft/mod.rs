@@ -4,6 +4,7 @@
 //! undefined, or gives a default, become parameters. Buffers are as large as the kernels' indices need. Whatever the
 //! source does not show is guessed, and a guess that may keep the model from tuning is marked for the user to fill in.
 
+mod built;
 mod built_in;
 mod interval;
 mod kernel;
@@ -28,11 +29,14 @@ mod writing;
 
 use std::path::Path;
 
+pub use built::BuiltSource;
 use indexmap::IndexMap;
 use kernel::{Drafted, KernelDraft};
 use outline::Outline;
 use preprocessor::Preprocessor;
 use settling::{Reason, Settled, Supplied};
+pub use structs::ElementDraft;
+pub use type_tables::TypeTables;
 
 use crate::diagnostic::{Diagnostic, Diagnostics, Location, SourceFile};
 use crate::load::{expand_source, split_options};

@@ -7,17 +7,17 @@ use crate::data::{Element, Struct, Type};
 
 /// The type of an argument's elements, or of a field.
 #[derive(Debug, Clone, PartialEq)]
-pub(super) enum ElementDraft {
+pub enum ElementDraft {
     Plain(Element),
     Struct(Rc<StructDraft>),
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub(super) struct StructDraft {
+pub struct StructDraft {
     /// It is empty until a tag, a `typedef` or a field gives it one.
-    pub name: String,
-    pub fields: Vec<FieldDraft>,
-    pub attributes: Attributes,
+    pub(super) name: String,
+    pub(super) fields: Vec<FieldDraft>,
+    pub(super) attributes: Attributes,
     laid_out: Type,
 }
 
@@ -36,7 +36,7 @@ pub(super) struct Attributes {
 }
 
 impl StructDraft {
-    pub fn new(name: &str, fields: Vec<FieldDraft>, attributes: Attributes) -> Self {
+    pub(super) fn new(name: &str, fields: Vec<FieldDraft>, attributes: Attributes) -> Self {
         let mut own = Struct::new(name, attributes.align.unwrap_or(1));
         for field in &fields {
             let element = field.element.laid_out();

@@ -10,7 +10,7 @@ use crate::data::Element;
 
 /// The structs by their names in the model. Each comes after those in it.
 #[derive(Default)]
-pub(super) struct TypeTables(IndexMap<String, Rc<StructDraft>>);
+pub struct TypeTables(IndexMap<String, Rc<StructDraft>>);
 
 impl TypeTables {
     pub fn add(&mut self, element: &ElementDraft) {

@@ -22,7 +22,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use constants::Override;
-pub(crate) use source::{expand as expand_source, split_options};
+pub(crate) use source::{Includes, expand as expand_source, split_options};
 pub use t1::{Conversion, t1_to_toml};
 
 use crate::attachments::Attachments;

@@ -187,13 +187,15 @@ impl Configured<'_> {
     /// A step that has only its sizes.
     fn sized(&self, step: &Step, readings: &[Reading]) -> Result<StepLaunch, String> {
         let settled = |terms: &[Term]| terms.iter().map(|term| self.settle(term)).collect();
+        let is_zero = |size: &Term| self.value(size, "").ok().and_then(Value::as_whole) == Some(0);
+        let local = if step.has_auto_local && step.local.iter().all(is_zero) { &[] } else { &step.local[..] };
         let mut sized = StepLaunch {
             global: vec![0; step.global.len()],
-            local: vec![0; step.local.len()],
+            local: vec![0; local.len()],
             offset: vec![0; step.offset.len()],
             varying: Some(VaryingSizes {
                 global: settled(&step.global),
-                local: settled(&step.local),
+                local: settled(local),
                 offset: settled(&step.offset),
             }),
             ..StepLaunch::default()

@@ -11,3 +11,4 @@ pub use data::{
     TrialSummary, Tuning,
 };
 pub(crate) use metrics::{format_metric, metric_label};
+pub use notes::gist;

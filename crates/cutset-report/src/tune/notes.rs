@@ -73,7 +73,19 @@ fn write_logs(f: &mut fmt::Formatter, trials: &[&TrialSummary]) -> fmt::Result {
 }
 
 fn write_example(f: &mut fmt::Formatter, trial: &TrialSummary) -> fmt::Result {
-    let first_error = trial.log.lines().find(|line| line.to_lowercase().contains("error"));
-    let Some(line) = first_error.or(trial.log.lines().next()) else { return Ok(()) };
-    write!(f, ", such as {}: {} (--logs shows all)", describe(&trial.config), line.replace(char::is_control, " "))
+    if trial.log.is_empty() {
+        return Ok(());
+    }
+    write!(
+        f,
+        ", such as {}: {} (--logs shows all)",
+        describe(&trial.config),
+        gist(&trial.log).replace(char::is_control, " ")
+    )
+}
+
+/// The line of a failure's log that says the most.
+pub fn gist(log: &str) -> &str {
+    let first_error = log.lines().find(|line| line.to_lowercase().contains("error"));
+    first_error.or(log.lines().next()).unwrap_or_default()
 }

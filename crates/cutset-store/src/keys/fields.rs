@@ -77,7 +77,7 @@ pub(super) fn reading(Reading { number, slot, offset, scalar, is_rewritten: _, b
 }
 
 pub(super) fn step(step: &Step) -> Json {
-    let Step { entry, global, local, offset, derived: own, is_rounded, local_memory, arguments } = step;
+    let Step { entry, global, local, offset, derived: own, is_rounded, has_auto_local, local_memory, arguments } = step;
     let written = json!({
         "entry": entry,
         "global": list(global, term),
@@ -86,7 +86,12 @@ pub(super) fn step(step: &Step) -> Json {
         "local_memory": local_memory.as_ref().map(term),
         "arguments": arguments,
     });
-    with_extras(written, [("offset", list_if_any(offset, term)), ("derived", list_if_any(own, derived))])
+    let extras = [
+        ("offset", list_if_any(offset, term)),
+        ("derived", list_if_any(own, derived)),
+        ("auto_local", has_auto_local.then_some(Json::Bool(true))),
+    ];
+    with_extras(written, extras)
 }
 
 pub(super) fn step_launch(step: &StepLaunch) -> Json {

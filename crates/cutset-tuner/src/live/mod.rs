@@ -6,7 +6,7 @@
 //! | What outputs must be | `study_note`, `references`, `reference_runner`, `reference_devices`, `loops`, `contents`, `expected`, `upstream` |
 //! | Stored trials | `stored_study` |
 //! | Many workers | `pool_bench`, `finalists`, `pool` |
-//! | One trial | `target`, `attempt`, `context`, `discovery`, `worker`, `task_data`, `setback`, `machine` |
+//! | One trial | `single_launches`, `target`, `attempt`, `context`, `discovery`, `worker`, `task_data`, `setback`, `machine` |
 
 mod attempt;
 mod calibration;
@@ -26,6 +26,7 @@ mod reference_devices;
 mod reference_runner;
 mod references;
 mod setback;
+mod single_launches;
 mod stored_study;
 mod study_note;
 mod target;
@@ -39,4 +40,5 @@ pub use calibration::Calibration;
 pub use context::Indexes;
 pub use discovery::discover;
 pub use loops::LoopTime;
+pub use single_launches::{LaunchFailure, SingleLaunches};
 pub use tuner::Tuner;

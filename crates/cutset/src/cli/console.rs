@@ -1,6 +1,8 @@
 //! Prints results on standard output, as text or as one JSON object, and everything else on standard error.
 
 use std::io::{self, Write};
+use std::process::ExitStatus;
+use std::sync::OnceLock;
 
 use cutset::{Event, Failure, FailureKind};
 use cutset_model::diagnostic::{Diagnostic, Diagnostics};
@@ -17,6 +19,8 @@ pub struct Console {
     bars: Bars,
     /// The first failure to write to standard output.
     write_error: Mutex<Option<io::Error>>,
+    /// How the program has ended, if the command ran one.
+    program_status: OnceLock<ExitStatus>,
 }
 
 /// How a command lays out its results.
@@ -30,7 +34,12 @@ pub enum Layout {
 
 impl Console {
     pub fn new(is_json: bool) -> Self {
-        Self { json: is_json.then(Mutex::default), bars: Bars::default(), write_error: Mutex::default() }
+        Self {
+            json: is_json.then(Mutex::default),
+            bars: Bars::default(),
+            write_error: Mutex::default(),
+            program_status: OnceLock::new(),
+        }
     }
 
     pub fn is_json(&self) -> bool {
@@ -63,6 +72,20 @@ impl Console {
         if let Value::Object(fields) = to_json(result) {
             *object.lock() = fields;
         }
+    }
+
+    /// As [`Self::show`], for a command that leaves standard output to a program. Its text goes to standard error.
+    pub fn show_aside(&self, result: &impl Serialize, text: impl FnOnce() -> String) {
+        if self.is_json() { self.show(result, text) } else { self.print_diagnostic(&text()) }
+    }
+
+    /// Notes how a program has ended. If it failed, that is the command's exit status too.
+    pub fn end_as(&self, status: ExitStatus) {
+        self.program_status.get_or_init(|| status);
+    }
+
+    pub fn failure_of_the_program(&self) -> Option<ExitStatus> {
+        self.program_status.get().copied().filter(|status| !status.success())
     }
 
     pub fn warn(&self, message: String) {

@@ -5,6 +5,7 @@ mod architecture;
 mod awkward_kernels;
 mod blame;
 mod bundled_models;
+mod capture;
 mod cluster;
 mod drafts;
 mod driver_faults;

@@ -129,9 +129,10 @@ impl<'a> BufferReader<'a> {
         if source.writer.is_none() {
             return reader.error(&span, format!("no task writes `{name}`, so it has no previous value"));
         }
+        let is_any_type = state.is_reinterpreted || source.image.or(state.image).is_some();
         if let (Some(theirs), Some(ours)) = (&source.layout, &state.layout)
             && theirs != ours
-            && (theirs.bytes() != ours.bytes() || source.image.or(state.image).is_none())
+            && (theirs.bytes() != ours.bytes() || !is_any_type)
         {
             return reader.error(&span, format!("`{name}` is {theirs}, but this state is {ours}"));
         }
@@ -145,6 +146,8 @@ impl Settings {
         let own_contents = contents.read(table);
         // This key is read for each buffer, since it must suit that buffer's layout.
         table.get("previous");
+        // This one was needed to settle the layout.
+        table.flag("reinterpret");
         Self {
             contents: own_contents,
             bytes: table.get("bytes").and_then(|node| reader.bytes(node)),

@@ -43,7 +43,8 @@ pub(super) fn connect(contents: ContentsReader, mut drafts: Vec<TaskDraft>, sect
         return None;
     }
     let is_complete = !drafts.is_empty() && drafts.iter().all(|draft| draft.ports.is_complete);
-    let uses = uses::gather(reader, &drafts);
+    let tables = reader.entries(sections.buffers);
+    let uses = uses::gather(reader, &drafts, tables);
     let loop_tables = loops::assign_tasks(reader, sections.loops, &mut drafts);
     let order = topological_order(reader, &drafts, &uses);
     let order = order.and_then(|order| loops::keep_tasks_in_a_row(reader, order, &loop_tables, &drafts, &uses));
@@ -52,7 +53,6 @@ pub(super) fn connect(contents: ContentsReader, mut drafts: Vec<TaskDraft>, sect
         ids[*draft] = TaskId(position);
     }
 
-    let tables = reader.entries(sections.buffers);
     let mut buffers = buffers::read(contents, &uses, tables, &ids)?;
     if is_complete {
         buffers::refuse_stray_tables(reader, &uses, tables);

@@ -5,11 +5,14 @@ use rustc_hash::FxHashSet;
 
 use crate::data::Layout;
 use crate::diagnostic::{Diagnostic, Span};
+use crate::document::{Entry, Node};
+use crate::expr::Value;
 use crate::image::Image;
 use crate::load::buffer_name::BufferName;
 use crate::load::contents::Contents;
 use crate::load::ports::PortDraft;
 use crate::load::tasks::TaskDraft;
+use crate::model::families;
 use crate::reader::Reader;
 
 /// The buffers in the order of their first mention, which is that of their ids.
@@ -21,6 +24,8 @@ pub(super) struct Uses {
     pub first_mention: Span,
     pub layout: Option<Layout>,
     pub image: Option<Image>,
+    /// Whether kernels may take its bytes as different types.
+    pub is_reinterpreted: bool,
     /// How each kernel has it, in the file's order.
     declarations: Vec<Declaration>,
     pub writer: Option<usize>,
@@ -44,7 +49,7 @@ pub(super) struct Reading {
     pub span: Span,
 }
 
-pub(super) fn gather(reader: &Reader, drafts: &[TaskDraft]) -> UsesByName {
+pub(super) fn gather(reader: &Reader, drafts: &[TaskDraft], tables: &[Entry]) -> UsesByName {
     let mut gathering = Gathering { reader, drafts, uses: UsesByName::new() };
     let mut names = FxHashSet::default();
     for (position, TaskDraft { task, ports }) in drafts.iter().enumerate() {
@@ -60,25 +65,32 @@ pub(super) fn gather(reader: &Reader, drafts: &[TaskDraft]) -> UsesByName {
             }
         }
     }
+    let says_so = |table: &&Entry| table.value.get("reinterpret").and_then(Node::as_scalar) == Some(Value::Bool(true));
+    let reinterpreted: FxHashSet<_> = tables.iter().filter(says_so).map(|table| table.key.as_str()).collect();
     for (name, uses) in &mut gathering.uses {
+        uses.is_reinterpreted =
+            reinterpreted.contains(name.as_str()) || families(name).any(|own| reinterpreted.contains(own));
         settle_layout(reader, drafts, name, uses);
     }
     gathering.uses
 }
 
-/// All kernels must have a buffer alike, but an image and its other uses need only the same bytes.
+/// All kernels must have a buffer alike. An image and its other uses need only the same bytes, as do those of a buffer
+/// that is reinterpreted.
 fn settle_layout(reader: &Reader, drafts: &[TaskDraft], name: &str, uses: &mut Uses) {
     let declarations = std::mem::take(&mut uses.declarations);
     let Some(first) = declarations.first() else { return };
-    let has_an_image = declarations.iter().any(|own| own.image.is_some());
+    let is_any_type = uses.is_reinterpreted || declarations.iter().any(|own| own.image.is_some());
     for own in &declarations {
-        let fits = if has_an_image { own.layout.bytes() == first.layout.bytes() } else { own.layout == first.layout };
+        let fits = if is_any_type { own.layout.bytes() == first.layout.bytes() } else { own.layout == first.layout };
         if !fits {
             let here = &drafts[own.draft].task.name;
             let there = &drafts[first.draft].task.name;
             let message =
                 format!("`{name}` is {} in task `{here}`, but {} in task `{there}`", own.layout, first.layout);
-            reader.report(&own.span, Diagnostic::error(message));
+            let has_the_bytes = own.layout.bytes() == first.layout.bytes();
+            let help = has_the_bytes.then(|| "if that is meant, give the buffer `reinterpret = true`".to_owned());
+            reader.report(&own.span, Diagnostic::error(message).help(help));
         }
     }
     let deciding = declarations.iter().find(|own| own.is_the_writers).unwrap_or(first);

@@ -113,6 +113,7 @@ impl<'a> Sources<'a> {
             options,
             entry: settings.entry.map(str::to_owned),
             native: settings.toolchain(&path, &includes),
+            path,
             in_constant_memory: Vec::new(),
         };
         Some(Source { source, outline })

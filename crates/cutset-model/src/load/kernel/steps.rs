@@ -12,7 +12,7 @@ use crate::load::limits::{MAX_ARGUMENTS, MAX_STEPS};
 use crate::reader::{Reader, Table, all};
 use crate::units;
 
-const SIZE_KEYS: [&str; 5] = ["global", "local", "offset", "round_global", "local_memory"];
+const SIZE_KEYS: [&str; 6] = ["global", "local", "offset", "round_global", "auto_local", "local_memory"];
 
 /// What a kernel's steps are, which decides whether they need sizes.
 #[derive(Clone, Copy, PartialEq)]
@@ -80,13 +80,21 @@ impl StepReader<'_> {
         let local = table.get("local").map_or(Some(Vec::new()), |node| dimensions(node, &in_an_iteration));
         let offset = table.get("offset").map_or(Some(Vec::new()), |node| dimensions(node, &with_buffers));
         let is_rounded = table.flag("round_global").unwrap_or(false);
+        let has_auto_local = table.flag("auto_local").unwrap_or(false);
         let local_memory = match table.get("local_memory") {
             Some(node) => Some(local_memory(reader, node, scope)?),
             None => None,
         };
 
-        let step =
-            Step { global: global?, local: local?, offset: offset?, is_rounded, local_memory, ..Step::default() };
+        let step = Step {
+            global: global?,
+            local: local?,
+            offset: offset?,
+            is_rounded,
+            has_auto_local,
+            local_memory,
+            ..Step::default()
+        };
         self.check_sizes(table, &step)?;
         Some(if is_rounded { rounded(step) } else { step })
     }
@@ -99,6 +107,10 @@ impl StepReader<'_> {
                 let message = format!("`{key}` has {} dimensions, and `global` has {}", sizes.len(), global.len());
                 return reader.error(&table.get(key)?.span, message);
             }
+        }
+        if step.has_auto_local && local.iter().any(|size| size.reads(Variable::Iteration)) {
+            return reader
+                .error(&table.get("auto_local")?.span, "this does not go with a `local` that reads `iteration`");
         }
         if local.is_empty() && *is_rounded {
             let warning = Diagnostic::warning("`round_global` does nothing without `local`");
@@ -117,7 +129,8 @@ impl StepReader<'_> {
 }
 
 fn rounded(mut step: Step) -> Step {
-    for (items, group) in step.global.iter_mut().zip(&step.local) {
+    let divisors = step.divisors();
+    for (items, group) in step.global.iter_mut().zip(&divisors) {
         let groups = items.clone().binary(Binary::Divide, group.clone()).unary(Unary::Ceil);
         *items = groups.binary(Binary::Multiply, group.clone());
     }

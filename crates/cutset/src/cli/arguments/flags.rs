@@ -261,3 +261,22 @@ pub enum Solver {
     /// Local search, which proves nothing
     Local,
 }
+
+#[derive(Args)]
+pub struct CaptureFlags {
+    /// The folder for the model, its sources and its data. It must be new or empty
+    #[arg(long, value_name = "FOLDER", default_value = "captured", value_parser = writable())]
+    pub into: PathBuf,
+    /// Take only the launches of these kernels
+    #[arg(long = "kernel", value_name = "NAME", value_delimiter = ',')]
+    pub kernels: Vec<String>,
+    /// Pass over so many of them first
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub skip: u64,
+    /// Take no more than so many
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    pub launches: Option<u64>,
+    /// The most data to keep on the disk
+    #[arg(long, value_name = "SIZE", default_value = "2 GiB", value_parser = cutset_model::units::parse_bytes)]
+    pub max_data: u64,
+}

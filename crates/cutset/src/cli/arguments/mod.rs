@@ -4,6 +4,7 @@ mod flags;
 mod options;
 mod values;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Parser, Subcommand, ValueEnum};
@@ -28,6 +29,25 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Run an OpenCL program as it is, and write a model of its kernels, data and graph
+    #[command(after_help = "Example: cutset capture --into blur -- ./app input.png")]
+    Capture {
+        #[command(flatten)]
+        flags: CaptureFlags,
+        /// The program and its arguments
+        #[arg(required = true, trailing_var_arg = true)]
+        program: Vec<OsString>,
+    },
+    /// Run an OpenCL program as it is, with the work-group sizes of a plan
+    #[command(after_help = "Example: cutset launch --plan blur.json -- ./app input.png")]
+    Launch {
+        /// A plan from `cutset export`; repeat it for several
+        #[arg(long = "plan", value_name = "FILE", required = true)]
+        plans: Vec<PathBuf>,
+        /// The program and its arguments
+        #[arg(required = true, trailing_var_arg = true)]
+        program: Vec<OsString>,
+    },
     /// Prune, tune, map, run, and write the report
     #[command(after_help = "Example: cutset explore model.toml --platform cpu-split.toml")]
     Explore {

@@ -5,6 +5,7 @@ mod devices;
 mod export;
 mod init;
 mod merge;
+mod other_programs;
 mod session;
 mod submit;
 
@@ -63,6 +64,8 @@ pub fn execute(command: &Command, workers: Workers, console: &Arc<Console>) -> R
             tools::check_files(&*sessions.open(input, &[tune])?)?;
             submit::submit(input, submit, console)?;
         }
+        Command::Capture { flags, program } => other_programs::capture(flags, program, &workers, console)?,
+        Command::Launch { plans, program } => other_programs::launch(plans, program, &workers, console)?,
         Command::Merge { store, parts } => merge::merge(store, parts, console)?,
         Command::Check { input } => check::check(&*sessions.open(input, &[])?, &input.model, console)?,
         Command::Devices { toml: true, store, .. } => {

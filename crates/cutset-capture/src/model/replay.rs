@@ -65,20 +65,15 @@ struct Recorded {
 /// Makes an output's earlier contents from its right ones, for elements of so many bytes.
 type Poison = fn(&mut [u8], usize);
 
-/// The gentlest come first, so that a kernel which follows these numbers as indices gets no wild ones. The last three
-/// are for running minima and maxima.
-const POISONS: [Poison; 6] = [
-    |_, _| {},
-    |bytes, size| change_each(bytes, size, |byte| byte ^ 1),
-    |bytes, _| change_each(bytes, 1, |byte| !byte),
-    |bytes, _| bytes.fill(0),
-    |bytes, _| bytes.fill(0x7f),
-    |bytes, _| bytes.fill(0x80),
-];
-const AS_IT_ENDS: Poison = POISONS[0];
-const LOWEST_BIT: Poison = POISONS[1];
-const INVERTED: Poison = POISONS[2];
-const ZEROS: Poison = POISONS[3];
+const AS_IT_ENDS: Poison = |_, _| {};
+const LOWEST_BIT: Poison = |bytes, size| change_each(bytes, size, |byte| byte ^ 1);
+const INVERTED: Poison = |bytes, _| change_each(bytes, 1, |byte| !byte);
+/// These three are for running minima and maxima.
+const ZEROS: Poison = |bytes, _| bytes.fill(0);
+const LARGEST: Poison = |bytes, _| bytes.fill(0x7f);
+const SMALLEST: Poison = |bytes, _| bytes.fill(0x80);
+/// The gentlest comes first, so that a kernel which follows these numbers as indices gets no wild ones.
+const POISONS: [Poison; 5] = [LOWEST_BIT, INVERTED, ZEROS, LARGEST, SMALLEST];
 
 fn change_each(bytes: &mut [u8], step: usize, change: fn(u8) -> u8) {
     for byte in bytes.iter_mut().step_by(step) {
@@ -155,14 +150,14 @@ impl<'a> Replay<'a> {
     fn use_of(&mut self, port: usize) -> Use {
         let sets = self.sets.len();
         let is_overwritten = |replay: &mut Self| {
-            POISONS[1..].iter().all(|poison| replay.survives(port, 0, *poison))
+            POISONS.iter().all(|poison| replay.survives(port, 0, *poison))
                 && (1..sets).all(|set| replay.survives(port, set, INVERTED))
         };
         if !self.survives(port, 0, AS_IT_ENDS) {
             Use::Updated
         } else if is_overwritten(self) {
             Use::Overwritten
-        } else if (0..sets).all(|set| self.survives(port, set, ZEROS)) {
+        } else if self.leaves_only_zeros(port) && (0..sets).all(|set| self.survives(port, set, ZEROS)) {
             Use::OverZeros
         } else {
             self.start_of_padding(port).map_or(Use::Updated, Use::UpTo)
@@ -172,6 +167,15 @@ impl<'a> Replay<'a> {
     /// Whether every result stays the same if the port is poisoned first.
     fn survives(&mut self, port: usize, set: usize, poison: Poison) -> bool {
         self.run_poisoned(port, set, poison).is_some_and(|found| self.differing_ports(set, &found).is_empty())
+    }
+
+    /// Whether the port's earlier contents show only where the program's result has zeros. A running maximum would give
+    /// the same on zeros too, but not on every input.
+    fn leaves_only_zeros(&mut self, port: usize) -> bool {
+        [LOWEST_BIT, LARGEST, SMALLEST].into_iter().all(|poison| {
+            let Some(found) = self.run_poisoned(port, 0, poison) else { return false };
+            self.sets[0][port].after.iter().zip(&found[port]).all(|(right, found)| right == found || *right == 0)
+        })
     }
 
     /// Where a short end of the port starts that is all that depends on its earlier contents.

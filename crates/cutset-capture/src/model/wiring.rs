@@ -192,7 +192,7 @@ impl Wiring<'_> {
         };
         let number = Type::Plain(Element { lanes: 1, ..plain });
         let pattern = self.contents.pattern(contents, number.bytes())?;
-        let is_a_number = |fill: &Value| fill.is_integer() || fill.as_float().is_some_and(|float| !float.is_nan());
+        let is_a_number = |fill: &Value| fill.is_integer() || fill.as_float().is_some_and(f64::is_finite);
         Ok(pattern.map(|bytes| values::of(&number, &[&bytes])).filter(is_a_number))
     }
 

@@ -1,7 +1,7 @@
 """The video chain and the segmentation: their predictions, and the mapped pipeline against its steps one after another.
 
 usage: applications.py cpu     on any CPU, as two halves
-       applications.py gpu     on a CPU beside a GPU, with pictures of 1920 x 1088
+       applications.py gpu     on a CPU beside a GPU, with video of 1920 x 1088 and pictures of 512 x 256
 """
 
 import statistics
@@ -12,15 +12,17 @@ from pathlib import Path
 from common import ROOT, cutset, header, row
 
 BUDGET = 3
+FRAMES = 100
 REPEATS = 3
 LARGE = ("--set", "width=1920", "--set", "height=1088")
+MEDIUM = ("--set", "width=512", "--set", "height=256")
 IN_TURN = ("--objective", "latency")
 
 
 def run(model: str, label: str, platform: Path, store: Path, *flags: object) -> float:
     """Prints the run with the median period, and returns that period."""
     path = ROOT / "models" / model / "model.toml"
-    line = ("run", path, "--platform", platform, "--store", store, "--budget", BUDGET, *flags)
+    line = ("run", path, "--platform", platform, "--store", store, "--budget", BUDGET, "--frames", FRAMES, *flags)
     runs = [cutset(*line).result for _ in range(REPEATS)]
     assert all(each["verified"] for each in runs)
     period: float = statistics.median_low(each["measured_period_ns"] for each in runs)
@@ -46,7 +48,7 @@ def main(machine: str, scratch: Path) -> None:
     mapped = run("video", "mapped", divided, store, *size)
     # One after another, each step may have every core.
     in_turn = run("video", "one after another", undivided, store, *size, *IN_TURN)
-    run("segments", "mapped", divided, store, *size)
+    run("segments", "mapped", divided, store, *(MEDIUM if size else ()))
     print(f"\nThe mapped video chain is {in_turn / mapped:.2f} times as fast.")
 
 

@@ -273,6 +273,6 @@ impl Step {
 impl Argument {
     pub(crate) fn as_buffer(&self) -> Option<BufferArgument> {
         let Role::Buffer { access, shape } = &self.role else { return None };
-        Some(BufferArgument { access: *access, layout: Layout { element: self.element.clone(), shape: shape.clone() } })
+        Some(BufferArgument { access: *access, layout: Layout::new(self.element.clone(), shape.clone()) })
     }
 }

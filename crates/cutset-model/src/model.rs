@@ -74,6 +74,8 @@ pub struct Loop {
     /// It is tested after each round. Without it, the loop runs all its rounds.
     pub until: Option<Until>,
     pub max_rounds: u64,
+    /// Whether only what its last round leaves is compared, since the rounds race.
+    pub has_free_rounds: bool,
 }
 
 /// A round finds in `read` what the last one left in `written`. The first finds the buffer's own contents.
@@ -138,6 +140,8 @@ pub struct Buffer {
     pub fill: Option<Value>,
     pub expected: Option<Data>,
     pub compare: Compare,
+    /// Whether a loop with free rounds writes it.
+    pub is_free_in_rounds: bool,
     /// `None` if it is not verified.
     pub tolerance: Option<Tolerance>,
     /// The times of its copies that are written by hand.
@@ -304,7 +308,12 @@ impl Buffer {
 
     /// A buffer that only tasks without kernels use is so many bytes.
     pub fn layout_or_bytes(&self) -> Layout {
-        self.layout.clone().unwrap_or(Layout { element: Type::BYTE, shape: vec![self.bytes] })
+        self.layout.clone().unwrap_or(Layout::new(Type::BYTE, vec![self.bytes]))
+    }
+
+    /// As [`Self::check`], for the result of one launch.
+    pub fn check_of_a_launch(&self) -> Option<Check> {
+        self.check().filter(|_| !self.is_free_in_rounds)
     }
 
     /// `None` if it is not verified.
@@ -312,10 +321,12 @@ impl Buffer {
         Some(Check { layout: self.layout.clone()?, compare: self.compare, tolerance: self.tolerance? })
     }
 
-    /// What the host puts in it, in frame or input set `frame`.
+    /// What the host puts in it, in one input set.
     pub fn input(&self, frame: u64, stop: &Stop) -> Result<Vec<u8>, Diagnostics> {
         let data = self.data.as_ref().expect("a kernel's input has data");
-        self.generate(data, if self.is_streamed() { frame } else { 0 }, stop)
+        // A state with a list of files has one for each input set.
+        let differs_by_set = self.is_streamed() || (self.previous.is_some() && data.paths().len() > 1);
+        self.generate(data, if differs_by_set { frame } else { 0 }, stop)
     }
 
     /// A mistake for each of its files that does not hold its layout.

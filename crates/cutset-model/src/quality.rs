@@ -59,7 +59,7 @@ impl Quality {
     pub fn truth(truth: &Data, output: &Layout, frame: u64) -> Result<TrueValues, String> {
         let element = plain_element(output);
         let scalar = if truth.has_own_type() { Scalar::F64 } else { element.scalar };
-        let exact = Layout { element: Element { scalar, ..element }.into(), shape: output.shape.clone() };
+        let exact = Layout::new(Element { scalar, ..element }.into(), output.shape.clone());
         match truth.generate("", &exact, frame) {
             Ok(bytes) => Ok(TrueValues { scalar, bytes }),
             Err(cause) => Err(cause.replace(&exact.to_string(), &output.to_string())),

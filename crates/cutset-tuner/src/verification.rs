@@ -11,6 +11,8 @@ pub(crate) enum Verification {
     Uniform,
     /// The outputs were not all compared with the same thing.
     ByOutput(OutputChecks),
+    /// No launch was compared, but the result of the whole loop with the chosen configurations is.
+    ByItsLoop,
     Unverified(Unverified),
 }
 
@@ -33,6 +35,9 @@ pub(crate) enum Unverified {
 impl Verification {
     /// Returns the verification of a task whose winners have passed every comparison that the model asks for.
     pub fn of_passed(model: &Model, task: TaskId) -> Self {
+        if model.loop_of(task).is_some_and(|own| own.has_free_rounds) {
+            return Self::ByItsLoop;
+        }
         let mut checks = OutputChecks::default();
         for port in &model[task].ports {
             let Some(output) = port.to.map(|buffer| &model[buffer]) else { continue };
@@ -59,6 +64,7 @@ impl Verification {
         match self {
             Self::Uniform => reference.to_string(),
             Self::ByOutput(checks) => checks.describe(reference),
+            Self::ByItsLoop => "only the result of its loop is compared, with the chosen configurations".to_owned(),
             Self::Unverified(reason) => reason.describe().to_owned(),
         }
     }

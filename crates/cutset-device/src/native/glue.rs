@@ -13,6 +13,7 @@ const LAYOUT_FILE: &str = "cutset-layout-";
 const FOR_C: &str = r#"
 #pragma GCC diagnostic error "-Wimplicit-function-declaration"
 #pragma GCC diagnostic error "-Wint-conversion"
+#pragma GCC diagnostic error "-Wfloat-conversion"
 #define CUTSET_EXPORT __attribute__((visibility("default")))
 #define CUTSET_NOEXCEPT
 #define CUTSET_POINTER(address) address
@@ -20,6 +21,7 @@ const FOR_C: &str = r#"
 
 /// C++ converts no `void *` by itself. An exception must not unwind into the caller, so it ends the process.
 const FOR_CPP: &str = r#"
+#pragma GCC diagnostic error "-Wfloat-conversion"
 #define CUTSET_EXPORT extern "C" __attribute__((visibility("default")))
 #define CUTSET_NOEXCEPT throw()
 struct cutset_pointer {

@@ -43,7 +43,7 @@ fn copy(call: &mut KernelCall) {
 fn bench(driver: &SimulatedDriver) -> TestBench {
     let mut bench = TestBench::open(driver, driver.devices().remove(0)).unwrap();
     let exact = Tolerance::default().allowance(Scalar::U8, &INPUT);
-    let layout = Layout { element: Type::BYTE, shape: vec![4] };
+    let layout = Layout::new(Type::BYTE, vec![4]);
     let check = Check { layout, compare: Compare::Each, tolerance: Tolerance::default() };
     let requirement = Some(Requirement { check, allowances: vec![exact] });
     let x = PortData {

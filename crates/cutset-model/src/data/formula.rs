@@ -109,7 +109,7 @@ mod tests {
 
     #[test]
     fn each_variable_has_its_value_at_every_number() {
-        let layout = Layout { element: Element::from_name("u32x2").unwrap().into(), shape: vec![2, 3] };
+        let layout = Layout::new(Element::from_name("u32x2").unwrap().into(), vec![2, 3]);
         let digits = VARIABLES
             .map(Term::variable)
             .into_iter()

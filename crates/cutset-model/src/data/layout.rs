@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Element, Type};
 use crate::expr::Value;
+use crate::image::{ChannelOrder, ImageFormat};
 use crate::stop::Stop;
 
 /// A buffer's element type and extents, the slowest-moving first.
@@ -13,9 +14,25 @@ use crate::stop::Stop;
 pub struct Layout {
     pub element: Type,
     pub shape: Vec<u64>,
+    /// For an image, what its numbers mean as colours.
+    pub format: Option<ImageFormat>,
 }
 
 impl Layout {
+    pub fn new(element: Type, shape: Vec<u64>) -> Self {
+        Self { element, shape, format: None }
+    }
+
+    /// For each lane of a pixel, whether it is red, green, blue or alpha, as 0 to 3.
+    pub(super) fn colours(&self) -> [usize; 4] {
+        match self.format.map(|format| format.order) {
+            Some(ChannelOrder::Bgra | ChannelOrder::Sbgra) => [2, 1, 0, 3],
+            Some(ChannelOrder::Argb) => [3, 0, 1, 2],
+            Some(ChannelOrder::Abgr) => [3, 2, 1, 0],
+            _ => [0, 1, 2, 3],
+        }
+    }
+
     pub fn elements(&self) -> u64 {
         self.shape.iter().fold(1, |product, extent| product.saturating_mul(*extent))
     }

@@ -181,7 +181,7 @@ impl Data {
         bytes.resize(layout.bytes() as usize, 0);
         for column in own.columns() {
             let count = column.offsets.len() as u64;
-            let of_column = Layout { element: column.element().into(), shape: vec![layout.elements(), count] };
+            let of_column = Layout::new(column.element().into(), vec![layout.elements(), count]);
             let default = Self::default_for(&of_column.element);
             let data = self.for_column(&column).unwrap_or(&default);
             let positions = Positions::in_a_field(layout, count, frame);

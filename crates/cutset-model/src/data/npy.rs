@@ -204,7 +204,7 @@ mod tests {
     use super::*;
 
     fn layout(name: &str, shape: &[u64]) -> Layout {
-        Layout { element: Element::from_name(name).unwrap().into(), shape: shape.to_vec() }
+        Layout::new(Element::from_name(name).unwrap().into(), shape.to_vec())
     }
 
     fn file(descr: &str, fortran_order: &str, shape: &str, numbers: &[u8]) -> Cursor<Vec<u8>> {

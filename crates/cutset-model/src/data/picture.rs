@@ -8,7 +8,7 @@ use crate::expr::Value;
 
 const ALPHA: usize = 3;
 
-/// The buffer's shape decides how many channels are wanted. Floats are scaled to 0..1.
+/// The buffer's shape decides how many channels are wanted. Floats and normalised channels are scaled to 0..1.
 pub(super) fn read(file: impl BufRead + Seek, layout: &Layout) -> Outcome {
     let element =
         layout.element.as_plain().ok_or_else(|| format!("a PNG holds no structs, and the buffer is {layout}"))?;
@@ -24,6 +24,8 @@ pub(super) fn read(file: impl BufRead + Seek, layout: &Layout) -> Outcome {
     let picture =
         Picture { samples, channels: frame.color_type.samples(), is_wide: frame.bit_depth == png::BitDepth::Sixteen };
 
+    let colours = layout.colours();
+    let steps = layout.format.and_then(|format| format.channel.steps());
     Ok(layout.collect(|position| {
         let pixel = position / wanted;
         if wanted == 1 && !picture.is_grey_at(pixel) {
@@ -31,8 +33,9 @@ pub(super) fn read(file: impl BufRead + Seek, layout: &Layout) -> Outcome {
                 "it is in colour, and {layout} has one channel; convert it, or use a type such as u8x4"
             ));
         }
-        let level = picture.level(pixel, position % wanted);
+        let level = picture.level(pixel, colours[position % wanted]);
         Ok(match element.scalar {
+            _ if let Some(steps) = steps => ((level as f64 / picture.brightest() as f64 * steps).round() as u64).into(),
             scalar if scalar.is_float() => Value::Float(level as f64 / picture.brightest() as f64),
             // Colour can lose depth. One channel may be a measurement, which must fit as it is.
             Scalar::U8 if picture.is_wide && wanted > 1 => (level >> 8).into(),
@@ -98,7 +101,7 @@ mod tests {
         let mut encoder = png::Encoder::new(&mut file, 2, 1);
         encoder.set_color(colour);
         encoder.write_header().unwrap().write_image_data(samples).unwrap();
-        let layout = Layout { element: Element::from_name(element).unwrap().into(), shape: shape.to_vec() };
+        let layout = Layout::new(Element::from_name(element).unwrap().into(), shape.to_vec());
         read(std::io::Cursor::new(file), &layout).map_err(|error| error.to_string())
     }
 

@@ -54,7 +54,9 @@ impl Format {
         Ok(match self {
             Self::Raw => bytes.into(),
             Self::Npy => without_padding(element, bytes),
-            Self::Png => picture(layout, element.scalar, &without_padding(element, bytes))?.into(),
+            Self::Png => {
+                picture(layout, element.scalar, &as_rgba(layout, element, without_padding(element, bytes)))?.into()
+            }
         })
     }
 }
@@ -65,6 +67,21 @@ fn without_padding(element: Element, bytes: &[u8]) -> Cow<'_, [u8]> {
         return bytes.into();
     }
     bytes.chunks_exact(element.bytes()).flat_map(|padded| &padded[..used]).copied().collect()
+}
+
+/// Puts the channels of an image in a PNG's order.
+fn as_rgba<'a>(layout: &Layout, element: Element, pixels: Cow<'a, [u8]>) -> Cow<'a, [u8]> {
+    let colours = layout.colours();
+    if colours.is_sorted() {
+        return pixels;
+    }
+    let size = element.scalar.bytes();
+    let mut ordered = vec![0; pixels.len()];
+    for (position, channel) in pixels.chunks_exact(size).enumerate() {
+        let lane = position % colours.len();
+        ordered[(position - lane + colours[lane]) * size..][..size].copy_from_slice(channel);
+    }
+    ordered.into()
 }
 
 struct PictureShape {
@@ -124,7 +141,7 @@ mod tests {
             let path = folder.path().join(name);
             let format = Format::of(&path);
             let element = Element::from_name(element).unwrap();
-            let layout = Layout { element: element.into(), shape: vec![3, 5] };
+            let layout = Layout::new(element.into(), vec![3, 5]);
             let frame = |number| Data::default_for(&layout.element).generate(name, &layout, number).unwrap();
             let mut file = format.header(&layout, frames).unwrap();
             for number in 0..frames {

@@ -11,6 +11,8 @@ use super::{Content, Entry, Node};
 use crate::diagnostic::{Diagnostic, Diagnostics, Location, SourceFile, Span};
 use crate::expr::Value;
 
+const NON_FINITE: [&str; 4] = ["inf", "-inf", "nan", "-nan"];
+
 /// A parser holds some hundred bytes for each token, so a file's size alone does not bound its memory.
 const MAX_TOKENS: usize = 4_000_000;
 const MAX_JSON_NESTING: usize = 32;
@@ -71,11 +73,24 @@ fn toml_table(table: &DeTable) -> Content {
     Content::Table(entries)
 }
 
+impl Node {
+    /// `inf`, `-inf` or `nan`. No expression has these, so only a scalar's own value may be one.
+    pub fn as_non_finite(&self) -> Option<f64> {
+        let Content::Unsupported(word) = self.content else { return None };
+        word.parse().ok().filter(|_| NON_FINITE.contains(&word))
+    }
+}
+
 fn toml_node(value: &Spanned<DeValue>) -> Node {
     let number = |value: Option<Value>| value.map_or(Content::Unsupported("a number out of range"), Content::Scalar);
     let content = match value.get_ref() {
         DeValue::String(text) => Content::Scalar(Value::string(text)),
         DeValue::Integer(int) => number(i128::from_str_radix(int.as_str(), int.radix()).ok().map(Value::Int)),
+        DeValue::Float(float)
+            if let Some(word) = NON_FINITE.iter().find(|word| **word == float.as_str().trim_start_matches('+')) =>
+        {
+            Content::Unsupported(word)
+        }
         DeValue::Float(float) => number(float.as_str().parse().ok().filter(|x: &f64| x.is_finite()).map(Value::Float)),
         DeValue::Boolean(flag) => Content::Scalar(Value::Bool(*flag)),
         DeValue::Datetime(_) => Content::Unsupported("a date"),

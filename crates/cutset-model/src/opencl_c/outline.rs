@@ -55,7 +55,8 @@ pub(super) struct Branch {
 }
 
 impl Outline {
-    pub fn of(source: &str) -> Self {
+    /// In a native source, each function counts that returns `void`.
+    pub fn of(source: &str, is_native: bool) -> Self {
         if source.len() > MAX_SOURCE_BYTES {
             return Self::default();
         }
@@ -69,7 +70,7 @@ impl Outline {
                 scan.code.extend(line.words);
             }
         }
-        scan.finish()
+        scan.finish(is_native)
     }
 
     pub fn functions_named(&self, name: &str) -> &[Function] {
@@ -136,11 +137,12 @@ impl Scan<'_> {
         self.outline.branches.push(branch);
     }
 
-    fn finish(mut self) -> Outline {
+    fn finish(mut self, is_native: bool) -> Outline {
         let mut position = 0;
         while position < self.code.len() {
             position = match self.code[position] {
-                "kernel" | "__kernel" => self.function(position + 1),
+                "kernel" | "__kernel" if !is_native => self.function(position + 1),
+                "void" if is_native && self.code.get(position + 2) == Some(&"(") => self.function(position),
                 "typedef" => self.typedef(position + 1),
                 _ => position + 1,
             };

@@ -111,3 +111,14 @@ fn a_word_that_names_nothing_is_a_string_constant() {
     assert_eq!(defined(&["real=half"]).0, Some(Value::string("half")));
     assert!(with(&["n=half"]).unwrap_err().to_string().contains("unknown name `half`"));
 }
+
+#[test]
+fn a_loop_without_a_carry_or_an_index_and_a_comparison_that_mixes_rows_are_pointed_out() {
+    let looping = |until: &str| {
+        with_tasks(&[("a", "P", "Q")]) + &format!("[loops.l]\ntasks = ['a']\nmax_iterations = 9\nuntil = '{until}'")
+    };
+    check(&looping("Q == 0"), &["'Q == 0': `Q` is a buffer; its first number is `Q[0]`"]);
+    assert_warnings(&load(&looping("Q[0] == 0")), &["l: this loop has no `carry`"]);
+    let rows = with_argument("type = 'i32', shape = [8, 2], access = 'write', compare = 'sorted'");
+    assert!(load(&rows).warnings.to_string().contains("as one list"));
+}

@@ -61,6 +61,8 @@ pub(crate) struct ReferenceBuffer {
     pub check: Option<Check>,
     pub(super) source: Source,
     pub(super) is_output: bool,
+    /// Whether a loop hands it from round to round.
+    pub is_carried: bool,
     pub(super) expected: Option<ExpectedFrames>,
     /// The last task that reads it, if nothing needs it after that.
     pub(super) last_use: Option<TaskId>,
@@ -199,6 +201,7 @@ fn describe_buffers(
             check: buffer.check().zip(tolerances[id.0]).map(|(check, tolerance)| Check { tolerance, ..check }),
             source: source_of(buffer, given_for(id, inputs)),
             is_output: buffer.is_output,
+            is_carried: model.loops.iter().flat_map(|own| &own.carries).any(|carry| carry.written == id),
             expected,
             last_use: if outlives_its_readers { None } else { buffer.readers.iter().copied().max() },
         }

@@ -23,8 +23,11 @@ pub(super) fn accumulated(model: &Model) -> Vec<Option<Tolerance>> {
         }
         for output in task.ports.iter().filter_map(|port| port.to) {
             let Some(own) = &mut tolerances[output.0] else { continue };
+            // A step is coarse, so it widens only a default.
+            let is_the_default = own.rounding > 0.0 || *own == Tolerance::ONE_STEP;
+            let of_images = if is_the_default { of_images } else { 0.0 };
             match steps(model, output) {
-                Some(steps) if own.abs > 0.0 => own.abs += ((of_images + of_floats.rel) * steps).round(),
+                Some(steps) if *own == Tolerance::ONE_STEP => own.abs += ((of_images + of_floats.rel) * steps).round(),
                 None if has_floats(model, output) => {
                     *own = own.after(Tolerance { rel: of_floats.rel + of_images, ..of_floats })
                 }

@@ -155,7 +155,9 @@ impl<'a> Verifier<'a> {
         let caveat = |output: &VerifiedOutput| {
             let own = &self.assessments[output.first_part..][..output.parts.len()];
             let weakness = own.iter().map(|assessment| assessment.weakness).reduce(Option::and)??;
-            Some(weakness.caveat(&output.buffer.name))
+            // A frontier or a flag ends empty on any input.
+            let has_converged = weakness == Weakness::Constant && output.buffer.is_carried && self.outputs.len() > 1;
+            (!has_converged).then(|| weakness.caveat(&output.buffer.name))
         };
         self.outputs.iter().filter_map(caveat).collect()
     }

@@ -169,6 +169,7 @@ pub(super) fn reference(reference: &Reference) -> Json {
 pub(super) fn value(value: Value) -> Json {
     match value {
         Value::Int(int) => serde_json::Number::from_i128(int).map_or(json!(int as f64), Json::Number),
+        Value::Float(float) if !float.is_finite() => json!([float.to_string()]),
         Value::Float(float) => json!(float),
         Value::Bool(flag) => json!(flag),
         Value::Str(text) => json!(text),

@@ -34,6 +34,7 @@ pub fn code(model: &Model, task: &Task, kernel: &Kernel) -> String {
         let buffer = &model[id];
         let mut written = vec![json!(buffer.fill.map(fields::value)), json!(buffer.tolerance.map(fields::tolerance))];
         written.extend(fields::compare(buffer.compare));
+        written.extend(buffer.is_free_in_rounds.then(|| json!("free in rounds")));
         json!(written)
     };
     let mut parts = vec![

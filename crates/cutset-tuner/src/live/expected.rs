@@ -29,6 +29,18 @@ pub(super) struct Output<'a> {
     /// `None` if it is not verified.
     pub check: Option<&'a Check>,
     pub is_in_place: bool,
+    pub is_in_a_loop: bool,
+}
+
+impl Output<'_> {
+    fn advice_on_disagreement(self) -> String {
+        let sentences = [
+            (!self.is_in_place).then_some("If the kernel reads it first, give it a `fill` or the access `read_write`"),
+            Some("If atomics decide its order, give it `compare = \"sorted\"`"),
+            self.is_in_a_loop.then_some("If its rounds race towards one result, give the loop `verify = \"result\"`"),
+        ];
+        sentences.into_iter().flatten().collect::<Vec<_>>().join(". ")
+    }
 }
 
 impl Expected {
@@ -57,8 +69,7 @@ impl Expected {
         unwritten.clear(element, &mut runs.first);
         unwritten.clear(element, &mut runs.second);
         if let Some(check) = output.check {
-            let advice = "If the kernel reads it first, give it a `fill` or the access `read_write`. \
-                          If atomics decide its order, give it `compare = \"sorted\"`";
+            let advice = output.advice_on_disagreement();
             let agreement = check.compare_widely(&runs.first, &runs.second);
             agreement.map_err(|mismatch| format!("two runs disagree: {mismatch}. {advice}"))?;
         }
@@ -113,9 +124,12 @@ mod tests {
 
     fn of_bytes(first: &[u8], second: &[u8]) -> Result<Expected, String> {
         let runs = TwoRuns { first: first.into(), second: second.into() };
-        let layout = Layout { element: Type::BYTE, shape: vec![first.len() as u64] };
+        let layout = Layout::new(Type::BYTE, vec![first.len() as u64]);
         let check = Check { layout, compare: Compare::Each, tolerance: Tolerance::default() };
-        Expected::from_two_runs(Output { element: &Type::BYTE, check: Some(&check), is_in_place: false }, runs)
+        Expected::from_two_runs(
+            Output { element: &Type::BYTE, check: Some(&check), is_in_place: false, is_in_a_loop: false },
+            runs,
+        )
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! Measures what a loop takes as a whole with its tasks' chosen configurations, or takes that from the store.
+//! Verifies and times a loop as a whole with its tasks' chosen configurations, or takes its time from the store.
 //!
 //! The sum of its tasks' times would leave out the wait for the test after each round, and the rounds differ.
 
@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use cutset_model::device::DeviceId;
 use cutset_model::model::Loop;
-use cutset_model::space::Configuration;
+use cutset_model::space::{Configuration, describe};
 use cutset_model::units::Nanos;
 use cutset_store::keys::fact;
 
@@ -45,16 +45,21 @@ impl LoopTimer<'_, '_> {
         }
         let launch =
             |(target, own): (&Target, &Configuration)| target.launch(target.kernel, &target.index.space().values(own));
+        let described = |(target, own): (&Target, &Configuration)| {
+            let settings = target.kernel.settings(&target.index.space().values(own));
+            format!("`{}` tuned to {}", context.model[target.task].name, describe(&settings))
+        };
         let whole = LoopOnDevice {
             model: context.model,
             own,
             device: context.device(device),
             launches: configured().map(launch).collect::<Result<_, _>>()?,
-            configurations: "its tasks' tuned configurations",
+            configurations: &configured().map(described).collect::<Vec<_>>().join("; "),
         };
         self.references.recipe(own.last_task(), self.pools)?;
-        self.references.runner.produce_inputs_of_loop(own, self.pools)?;
+        self.references.runner.produce_outputs(own.last_task(), self.pools)?;
         let worker = self.pools[&whole.device.hardware].first_measurer();
+        whole.verify(&mut self.references.runner.contents, worker)?;
         let measured = whole.time(&mut self.references.runner.contents, worker)?;
         context.store.set_dated_fact(&key, &measured)?;
         context.store.set_fact(&fact::loop_rounds(&outline), &measured.rounds)?;

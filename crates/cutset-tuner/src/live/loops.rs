@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cutset_device::Turn;
 use cutset_device::worker::{CellData, LoopRequest, WorkerReply, WorkerRequest};
 use cutset_model::device::Device;
-use cutset_model::model::{BufferId, Loop, Model, TaskId};
+use cutset_model::model::{Buffer, BufferId, Loop, Model, TaskId};
 use cutset_model::units::Nanos;
 use cutset_plan::launch::Launch;
 use cutset_plan::rounds::{Cell, Rounds};
@@ -36,7 +36,7 @@ pub(super) struct LoopOnDevice<'a> {
     pub device: &'a Device,
     pub launches: Vec<Launch>,
     /// Which configurations these are, as an error says it.
-    pub configurations: &'static str,
+    pub configurations: &'a str,
 }
 
 #[derive(Default)]
@@ -80,6 +80,26 @@ impl LoopOnDevice<'_> {
             }
         }
         Ok(trace)
+    }
+
+    /// Each task was verified on a few rounds only. This fails unless all of them end as the references do.
+    pub fn verify(&self, contents: &mut Contents, worker: &mut Worker) -> Result<(), TuneError> {
+        let leaves_the_loop =
+            |buffer: &Buffer| buffer.is_output || buffer.readers.iter().any(|task| !self.own.tasks.contains(task));
+        for (id, found) in self.trace(contents, worker)?.finals {
+            let buffer = &self.model[id];
+            let Some(check) = buffer.check().filter(|_| leaves_the_loop(buffer)) else { continue };
+            let mut comparisons =
+                contents.values(id)?.iter().zip(&found).map(|(right, found)| check.compare_widely(right, found));
+            if let Some(Err(mismatch)) = comparisons.find(Result::is_err) {
+                return Err(TuneError::NoReference(format!(
+                    "loop `{}` ends with another `{}` than its references give: {mismatch}\nThat was on `{}`, with {}. Exclude \
+                     what is wrong with a constraint, or give the buffer a `tolerance` if rounding has added up",
+                    self.own.name, buffer.name, self.device.name, self.configurations
+                )));
+            }
+        }
+        Ok(())
     }
 
     pub fn time(&self, contents: &mut Contents, worker: &mut Worker) -> Result<LoopTime, TuneError> {

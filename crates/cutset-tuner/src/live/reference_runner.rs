@@ -93,7 +93,7 @@ impl<'a> ReferenceRunner<'a> {
     }
 
     /// Makes sure that the outputs of a task, and of all before it, are known. Those of a loop are its last round's.
-    fn produce_outputs(&mut self, task: TaskId, pools: &mut WorkerPools<'a>) -> Result<(), TuneError> {
+    pub fn produce_outputs(&mut self, task: TaskId, pools: &mut WorkerPools<'a>) -> Result<(), TuneError> {
         let model = self.context.model;
         let is_known = |task: TaskId| match model[task].in_loop {
             Some(_) => self.snapshots.contains_key(&task),
@@ -120,13 +120,6 @@ impl<'a> ReferenceRunner<'a> {
             }
         }
         Ok(())
-    }
-
-    /// Makes sure that all which enters a loop is known.
-    pub fn produce_inputs_of_loop(&mut self, own: &Loop, pools: &mut WorkerPools<'a>) -> Result<(), TuneError> {
-        let model = self.context.model;
-        let writers = own.tasks.iter().flat_map(|task| kernels_feeding(model, *task));
-        writers.filter(|writer| !own.tasks.contains(writer)).try_for_each(|writer| self.produce_outputs(writer, pools))
     }
 
     fn reference_of(&self, task: TaskId) -> Reference {
@@ -297,11 +290,16 @@ fn expected_outputs(target: &Target, runs: Vec<TwoRuns>) -> Result<Produced, Set
     let written = model[target.task].ports.iter().filter_map(|port| Some((port, port.to?)));
     let mut outputs = Produced::default();
     for ((port, id), runs) in written.clone().cycle().zip(runs) {
-        let check = model[id].check();
+        let check = model[id].check_of_a_launch();
         let element = &model[id].kernel_layout().element;
-        let expected =
-            Expected::from_two_runs(Output { element, check: check.as_ref(), is_in_place: port.from.is_some() }, runs)
-                .map_err(|cause| Setback::failed(Outcome::WrongOutput, format!("in `{}`, {cause}", port.argument)))?;
+        let output = Output {
+            element,
+            check: check.as_ref(),
+            is_in_place: port.from.is_some(),
+            is_in_a_loop: model[target.task].in_loop.is_some(),
+        };
+        let expected = Expected::from_two_runs(output, runs)
+            .map_err(|cause| Setback::failed(Outcome::WrongOutput, format!("in `{}`, {cause}", port.argument)))?;
         outputs.entry(id).or_default().push(expected);
     }
     // Its data may leave a kernel nothing to do, in the first round of a loop or in some of the input sets.

@@ -73,7 +73,7 @@ impl TaskData {
 impl PortContents {
     /// `output` is what the port must hold after a launch, if that is known.
     pub fn new(port: &TaskPort, buffer: &Buffer, initial: Arc<[u8]>, output: Option<Arc<[u8]>>) -> Self {
-        let requirement = output.as_ref().zip(buffer.check()).map(|(values, check)| {
+        let requirement = output.as_ref().zip(buffer.check_of_a_launch()).map(|(values, check)| {
             let parts = check.parts().into_iter().zip(check.split(values));
             Requirement { allowances: parts.map(|(part, numbers)| part.allowance(&numbers)).collect(), check }
         });

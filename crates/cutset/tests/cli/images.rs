@@ -154,3 +154,50 @@ fn a_draft_with_images_and_structs_tunes_as_it_is() {
     assert_eq!(folder.run("init model.cl").ending(0).err, "");
     assert_eq!(outcomes(&folder.tune("--budget 2")[0], "WG_X"), ["ok", "ok"]);
 }
+
+#[test]
+fn a_png_is_read_and_written_in_an_images_own_order_and_depth() {
+    let model = "[kernels.k]
+        source = 'k.cl'
+        global = [1]
+        args = [
+          { name = 'x', image = 'bgra', type = 'unorm8', shape = [1, 1], access = 'read', file = 'in.png' },
+          { name = 'deep', image = 'rgba', type = 'unorm16', shape = [1, 1], access = 'read', file = 'in.png' },
+          { name = 'y', image = 'argb', type = 'unorm8', shape = [1, 1], access = 'write' },
+          { name = 'seen', type = 'i32x4', shape = [2], access = 'write' },
+        ]";
+    let kernel = "__kernel void k(image2d_t x, image2d_t deep, write_only image2d_t y, __global int4 *seen) {
+        seen[0] = convert_int4_rte(255 * read_imagef(x, (int2)0));
+        seen[1] = convert_int4_rte(255 * read_imagef(deep, (int2)0));
+        write_imagef(y, (int2)0, read_imagef(x, (int2)0));
+    }";
+    let folder = Folder::with(&[("k.cl", kernel), ("model.toml", model)]);
+    let pixel = [255, 128, 64, 9];
+    let mut encoder = png::Encoder::new(std::fs::File::create(folder.path("in.png")).unwrap(), 1, 1);
+    encoder.set_color(png::ColorType::Rgba);
+    encoder.write_header().unwrap().write_image_data(&pixel).unwrap();
+
+    assert_eq!(folder.output::<[i32; 4]>("k.seen", &format!("{ONCE} --output k.y=out.png")), [pixel.map(i32::from); 2]);
+    let mut written = [0; 4];
+    let file = std::io::BufReader::new(std::fs::File::open(folder.path("out.png")).unwrap());
+    png::Decoder::new(file).read_info().unwrap().next_frame(&mut written).unwrap();
+    assert_eq!(written, pixel);
+}
+
+#[test]
+fn a_stated_tolerance_is_not_widened_by_the_step_of_an_image_before_it() {
+    let more = "[kernels.scale]
+        source = 'k.cl'
+        global = [8, 4]
+        tolerance.each = 1e-5
+        args = [{ name = 'x', type = 'u8x4', shape = [32], access = 'read' }, { name = 'y', type = 'f32', shape = [32], access = 'write' }]
+        [tasks]
+        brighten = { kernel = 'brighten', bind = { y = 'bright' } }
+        scale = { kernel = 'scale', bind = { x = 'bright' } }";
+    let folder = brighten(more);
+    let scale =
+        "__kernel void scale(__global uchar4 *x, __global float *y) { y[AT.y * 8 + AT.x] = AT.x + AT.y ? 1 : 1000; }";
+    folder.write("k.cl", format!("{KERNELS}\n{scale}"));
+    folder.write_numbers("close.raw", &[&[1000f32][..], &[1.5; 31]].concat());
+    folder.run(&format!("run model.toml {ONCE} --expected scale.y=close.raw")).ending(1).saying("frame 0 differs");
+}

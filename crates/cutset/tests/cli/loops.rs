@@ -153,3 +153,57 @@ fn a_native_task_and_a_kernel_share_a_loop() {
     );
     assert_eq!(folder.output::<i32>("both", ONCE), [256 + 28, 3 + 28]);
 }
+
+const COUNTED: &str = "
+[kernels.step]
+source = 'k.cl'
+global = [2]
+args = [{ name = 'x', type = 'i32', shape = [2], access = 'read_write', generate = 'i' },
+        { name = 'done', type = 'i32', shape = [2], access = 'read_write', generate = 'i' },
+        { name = 'round', type = 'i32', value = 'iteration' }]
+[loops.nine]
+tasks = ['step']
+carry = { 'step.x' = 'step.x.out', 'step.done' = 'step.done.out' }
+max_iterations = 9
+";
+
+fn counted(statement: &str) -> Folder {
+    let kernel = format!(
+        "#define I get_global_id(0)
+         __kernel void step_(__global int *x, __global int *done, int round) {{ done[I] /= 2; {statement}; }}"
+    );
+    Folder::with(&[("k.cl", &kernel), ("model.toml", &COUNTED.replace("global =", "entry = 'step_'\nglobal ="))])
+}
+
+#[test]
+fn a_winner_that_is_wrong_in_a_round_that_tuning_skips_fails_with_the_whole_loop() {
+    let folder = counted("x[I] += 1 + (BUG && round == 2)");
+    folder.edit("model.toml", "global =", "parameters.BUG = [1]\nbaseline.BUG = 0\nglobal =");
+    let ran = folder.run("export model.toml --platform cpu.toml --options -").ending(1);
+    ran.saying("loop `nine` ends with another `step.x.out` than its references give").saying("`step` tuned to BUG=1");
+}
+
+#[test]
+fn rounds_that_race_are_verified_by_their_result_and_a_buffer_that_ends_empty_is_no_weak_check() {
+    // What scratch holds differs between launches, as the outcome of a race does.
+    let folder = counted("x[I] = round == 8 ? 5 + I : noise[I]");
+    folder.edit("k.cl", "int round)", "int round, __global int *noise)");
+    folder.edit(
+        "model.toml",
+        "'iteration' }",
+        "'iteration' }, { name = 'noise', type = 'i32', shape = [2], access = 'scratch' }",
+    );
+    folder.edit(
+        "model.toml",
+        "max_iterations = 9",
+        "max_iterations = 9\n[buffers.'step.x.out']\nexpected_value = '5 + i'",
+    );
+    folder.run("tune model.toml --platform cpu.toml").ending(1).saying("give the loop `verify = \"result\"`");
+
+    folder.edit("model.toml", "max_iterations = 9", "max_iterations = 9\nverify = 'result'");
+    folder.run("tune model.toml --platform cpu.toml").ending(0).saying("only the result of its loop is compared");
+    let ran = folder.run(&format!("run model.toml {ONCE}")).ending(0).saying("1 frame verified");
+    assert!(!ran.err.contains("weak"), "{}", ran.err);
+    folder.edit("model.toml", "'5 + i'", "'6 + i'");
+    folder.run("tune model.toml --platform cpu.toml").ending(1).saying("does not end with the expected `step.x.out`");
+}

@@ -201,3 +201,15 @@ fn a_machine_without_a_compiler_is_told_so_and_no_trial_is_blamed() {
     let output = folder.command("tune model.toml --platform cpu.toml").env("CC", "no-such-cc").output().unwrap();
     Ran::from(output).ending(3).saying("cannot start the compiler `no-such-cc`");
 }
+
+#[test]
+fn swapped_arguments_a_float_for_an_integer_and_a_forgotten_language_are_pointed_out() {
+    let swapped = folder(&TWICE.replace("const float *x, float *y", "float *y, const float *x"), "");
+    swapped.run("check model.toml").ending(0).saying("`twice` takes `y` where the model gives `x`");
+
+    let folder = folder(TWICE, "");
+    folder.edit("model.toml", "type = 'i32', value = 4", "type = 'f32', value = 3.5");
+    folder.run("tune model.toml --platform cpu.toml").ending(2).saying("may change value");
+    folder.edit("model.toml", "language = 'c'", "");
+    folder.run("check model.toml").ending(2).saying("add language = \"c\"");
+}

@@ -80,6 +80,14 @@ impl<'a> BufferReader<'a> {
 
         // A partial sum that a configuration does not write must add nothing to the total.
         let compare = contents.compare.unwrap_or_default();
+        let has_rows =
+            uses.layout.as_ref().is_some_and(|own| own.shape.iter().filter(|extent| **extent > 1).count() > 1);
+        if compare != Compare::Each && has_rows {
+            let warning =
+                Diagnostic::warning(format!("`compare` takes `{name}` as one list, whatever row a value is in"));
+            let help = "to keep a row's values apart, make them the lanes of a vector or the fields of a struct";
+            reader.report(&uses.first_mention, warning.help(help.to_owned()));
+        }
         let is_cleared = compare == Compare::Sum && !uses.is_updated_in_place;
         let fill = contents.fill.map(|fill| fill.value).or(is_cleared.then_some(Value::Int(0)));
 
@@ -101,6 +109,7 @@ impl<'a> BufferReader<'a> {
             fill,
             expected: contents.expected.map(|expected| expected.value),
             compare,
+            is_free_in_rounds: false,
             tolerance: tolerance.filter(|_| contents.is_verified != Some(false)),
             copy_times: settings.copy_times,
         })

@@ -4,13 +4,15 @@ use super::stored;
 use super::uses::UsesByName;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::document::{Entry, Node};
-use crate::expr::{Scope, Term, Variable};
+use crate::expr::{Scope, Term, Variable, names_in};
 use crate::load::buffer_name::BufferName;
 use crate::load::limits::{MAX_DEFINITIONS, MAX_ROUNDS};
 use crate::load::tasks::TaskDraft;
-use crate::model::{Buffer, BufferId, Carry, Loop, TaskId, Until, is_instance};
+use crate::model::{Buffer, BufferId, Carry, Loop, Task, TaskId, Until, is_instance};
 use crate::order::topological;
 use crate::reader::{Reader, all};
+
+const HAS_FREE_ROUNDS: [(&str, bool); 2] = [("rounds", false), ("result", true)];
 
 /// A loop's table, with the positions of its tasks' drafts.
 pub(super) struct LoopTable<'a> {
@@ -102,12 +104,29 @@ pub(super) fn settle_outputs(loops: &[Loop], buffers: &mut [Buffer], tables: &[E
     let is_stated =
         |name: &str| tables.iter().any(|own| is_instance(name, &own.key) && own.value.get("output").is_some());
     for own in loops {
+        for buffer in buffers.iter_mut().filter(|buffer| own.has_free_rounds && is_written_by(buffer, &own.tasks)) {
+            buffer.is_free_in_rounds = true;
+        }
         let tested = own.until.iter().flat_map(|until| &until.numbers).map(|(_, buffer)| (*buffer, false));
         for (BufferId(id), is_carried) in tested.chain(own.carries.iter().map(|carry| (carry.written, true))) {
             let buffer = &mut buffers[id];
             if !is_stated(&buffer.name) {
                 buffer.is_output = is_carried && buffer.readers.iter().all(|reader| own.tasks.contains(reader));
             }
+        }
+    }
+}
+
+/// Warns of each loop that waits for a change, though all its rounds do the same.
+pub(super) fn warn_of_equal_rounds(reader: &Reader, loops: &[Loop], tasks: &[Task]) {
+    for own in loops.iter().filter(|own| own.carries.is_empty()) {
+        let mut kernels = own.tasks.iter().filter_map(|TaskId(id)| tasks[*id].kernel.as_ref());
+        let waits_for_data = own.until.as_ref().is_some_and(|until| !until.term.reads(Variable::Iteration));
+        if waits_for_data && !kernels.any(|kernel| kernel.launch_reads(Variable::Iteration)) {
+            let warning =
+                Diagnostic::warning("this loop has no `carry`, so each of its rounds starts from the same data");
+            let help = "write carry = { what_a_round_reads = \"what_it_writes\" }";
+            reader.report(&own.location.span, warning.help(help.to_owned()));
         }
     }
 }
@@ -130,6 +149,7 @@ impl LoopReader<'_> {
         let max_rounds = table.require("max_iterations").and_then(|node| self.max_rounds(node));
         let carried = reader.entries(table.get("carry"));
         let until = table.get("until");
+        let verify = table.get("verify").and_then(|node| reader.choice(node, "way to verify", &HAS_FREE_ROUNDS));
         let listed = table.require("tasks")?;
         if listed.one_or_many().is_empty() {
             return reader.error(&listed.span, "expected at least one task");
@@ -142,7 +162,15 @@ impl LoopReader<'_> {
             None => None,
         };
         let location = reader.location(&entry.key_span);
-        Some(Loop { name: entry.key.clone(), location, tasks, carries: carries?, until, max_rounds: max_rounds? })
+        Some(Loop {
+            name: entry.key.clone(),
+            location,
+            tasks,
+            carries: carries?,
+            until,
+            max_rounds: max_rounds?,
+            has_free_rounds: verify == Some(true),
+        })
     }
 
     fn max_rounds(&self, node: &Node) -> Option<u64> {
@@ -180,6 +208,15 @@ impl LoopReader<'_> {
         let text = reader.string(node)?.trim().to_owned();
         let in_a_frame = self.constants.with_default("frame", Term::variable(Variable::Frame));
         let scope = in_a_frame.with_default("iteration", Term::variable(Variable::Iteration)).with_buffers();
+        let is_a_bare_buffer =
+            |name: &&str| !scope.contains(name) && self.uses.contains_key(*name) && !text.contains(&format!("{name}["));
+        if let Some(name) = names_in(&text).into_iter().find(is_a_bare_buffer) {
+            return reader.advise(
+                &node.span,
+                format!("`{name}` is a buffer"),
+                format!("its first number is `{name}[0]`"),
+            );
+        }
         let term = reader.term(node, &scope)?;
         let mut numbers = Vec::new();
         for number in term.stored() {

@@ -71,7 +71,8 @@ pub(super) fn connect(contents: ContentsReader, mut drafts: Vec<TaskDraft>, sect
 
     let mut tasks: Vec<_> = ids.into_iter().zip(drafts).collect();
     tasks.sort_by_key(|(id, _)| *id);
-    let tasks = tasks.into_iter().map(|(_, draft)| with_ports(draft, &uses)).collect();
+    let tasks: Vec<_> = tasks.into_iter().map(|(_, draft)| with_ports(draft, &uses)).collect();
+    loops::warn_of_equal_rounds(reader, &loops, &tasks);
     Some(Graph { tasks, buffers, together, loops })
 }
 

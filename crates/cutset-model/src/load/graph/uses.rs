@@ -94,7 +94,7 @@ fn settle_layout(reader: &Reader, drafts: &[TaskDraft], name: &str, uses: &mut U
         }
     }
     let deciding = declarations.iter().find(|own| own.is_the_writers).unwrap_or(first);
-    uses.layout = Some(deciding.layout.clone());
+    uses.layout = Some(Layout { format: deciding.image.map(|image| image.format), ..deciding.layout.clone() });
     uses.image = deciding.image;
 }
 

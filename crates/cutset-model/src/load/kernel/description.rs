@@ -11,7 +11,7 @@ use super::sources::{KernelSources, Sources};
 use super::steps::{Kind, StepReader};
 use super::{macros, metrics, signature, steps};
 use crate::data::Tolerance;
-use crate::diagnostic::Span;
+use crate::diagnostic::{Diagnostic, Span};
 use crate::document::{Entry, Node};
 use crate::expr::{Scope, names_in};
 use crate::kernel::{Argument, Kernel};
@@ -99,6 +99,7 @@ impl Description<'_> {
         let kind = match (is_space_only, are_all_native) {
             (true, _) => Kind::SpaceOnly,
             (false, true) => Kind::NativeCalls,
+            (false, false) if lacks_its_language(reader, &table) => Kind::NativeCalls,
             (false, false) => Kind::Launches,
         };
         let is_derived = |name: &str| table.get("derived").is_some_and(|own| own.get(name).is_some());
@@ -199,4 +200,24 @@ fn buffer_without_twin<'a>(own: &'a [Argument], others: &[Argument]) -> Option<&
     let has_twin =
         |one: &Argument| others.iter().any(|other| other.name == one.name && other.as_buffer() == one.as_buffer());
     own.iter().find(|one| one.as_buffer().is_some() && !has_twin(one))
+}
+
+/// Whether a kernel without `global` is meant as a native function, but does not say so. That is reported instead.
+fn lacks_its_language(reader: &Reader, table: &Table) -> bool {
+    let is_native = |name: &str| [".c", ".cc", ".cpp", ".cxx"].iter().any(|ending| name.ends_with(ending));
+    let source = table.get("source").filter(|node| node.as_str().is_some_and(is_native));
+    let Some(source) = source.filter(|_| table.get("global").or(table.get("steps")).is_none()) else { return false };
+    match table.get("language").map(Node::as_str) {
+        Some(Some("opencl")) => return false,
+        // It is an unknown one, which has been reported.
+        Some(_) => {}
+        None => {
+            let mistake = Diagnostic::error("this is built as OpenCL C, which needs `global`");
+            reader.report(
+                &source.span,
+                mistake.help("for a native function, add language = \"c\" or \"c++\"".to_owned()),
+            );
+        }
+    }
+    true
 }

@@ -2,7 +2,7 @@
 
 use crate::data::{Element, Field, Type};
 use crate::document::{Content, Node};
-use crate::expr::{Scope, Term};
+use crate::expr::{Scope, Term, Value};
 use crate::reader::{Reader, all};
 
 /// Reads values as terms: one for each number in the order of their declarations.
@@ -25,7 +25,11 @@ impl ValueReader<'_> {
 
     fn lanes(&self, node: &Node, element: Element) -> Option<Vec<Term>> {
         let reader = self.reader;
-        let lanes = all(node.one_or_many().iter().map(|lane| reader.term(lane, self.scope)))?;
+        let term = |lane: &Node| match lane.as_non_finite() {
+            Some(float) => Some(Term::constant(Value::Float(float))),
+            None => reader.term(lane, self.scope),
+        };
+        let lanes = all(node.one_or_many().iter().map(term))?;
         if ![1, element.lanes].contains(&lanes.len()) {
             return reader.error(&node.span, format!("{element} takes {} values, not {}", element.lanes, lanes.len()));
         }

@@ -32,7 +32,7 @@ impl<'a> Shape<'a> {
             }
         };
         let shape = all(self.node.one_or_many().iter().zip(&self.extents).map(extent))?;
-        let layout = Layout { element: element.clone(), shape };
+        let layout = Layout::new(element.clone(), shape);
         if layout.bytes() > MAX_BUFFER_BYTES {
             return reader
                 .error(&self.node.span, format!("this buffer is past the limit of {} TiB", MAX_BUFFER_BYTES >> 40));

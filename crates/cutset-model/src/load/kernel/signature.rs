@@ -59,6 +59,10 @@ fn slips(outline: &Outline, source: &KernelSource, kernel: &Kernel, step: &Step)
     if let Some(message) = wrong_order(entry, &function.arguments, &given) {
         return vec![Diagnostic::warning(message)];
     }
+    // A native function may take a pointer of any type.
+    if source.native.is_some() {
+        return Vec::new();
+    }
     let preprocessing = Preprocessing { outline, kernel };
     let wrong_type = |(declared, given): (&Declaration, &Argument)| {
         let element = preprocessing.element(declared).filter(|_| declared.is_array && given.role != Role::Null)?;

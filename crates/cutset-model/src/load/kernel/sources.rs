@@ -101,7 +101,7 @@ impl<'a> Sources<'a> {
         let request = Request { path: path.clone(), includes: includes.clone() };
         let outlined = self.expanded.entry(request).or_insert_with(|| {
             let expanded = source::expand(&path, &includes, &self.in_memory, &mut self.files)?;
-            let outline = if includes.is_native { Outline::default() } else { Outline::of(&expanded.text) };
+            let outline = Outline::of(&expanded.text, includes.is_native);
             reader.quota.hold(expanded.text.len() / BYTES_PER_VALUE + outline.weight())?;
             Ok(Outlined { expanded, outline: Rc::new(outline) })
         });

@@ -1,55 +1,83 @@
-"""The video chain and the segmentation: their predictions, and the mapped pipeline against its steps one after another.
+"""The video chain and the segmentation: their predictions, and the mapped chain against its steps one after another.
 
 usage: applications.py cpu     on any CPU, as two halves
-       applications.py gpu     on a CPU beside a GPU, with video of 1920 x 1088 and pictures of 512 x 256
+       applications.py gpu     on a CPU beside a GPU, with video of 1920 x 1088 and pictures of 256 x 256
 """
 
 import statistics
 import sys
 import tempfile
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from common import ROOT, cutset, header, row
 
-BUDGET = 3
+BUDGET = 2
 FRAMES = 100
 REPEATS = 3
-LARGE = ("--set", "width=1920", "--set", "height=1088")
-MEDIUM = ("--set", "width=512", "--set", "height=256")
-IN_TURN = ("--objective", "latency")
 
 
-def run(model: str, label: str, platform: Path, store: Path, *flags: object) -> float:
-    """Prints the run with the median period, and returns that period."""
-    path = ROOT / "models" / model / "model.toml"
-    line = ("run", path, "--platform", platform, "--store", store, "--budget", BUDGET, "--frames", FRAMES, *flags)
-    runs = [cutset(*line).result for _ in range(REPEATS)]
-    assert all(each["verified"] for each in runs)
-    period: float = statistics.median_low(each["measured_period_ns"] for each in runs)
-    predicted = runs[0]["predicted_period_ns"]
-    misses = ", ".join(f"{each['measured_period_ns'] / each['predicted_period_ns'] - 1:+.1%}" for each in runs)
-    stages = " > ".join(stage["device"] for stage in runs[0]["stages"])
-    row(model, label, stages, f"{predicted / 1e6:.3g}", f"{period / 1e6:.3g}", misses)
-    return period
+@dataclass
+class Planned:
+    model: Path
+    way: str
+    plan: Path
+    runs: list[Any] = field(default_factory=list)
+
+    def run(self) -> None:
+        result = cutset("run", self.model, "--plan", self.plan, "--frames", FRAMES).result
+        assert result["verified"]
+        self.runs.append(result)
+
+    def period(self) -> float:
+        median: float = statistics.median(run["measured_period_ns"] for run in self.runs)
+        return median
+
+    def show(self) -> None:
+        predicted = self.runs[0]["predicted_period_ns"]
+        misses = ", ".join(f"{run['measured_period_ns'] / predicted - 1:+.1%}" for run in self.runs)
+        stages = " > ".join(stage["device"] for stage in self.runs[0]["stages"])
+        row(self.model.parent.name, self.way, stages, f"{predicted / 1e6:.3g}", f"{self.period() / 1e6:.3g}", misses)
+
+
+def planned(name: str, way: str, platform: Path, scratch: Path, *flags: object) -> Planned:
+    model = ROOT / "models" / name / "model.toml"
+    plan = scratch / f"{name} {way}.json"
+    files = ("--platform", platform, "--store", scratch / "results.db", "--plan", plan)
+    cutset("export", model, *files, "--budget", BUDGET, *flags)
+    return Planned(model, way, plan)
+
+
+def in_turns(*all_planned: Planned) -> None:
+    """Taking turns, they meet the same changes in the machine's speed."""
+    for _ in range(REPEATS):
+        for one in all_planned:
+            one.run()
+    for one in all_planned:
+        one.show()
 
 
 def main(machine: str, scratch: Path) -> None:
-    store = scratch / "results.db"
+    video_size: list[str] = []
+    picture_size: list[str] = []
     if machine == "gpu":
-        size: tuple[str, ...] = LARGE
+        video_size = ["--set", "width=1920", "--set", "height=1088"]
+        picture_size = ["--set", "width=256", "--set", "height=256"]
         divided = ROOT / "configs/cpu-split-gpu.toml"
         undivided = ROOT / "configs/cpu-gpu.toml"
     else:
-        size = ()
         divided = ROOT / "configs/cpu-split.toml"
         undivided = scratch / "cpu.toml"
         undivided.write_text("devices.cpu.type = 'cpu'")
+
     header("Model", "Way", "Stages", "Predicted", "Measured", "Misses")
-    mapped = run("video", "mapped", divided, store, *size)
-    # One after another, each step may have every core.
-    in_turn = run("video", "one after another", undivided, store, *size, *IN_TURN)
-    run("segments", "mapped", divided, store, *(MEDIUM if size else ()))
-    print(f"\nThe mapped video chain is {in_turn / mapped:.2f} times as fast.")
+    # One after another, each step runs where it is fastest, and may have every core.
+    sequential = planned("video", "one after another", undivided, scratch, *video_size, "--objective", "latency")
+    mapped = planned("video", "mapped", divided, scratch, *video_size)
+    in_turns(mapped, sequential)
+    in_turns(planned("segments", "mapped", divided, scratch, *picture_size))
+    print(f"\nThe mapped video chain is {sequential.period() / mapped.period():.2f} times as fast.")
 
 
 if __name__ == "__main__":

@@ -92,7 +92,7 @@ def main(device: str, scratch: Path) -> None:
     subprocess.run(["cc", "-O2", PROGRAMS / "heat.c", "-o", heat, "-l:libOpenCL.so.1"], check=True)
     header("Program", "Launches", "Kernels", "Tasks", "Recording", "Writing", "Changed", "Alone", "With `launch`")
     if device == "gpu":
-        compare("heat.c", [heat, "gpu", "4096", "20000"], scratch / "large", device)
+        compare("heat.c", [heat, "gpu", "2048", "40000"], scratch / "large", device)
         return
     os.environ["OPENCV_OPENCL_DEVICE"] = ":CPU:0"
     power = str(scratch / "power")

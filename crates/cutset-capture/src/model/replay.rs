@@ -72,8 +72,10 @@ const INVERTED: Poison = |bytes, _| change_each(bytes, 1, |byte| !byte);
 const ZEROS: Poison = |bytes, _| bytes.fill(0);
 const LARGEST: Poison = |bytes, _| bytes.fill(0x7f);
 const SMALLEST: Poison = |bytes, _| bytes.fill(0x80);
+/// A float that is only multiplied by 0, as in BLAS, shows with this alone.
+const NOT_A_NUMBER: Poison = |bytes, _| bytes.fill(0xff);
 /// The gentlest comes first, so that a kernel which follows these numbers as indices gets no wild ones.
-const POISONS: [Poison; 5] = [LOWEST_BIT, INVERTED, ZEROS, LARGEST, SMALLEST];
+const POISONS: [Poison; 6] = [LOWEST_BIT, INVERTED, ZEROS, LARGEST, SMALLEST, NOT_A_NUMBER];
 
 fn change_each(bytes: &mut [u8], step: usize, change: fn(u8) -> u8) {
     for byte in bytes.iter_mut().step_by(step) {

@@ -1,5 +1,8 @@
 //! Gets the layer to the OpenCL loader, and finds out why it never started.
 
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
 use cutset_capture::Layer;
 use cutset_layer::counters::{Counter, Counts};
 use cutset_layer::settings::Settings;
@@ -27,7 +30,22 @@ pub fn explain_silence(layer: &Layer, workers: &Workers) -> Failure {
     if let Err(error) = listed {
         return Failure::machine(format!("the program never used OpenCL, and {error}"));
     }
-    let help = "put the folder of a libOpenCL.so.1 that has them first in LD_LIBRARY_PATH: that of ocl-icd 2.3 or later, \
-                which is ocl-icd-libopencl1 on Debian and Ubuntu. TMPDIR must also allow programs to run from it";
-    Failure::machine(Diagnostic::error("this machine's OpenCL loader does not load layers").help(help.to_owned()))
+    let help = match folder_of_a_loader_with_layers() {
+        Some(folder) => format!("the one in {0} does, so run this with LD_LIBRARY_PATH={0}", folder.display()),
+        None => "install ocl-icd 2.3 or later, which is ocl-icd-libopencl1 on Debian and Ubuntu".to_owned(),
+    };
+    let help = format!("{help}. TMPDIR must also allow programs to run from it");
+    Failure::machine(Diagnostic::error("this machine's OpenCL loader does not load layers").help(help))
+}
+
+/// CUDA's toolkit puts a loader without layers in front of the system's own.
+fn folder_of_a_loader_with_layers() -> Option<PathBuf> {
+    let listed = Command::new("/sbin/ldconfig").arg("-p").output().ok()?.stdout;
+    let listed = String::from_utf8_lossy(&listed);
+    let mut loaders = listed.lines().filter_map(|line| Some(Path::new(line.split_once("=> ")?.1)));
+    let has_layers = |loader: &&Path| {
+        let names_the_variable = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).contains("OPENCL_LAYERS");
+        loader.ends_with("libOpenCL.so.1") && std::fs::read(loader).is_ok_and(names_the_variable)
+    };
+    Some(loaders.find(has_layers)?.parent()?.to_owned())
 }

@@ -86,11 +86,26 @@ impl Comparison<'_> {
         self.reference.len() / self.element.scalar.bytes()
     }
 
-    /// Settles the usual block of `f32`s, in a loop that the compiler vectorises. Any NaN or infinity fails it.
+    /// Settles the usual block, in a loop that the compiler vectorises.
     fn passes_at_a_glance(&self, expected: &[u8], found: &[u8], tally: &mut Tally) -> bool {
-        if self.element.scalar != Scalar::F32 || self.element.lanes == 3 {
-            return false;
+        let largest = match self.element.scalar {
+            _ if self.element.lanes == 3 => return false,
+            Scalar::F32 => return self.floats_pass_at_a_glance(expected, found, tally),
+            Scalar::U8 => largest_difference(expected, found, |bytes| u8::from_ne_bytes(bytes).into()),
+            Scalar::I8 => largest_difference(expected, found, |bytes| i8::from_ne_bytes(bytes).into()),
+            Scalar::U16 => largest_difference(expected, found, |bytes| u16::from_ne_bytes(bytes).into()),
+            Scalar::I16 => largest_difference(expected, found, |bytes| i16::from_ne_bytes(bytes).into()),
+            _ => return false,
+        };
+        let passes = largest <= self.allowance.fixed;
+        if passes {
+            tally.largest_difference = tally.largest_difference.max(largest);
         }
+        passes
+    }
+
+    /// Any NaN or infinity fails it.
+    fn floats_pass_at_a_glance(&self, expected: &[u8], found: &[u8], tally: &mut Tally) -> bool {
         let narrow = |bound: f64| (bound as f32).min(f32::MAX);
         let fixed = narrow(self.allowance.fixed);
         let share = narrow(self.allowance.each + self.allowance.rounding);
@@ -166,6 +181,11 @@ impl Comparison<'_> {
             Closeness::Wrong { excess: left_to_rounding }
         }
     }
+}
+
+fn largest_difference<const BYTES: usize>(expected: &[u8], found: &[u8], decode: impl Fn([u8; BYTES]) -> i32) -> f64 {
+    let pairs = expected.as_chunks().0.iter().zip(found.as_chunks().0);
+    pairs.map(|(expected, found)| decode(*expected).abs_diff(decode(*found))).max().unwrap_or(0).into()
 }
 
 /// Not finite if only one of them is NaN, or is that infinity.

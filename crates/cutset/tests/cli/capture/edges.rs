@@ -144,6 +144,7 @@ fn a_fill_stays_a_fill_and_a_reused_output_is_no_edge() {
 fn an_output_is_updated_if_it_is_read_or_only_partly_written_but_padding_does_not_count() {
     let kernels = "
         __kernel void most(__global int *x, __global int *y) { atomic_max(y + I, x[I]); }
+        __kernel void blas(__global int *x, __global float *y) { y[I] = x[I] + (x[0] < 0) * y[I]; }
         __kernel void last(__global int *x, __global int *y) { y[I] = x[255] + I; }";
     let ending = |first: &str, items: usize, second: &str| {
         let body = format!(
@@ -155,6 +156,7 @@ fn an_output_is_updated_if_it_is_read_or_only_partly_written_but_padding_does_no
         Captured::of(kernels, &body).whole().access(first, "y").to_owned()
     };
     assert_eq!(ending("most", 256, "plus"), "read_write");
+    assert_eq!(ending("blas", 256, "plus"), "write");
     assert_eq!(ending("twice", 100, "plus"), "read_write");
     assert_eq!(ending("twice", 250, "plus"), "write");
     assert_eq!(ending("twice", 250, "last"), "read_write");

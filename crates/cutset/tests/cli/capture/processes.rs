@@ -106,5 +106,5 @@ fn a_loader_without_layers_is_named() {
     folder.write("blind.c", blind);
     let ran =
         folder.shell("cc -shared -fPIC blind.c -o blind.so; LD_PRELOAD=./blind.so cutset capture -- cutset devices");
-    ran.ending(3).saying("loader does not load layers").saying("ocl-icd");
+    ran.ending(3).saying("loader does not load layers").saying("so run this with LD_LIBRARY_PATH=/");
 }

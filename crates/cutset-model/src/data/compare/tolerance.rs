@@ -45,7 +45,7 @@ impl Tolerance {
         Self { rounding, ..Self::default() }
     }
 
-    /// The default of a struct is that of `f32`, which [`Self::of_a_field`] adapts.
+    /// The default of a struct is that of `f32`, which `of_a_field` adapts.
     pub fn default_for_type(element: &Type) -> Self {
         match element {
             Type::Plain(plain) => Self::default_for(plain.scalar),

@@ -82,7 +82,7 @@ pub fn no_answer(reason: String) -> Failure {
 
 /// A failure that does not end the command.
 pub fn as_a_warning(failure: &Failure) -> Diagnostics {
-    crate::check::as_warnings(&failure.diagnostics)
+    Diagnostics(failure.diagnostics.0.iter().map(|own| Diagnostic { is_error: false, ..own.clone() }).collect())
 }
 
 /// A front end's failure to write a result.

@@ -105,7 +105,7 @@ impl fmt::Display for WrittenModel {
         }
         write_list(
             f,
-            "The host cuts the graph",
+            "The host cuts the graph, or at least reads a result before it gives new data",
             self.cuts.iter().map(|Cut { from, to }| format!("between `{from}` and `{to}`")),
         )
     }

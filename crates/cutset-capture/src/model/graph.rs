@@ -14,6 +14,7 @@ pub struct Graph {
     pub buffers: IndexMap<String, Buffer>,
     pub cuts: Vec<Cut>,
     pub has_copies: bool,
+    pub warnings: Vec<String>,
 }
 
 pub struct Task {
@@ -46,6 +47,21 @@ pub struct Buffer {
 impl Graph {
     pub fn buffer(&mut self, name: &str) -> &mut Buffer {
         self.buffers.entry(name.to_owned()).or_default()
+    }
+
+    /// What is computed from a list in a free order mostly has that order too.
+    pub fn pass_on_free_orders(&mut self) {
+        for Task { name, bindings, .. } in &self.tasks {
+            let mut inputs = bindings.iter().filter_map(|binding| binding.from.as_ref());
+            let Some(list) = inputs.find(|input| self.buffers[*input].is_unordered) else { continue };
+            self.warnings.push(format!(
+                "atomics decide the order of `{list}`, so what `{name}` makes of it is compared sorted; if it differs \
+                 even so, give it `verify = false`"
+            ));
+            for output in bindings.iter().filter_map(|binding| binding.to.as_ref()) {
+                self.buffers[output].is_unordered = true;
+            }
+        }
     }
 
     /// Notes that a task takes the buffers of a binding as this type.

@@ -73,6 +73,7 @@ impl<'a> ModelWriter<'a> {
         self.kept.extend(roles.iter().map(|role| role.launches[0]));
         let mut types = TypeTables::default();
         let graph = wiring::connect(self.flow, &roles, &mut types)?;
+        self.warnings.extend(graph.warnings.iter().cloned());
         if graph.has_copies {
             copies::write_source(self.folder)?;
         }

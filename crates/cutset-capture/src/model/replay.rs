@@ -16,6 +16,7 @@ use cutset_model::model::{Model, TaskId};
 use super::graph::{Binding, Graph, Task};
 use super::role::{Role, Use};
 use super::{document, kernel_table};
+use crate::recording::Port;
 
 const TASK: &str = "replayed";
 /// A longer end that is not written is more likely data than padding.
@@ -55,6 +56,8 @@ pub struct Replay<'a> {
     replayer: &'a mut dyn Replayer,
     /// For each input set, the contents of each port.
     sets: Vec<Vec<Recorded>>,
+    /// For each port of the model's task, the launch's. A model gives each argument that is only read its own.
+    ports: Vec<usize>,
 }
 
 struct Recorded {
@@ -84,6 +87,16 @@ fn change_each(bytes: &mut [u8], step: usize, change: fn(u8) -> u8) {
 }
 
 impl<'a> Replay<'a> {
+    fn new(model: Model, role: &Role, replayer: &'a mut dyn Replayer) -> io::Result<Self> {
+        let snapshot = role.snapshot();
+        let port_of = |argument: &str| {
+            let has_it = |port: &Port| port.arguments.iter().any(|at| snapshot.arguments[*at].name == argument);
+            snapshot.ports.iter().position(has_it).expect("the model has the launch's arguments")
+        };
+        let ports = model[TaskId(0)].ports.iter().map(|port| port_of(&port.argument)).collect();
+        Ok(Self { model, device: role.call().device.clone(), replayer, sets: read_sets(role)?, ports })
+    }
+
     /// Corrects the role's uses of its ports.
     pub fn examine(role: &mut Role, folder: &Path, replayer: &'a mut dyn Replayer) -> io::Result<Verdict> {
         if role.uses.iter().all(|own| *own == Use::Read) {
@@ -93,7 +106,7 @@ impl<'a> Replay<'a> {
             Ok(model) => model,
             Err(why) => return Ok(Verdict::Refused(why)),
         };
-        let mut replay = Self { model, device: role.call().device.clone(), replayer, sets: read_sets(role)? };
+        let mut replay = Self::new(model, role, replayer)?;
         let is_exact = match replay.reproduce(role) {
             Ok(is_exact) => is_exact,
             Err(ReplayError::NotTried(why)) => return Ok(Verdict::NotTried(why)),
@@ -141,7 +154,7 @@ impl<'a> Replay<'a> {
         replayer: &'a mut dyn Replayer,
     ) -> io::Result<bool> {
         let Ok(model) = model_of(role, folder) else { return Ok(false) };
-        let mut replay = Self { model, device: role.call().device.clone(), replayer, sets: read_sets(role)? };
+        let mut replay = Self::new(model, role, replayer)?;
         Ok((0..replay.sets.len()).all(|set| {
             let mut contents = replay.sets[set][port].before.clone();
             contents[start..].fill(0);
@@ -207,7 +220,12 @@ impl<'a> Replay<'a> {
         if let Some((port, other)) = replaced {
             contents[port] = other;
         }
-        self.replayer.run(&self.model, &self.device, set, &contents)
+        let given: Vec<_> = self.ports.iter().map(|port| contents[*port]).collect();
+        let mut found = vec![Vec::new(); contents.len()];
+        for (port, result) in self.ports.iter().zip(self.replayer.run(&self.model, &self.device, set, &given)?) {
+            found[*port] = result;
+        }
+        Ok(found)
     }
 
     /// Padding does not count.
@@ -221,13 +239,14 @@ impl<'a> Replay<'a> {
     }
 
     fn check(&self, port: usize, compare: Compare, is_tolerant: bool) -> Check {
-        let buffer = &self.model[self.model[TaskId(0)].ports[port].buffer()];
+        let position = self.ports.iter().position(|own| *own == port).expect("the model has every port");
+        let buffer = &self.model[self.model[TaskId(0)].ports[position].buffer()];
         let tolerance = buffer.tolerance.filter(|_| is_tolerant).unwrap_or_default();
         Check { layout: buffer.kernel_layout().clone(), compare, tolerance }
     }
 }
 
-/// A model of this launch alone, whose task has the launch's ports in their order.
+/// A model of this launch alone.
 fn model_of(role: &Role, folder: &Path) -> Result<Model, String> {
     let snapshot = role.snapshot();
     let accesses: Vec<_> =

@@ -19,7 +19,7 @@ pub struct Role<'a> {
     pub program: Rc<Program>,
     /// For each port.
     pub uses: Vec<Use>,
-    /// The ports whose elements came in another order when the launch ran again.
+    /// The ports whose elements may come in another order.
     pub unordered: Vec<usize>,
     /// By port, the results whose unused ends have been set to zeros.
     pub trimmed: HashMap<usize, Vec<Blob>>,
@@ -43,7 +43,11 @@ impl<'a> Role<'a> {
         let snapshot = history.snapshot(launches[0]);
         let program = programs.of(&history.launches[launches[0]].call, &snapshot.extensions)?;
         let uses = snapshot.ports.iter().map(|port| if port.is_written { Use::Updated } else { Use::Read }).collect();
-        Ok(Self { history, launches, program, uses, unordered: Vec::new(), trimmed: HashMap::new() })
+        // Running it again may well give the same order by chance.
+        let entry = &history.launches[launches[0]].call.entry;
+        let appends = program.built.as_ref().is_some_and(|built| built.draws_tickets(entry));
+        let unordered = (0..snapshot.ports.len()).filter(|port| appends && snapshot.ports[*port].is_written).collect();
+        Ok(Self { history, launches, program, uses, unordered, trimmed: HashMap::new() })
     }
 
     pub fn call(&self) -> &'a Call {

@@ -72,6 +72,7 @@ pub fn connect(flow: &Flow, roles: &[Role], types: &mut TypeTables) -> io::Resul
         wiring.add_task(role, types)?;
     }
     wiring.close_states();
+    wiring.graph.pass_on_free_orders();
     Ok(wiring.graph)
 }
 
@@ -145,6 +146,8 @@ impl Wiring<'_> {
         let fill = if may_be_filled { self.fill(id)? } else { None };
         match (usage, fill) {
             (Use::Overwritten, fill) => {
+                // Any other number is more likely what the allocator has left there.
+                let fill = fill.filter(|own| matches!(own.as_integer(), Some(-1..=1)) || own.as_float() == Some(0.0));
                 return Ok(fill.filter(|_| writer.is_none()).map_or(Start::Nothing, Start::Fill));
             }
             (_, Some(fill)) if writer.is_none() => return Ok(Start::Fill(fill)),
@@ -240,6 +243,10 @@ impl Wiring<'_> {
         let role = &self.roles[id.role];
         let last_set = role.launches.len() - 1;
         let reading = Version { launch: role.launches[last_set], port: id.port };
+        if self.flow.source(reading).as_whole().is_some_and(|writer| self.places.contains_key(&writer.launch)) {
+            let cause = "holds a result that is not always the last frame's, so it is an input and no state";
+            self.graph.warnings.push(format!("`{input}` {cause}"));
+        }
         if let Source::Host { after: Some(result) } = self.flow.source(reading)
             && let Some(from) = self.port_in(last_set, *result)
         {

@@ -174,8 +174,12 @@ impl Chooser<'_> {
         self.ports(repetition.frame(number)).map(edge).collect()
     }
 
-    /// The start that leaves the fewest edges between frames. A recording may begin in the middle of one.
+    /// If the run may begin in the middle of a frame, the start that leaves the fewest edges between frames.
     fn at_its_best_start(&self, repetition: Repetition) -> Repetition {
+        let is_cut_short = repetition.start == 0 && self.history.launches[0].number > 0;
+        if !is_cut_short && (repetition.end - repetition.start).is_multiple_of(repetition.period) {
+            return repetition;
+        }
         let shifted = (0..repetition.period).map(|shift| Repetition { start: repetition.start + shift, ..repetition });
         let is_comparable = |own: &Repetition| {
             let taken = |launch| self.history.has_snapshot(launch);

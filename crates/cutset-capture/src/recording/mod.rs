@@ -9,5 +9,5 @@ mod regions;
 pub use contents::Contents;
 pub use flow::{Flow, Piece, Source};
 pub use frames::{Frames, MAX_TASKS};
-pub use history::{History, Snapshot, Version};
+pub use history::{History, Port, Snapshot, Version};
 pub use regions::rows;

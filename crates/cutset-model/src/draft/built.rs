@@ -14,6 +14,8 @@ use crate::load::{Includes, expand_source};
 const PARTS_OF_NAMES: [&str; 7] =
     ["get_local_", "get_group_", "get_num_groups", "get_enqueued_", "work_group_", "sub_group", "__builtin_"];
 const NAMES: [&str; 6] = ["local", "__local", "barrier", "asm", "__asm", "__asm__"];
+const COUNTERS: [&str; 6] =
+    ["atomic_inc", "atomic_add", "atom_inc", "atom_add", "atomic_fetch_add", "atomic_fetch_add_explicit"];
 
 /// A source after the preprocessor.
 pub struct BuiltSource(Rc<Unit>);
@@ -47,6 +49,13 @@ impl BuiltSource {
     pub fn ignores_its_groups(&self, entry: &str) -> bool {
         let Some((kernel, _)) = self.0.function(entry) else { return false };
         self.reached_from(kernel).iter().all(|item| !sees_groups(&item.words()))
+    }
+
+    /// Whether a kernel uses what an atomic counter returns, as one does that appends to a list.
+    pub fn draws_tickets(&self, entry: &str) -> bool {
+        let is_a_ticket = |pair: &[&str]| ["=", "["].contains(&pair[0]) && COUNTERS.contains(&pair[1]);
+        let Some((kernel, _)) = self.0.function(entry) else { return false };
+        self.reached_from(kernel).iter().any(|item| item.words().windows(2).any(is_a_ticket))
     }
 
     fn reached_from<'a>(&'a self, kernel: &'a Item) -> Vec<&'a Item> {

@@ -82,6 +82,11 @@ fn missing_function(text: &str, entry: &str) -> Option<Diagnostic> {
 
 fn wrong_order(entry: &str, declared: &[Declaration], given: &[&Argument]) -> Option<String> {
     let names: Vec<_> = declared.iter().map(|argument| argument.name.as_str()).collect();
+    // A macro may stand for further arguments.
+    let looks_like_a_macro = |name: &&str| name.contains('_') && !name.contains(char::is_lowercase);
+    if names.len() < given.len() && names.iter().any(looks_like_a_macro) {
+        return None;
+    }
     if names.len() != given.len() {
         let listed = names.join(", ");
         return Some(format!(

@@ -172,3 +172,23 @@ fn memory_that_the_host_may_not_read_and_one_buffer_as_two_arguments_are_capture
         show(out);"#;
     assert_eq!(Captured::of("", body).whole().edges(), ["twice>plus", "twice>plus", "plus>add_to"]);
 }
+
+#[test]
+fn one_buffer_may_be_two_inputs_and_the_free_order_of_a_list_is_passed_on() {
+    let kernel = "__kernel void keep(__global int *x, __global int *y, __global int *same, __global int *count) {
+        y[atomic_inc(count)] = x[I] + same[I];
+    }";
+    let body = r#"
+        cl_mem a = filled(1), list = filled(2), out = empty();
+        cl_kernel keep = kernel("keep", a, list);
+        SET(keep, 2, cl_mem, a);
+        SET(keep, 3, cl_mem, clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof(int), &(int){0}, NULL));
+        over(keep, N);
+        run("twice", list, out);
+        clFinish(queue);"#;
+    let captured = Captured::of(kernel, body).whole();
+    assert_eq!(captured.setting("twice.y", "compare").unwrap(), "\"sorted\"");
+    assert_eq!(captured.summary["tunable_tasks"], 1);
+    let [warning] = crate::support::items(&captured.summary["warnings"]) else { panic!("{}", captured.summary) };
+    assert!(warning.as_str().unwrap().starts_with("atomics decide the order of `keep.y"), "{warning}");
+}

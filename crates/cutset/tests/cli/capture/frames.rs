@@ -102,3 +102,13 @@ fn launches_whose_sizes_never_repeat_are_sampled() {
     assert_eq!(captured.summary["sample"], true);
     assert_eq!(captured.cuts(), [""; 0]);
 }
+
+#[test]
+fn a_result_from_two_frames_before_is_an_input_and_a_warning_says_so() {
+    let body = r#"
+        cl_mem all[] = {filled(1), filled(2), filled(3)};
+        for (int step = 0; step < 20; step++) run("plus", all[step % 3], all[(step + 2) % 3]);
+        show(all[0]);"#;
+    let warnings = Captured::of("", body).whole().summary["warnings"].to_string();
+    assert!(warnings.contains("`plus.x` holds a result that is not always the last frame's"), "{warnings}");
+}

@@ -49,7 +49,7 @@ fn only_the_verified_launches_are_changed() {
     folder.write("by.h", "#define BY 4");
     assert_eq!(counts(&folder, OPTIONS, ""), none);
     let ran = folder.shell(&format!("{OPTIONS} cutset launch --plan plan.json ./app")).ending(0);
-    ran.saying("no launch had the source, options, device and sizes")
+    ran.saying("warning: no launch had the source, options, device and sizes")
         .saying("changed 0 launches, and passed 6 through");
 }
 

@@ -45,7 +45,8 @@ impl Captured {
     fn with(folder: Folder, variables: &str, flags: &str) -> Self {
         let plain = folder.shell(&format!("{variables} ./app")).ending(0);
         let ran = folder.shell(&format!("{variables} cutset capture --into m --json {flags} -- ./app")).ending(0);
-        assert_eq!(ran.err, plain.err + &plain.out);
+        let programs_own = ran.err.split("warning: ").next().unwrap();
+        assert_eq!(programs_own, plain.err + &plain.out);
         Self { summary: ran.json(), model: folder.read("m/model.toml").parse().unwrap(), folder }
     }
 

@@ -37,6 +37,9 @@ fn assert_superset(old: &Value, new: &Value, path: &str, varying: &[&str]) {
                 assert_superset(value, &new[key], &path, varying);
             }
         }
+        (Value::Array(old), Value::Array(new)) if path == "examples/examples" => {
+            assert!(old.iter().all(|example| new.contains(example)), "an example is gone: {new:?}");
+        }
         (Value::Array(old), Value::Array(new)) => {
             assert!(may_vary || old.len() == new.len(), "{path} has another length");
             for (at, (old, new)) in old.iter().zip(new).enumerate() {

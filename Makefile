@@ -5,7 +5,7 @@ CUTSET := $(or $(CARGO_TARGET_DIR),target)/release/cutset
 .PHONY: run test build lint setup
 
 run: build
-	"$(CUTSET)" explore models/synthetic/model.toml --platform configs/cpu-split.toml
+	"$(CUTSET)" explore models/synthetic/model.toml
 
 test:
 	@sh .ci/setup --for-tests

@@ -1,9 +1,10 @@
 //! From a tuned model to its cost graph and its account of memory, which are all that the mapper sees.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::sync::Arc;
 
-use cutset_mapper::Footprint;
+use cutset_mapper::{Footprint, Mode};
 use cutset_model::device::{Device, Limits};
 use cutset_model::model::{Buffer, Loop, Model};
 use cutset_model::units::Nanos;
@@ -18,6 +19,7 @@ use crate::failure::Failure;
 use crate::tune::TunedProject;
 
 /// What a tuned model's tasks and buffers cost on each device.
+#[derive(Clone)]
 pub struct Costs {
     /// The times of kernels and copies that ran one at a time. It has none of the user's demands, and its sizes are
     /// the part of `memory` that a cost graph can express.
@@ -25,6 +27,17 @@ pub struct Costs {
     pub memory: Arc<MemoryAccount>,
     /// How a placement will be executed, on which its memory depends.
     pub flow: Flow,
+    /// The parts of each task whose time on a device is that of a split.
+    pub splits: BTreeMap<(TaskId, DeviceId), Vec<Part>>,
+}
+
+/// What one device does of a split task.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Part {
+    pub device: DeviceId,
+    pub share: f64,
+    /// Along the kernel's `split`, in the configuration that the device has.
+    pub items: Range<usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -34,12 +47,13 @@ enum Direction {
 }
 
 impl Costs {
-    pub fn of(tuned: &TunedProject, flow: Flow) -> Result<Self, Failure> {
+    pub fn of(tuned: &TunedProject, mode: Mode) -> Result<Self, Failure> {
+        let flow = flow_of(mode);
         let project = &tuned.project;
         let model = &project.model;
         let mut tasks = PerTask::new();
         let mut private_buffers = PerTask::new();
-        for task in model.task_ids() {
+        for (task, stateful) in model.task_ids().zip(model.stateful_tasks()) {
             let mut times = PerDevice::new();
             let mut own_buffers = PerDevice::new();
             for device in project.device_ids() {
@@ -47,7 +61,7 @@ impl Costs {
                 times.push(task_time(tuned, task, device, launch.as_ref()));
                 own_buffers.push(launch.map_or_else(Vec::new, |own| PrivateMemory::of(&own, model[task].ports.len())));
             }
-            tasks.push(CostTask { name: model[task].name.clone(), time: times, ..CostTask::default() });
+            tasks.push(CostTask { name: model[task].name.clone(), time: times, stateful, ..CostTask::default() });
             private_buffers.push(own_buffers);
         }
 
@@ -64,13 +78,23 @@ impl Costs {
         for own in &model.loops {
             isolated.buffers.extend(order_of_loop(model, own, project.devices.len()));
         }
-        Ok(Self { isolated, memory: Arc::new(memory), flow })
+        Ok(Self { isolated, memory: Arc::new(memory), flow, splits: BTreeMap::new() })
     }
 
     /// The account of memory in the form that the mapper takes.
     pub fn footprint(&self) -> Footprint {
         let memory = self.memory.clone();
         Arc::new(move |stages| memory.footprint(stages))
+    }
+}
+
+/// How the runtime must execute a placement for the mapper's value to hold.
+fn flow_of(mode: Mode) -> Flow {
+    match mode {
+        Mode::Throughput { overlap: true, .. } => Flow::Overlapped,
+        Mode::Throughput { .. } | Mode::Replicated => Flow::Pipelined,
+        Mode::Latency => Flow::Sequential,
+        Mode::Makespan => Flow::Scheduled,
     }
 }
 
@@ -118,7 +142,7 @@ fn order_of_loop(model: &Model, own: &Loop, devices: usize) -> Vec<CostBuffer> {
 }
 
 /// The launch that tuning chose, if it measured one.
-fn measured_launch(tuned: &TunedProject, task: TaskId, device: DeviceId) -> Result<Option<Launch>, Failure> {
+pub fn measured_launch(tuned: &TunedProject, task: TaskId, device: DeviceId) -> Result<Option<Launch>, Failure> {
     if tuned.measured_time(task, device).is_none() {
         return Ok(None);
     }

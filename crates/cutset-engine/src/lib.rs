@@ -4,6 +4,7 @@
 //! and is told how to start a worker.
 //! Each step calls the crate that does its work, and turns what comes back into a report.
 
+mod auto;
 mod check;
 mod context;
 mod costs;
@@ -20,6 +21,8 @@ mod names;
 mod options;
 mod other_programs;
 mod pipes;
+mod place;
+mod placed;
 mod plan;
 mod project;
 mod prune;
@@ -31,6 +34,7 @@ mod schemas;
 mod session;
 mod shard_stores;
 mod source;
+mod splits;
 mod time_limit;
 mod tune;
 mod workers;

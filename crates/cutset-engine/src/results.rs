@@ -120,9 +120,20 @@ impl Mapping {
         self.0.value
     }
 
-    /// Each task's name, with the name of its device.
+    /// Each task's name, with the name of its device, or of the first of them.
     pub fn placement(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0.placement.iter().map(|(task, device)| (task.as_str(), device.as_str()))
+    }
+
+    /// The devices that share a task's frames. There are several if its stage is replicated.
+    pub fn devices_of(&self, task: &str) -> impl Iterator<Item = &str> + use<'_> {
+        let stage = self.0.stages.iter().find(|stage| stage.tasks.iter().any(|own| own == task));
+        stage.into_iter().flat_map(|stage| &stage.devices).map(String::as_str)
+    }
+
+    /// How many frames a device works on at once. `None` if the mapping has no such device.
+    pub fn lanes_of(&self, device: &str) -> Option<usize> {
+        self.0.loads.iter().find(|load| load.device == device).map(|load| load.lanes)
     }
 }
 

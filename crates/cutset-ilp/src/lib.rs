@@ -10,6 +10,7 @@ mod lp_format;
 pub mod mapping;
 mod observer;
 mod program;
+pub mod replication;
 mod solve;
 
 pub use lp_file::solve_lp_file;

@@ -78,6 +78,8 @@ pub fn starting_points(baselines: &[BaselinePlacement]) -> Vec<Placement> {
 #[derive(Clone, Copy, PartialEq)]
 enum Heuristic {
     AllOn(DeviceId),
+    /// One stage, with every device that can run it.
+    AllOnEach,
     EqualSplit,
     SplitBySpeed,
     Greedy,
@@ -92,6 +94,7 @@ impl Heuristic {
             all.push(Self::EqualSplit);
             match problem.mode {
                 Mode::Throughput { one_stage_each: true, .. } => all.push(Self::SplitBySpeed),
+                Mode::Replicated => all.extend([Self::SplitBySpeed, Self::AllOnEach]),
                 Mode::Throughput { .. } => all.push(Self::Greedy),
                 Mode::Latency => all.extend([Self::Greedy, Self::LookAhead]),
                 Mode::Makespan => {}
@@ -106,6 +109,7 @@ impl Heuristic {
     fn name(self, graph: &CostGraph) -> String {
         match self {
             Self::AllOn(device) => format!("all on {}", graph.devices[device].name),
+            Self::AllOnEach => "all on each device".into(),
             Self::EqualSplit => "equal split".into(),
             Self::SplitBySpeed => "split by speed".into(),
             Self::Greedy => "greedy".into(),
@@ -121,6 +125,7 @@ impl Heuristic {
         }
         let devices = match self {
             Self::AllOn(device) => filled(device, problem.task_count()),
+            Self::AllOnEach => return Some(all_on_each(problem)),
             Self::EqualSplit => equal_split(problem),
             Self::SplitBySpeed => split_by_speed(problem),
             Self::Greedy => LookAhead::place_all(problem, 0, stop)?,
@@ -156,6 +161,12 @@ fn most_promising_device(problem: &Problem) -> Option<DeviceId> {
         of_tasks + of_buffers + of_allocations <= problem.capacity(*device)
     };
     able.iter().filter(fits).min_by_key(|device| problem.mode.duration(loads[*device]))
+}
+
+fn all_on_each(problem: &Problem) -> Placement {
+    let able = problem.able.iter().fold(problem.all_devices(), |able, own| able & *own);
+    let devices = filled(able.first().unwrap_or(DeviceId(0)), problem.task_count());
+    Placement { teams: Vec::from_iter((able.len() > 1).then_some(able)), ..Placement::unscheduled(devices) }
 }
 
 fn equal_split(problem: &Problem) -> PerTask<DeviceId> {

@@ -20,7 +20,7 @@ pub(crate) struct WorkBound {
     pub weights: PerDevice<u128>,
     /// For each task, the sum of the cheapest weighted costs from it on. There is one more entry, 0.
     work_from: PerTask<u128>,
-    /// The cost of the dearest task on its cheapest device.
+    /// The cost of the dearest task that only one device runs, on its cheapest device.
     longest: Cost,
     divisor: u128,
 }
@@ -43,7 +43,9 @@ impl WorkBound {
             let cheapest = choices.iter().map(|choice| weights[choice.device] * u128::from(choice.cost)).min();
             work_from[task] = work_from[TaskId(task.0 + 1)] + cheapest.unwrap_or(0);
         }
-        let cheapest_costs = choices.iter().filter_map(|choices| choices.iter().map(|choice| choice.cost).min());
+        let is_on_one_device = |task: &TaskId| problem.mode != Mode::Replicated || problem.graph.tasks[*task].stateful;
+        let cheapest_cost = |task: TaskId| choices[task].iter().map(|choice| choice.cost).min();
+        let cheapest_costs = problem.task_ids().filter(is_on_one_device).filter_map(cheapest_cost);
         Self {
             divisor: if is_latency { 1 } else { sum_of_heaviest(&weights, problem.max_devices) },
             longest: cheapest_costs.max().unwrap_or(0),

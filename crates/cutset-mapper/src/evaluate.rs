@@ -5,6 +5,7 @@ use std::sync::Arc;
 use cutset_plan::cost_graph::{Cost, CostGraph, Load};
 use cutset_plan::ids::{DeviceId, PerDevice, PerTask, TaskId, filled};
 use cutset_plan::{DeviceSet, PlacedStage};
+use num_bigint::BigUint;
 
 use crate::mode::Mode;
 use crate::placement::Placement;
@@ -13,7 +14,11 @@ use crate::stages::stages;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Score {
     pub value: Cost,
+    /// A device of a replicated stage has its load in only a share of the frames.
     pub loads: PerDevice<Load>,
+    /// The first device with the largest load, or of the stage with the longest period. Under the makespan, copies
+    /// occupy no device.
+    pub bottleneck: DeviceId,
     pub memory: PerDevice<u64>,
     pub devices_used: usize,
     pub copies: usize,
@@ -28,16 +33,8 @@ pub struct Illegal(pub String);
 /// makespan it must not depend on the stages' order.
 pub type Footprint = Arc<dyn Fn(&[PlacedStage]) -> PerDevice<u64> + Send + Sync>;
 
-impl Score {
-    /// The first device with the largest load. Under the makespan, copies occupy no device.
-    pub fn bottleneck(&self, mode: Mode) -> DeviceId {
-        let busy = |device: &DeviceId| {
-            let load = self.loads[*device];
-            if mode == Mode::Makespan { load.run } else { mode.duration(load) }
-        };
-        self.loads.keys().rev().max_by_key(busy).expect("a graph has a device")
-    }
-}
+/// For each device that a task is placed on, all the devices of its stage.
+type Teams = PerDevice<DeviceSet>;
 
 pub fn evaluate(graph: &CostGraph, mode: Mode, placement: &Placement) -> Result<Score, Illegal> {
     evaluate_within(graph, mode, placement, None)
@@ -53,7 +50,7 @@ pub fn evaluate_within(
     let mut score = ignoring_memory(graph, mode, placement)?;
     score.memory = match footprint {
         Some(footprint) => footprint(&stages(graph, placement)),
-        None => memory(graph, &placement.devices),
+        None => memory(graph, placement),
     };
     for (device, needs) in graph.devices.iter().zip(&score.memory) {
         if let Some(capacity) = device.memory.filter(|capacity| needs > capacity) {
@@ -66,37 +63,65 @@ pub fn evaluate_within(
 /// The score's memory is 0 on every device.
 pub(crate) fn ignoring_memory(graph: &CostGraph, mode: Mode, placement: &Placement) -> Result<Score, Illegal> {
     let on = &placement.devices;
-    let peers = graph.peers();
-    let mut loads = kernel_loads(graph, on)?;
+    let teams = teams(graph, mode, placement)?;
+    let peers = peers(graph, &teams);
+    let mut loads = kernel_loads(graph, on, &teams)?;
     check_groups(graph, on)?;
-    let copies = add_copies(graph, &peers, on, &mut loads);
+    let copies = add_copies(graph, &peers, on, &teams, &mut loads);
     if mode.is_feed_forward() && !is_feed_forward(graph, on) {
         return Err(Illegal("the stages are not feed-forward: data returns to a device that it has left".into()));
     }
-    let durations = loads.iter().map(|load| mode.duration(*load));
+
+    let mut busy: PerDevice<Cost> =
+        loads.iter().map(|load| if mode == Mode::Makespan { load.run } else { mode.duration(*load) }).collect();
+    for team in &placement.teams {
+        let period = shared_period(team.iter().map(|device| busy[device]));
+        for device in team.iter() {
+            busy[device] = period;
+        }
+    }
+    let bottleneck = graph.device_ids().rev().max_by_key(|device| busy[*device]).expect("a graph has a device");
     let value = match mode {
-        Mode::Throughput { .. } => durations.max().unwrap_or(0),
-        Mode::Latency => durations.sum(),
+        Mode::Throughput { .. } | Mode::Replicated => busy[bottleneck],
+        Mode::Latency => busy.iter().sum(),
         Mode::Makespan => makespan(graph, &peers, placement)?,
     };
-    let used: DeviceSet = on.iter().copied().collect();
-    Ok(Score { value, loads, memory: filled(0, graph.devices.len()), devices_used: used.len(), copies })
+    let memory = filled(0, graph.devices.len());
+    Ok(Score { value, loads, bottleneck, memory, devices_used: placement.used().len(), copies })
+}
+
+/// The period of devices that take frames in proportion to their speed: 1 / sum(1 / load), rounded up.
+pub fn shared_period(loads: impl IntoIterator<Item = Cost>) -> Cost {
+    let mut frames = BigUint::ZERO;
+    let mut time = BigUint::from(1u8);
+    for load in loads {
+        frames = frames * load + &time;
+        time *= load;
+    }
+    if time == BigUint::ZERO {
+        return 0;
+    }
+    Cost::try_from((time + &frames - 1u8) / frames).expect("a period is at most the least load")
 }
 
 /// What each device needs, by the graph's own sizes.
-pub(crate) fn memory(graph: &CostGraph, on: &PerTask<DeviceId>) -> PerDevice<u64> {
+pub(crate) fn memory(graph: &CostGraph, placement: &Placement) -> PerDevice<u64> {
+    let teams: Teams = graph.device_ids().map(|device| placement.team(device)).collect();
+    let devices_of = |task: TaskId| teams[placement.devices[task]];
     let mut needs: PerDevice<u64> = filled(0, graph.devices.len());
-    for (task, &device) in graph.tasks.iter().zip(on) {
-        needs[device] += task.memory;
+    for (id, task) in graph.tasks.iter_enumerated() {
+        for device in devices_of(id).iter() {
+            needs[device] += task.memory;
+        }
     }
     for buffer in graph.buffers.iter().filter(|buffer| buffer.bytes > 0) {
-        let holders: DeviceSet = buffer.users().map(|task| on[task]).collect();
+        let holders: DeviceSet = buffer.users().flat_map(|task| devices_of(task).iter()).collect();
         for device in holders.iter() {
             needs[device] += buffer.bytes;
         }
     }
     for allocation in &graph.allocations {
-        let holders: DeviceSet = allocation.tasks.iter().map(|task| on[*task]).collect();
+        let holders: DeviceSet = allocation.tasks.iter().flat_map(|task| devices_of(*task).iter()).collect();
         for device in holders.iter() {
             needs[device] += allocation.bytes[device];
         }
@@ -104,16 +129,48 @@ pub(crate) fn memory(graph: &CostGraph, on: &PerTask<DeviceId>) -> PerDevice<u64
     needs
 }
 
-/// The loads without any copy. Fails if a task is on a device that it may not use.
-fn kernel_loads(graph: &CostGraph, on: &PerTask<DeviceId>) -> Result<PerDevice<Load>, Illegal> {
-    let mut loads: PerDevice<Load> = filled(Load::default(), graph.devices.len());
-    for (task, &device) in graph.tasks.iter().zip(on) {
-        let name = &graph.devices[device].name;
-        let time = task.time[device].ok_or_else(|| Illegal(format!("`{}` cannot run on `{name}`", task.name)))?;
-        if let Some(pin) = task.pin.as_ref().filter(|pin| *pin != name) {
-            return Err(Illegal(format!("`{}` is pinned to `{pin}`", task.name)));
+/// Fails unless each team is that of one stage, and no device is in two.
+fn teams(graph: &CostGraph, mode: Mode, placement: &Placement) -> Result<Teams, Illegal> {
+    if mode != Mode::Replicated && !placement.teams.is_empty() {
+        return Err(Illegal("a stage has several devices, which needs --stages replicated".into()));
+    }
+    let firsts: DeviceSet = placement.devices.iter().copied().collect();
+    let mut taken = DeviceSet::EMPTY;
+    for &team in &placement.teams {
+        let has_one_stage = team.first().is_some_and(|first| team & firsts == DeviceSet::only(first));
+        if !has_one_stage || !(team & taken).is_empty() {
+            return Err(Illegal("a device is in two stages".into()));
         }
-        loads[device].run += time;
+        taken |= team;
+    }
+    Ok(graph.device_ids().map(|device| placement.team(device)).collect())
+}
+
+/// For each device, those whose stages get its buffers without a copy: all the devices of both share a context.
+fn peers(graph: &CostGraph, teams: &Teams) -> PerDevice<DeviceSet> {
+    let contexts = graph.peers();
+    let peers_of = |device: DeviceId| {
+        let context = contexts[device];
+        context.filter(|other| ((teams[device] | teams[other]) - context).is_empty()).with(device)
+    };
+    graph.device_ids().map(peers_of).collect()
+}
+
+/// The loads without any copy. Fails if a task is on a device that it may not use.
+fn kernel_loads(graph: &CostGraph, on: &PerTask<DeviceId>, teams: &Teams) -> Result<PerDevice<Load>, Illegal> {
+    let mut loads: PerDevice<Load> = filled(Load::default(), graph.devices.len());
+    for (task, &first) in graph.tasks.iter().zip(on) {
+        if task.stateful && teams[first].len() > 1 {
+            return Err(Illegal(format!("`{}` is stateful, so its stage has one device", task.name)));
+        }
+        for device in teams[first].iter() {
+            let name = &graph.devices[device].name;
+            let time = task.time[device].ok_or_else(|| Illegal(format!("`{}` cannot run on `{name}`", task.name)))?;
+            if let Some(pin) = task.pin.as_ref().filter(|pin| *pin != name) {
+                return Err(Illegal(format!("`{}` is pinned to `{pin}`", task.name)));
+            }
+            loads[device].run += time;
+        }
     }
     Ok(loads)
 }
@@ -131,6 +188,7 @@ fn add_copies(
     graph: &CostGraph,
     peers: &PerDevice<DeviceSet>,
     on: &PerTask<DeviceId>,
+    teams: &Teams,
     loads: &mut PerDevice<Load>,
 ) -> usize {
     let mut copies = 0;
@@ -138,14 +196,18 @@ fn add_copies(
         let source = buffer.producer.map(|producer| on[producer]);
         let readers: DeviceSet = buffer.consumers.iter().map(|consumer| on[*consumer]).collect();
         let far_readers = source.map_or(readers, |source| readers - peers[source]);
-        for device in far_readers.iter() {
-            loads[device].copy_in += buffer.h2d[device];
+        for reader in far_readers.iter() {
+            for device in teams[reader].iter() {
+                loads[device].copy_in += buffer.h2d[device];
+            }
             copies += 1;
         }
         if let Some(source) = source
             && (buffer.output || !far_readers.is_empty())
         {
-            loads[source].copy_out += buffer.d2h[source];
+            for device in teams[source].iter() {
+                loads[device].copy_out += buffer.d2h[device];
+            }
             copies += 1;
         }
     }
@@ -168,7 +230,7 @@ fn is_feed_forward(graph: &CostGraph, on: &PerTask<DeviceId>) -> bool {
 }
 
 fn makespan(graph: &CostGraph, peers: &PerDevice<DeviceSet>, placement: &Placement) -> Result<Cost, Illegal> {
-    let Placement { devices: on, starts } = placement;
+    let Placement { devices: on, starts, .. } = placement;
     let end = |task: TaskId| starts[task] + graph.tasks[task].time[on[task]].unwrap_or(0);
     let ends: PerTask<Cost> = graph.task_ids().map(end).collect();
     check_one_task_at_a_time(graph, placement, &ends)?;
@@ -194,7 +256,7 @@ fn makespan(graph: &CostGraph, peers: &PerDevice<DeviceSet>, placement: &Placeme
 }
 
 fn check_one_task_at_a_time(graph: &CostGraph, placement: &Placement, ends: &PerTask<Cost>) -> Result<(), Illegal> {
-    let Placement { devices: on, starts } = placement;
+    let Placement { devices: on, starts, .. } = placement;
     let mut tasks: Vec<_> = graph.task_ids().collect();
     tasks.sort_by_cached_key(|task| (on[*task], starts[*task], ends[*task]));
     let overlap = |pair: &&[TaskId]| on[pair[0]] == on[pair[1]] && ends[pair[0]] > starts[pair[1]];

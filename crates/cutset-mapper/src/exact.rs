@@ -5,7 +5,7 @@ use cutset_model::stop::Stop;
 use crate::bounds::WorkBound;
 use crate::mode::Mode;
 use crate::state::SearchState;
-use crate::{branching, cuts, makespan};
+use crate::{branching, cuts, makespan, replicated};
 
 /// Raises the bound as far as it goes without any search.
 pub(crate) fn raise_simple_bounds(state: &SearchState) {
@@ -22,6 +22,7 @@ pub(crate) fn raise_simple_bounds(state: &SearchState) {
 pub(crate) fn search(state: &SearchState, effort: u64, stop: &Stop) {
     match state.problem.mode {
         Mode::Throughput { one_stage_each: true, .. } => cuts::search(state, effort, stop),
+        Mode::Replicated => replicated::search(state, effort, stop),
         Mode::Makespan => makespan::search(state, effort, stop),
         _ => branching::search(state, effort, stop),
     }

@@ -39,7 +39,8 @@ pub(crate) fn search(
     try_less_memory(&fitting, request, misfit, footprint);
     try_one_stage_each(&fitting, request);
     let is_settled = fitting.best().is_some() && portfolio::is_hopeless(&fitting, request);
-    if is_settled || fitting.stop.is_due() || request.solver == SolverChoice::Local {
+    let can_prove = request.solver != SolverChoice::Local && request.mode != Mode::Replicated;
+    if is_settled || fitting.stop.is_due() || !can_prove {
         return fitting;
     }
     prove(&fitting, request)
@@ -71,7 +72,7 @@ fn try_less_memory(fitting: &SearchState, request: &MappingRequest, mut misfit: 
     let graph = &fitting.original;
     let mut tighter = graph.clone();
     for _ in 0..MAX_TIGHTER_SOLVES {
-        let counted = evaluate::memory(graph, &misfit.devices);
+        let counted = evaluate::memory(graph, &misfit);
         let exact = footprint(&stages(graph, &misfit));
         for device in graph.device_ids() {
             if let Some(capacity) = graph.devices[device].memory.filter(|capacity| exact[device] > *capacity) {
@@ -88,10 +89,13 @@ fn try_less_memory(fitting: &SearchState, request: &MappingRequest, mut misfit: 
     }
 }
 
-/// With one stage on each device, few frames wait.
+/// With one stage on each device and one device for each stage, few frames wait.
 fn try_one_stage_each(fitting: &SearchState, request: &MappingRequest) {
-    let Mode::Throughput { one_stage_each: false, overlap } = request.mode else { return };
-    let request = MappingRequest { mode: Mode::Throughput { one_stage_each: true, overlap }, ..request.clone() };
+    if !matches!(request.mode, Mode::Throughput { one_stage_each: false, .. } | Mode::Replicated) {
+        return;
+    }
+    let mode = Mode::Throughput { one_stage_each: true, overlap: request.mode.overlaps() };
+    let request = MappingRequest { mode, ..request.clone() };
     if let Some(found) = find_placement(&fitting.original, &request, fitting) {
         fitting.offer_original(&found);
     }

@@ -6,7 +6,6 @@ use cutset_plan::DeviceSet;
 use cutset_plan::cost_graph::{Cost, Load};
 use cutset_plan::ids::{BufferId, DeviceId, PerBuffer, PerDevice, PerTask, TaskId, filled};
 
-use crate::mode::Mode;
 use crate::problem::Problem;
 
 /// The device of a task that has none yet. It lets a complete placement be used as it is, with no conversion.
@@ -106,7 +105,7 @@ impl<'a> Loads<'a> {
     pub fn value(&self) -> Cost {
         let mode = self.problem.mode;
         let durations = self.loads.iter().map(|load| mode.duration(*load));
-        if let Mode::Throughput { .. } = mode { durations.max().unwrap_or(0) } else { durations.sum() }
+        if mode.is_pipelined() { durations.max().unwrap_or(0) } else { durations.sum() }
     }
 
     /// The memory past the devices' capacities, as shares of what they hold.

@@ -3,6 +3,7 @@
 use cutset_plan::cost_graph::CostGraph;
 use cutset_plan::ids::{DeviceId, TaskId};
 
+use crate::mode::Mode;
 use crate::problem::Problem;
 
 /// Fails with a reason that takes no search to find.
@@ -79,7 +80,9 @@ pub(crate) fn what_conflicts(original: &CostGraph, problem: &Problem) -> String 
     if problem.max_devices < problem.device_count() {
         limits.push(format!("the limit of {} devices", problem.max_devices));
     }
-    if problem.mode.is_feed_forward() {
+    if problem.mode == Mode::Replicated {
+        limits.push("one stage for each device".to_owned());
+    } else if problem.mode.is_feed_forward() {
         limits.push("one stage for each device (--stages many lifts that)".to_owned());
     }
     format!("none keeps to all of: {}", limits.join("; "))

@@ -9,12 +9,15 @@ use crate::loads::Loads;
 use crate::mode::Mode;
 use crate::placement::Placement;
 use crate::state::SearchState;
-use crate::{exact, makespan};
+use crate::{exact, makespan, replicated};
 
 /// The states or nodes for each attempt to do with one device fewer.
 const EFFORT: u64 = 1500;
 
 pub(crate) fn polish(state: &SearchState, stop: &Stop) {
+    if state.problem.mode == Mode::Replicated {
+        return replicated::use_fewest_devices(state, stop);
+    }
     while !stop.is_due()
         && let Some(placement) = with_one_device_fewer(state, stop)
         && state.offer(placement).is_some()

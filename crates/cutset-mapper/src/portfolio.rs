@@ -14,7 +14,7 @@ use crate::problem::Problem;
 use crate::programs::{self, DeviceOrders};
 use crate::request::{MappingRequest, SolverChoice};
 use crate::state::SearchState;
-use crate::{annealing, cuts, exact, forest, makespan, obstacles};
+use crate::{annealing, cuts, exact, forest, makespan, obstacles, replicated};
 
 /// Most graphs are proved within this time, by one thread.
 const HEAD_START: Duration = Duration::from_millis(30);
@@ -27,6 +27,8 @@ const MAX_PROGRAM_SIZE: usize = 400_000;
 const BRANCHING_EFFORT: u64 = 100_000;
 /// The share of the time after which an exact search hands its thread to the other solvers.
 const EXACT_SHARE: f64 = 0.7;
+/// The share of the time for replicated stages along the tasks' own order, before any other solver starts.
+const FIRST_ORDER_SHARE: f64 = 0.2;
 
 /// The empty state of a search. Fails if no solver need be asked, or the one that is asked for cannot be.
 pub(crate) fn prepare(graph: &Arc<CostGraph>, request: &MappingRequest) -> Result<SearchState, NoPlacement> {
@@ -54,7 +56,11 @@ pub(crate) fn search_watched(
     state.start_from(starts);
     exact::raise_simple_bounds(&state);
     if request.solver != SolverChoice::IntegerProgram && request.mode.is_feed_forward() {
-        cuts::search_along(&state, &state.problem.task_ids().collect::<Vec<_>>());
+        let order: Vec<_> = state.problem.task_ids().collect();
+        match request.mode {
+            Mode::Replicated => replicated::search_along(&state, &order, &state.stop.or_after_share(FIRST_ORDER_SHARE)),
+            _ => cuts::search_along(&state, &order),
+        }
     }
     if !state.stop.is_due() {
         work_together(&state, request, should_give_up);
@@ -121,7 +127,8 @@ enum SolverJob {
 fn jobs(problem: &Problem, solver: SolverChoice, threads: usize) -> Vec<SolverJob> {
     let size = programs::size(problem);
     // Memory grows with each program in hand, and only an order of devices makes more than one.
-    let at_once = if problem.mode.is_feed_forward() { (threads / 2).min(MAX_PROGRAM_SIZE / size).max(1) } else { 1 };
+    let has_orders = matches!(problem.mode, Mode::Throughput { one_stage_each: true, .. });
+    let at_once = if has_orders { (threads / 2).min(MAX_PROGRAM_SIZE / size).max(1) } else { 1 };
     let integer_programs = vec![SolverJob::IntegerPrograms; at_once];
     let annealings = (0..threads as u64).map(|seed| SolverJob::Annealing { seed });
     match solver {
@@ -172,9 +179,13 @@ impl JobQueue {
             (SolverJob::ExactSearch, _) => exact::search(state, u64::MAX, &state.stop.or_after_share(EXACT_SHARE)),
             // The forest's bound adds copies to kernels, which these modes do not.
             (SolverJob::ForestBound, Mode::Makespan | Mode::Throughput { overlap: true, .. }) => {}
+            // It also has each task on one device.
+            (SolverJob::ForestBound, Mode::Replicated) => {}
             (SolverJob::ForestBound, _) => forest::raise_bound(state),
             (SolverJob::Annealing { seed }, Mode::Makespan) => makespan::anneal(state, seed),
+            (SolverJob::Annealing { seed }, Mode::Replicated) => replicated::try_orders(state, seed),
             (SolverJob::Annealing { seed }, _) => annealing::search(state, seed),
+            (SolverJob::IntegerPrograms, Mode::Replicated) => programs::solve_replicated(state),
             (SolverJob::IntegerPrograms, _) => self.orders.work(state),
         }
     }

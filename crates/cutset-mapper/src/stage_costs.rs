@@ -32,35 +32,47 @@ pub fn cut_sets(graph: &CostGraph, stages: &[PlacedStage]) -> Option<Vec<Vec<Buf
     Some(cuts)
 }
 
-/// Each device's load, divided between its stages. A copy in belongs to the first of them that needs it.
-pub fn stage_loads(graph: &CostGraph, stages: &[PlacedStage]) -> Vec<Load> {
-    let run = |stage: &PlacedStage| stage.tasks.iter().filter_map(|task| graph.tasks[*task].time[stage.device]).sum();
-    let mut loads: Vec<_> = stages.iter().map(|stage| Load { run: run(stage), ..Load::default() }).collect();
+/// For each stage, the load of a frame on each of its devices. Where a device has several stages, a copy in belongs to
+/// the first of them that needs it.
+pub fn stage_loads(graph: &CostGraph, stages: &[PlacedStage]) -> Vec<Vec<Load>> {
+    let kernels = |stage: &PlacedStage| {
+        let run = |device| stage.tasks.iter().filter_map(|task| graph.tasks[*task].time[device]).sum();
+        stage.devices().map(|device| Load { run: run(device), ..Load::default() }).collect::<Vec<_>>()
+    };
+    let mut loads: Vec<_> = stages.iter().map(kernels).collect();
     let stage_of = stage_of(graph, stages);
     let peers = graph.peers();
+    let needs_a_copy = |from: usize, to: usize| {
+        let context = peers[stages[from].device];
+        from != to && !stages[from].devices().chain(stages[to].devices()).all(|device| context.contains(device))
+    };
     for buffer in &graph.buffers {
         let source = buffer.producer.map(|producer| stage_of[producer]);
-        let nearby = source.map_or(DeviceSet::EMPTY, |source| peers[stages[source].device]);
         let mut readers: Vec<_> = buffer.consumers.iter().map(|task| stage_of[*task]).collect();
+        readers.retain(|reader| source.is_none_or(|source| needs_a_copy(source, *reader)));
         readers.sort_unstable();
-        let mut holders = nearby;
+        let mut holders = DeviceSet::EMPTY;
         for reader in readers {
-            let device = stages[reader].device;
-            if !holders.contains(device) {
-                holders.insert(device);
-                loads[reader].copy_in += buffer.h2d[device];
+            for (load, device) in loads[reader].iter_mut().zip(stages[reader].devices()) {
+                if !holders.contains(device) {
+                    holders.insert(device);
+                    load.copy_in += buffer.h2d[device];
+                }
             }
         }
         if let Some(source) = source
-            && (buffer.output || holders != nearby)
+            && (buffer.output || !holders.is_empty())
         {
-            loads[source].copy_out += buffer.d2h[stages[source].device];
+            for (load, device) in loads[source].iter_mut().zip(stages[source].devices()) {
+                load.copy_out += buffer.d2h[device];
+            }
         }
     }
     loads
 }
 
 /// The time of one frame in an empty pipeline. A stage starts once those that feed it are done and its device is free.
+/// Of a replicated stage it takes the mean load.
 pub fn latency(graph: &CostGraph, stages: &[PlacedStage]) -> Cost {
     let stage_of = stage_of(graph, stages);
     let mut feeders = vec![Vec::new(); stages.len()];
@@ -69,10 +81,10 @@ pub fn latency(graph: &CostGraph, stages: &[PlacedStage]) -> Cost {
     }
     let mut ends = vec![0; stages.len()];
     let mut free_from: PerDevice<Cost> = filled(0, graph.devices.len());
-    for (at, load) in stage_loads(graph, stages).into_iter().enumerate() {
+    for (at, loads) in stage_loads(graph, stages).into_iter().enumerate() {
         let device = stages[at].device;
         let start = feeders[at].iter().map(|feeder| ends[*feeder]).fold(free_from[device], Cost::max);
-        ends[at] = start + load.sum();
+        ends[at] = start + loads.iter().map(|load| load.sum()).sum::<Cost>() / loads.len() as Cost;
         free_from[device] = ends[at];
     }
     ends.into_iter().max().unwrap_or(0)

@@ -6,6 +6,7 @@ use std::collections::{BTreeSet, BinaryHeap};
 use cutset_model::order::topological;
 use cutset_plan::cost_graph::{CostGraph, Edge, topological_order};
 use cutset_plan::ids::{DeviceId, PerDevice, PerTask, TaskId, filled};
+use cutset_plan::plan::spread;
 use cutset_plan::{DeviceSet, PlacedStage};
 
 use crate::placement::Placement;
@@ -22,12 +23,16 @@ pub fn stages(graph: &CostGraph, placement: &Placement) -> Vec<PlacedStage> {
         let mut tasks = topological_tasks();
         let takes_time = |task: TaskId| graph.tasks[task].time[on[task]] != Some(0);
         tasks.sort_by_cached_key(|task| (placement.starts[*task], takes_time(*task)));
-        return tasks.into_iter().map(|task| PlacedStage { device: on[task], tasks: vec![task] }).collect();
+        return tasks.into_iter().map(|task| PlacedStage::on(on[task], vec![task])).collect();
     }
     let Some(devices) = feed_forward_order(graph, on) else { return interleaved(graph, on) };
     let tasks = topological_tasks();
-    let stage =
-        |device| PlacedStage { device, tasks: tasks.iter().copied().filter(|task| on[*task] == device).collect() };
+    let stage = |device| {
+        let own: Vec<_> = tasks.iter().copied().filter(|task| on[*task] == device).collect();
+        let team = placement.team(device);
+        let time_on = |replica| own.iter().filter_map(|task| graph.tasks[*task].time[replica]).sum();
+        PlacedStage { device, replicas: team.without(device), spread: spread(team.iter().map(time_on)), tasks: own }
+    };
     devices.into_iter().map(stage).collect()
 }
 
@@ -64,7 +69,7 @@ fn interleaved(graph: &CostGraph, on: &PerTask<DeviceId>) -> Vec<PlacedStage> {
 
     let mut stages = Vec::new();
     while let Some(&Reverse(first)) = ready.iter().filter_map(BinaryHeap::peek).max() {
-        let mut stage = PlacedStage { device: on[first], tasks: Vec::new() };
+        let mut stage = PlacedStage::on(on[first], Vec::new());
         while let Some(Reverse(task)) = ready[stage.device].pop() {
             stage.tasks.push(task);
             for &next in &successors[task] {

@@ -21,6 +21,10 @@ pub struct Device {
     pub address: Option<Address>,
     /// The costs of copies that are written by hand.
     pub links: BothWays<Option<Link>>,
+    /// How many frames it works on at once, each in a queue of its own. `None` leaves that open, and runs as one.
+    pub lanes: Option<usize>,
+    /// Whether a platform file has said how many compute units it has.
+    pub has_a_fixed_size: bool,
 }
 
 /// What a device is. Stores and plans hold it as JSON, so its fields keep their names and a new one needs a default.
@@ -91,6 +95,8 @@ pub struct Link {
 }
 
 impl Device {
+    pub const MAX_LANES: usize = 64;
+
     /// A device without limits, that is not there.
     pub fn imaginary(name: &str) -> Self {
         let hardware = Hardware {
@@ -104,7 +110,39 @@ impl Device {
             timer_resolution: 1,
             limits: Limits::NONE,
         };
-        Self { name: name.to_owned(), context: name.to_owned(), hardware, address: None, links: BothWays::default() }
+        Self {
+            name: name.to_owned(),
+            context: name.to_owned(),
+            hardware,
+            address: None,
+            links: BothWays::default(),
+            lanes: None,
+            has_a_fixed_size: false,
+        }
+    }
+
+    pub fn lane_count(&self) -> usize {
+        self.lanes.unwrap_or(1)
+    }
+
+    /// A whole, present device as so many equal parts. Part 0 of `cpu` is `cpu.0`.
+    ///
+    /// The parts of a CPU have some of its cores each, and stay in its context. Those of any other device take turns on
+    /// all of it, each in a context of its own, since a driver may take the launches of one context one at a time.
+    pub fn divided(&self, parts: usize) -> Vec<Self> {
+        let units = self.hardware.working_units() / parts as u64;
+        let part = |part| {
+            let mut device = Self { name: format!("{}.{part}", self.name), has_a_fixed_size: true, ..self.clone() };
+            device.hardware.limits.global_memory /= parts as u64;
+            if !self.is_cpu() {
+                return Self { context: device.name.clone(), ..device };
+            }
+            let address = device.address.as_mut().expect("only a present device is divided");
+            *address = Address { index: address.index, partition: vec![units; parts], part };
+            device.hardware.compute_units = units;
+            device
+        };
+        (0..parts).map(part).collect()
     }
 
     /// The device that runs native functions if a platform has no CPU.

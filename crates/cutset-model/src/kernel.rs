@@ -36,6 +36,8 @@ pub struct Kernel {
     pub steps: Vec<Step>,
     pub iterations: Term,
     pub swaps: Vec<SwappedArguments>,
+    /// The dimension along which its work-items are independent, so that devices can share them.
+    pub split: Option<usize>,
     pub reference: Option<Arc<Kernel>>,
     pub metrics: Vec<Metric>,
     /// The names that its constraints can use, for expressions on the command line.

@@ -21,7 +21,7 @@ use crate::units::Nanos;
 /// Tuning takes so many of the user's frames, unless the model has more input sets.
 const SAMPLED_FRAMES: u64 = 4;
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Model {
     pub name: String,
     pub file: Arc<SourceFile>,
@@ -39,13 +39,15 @@ pub struct Model {
     pub input_sets: u64,
     /// The model's own default for `--budget`.
     pub budget: Option<u64>,
+    /// The model's own default for `--stages`.
+    pub stages: Option<Stages>,
     pub is_t1: bool,
     /// Why a T1 file can be pruned and replayed, but not run.
     pub unrunnable: Option<Diagnostics>,
     pub warnings: Diagnostics,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Task {
     pub name: String,
     pub location: Location,
@@ -59,8 +61,24 @@ pub struct Task {
     pub pin: Option<DeviceMention>,
     pub forbid: Vec<DeviceMention>,
     pub share_tuning: bool,
+    /// Whether the model says that it keeps something from one frame to the next.
+    pub is_stateful: bool,
     /// A position among the model's loops.
     pub in_loop: Option<usize>,
+}
+
+/// How a pipeline's stages are laid over the devices.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stages {
+    /// A frame visits each device at most once.
+    One,
+    /// A frame may come back to a device.
+    Many,
+    /// A stage may have several devices, which share its frames.
+    Replicated,
+    /// The fastest of all ways to run, found by rehearsal.
+    Auto,
 }
 
 /// Tasks that run again and again within one frame.
@@ -119,7 +137,7 @@ pub struct TaskPort {
     pub to: Option<BufferId>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Buffer {
     pub name: String,
     pub location: Location,
@@ -188,6 +206,18 @@ impl Model {
     /// Whether `buffer` keeps its value for the next frame.
     pub(crate) fn feeds_a_state(&self, buffer: BufferId) -> bool {
         self.buffers.iter().any(|state| state.previous == Some(buffer))
+    }
+
+    /// For each task, whether it must see the frames one after another: it says so, or it reads or feeds a state.
+    pub fn stateful_tasks(&self) -> Vec<bool> {
+        let mut are_stateful: Vec<_> = self.tasks.iter().map(|task| task.is_stateful).collect();
+        for state in &self.buffers {
+            let Some(followed) = state.previous else { continue };
+            for task in state.readers.iter().chain(&self[followed].writer) {
+                are_stateful[task.0] = true;
+            }
+        }
+        are_stateful
     }
 
     /// Whether an update in place may overwrite it, because nothing else needs it.

@@ -14,6 +14,8 @@ pub struct Dataflow {
     ports: Vec<Vec<Port>>,
     buffers: Vec<Buffer>,
     loops: Vec<Rounds>,
+    /// For each task, whether it must see the frames one after another.
+    stateful: Vec<bool>,
 }
 
 /// A task's use of a buffer. An update in place has both ends.
@@ -76,7 +78,21 @@ impl Dataflow {
                 buffers[to.0].root = buffers[from.0].root;
             }
         }
-        Self { ports, buffers, loops: model.loops.iter().map(|own| Rounds::of(model, own)).collect() }
+        let loops = model.loops.iter().map(|own| Rounds::of(model, own)).collect();
+        Self { ports, buffers, loops, stateful: model.stateful_tasks() }
+    }
+
+    /// Makes a task see the frames one after another, whatever the model says.
+    pub fn keep_in_order(&mut self, task: TaskId) {
+        self.stateful[task.0] = true;
+    }
+
+    /// A loop runs as a whole, so all its tasks are stateful if one is.
+    pub(crate) fn is_stateful(&self, task: TaskId) -> bool {
+        match self.loop_of(task) {
+            Some(position) => self.loops[position].tasks.iter().any(|member| self.stateful[member.id.0]),
+            None => self.stateful[task.0],
+        }
     }
 
     pub fn loops(&self) -> &[Rounds] {
@@ -87,6 +103,11 @@ impl Dataflow {
     pub(crate) fn loop_of(&self, task: TaskId) -> Option<usize> {
         // A loop's tasks have consecutive ids.
         self.loops.iter().position(|own| (own.tasks[0].id..=own.tasks[own.tasks.len() - 1].id).contains(&task))
+    }
+
+    /// For each of a task's ports, the buffer that it reads, if any.
+    pub fn read_by(&self, task: TaskId) -> impl Iterator<Item = Option<BufferId>> {
+        self.ports[task.0].iter().map(|port| port.from)
     }
 
     pub fn port_count(&self, task: TaskId) -> usize {

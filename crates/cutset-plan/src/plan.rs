@@ -1,6 +1,7 @@
 //! All the decisions about a model, as a file: enough to run it with no store. `docs/exports.md` defines the format.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::Path;
 
 use cutset_model::Override;
@@ -17,8 +18,9 @@ use crate::cost_graph::Load;
 pub use crate::flow::Flow;
 use crate::launch::{Launch, StepLaunch};
 
-/// Version 2 added the host as a device, and tasks that the embedding program supplies.
-const NEWEST_VERSION: u64 = 2;
+/// Version 2 added the host as a device, and tasks that the embedding program supplies. Version 3 added replicas,
+/// lanes and split tasks.
+const NEWEST_VERSION: u64 = 3;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
@@ -69,14 +71,20 @@ pub struct PlannedDevice {
     pub hardware: Hardware,
     /// A device that was absent when the plan was made has none.
     pub address: Option<Address>,
+    /// It has none if it works on one frame at a time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lanes: Option<usize>,
 }
 
 /// Tasks that one device runs in a row.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct PlanStage {
     pub device: String,
     pub predicted: Work,
     pub tasks: Vec<PlannedTask>,
+    /// The same tasks on further devices, which take some of the frames. They have no replicas of their own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub replicas: Vec<PlanStage>,
 }
 
 /// What a stage takes in each frame.
@@ -87,12 +95,26 @@ pub struct Work {
     pub d2h_ns: Nanos,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct PlannedTask {
     pub task: String,
     pub config: Settings,
     /// A task without a kernel has none.
     pub launches: Vec<Sizes>,
+    /// If the task is split, its parts. The first is that of its stage's device.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parts: Vec<PlannedPart>,
+}
+
+/// The work-items of a split task that one device runs.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PlannedPart {
+    pub device: String,
+    pub config: Settings,
+    /// Those of the whole task in this configuration.
+    pub launches: Vec<Sizes>,
+    /// Its work-items along the kernel's `split` dimension, counted from the launch's own offset.
+    pub items: Range<usize>,
 }
 
 /// The sizes of one of a task's launches.
@@ -107,9 +129,14 @@ pub struct Sizes {
 impl Plan {
     /// The oldest version that can hold it.
     pub fn needed_version(&self) -> u64 {
+        let tasks = || self.stages.iter().flat_map(|stage| &stage.tasks);
+        let has_replicas = self.stages.iter().any(|stage| !stage.replicas.is_empty());
+        let has_lanes = self.devices.iter().any(|device| device.lanes.is_some());
+        if has_replicas || has_lanes || tasks().any(|task| !task.parts.is_empty()) {
+            return 3;
+        }
         let has_the_host = self.devices.iter().any(|device| device.hardware.is_host());
-        let has_supplied_tasks = self.stages.iter().flat_map(|stage| &stage.tasks).any(|task| task.launches.is_empty());
-        if has_the_host || has_supplied_tasks { NEWEST_VERSION } else { 1 }
+        if has_the_host || tasks().any(|task| task.launches.is_empty()) { 2 } else { 1 }
     }
 
     /// Whether any of its devices is reached through a driver.
@@ -131,8 +158,34 @@ impl Plan {
                 format!("{path} has format version {version}, and this cutset reads up to {NEWEST_VERSION}").into()
             );
         }
-        Ok(serde_json::from_str(&file.text).map_err(not_a_plan)?)
+        let plan: Self = serde_json::from_str(&file.text).map_err(not_a_plan)?;
+        let allowed = 1..=Device::MAX_LANES;
+        if let Some(device) = plan.devices.iter().find(|device| device.lanes.is_some_and(|own| !allowed.contains(&own)))
+        {
+            return Err(format!("{}: `{}` must have 1 to {} lanes", path.display(), device.name, allowed.end()).into());
+        }
+        Ok(plan)
     }
+}
+
+impl PlanStage {
+    /// The stage on each of its devices, its own first.
+    pub fn on_each_device(&self) -> impl Iterator<Item = &Self> + Clone {
+        std::iter::once(self).chain(&self.replicas)
+    }
+
+    /// Whether the device does any of its work.
+    pub fn uses(&self, device: &str) -> bool {
+        let mut parts = self.tasks.iter().flat_map(|task| &task.parts);
+        self.on_each_device().any(|own| own.device == device) || parts.any(|part| part.device == device)
+    }
+}
+
+/// How many frames some devices take, on average, while the slowest takes one. Each has its time for a frame.
+pub fn spread(times: impl Iterator<Item = Nanos> + Clone) -> usize {
+    let slowest = times.clone().max().unwrap_or(0).max(1) as f64;
+    let frames: f64 = times.clone().map(|time| slowest / time.max(1) as f64).sum();
+    (frames / times.count() as f64).round() as usize
 }
 
 impl PlannedTask {
@@ -167,7 +220,7 @@ impl PlannedDevice {
         if let Some(images) = &mut hardware.limits.images {
             images.formats.retain(|format| used.contains(format));
         }
-        Self { name, context, hardware, address }
+        Self { name, context, hardware, address, lanes: device.lanes.filter(|lanes| *lanes > 1) }
     }
 }
 

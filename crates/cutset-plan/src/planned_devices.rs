@@ -14,7 +14,7 @@ impl Plan {
         let mut devices = Vec::new();
         for (planned, address) in self.devices.iter().zip(&addresses) {
             if planned.hardware.is_host() {
-                devices.push(Device::host(planned.hardware.clone()));
+                devices.push(Device { lanes: planned.lanes, ..Device::host(planned.hardware.clone()) });
                 continue;
             }
             let product = &planned.hardware.product;
@@ -29,10 +29,34 @@ impl Plan {
                 context: planned.context.clone(),
                 hardware: planned.hardware.clone(),
                 address: Some(Address { index, ..address.clone() }),
+                lanes: planned.lanes,
                 ..Device::imaginary(&planned.name)
             });
         }
         Ok(devices)
+    }
+
+    /// A platform's devices, with what the plan has decided where the platform says nothing: their lanes, and the
+    /// parts that they are divided into.
+    pub fn arrange(&self, platform: &[Device]) -> Vec<Device> {
+        let mut devices = platform.to_vec();
+        for whole in platform.iter().filter(|device| device.address.is_some() && !device.has_a_fixed_size) {
+            let is_a_part = |planned: &&PlannedDevice| {
+                let number = planned.name.strip_prefix(&whole.name).and_then(|rest| rest.strip_prefix('.'));
+                number.is_some_and(|number| number.parse::<usize>().is_ok())
+            };
+            let planned = self.devices.iter().filter(is_a_part);
+            let of_the_cpu = planned.clone().filter_map(|part| Some(part.address.as_ref()?.partition.len()));
+            let parts = of_the_cpu.fold(planned.count(), usize::max);
+            if parts > 0 && (!whole.is_cpu() || parts as u64 <= whole.hardware.working_units()) {
+                devices.extend(whole.divided(parts));
+            }
+        }
+        for device in &mut devices {
+            let planned = self.devices.iter().find(|planned| planned.name == device.name);
+            device.lanes = device.lanes.or(planned.and_then(|planned| planned.lanes));
+        }
+        devices
     }
 
     /// How many whole devices of this product came before `own` on the machine that made the plan.

@@ -7,8 +7,11 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct TimelineSpan {
     pub device: String,
-    /// Stages count from 0. A stage's spans of one activity never overlap.
+    /// Stages count from 0. In one lane of one device, a stage's spans of one activity never overlap.
     pub stage: usize,
+    /// Which of the device's lanes it was in, from 0.
+    #[serde(default)]
+    pub lane: usize,
     pub activity: Activity,
     /// The task, or the buffer that is copied.
     pub name: String,

@@ -4,15 +4,16 @@ use cutset_plan::timeline::{Activity, TimelineSpan};
 use indexmap::IndexSet;
 use serde_json::json;
 
-/// One activity of one stage, which the format calls a thread.
+/// One activity of one lane of one stage, which the format calls a thread.
 #[derive(PartialEq, Eq, Hash)]
 struct Track<'a> {
     device: &'a str,
     stage: usize,
+    lane: usize,
     activity: Activity,
 }
 
-/// Each device is a process, with a thread for each activity of each of its stages.
+/// Each device is a process, with a thread for each activity of each of its stages and lanes.
 pub fn trace(timeline: &[TimelineSpan]) -> String {
     let devices: IndexSet<_> = timeline.iter().map(|span| span.device.as_str()).collect();
     let tracks: IndexSet<_> = timeline.iter().map(Track::of).collect();
@@ -23,13 +24,15 @@ pub fn trace(timeline: &[TimelineSpan]) -> String {
     for device in &devices {
         events.push(json!({ "ph": "M", "name": "process_name", "pid": process(device), "args": { "name": device } }));
     }
+    let has_lanes = |device: &str| tracks.iter().any(|track| track.device == device && track.lane > 0);
     for track in &tracks {
+        let lane = if has_lanes(track.device) { format!(", lane {}", track.lane + 1) } else { String::new() };
         events.push(json!({
             "ph": "M",
             "name": "thread_name",
             "pid": process(track.device),
             "tid": thread(track),
-            "args": { "name": format!("stage {}: {}", track.stage + 1, track.activity.name()) },
+            "args": { "name": format!("stage {}{lane}: {}", track.stage + 1, track.activity.name()) },
         }));
     }
     for span in timeline {
@@ -49,7 +52,7 @@ pub fn trace(timeline: &[TimelineSpan]) -> String {
 
 impl<'a> Track<'a> {
     fn of(span: &'a TimelineSpan) -> Self {
-        Self { device: &span.device, stage: span.stage, activity: span.activity }
+        Self { device: &span.device, stage: span.stage, lane: span.lane, activity: span.activity }
     }
 }
 

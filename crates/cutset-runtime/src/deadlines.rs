@@ -21,9 +21,9 @@ impl Deadlines {
         Self { first_frame: build.saturating_add(launch), later: launch }
     }
 
-    /// Fails, with the cause in words, if a command in this frame has run for too long.
-    pub(crate) fn check(&self, frame: u64, running_for: Duration) -> Result<(), String> {
-        let deadline = if frame == 0 { self.first_frame } else { self.later };
+    /// Fails, with the cause in words, if a command has run for too long.
+    pub(crate) fn check(&self, is_first_frame: bool, running_for: Duration) -> Result<(), String> {
+        let deadline = if is_first_frame { self.first_frame } else { self.later };
         if running_for > deadline {
             return Err(format!("it ran for more than {}", format_time(deadline.as_nanos() as Nanos)));
         }

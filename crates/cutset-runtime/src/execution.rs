@@ -9,6 +9,7 @@ use cutset_plan::plan::Flow;
 use crate::error::RunError;
 use crate::inputs::{FrameOrder, Inputs};
 use crate::job::Job;
+use crate::made_frames::MadeFrames;
 use crate::measured::Measured;
 use crate::outputs::{Destination, OutputWriter};
 use crate::pass::{FrameOutput, Pass};
@@ -30,9 +31,9 @@ pub(crate) struct Execution<'a> {
 
 impl<'a> Execution<'a> {
     /// Makes the frames of the inputs.
-    pub fn new(request: &'a RunRequest, driver: Arc<dyn Driver>) -> Result<Self, RunError> {
-        let stated_frames = request.reference.as_ref().map_or(0, |reference| reference.stated_frames);
-        Ok(Self { request, driver, inputs: Inputs::new(&request.jobs, request.frames, stated_frames)? })
+    pub fn new(request: &'a RunRequest, driver: Arc<dyn Driver>, made: &mut MadeFrames) -> Result<Self, RunError> {
+        let stated_frames = request.reference.as_ref().map(|reference| reference.stated_frames);
+        Ok(Self { request, driver, inputs: Inputs::new(&request.jobs, request.frames, stated_frames, made)? })
     }
 
     /// `on_frame` is called whenever a frame of a job is out. `watch` follows the reference run.
@@ -159,6 +160,12 @@ impl<'a> Execution<'a> {
 
     fn pass<'b>(&'b self, job: &'b Job) -> Pass<'b> {
         let options = PipelineOptions::new(self.driver.clone(), self.request.deadlines);
-        Pass { job, inputs: &self.inputs, frames: self.request.frames, options }
+        Pass {
+            job,
+            inputs: &self.inputs,
+            frames: self.request.frames,
+            is_rehearsal: self.request.is_rehearsal(),
+            options,
+        }
     }
 }

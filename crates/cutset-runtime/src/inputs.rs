@@ -6,19 +6,22 @@
 
 use crate::error::RunError;
 use crate::job::{Job, JobBuffer};
+use crate::made_frames::MadeFrames;
 use crate::spool::Spool;
 
 const MIN_CYCLE: u64 = 5;
+/// With deeper rings than this, the cycle only avoids their depths. Each of its frames costs a reference run.
+const LONG_CYCLE: u64 = 11;
 /// Files with more frames or bytes than these are not kept.
 const MAX_KEPT_FRAMES: u64 = 64;
 const MAX_KEPT_BYTES: u64 = 256 << 20;
-/// The most that a cycle of all inputs may take of pinned memory. It also bounds the frames that are made at once.
+/// The most that a cycle of all inputs may take of pinned memory.
 const MAX_RESIDENT_BYTES: u64 = 64 << 20;
 
 pub(crate) struct Inputs<'a> {
     inputs: Vec<Input<'a>>,
     spool: Spool,
-    /// The kept frames repeat after so many. That is more than any ring holds, so a stale copy is never right by chance.
+    /// The kept frames repeat after so many.
     cycle: u64,
     /// Whether the pipeline has a buffer for each frame of the cycle.
     is_resident: bool,
@@ -48,13 +51,20 @@ pub(crate) enum FrameOrder {
 }
 
 impl<'a> Inputs<'a> {
-    /// The jobs are of one model, with the same data. `frames` is the length of their runs.
-    pub fn new(jobs: &'a [Job], frames: u64, min_cycle: u64) -> Result<Self, RunError> {
+    /// The jobs are of one model, with the same data. `frames` is the length of their runs. If those are verified,
+    /// `stated_frames` is how many the model has expected outputs for.
+    pub fn new(
+        jobs: &'a [Job],
+        frames: u64,
+        stated_frames: Option<u64>,
+        made: &mut MadeFrames,
+    ) -> Result<Self, RunError> {
         let buffers: Vec<_> = jobs[0].inputs().collect();
-        let rings = jobs.iter().flat_map(|job| job.layout(0).rings);
-        let deepest_ring = rings.map(|ring| ring.depth as u64).max().unwrap_or(0);
+        let depths: Vec<_> = jobs.iter().flat_map(|job| job.layout(0).rings).map(|ring| ring.depth as u64).collect();
+        let deepest_ring = depths.iter().copied().max().unwrap_or(0);
         let longest_file = buffers.iter().filter_map(|buffer| frames_of_a_short_file(buffer)).max().unwrap_or(1);
-        let cycle = (deepest_ring + 1).max(MIN_CYCLE).max(min_cycle).next_multiple_of(longest_file);
+        let least_cycle = stated_frames.map_or(MIN_CYCLE, |stated| telling_cycle(&depths).max(stated));
+        let cycle = least_cycle.next_multiple_of(longest_file);
 
         let mut inputs = Vec::new();
         let mut kept_bytes = 0;
@@ -66,12 +76,19 @@ impl<'a> Inputs<'a> {
         }
         let mut spool = Spool::with_room(kept_bytes)?;
         for input in &inputs {
-            append_frames(&mut spool, input.buffer, input.kept.map_or(0, |kept| kept.count))?;
+            made.append(&mut spool, input.buffer, input.kept.map_or(0, |kept| kept.count))?;
         }
 
         let frame_bytes: u64 = buffers.iter().map(|buffer| buffer.bytes()).sum();
-        let is_resident = frame_bytes.saturating_mul(cycle) <= MAX_RESIDENT_BYTES;
-        Ok(Self { inputs, spool, cycle, is_resident, ring_depth: if is_resident { cycle } else { deepest_ring } })
+        let whole_cycles = deepest_ring.max(1).next_multiple_of(cycle);
+        let is_resident = frame_bytes.saturating_mul(whole_cycles) <= MAX_RESIDENT_BYTES;
+        Ok(Self {
+            inputs,
+            spool,
+            cycle,
+            is_resident,
+            ring_depth: if is_resident { whole_cycles } else { deepest_ring },
+        })
     }
 
     /// After so many frames all inputs start again together. `None` if one of them is not kept.
@@ -87,7 +104,7 @@ impl<'a> Inputs<'a> {
 
     /// The `input_depth` of a pipeline that [`Self::refill`] feeds.
     pub fn input_depth(&self) -> usize {
-        if self.is_resident { self.cycle as usize } else { 0 }
+        if self.is_resident { self.ring_depth as usize } else { 0 }
     }
 
     /// Whether [`FrameOrder::Exact`] costs the host copies that [`FrameOrder::Any`] does not.
@@ -122,6 +139,16 @@ impl<'a> Inputs<'a> {
     }
 }
 
+/// A cycle in which the copy that a ring had before is of another frame, so that a stale one is never right by chance.
+fn telling_cycle(depths: &[u64]) -> u64 {
+    let deepest = depths.iter().copied().max().unwrap_or(0);
+    let mut cycle = (deepest + 1).clamp(MIN_CYCLE, LONG_CYCLE);
+    while depths.iter().any(|depth| depth.is_multiple_of(cycle)) {
+        cycle += 1;
+    }
+    cycle
+}
+
 fn frames_of_a_short_file(buffer: &JobBuffer) -> Option<u64> {
     let is_short = |count: u64| count <= MAX_KEPT_FRAMES && count * buffer.bytes() <= MAX_KEPT_BYTES;
     buffer.given_frames().filter(|count| *count == 1 || is_short(*count))
@@ -133,20 +160,4 @@ fn distinct_frames(buffer: &JobBuffer, cycle: u64) -> Option<u64> {
         None => Some(cycle),
         Some(_) => frames_of_a_short_file(buffer).filter(|count| cycle.is_multiple_of(*count)),
     }
-}
-
-/// Makes a buffer's first `count` frames, on as many threads as memory allows.
-fn append_frames(spool: &mut Spool, buffer: &JobBuffer, count: u64) -> Result<(), RunError> {
-    let at_once = (MAX_RESIDENT_BYTES / buffer.bytes().max(1)).max(2);
-    for first in (0..count).step_by(at_once as usize) {
-        std::thread::scope(|scope| {
-            let frames = first..count.min(first + at_once);
-            let threads: Vec<_> = frames.map(|frame| scope.spawn(move || buffer.contents(frame))).collect();
-            for thread in threads {
-                spool.append(&thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?)?;
-            }
-            Ok::<_, RunError>(())
-        })?;
-    }
-    Ok(())
 }

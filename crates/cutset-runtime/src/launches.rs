@@ -6,14 +6,14 @@ use std::sync::Arc;
 
 use cutset_device::backend::Built;
 use cutset_device::{Backend, DeviceError, Runnable};
-use cutset_model::device::DeviceId;
+use cutset_model::device::{Device, Hardware};
 use cutset_model::model::TaskId;
 use cutset_plan::launch::{Launch, Program};
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-/// A launch for each of a model's tasks, in their order.
+/// Those of a reference run are in the order of the model's tasks.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(from = "Packed", into = "Packed")]
 pub(crate) struct Launches(pub Vec<Launch>);
@@ -26,24 +26,44 @@ impl Index<TaskId> for Launches {
     }
 }
 
-/// Builds each program once on each device.
+/// Builds each program once for all the like devices of a context.
 #[derive(Default)]
-pub(crate) struct Builds<'a>(FxHashMap<(DeviceId, &'a Program), Built>);
+pub(crate) struct Builds<'a> {
+    built: FxHashMap<(Builder<'a>, &'a Program), Built>,
+    /// Each lane has its own copy of a native library, and so of its static variables.
+    libraries: FxHashMap<(&'a str, usize, &'a Program), Built>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Builder<'a> {
+    context: &'a str,
+    hardware: &'a Hardware,
+}
 
 impl<'a> Builds<'a> {
-    /// `backend` is a queue of `device`.
+    /// `backend` is a queue of `device`, for its lane with this number.
     pub fn prepare(
         &mut self,
-        device: DeviceId,
+        device: &'a Device,
+        lane: usize,
         backend: &dyn Backend,
         launch: &'a Launch,
     ) -> Result<Runnable, DeviceError> {
+        let builder = Builder { context: &device.context, hardware: &device.hardware };
         for program in &launch.programs {
-            if let Entry::Vacant(new) = self.0.entry((device, program)) {
-                new.insert(backend.build(program)?);
+            let built = match self.built.entry((builder, program)) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(new) => new.insert(backend.build(program)?),
+            };
+            if program.toolchain.is_some()
+                && let Entry::Vacant(new) = self.libraries.entry((&device.name, lane, program))
+            {
+                new.insert(backend.load(program, &backend.binary(built)?)?);
             }
         }
-        let built: Vec<_> = launch.programs.iter().map(|program| &self.0[&(device, program)]).collect();
+        let own =
+            |program| self.libraries.get(&(&*device.name, lane, program)).unwrap_or(&self.built[&(builder, program)]);
+        let built: Vec<_> = launch.programs.iter().map(own).collect();
         Runnable::new(backend, &built, launch.clone())
     }
 }

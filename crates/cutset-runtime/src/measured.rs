@@ -1,5 +1,6 @@
 //! What one run at full speed measures, and how a period follows from the moments at which frames came out.
 
+use std::ops::Range;
 use std::time::Instant;
 
 use cutset_model::units::Nanos;
@@ -20,7 +21,8 @@ pub struct Measured {
     pub latency: Nanos,
     /// The mean latency at full speed, when frames wait before the bottleneck.
     pub loaded_latency: Nanos,
-    pub stages: Vec<Work>,
+    /// An entry for each device of each stage.
+    pub stages: Vec<DeviceWork>,
     /// What the host takes in each frame to provide the inputs.
     pub host_input: Nanos,
     /// What the host takes in each frame to deal with the outputs.
@@ -28,6 +30,15 @@ pub struct Measured {
     pub timeline: Vec<TimelineSpan>,
     /// Whether other programs kept a notable part of the cores busy meanwhile.
     pub is_disturbed: bool,
+}
+
+/// What one device does for one stage.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct DeviceWork {
+    /// The mean over the frames that it took, divided by the lanes that worked at once.
+    pub work: Work,
+    /// Its part of the stage's frames.
+    pub share: f64,
 }
 
 /// The period in the fastest and in the slowest quarter of a run.
@@ -49,10 +60,13 @@ struct Mark {
 }
 
 impl PeriodClock {
-    /// The first of `frames` fills the pipeline, so the clock starts when that is out.
-    pub fn new(frames: &std::ops::Range<u64>) -> Self {
+    /// It runs from when the first of `frames` is out until the last is, or from now if the first is out already.
+    ///
+    /// A pipeline of this `width` gives its frames in bursts, so each quarter is a whole number of those if it can be.
+    pub fn new(frames: &Range<u64>, width: u64) -> Self {
         let periods = (frames.end - frames.start).saturating_sub(1);
-        let mark = |quarter| Mark { frame: frames.start + periods * quarter / QUARTERS, time: Instant::now() };
+        let frame = |quarter| if quarter == QUARTERS { periods } else { periods * quarter / QUARTERS / width * width };
+        let mark = |quarter| Mark { frame: frames.start + frame(quarter), time: Instant::now() };
         Self { marks: (0..=QUARTERS).map(mark).collect() }
     }
 
@@ -71,8 +85,9 @@ impl PeriodClock {
         if self.marks[QUARTERS as usize].frame - self.marks[0].frame < QUARTERS * MIN_FRAMES_PER_QUARTER {
             return None;
         }
-        let quarters = self.marks.windows(2).filter_map(|pair| period_between(pair[0], pair[1], idle));
-        Some(PeriodRange { fastest: quarters.clone().min()?, slowest: quarters.max()? })
+        let quarters = self.marks.windows(2).map(|pair| period_between(pair[0], pair[1], idle));
+        let quarters: Vec<_> = quarters.collect::<Option<_>>()?;
+        Some(PeriodRange { fastest: *quarters.iter().min()?, slowest: *quarters.iter().max()? })
     }
 }
 
@@ -89,7 +104,7 @@ mod tests {
 
     /// Frames 3 and on come out, each so many nanoseconds after the one before.
     fn clock_after(gaps: &[u64]) -> PeriodClock {
-        let mut clock = PeriodClock::new(&(3..3 + gaps.len() as u64));
+        let mut clock = PeriodClock::new(&(3..3 + gaps.len() as u64), 1);
         let mut now = Instant::now();
         for (frame, gap) in (3..).zip(gaps) {
             now += Duration::from_nanos(*gap);

@@ -10,20 +10,16 @@ use crate::foreign_load::LoadMeter;
 use crate::inputs::{FrameOrder, Inputs};
 use crate::job::Job;
 use crate::measured::{Measured, PeriodClock};
+use crate::phases::Phases;
 use crate::pipeline::{PipelineOptions, RunningPipeline};
-
-/// Up to so many frames go through alone, to show the latency.
-const MAX_LONE_FRAMES: u64 = 5;
-const FRAMES_PER_LONE_ONE: u64 = 10;
-/// Asking a driver for its times slows a frame down a little.
-const MAX_TRACED_FRAMES: usize = 16;
-const MAX_TRACED_TASKS: usize = 10_000;
 
 /// One run of a job over its first `frames` frames, of which there is at least one.
 pub(crate) struct Pass<'a> {
     pub job: &'a Job,
     pub inputs: &'a Inputs<'a>,
     pub frames: u64,
+    /// Whether only the period and the loads are wanted.
+    pub is_rehearsal: bool,
     pub options: PipelineOptions,
 }
 
@@ -55,7 +51,7 @@ impl Pass<'_> {
         read: ReadOutput,
         on_frame: &mut dyn FnMut(),
     ) -> Result<Measured, RunError> {
-        let phases = Phases::new(self.frames, self.job.task_count());
+        let phases = Phases::new(self.job, self.frames, self.is_rehearsal);
         let options = PipelineOptions {
             input_depth: self.inputs.input_depth(),
             timed: phases.timed.clone(),
@@ -66,9 +62,9 @@ impl Pass<'_> {
         let mut feeder = Feeder { pipeline, inputs: self.inputs, order, time: HostTime::over(&phases.timed) };
         let mut collector = Collector { pipeline, read, on_frame, time: HostTime::over(&phases.timed) };
 
-        let latency = send_alone(phases.alone, &mut feeder, &mut collector)?;
+        let latency = send_alone(phases.alone.clone(), &mut feeder, &mut collector)?;
         let load = LoadMeter::start();
-        let Streamed { clock, mean_latency } = stream(phases.streamed, &mut feeder, &mut collector)?;
+        let Streamed { clock, mean_latency } = stream(&phases, &mut feeder, &mut collector)?;
         let is_disturbed = load.saw_foreign_load();
 
         let host_input = feeder.time.mean();
@@ -86,30 +82,6 @@ impl Pass<'_> {
             timeline: pipeline.timeline(),
             is_disturbed,
         })
-    }
-}
-
-/// Which frames of a run at full speed serve what.
-struct Phases {
-    alone: Range<u64>,
-    streamed: Range<u64>,
-    /// These are the streamed frames, or the last one if there are none.
-    timed: Range<u64>,
-    traced: Range<u64>,
-}
-
-impl Phases {
-    fn new(frames: u64, tasks: usize) -> Self {
-        // The first frame goes alone too, since drivers compile then, and stages that ran ahead would flatter the period.
-        let alone = 1 + (frames / FRAMES_PER_LONE_ONE).clamp(1, MAX_LONE_FRAMES).min(frames - 1);
-        let first_timed = alone.min(frames - 1);
-        let traced_frames = (MAX_TRACED_TASKS / tasks).clamp(2, MAX_TRACED_FRAMES) as u64;
-        Self {
-            alone: 0..alone,
-            streamed: alone..frames,
-            timed: first_timed..frames,
-            traced: first_timed..first_timed + traced_frames,
-        }
     }
 }
 
@@ -134,8 +106,9 @@ struct Streamed {
 }
 
 /// Keeps the pipeline full from a second thread, while this one takes the frames.
-fn stream(frames: Range<u64>, feeder: &mut Feeder, collector: &mut Collector) -> Result<Streamed, RunError> {
-    let mut clock = PeriodClock::new(&frames);
+fn stream(phases: &Phases, feeder: &mut Feeder, collector: &mut Collector) -> Result<Streamed, RunError> {
+    let frames = phases.streamed.clone();
+    let mut clock = PeriodClock::new(&phases.clocked, phases.width);
     let mut total_latency = 0;
     std::thread::scope(|scope| {
         // A failure on either thread ends the pipeline, and so reaches the other.

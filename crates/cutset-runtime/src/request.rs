@@ -48,6 +48,10 @@ impl RunRequest {
         Self { jobs: vec![job], reference: None, frames, deadlines, destinations: Vec::new(), qualities: Vec::new() }
     }
 
+    pub(crate) fn is_rehearsal(&self) -> bool {
+        self.reference.is_none()
+    }
+
     /// Every device that it uses, perhaps more than once.
     pub(crate) fn devices(&self) -> Vec<Device> {
         let of_jobs = self.jobs.iter().flat_map(|job| &job.devices);

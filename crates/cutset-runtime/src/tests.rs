@@ -59,18 +59,20 @@ impl Setup {
         Launch::new(&self.model, &self.model[task], kernel, &[], &self.devices[0]).unwrap()
     }
 
-    /// `stages` is like "gpu0:a,b gpu1:c".
+    /// `stages` is like "gpu0:a,b gpu1:c", or with replicas "gpu0+gpu1:a,b,c".
     fn job(&self, stages: &str, flow: Flow) -> Result<Job, RunError> {
         let launches = Sizes::of(&self.launch(TaskId(0)));
-        let task =
-            |name: &str| PlannedTask { task: name.into(), config: Default::default(), launches: launches.clone() };
+        let task = |name: &str| PlannedTask { task: name.into(), launches: launches.clone(), ..PlannedTask::default() };
         let stage = |text: &str| {
-            let (device, tasks) = text.split_once(':').unwrap();
-            PlanStage {
+            let (devices, tasks) = text.split_once(':').unwrap();
+            let on = |device: &str| PlanStage {
                 device: device.into(),
-                predicted: Default::default(),
                 tasks: tasks.split(',').map(task).collect(),
-            }
+                ..PlanStage::default()
+            };
+            let mut on_each = devices.split('+').map(on);
+            let first = on_each.next().unwrap();
+            PlanStage { replicas: on_each.collect(), ..first }
         };
         Job::new(&self.model, &self.devices, &stages.split(' ').map(stage).collect::<Vec<_>>(), flow)
     }
@@ -86,7 +88,7 @@ impl Setup {
             reference: Some(ReferenceRun::new(&self.model, launches, &[], &[])),
             ..RunRequest::rehearsal(self.job(stages, Flow::Pipelined)?, frames, Deadlines::default())
         };
-        Execution::new(&request, Arc::new(self.driver.clone()))?.run(&mut || (), &|_| ())
+        Execution::new(&request, Arc::new(self.driver.clone()), &mut Default::default())?.run(&mut || (), &|_| ())
     }
 }
 

@@ -63,6 +63,7 @@ pub fn without_data(graph: &Graph, types: &TypeTables) -> DocumentMut {
 
     let mut document = DocumentMut::new();
     document["version"] = value(1);
+    document["mapping"] = Item::Table(Table::from_iter([("stages", "auto")]));
     if let Some(table) = types.table() {
         document["types"] = Item::Table(table);
     }

@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::ops::DerefMut;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use cutset_model::image::Image;
 use cutset_model::units::Nanos;
@@ -13,6 +14,8 @@ const WRONG_BACK_END: &str = "a back end is given only what it has made";
 #[derive(Clone)]
 pub struct DeviceMemory {
     object: Arc<dyn Any + Send + Sync>,
+    /// No other memory of this process has had it, though a driver gives a freed handle out again.
+    serial: u64,
     bytes: usize,
     image: Option<Image>,
 }
@@ -66,6 +69,8 @@ pub enum CommandState {
     Running,
     Succeeded,
     Failed,
+    /// A lean queue has kept no record of it.
+    Unknown,
 }
 
 /// A command's times on the device's own clock.
@@ -82,7 +87,8 @@ pub struct CardId(pub [u8; 16]);
 
 impl DeviceMemory {
     pub fn new(object: impl Any + Send + Sync, bytes: usize) -> Self {
-        Self { object: Arc::new(object), bytes, image: None }
+        static MADE: AtomicU64 = AtomicU64::new(0);
+        Self { object: Arc::new(object), serial: MADE.fetch_add(1, Ordering::Relaxed), bytes, image: None }
     }
 
     pub fn of_image(object: impl Any + Send + Sync, image: Image) -> Self {
@@ -95,6 +101,10 @@ impl DeviceMemory {
 
     pub fn is(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.object, &other.object)
+    }
+
+    pub fn serial(&self) -> u64 {
+        self.serial
     }
 
     pub fn bytes(&self) -> usize {

@@ -20,6 +20,12 @@ pub trait Backend: Send + Sync {
     /// The same device, with a new queue.
     fn with_new_queue(&self) -> Result<Box<dyn Backend>, DeviceError>;
 
+    /// The same device, with a new queue whose launches cost the least. It need know neither their times nor, until
+    /// one has been waited for, their states.
+    fn with_lean_queue(&self) -> Result<Box<dyn Backend>, DeviceError> {
+        self.with_new_queue()
+    }
+
     // Build.
 
     fn build(&self, program: &Program) -> Result<Built, DeviceError>;

@@ -128,6 +128,10 @@ impl Backend for NativeQueue {
         Ok(Box::new(Self::on(self.inner.with_new_queue()?, self.cores.clone())))
     }
 
+    fn with_lean_queue(&self) -> Result<Box<dyn Backend>, DeviceError> {
+        Ok(Box::new(Self::on(self.inner.with_lean_queue()?, self.cores.clone())))
+    }
+
     fn build(&self, program: &Program) -> Result<Built, DeviceError> {
         let Some(toolchain) = &program.toolchain else { return self.inner.build(program) };
         let Compiled { library, log } = compile(program, toolchain)?;

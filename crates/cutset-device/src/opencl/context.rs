@@ -8,7 +8,7 @@ use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue, create_com
 use opencl3::context::Context;
 use opencl3::device as cl;
 use opencl3::memory::{Buffer, Sampler};
-use opencl3::types::cl_mem_flags;
+use opencl3::types::{cl_command_queue_properties, cl_mem_flags};
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 
@@ -33,18 +33,26 @@ pub(super) struct DeviceContext {
 impl DeviceContext {
     /// An in-order queue that times its commands.
     pub fn create_queue(&self) -> Result<Owned<CommandQueue>, DeviceError> {
-        self.create_queue_on(&self.device)
+        self.create_queue_on(&self.device, CL_QUEUE_PROFILING_ENABLE)
+    }
+
+    pub fn create_untimed_queue(&self) -> Result<Owned<CommandQueue>, DeviceError> {
+        self.create_queue_on(&self.device, 0)
     }
 
     /// A queue of the device that this one is a part of, if the driver has put that in the context. PoCL does.
     pub fn create_parent_queue(&self) -> Option<Owned<CommandQueue>> {
         let parent = self.device.parent_device().ok().filter(|parent| !parent.is_null())?;
-        self.create_queue_on(&cl::Device::new(parent)).ok()
+        self.create_queue_on(&cl::Device::new(parent), CL_QUEUE_PROFILING_ENABLE).ok()
     }
 
-    fn create_queue_on(&self, device: &cl::Device) -> Result<Owned<CommandQueue>, DeviceError> {
+    fn create_queue_on(
+        &self,
+        device: &cl::Device,
+        properties: cl_command_queue_properties,
+    ) -> Result<Owned<CommandQueue>, DeviceError> {
         // SAFETY: the driver refuses a device outside the context. This is the OpenCL 1.2 call, which every driver has.
-        let created = unsafe { create_command_queue(self.context.get(), device.id(), CL_QUEUE_PROFILING_ENABLE) };
+        let created = unsafe { create_command_queue(self.context.get(), device.id(), properties) };
         let raw = created.during("creating a queue")?;
         Ok(CommandQueue::wrap_cl_command_queue(raw, device).during("creating a queue")?.into())
     }

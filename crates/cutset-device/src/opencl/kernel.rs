@@ -12,6 +12,7 @@ use opencl3::kernel::{Kernel, set_kernel_arg};
 use opencl3::memory::{ClMem, Sampler};
 
 use super::context::{DeviceContext, RawBuffer};
+use super::enqueue::{self, Range};
 use super::errors::During;
 use super::owned::Owned;
 use super::program::{BuiltProgram, RawProgram};
@@ -27,6 +28,8 @@ pub(super) struct StepKernel {
     kernel: Owned<Kernel>,
     /// The size of a work-group if the model has none. It is empty if the driver chooses.
     default_local: Vec<usize>,
+    /// For each argument, the serial number of the memory that it was last set to.
+    bound: Vec<Option<u64>>,
     /// A kernel does not keep its arguments alive.
     _samplers: Vec<Owned<Sampler>>,
 }
@@ -45,7 +48,8 @@ impl StepKernel {
         let _samplers = set_fixed_arguments(context, &kernel, step)?;
         let local_memory = checked_local_memory(context, &kernel, step)?;
         let default_local = work_group_size(context, &kernel, step)?;
-        Ok(KernelFunction::new(Self { kernel, default_local, _samplers }, local_memory))
+        let bound = vec![None; step.arguments.len()];
+        Ok(KernelFunction::new(Self { kernel, default_local, bound, _samplers }, local_memory))
     }
 
     pub fn launch<'a>(
@@ -53,16 +57,15 @@ impl StepKernel {
         queue: &CommandQueue,
         step: &StepLaunch,
         argument: &dyn Fn(usize) -> ArgumentValue<'a>,
-    ) -> Result<Event, DeviceError> {
+        wants_an_event: bool,
+    ) -> Result<Option<Event>, DeviceError> {
         for position in 0..step.arguments.len() {
             self.set_changing_argument(position, argument(position)).during("setting an argument")?;
         }
-        let dimensions = step.global.len() as u32;
         let group = if step.local.is_empty() { &self.default_local } else { &step.local };
-        let [offset, global, local] = [&step.offset, &step.global, group]
-            .map(|sizes| if sizes.is_empty() { ptr::null() } else { sizes.as_ptr() });
-        // SAFETY: each array of sizes is null or has `dimensions` entries, and every argument is set.
-        match unsafe { queue.enqueue_nd_range_kernel(self.kernel.get(), dimensions, offset, global, local, &[]) } {
+        let range = Range { offset: &step.offset, global: &step.global, local: group };
+        // SAFETY: every argument is set, and the caller holds the memory.
+        match unsafe { enqueue::kernel(queue, self.kernel.get(), range, wants_an_event) } {
             // The launch decides this. `CL_KERNEL_WORK_GROUP_SIZE` is too low on some GPUs.
             Err(ClError(CL_INVALID_WORK_GROUP_SIZE | CL_INVALID_WORK_ITEM_SIZE)) => Err(DeviceError::Infeasible(
                 format!("the driver refuses work-groups of {group:?} for `{}`", step.entry),
@@ -71,12 +74,15 @@ impl StepKernel {
         }
     }
 
-    fn set_changing_argument(&self, position: usize, value: ArgumentValue) -> Result<(), ClError> {
+    fn set_changing_argument(&mut self, position: usize, value: ArgumentValue) -> Result<(), ClError> {
         match value {
+            ArgumentValue::Buffer(memory) if self.bound[position] == Some(memory.serial()) => Ok(()),
             ArgumentValue::Buffer(memory) => {
                 let buffer = memory.object::<RawBuffer>().get();
                 // SAFETY: the value is a live buffer's handle, and the signature was checked.
-                unsafe { self.kernel.set_arg(position as u32, &buffer) }
+                unsafe { self.kernel.set_arg(position as u32, &buffer) }?;
+                self.bound[position] = Some(memory.serial());
+                Ok(())
             }
             ArgumentValue::VaryingScalar(bytes) => set_scalar(&self.kernel, position, bytes),
             ArgumentValue::FixedScalar(_) | ArgumentValue::LocalArray(_) | ArgumentValue::Described => Ok(()),

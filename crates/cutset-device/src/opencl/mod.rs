@@ -6,6 +6,7 @@
 mod context;
 mod discovery;
 mod driver;
+mod enqueue;
 pub(crate) mod errors;
 mod images;
 mod kernel;

@@ -6,13 +6,14 @@ use std::ptr;
 use cutset_model::image::Image;
 use cutset_plan::launch::{Program, StepLaunch};
 use opencl3::command_queue::{CommandQueue, enqueue_fill_buffer};
-use opencl3::error_codes::ClError;
+use opencl3::error_codes::{CL_PROFILING_INFO_NOT_AVAILABLE, ClError};
 use opencl3::event::{CL_COMPLETE, CL_RUNNING, Event};
 use opencl3::memory::{Buffer, CL_MAP_READ, CL_MAP_WRITE, CL_MEM_READ_WRITE, ClMem};
-use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING};
+use opencl3::types::CL_NON_BLOCKING;
 use parking_lot::RwLock;
 
 use super::context::{DeviceContext, RawBuffer};
+use super::enqueue;
 use super::errors::During;
 use super::images::{self, ImageCommands};
 use super::kernel::StepKernel;
@@ -29,8 +30,9 @@ use crate::error::DeviceError;
 const MAX_PATTERN_BYTES: usize = 128;
 
 pub(super) struct Queue {
-    /// The event of each [`CommandId`].
-    events: RwLock<Vec<Owned<Event>>>,
+    /// The event of each [`CommandId`]. A lean queue's launches have none.
+    events: RwLock<Vec<Option<Owned<Event>>>>,
+    is_lean: bool,
     raw: Owned<CommandQueue>,
     /// See [`ImageCommands::parent_queue`].
     parent_queue: Option<Owned<CommandQueue>>,
@@ -39,17 +41,16 @@ pub(super) struct Queue {
 
 impl Queue {
     pub fn new(context: DeviceContext) -> Result<Self, DeviceError> {
-        Ok(Self {
-            events: RwLock::default(),
-            raw: context.create_queue()?,
-            parent_queue: context.create_parent_queue(),
-            context,
-        })
+        Ok(Self::of(context.create_queue()?, context))
     }
 
-    fn remember(&self, event: Event) -> CommandId {
+    fn of(raw: Owned<CommandQueue>, context: DeviceContext) -> Self {
+        Self { events: RwLock::default(), is_lean: false, raw, parent_queue: context.create_parent_queue(), context }
+    }
+
+    fn remember(&self, event: impl Into<Option<Event>>) -> CommandId {
         let mut events = self.events.write();
-        events.push(event.into());
+        events.push(event.into().map(Owned::from));
         CommandId(events.len() - 1)
     }
 
@@ -98,6 +99,10 @@ impl Backend for Queue {
         Ok(Box::new(Self::new(self.context.clone())?))
     }
 
+    fn with_lean_queue(&self) -> Result<Box<dyn Backend>, DeviceError> {
+        Ok(Box::new(Self { is_lean: true, ..Self::of(self.context.create_untimed_queue()?, self.context.clone()) }))
+    }
+
     fn build(&self, program: &Program) -> Result<Built, DeviceError> {
         program::from_source(&self.context, program)
     }
@@ -137,24 +142,20 @@ impl Backend for Queue {
     }
 
     fn write(&self, memory: &DeviceMemory, offset: usize, bytes: &[u8]) -> Result<(), DeviceError> {
-        let queued = match self.on_image(memory) {
-            Some(image) => image.write(bytes),
-            // SAFETY: the call blocks, and the driver checks the range.
-            None => unsafe { self.raw.enqueue_write_buffer(&mut writable(memory), CL_BLOCKING, offset, bytes, &[]) },
+        let written = match self.on_image(memory) {
+            Some(image) => image.write(bytes).and_then(|event| Owned::from(event).wait()),
+            // A blocking write may return once the driver has copied the bytes aside.
+            None => enqueue::write(&self.raw, raw(memory).get(), offset, bytes).and_then(|()| self.raw.finish()),
         };
-        let event = Owned::from(queued.during("copying to the device")?);
-        // A blocking write may return once the driver has copied the bytes aside.
-        event.wait().during("running a command")
+        written.during("copying to the device")
     }
 
     fn read(&self, memory: &DeviceMemory, offset: usize, bytes: &mut [u8]) -> Result<(), DeviceError> {
-        let queued = match self.on_image(memory) {
-            Some(image) => image.read(bytes),
-            // SAFETY: the call blocks, and the driver checks the range.
-            None => unsafe { self.raw.enqueue_read_buffer(raw(memory), CL_BLOCKING, offset, bytes, &[]) },
+        let read = match self.on_image(memory) {
+            Some(image) => image.read(bytes).map(|event| drop(Owned::from(event))),
+            None => enqueue::read(&self.raw, raw(memory).get(), offset, bytes),
         };
-        drop(Owned::from(queued.during("copying from the device")?));
-        Ok(())
+        read.during("copying from the device")
     }
 
     fn copy(&self, from: &DeviceMemory, to: &DeviceMemory) -> Result<CommandId, DeviceError> {
@@ -216,7 +217,7 @@ impl Backend for Queue {
         step: &StepLaunch,
         argument: &dyn Fn(usize) -> ArgumentValue<'a>,
     ) -> Result<CommandId, DeviceError> {
-        let event = function.object::<StepKernel>().launch(&self.raw, step, argument)?;
+        let event = function.object::<StepKernel>().launch(&self.raw, step, argument, !self.is_lean)?;
         Ok(self.remember(event))
     }
 
@@ -225,11 +226,17 @@ impl Backend for Queue {
     }
 
     fn wait(&self, command: CommandId) -> Result<(), DeviceError> {
-        self.events.read()[command.0].wait().during("running a command")
+        let ended = match &self.events.read()[command.0] {
+            Some(event) => event.wait(),
+            None => self.raw.finish(),
+        };
+        ended.during("running a command")
     }
 
     fn state(&self, command: CommandId) -> Result<CommandState, DeviceError> {
-        let status = self.events.read()[command.0].command_execution_status().during("asking for a command's state")?;
+        let events = self.events.read();
+        let Some(event) = &events[command.0] else { return Ok(CommandState::Unknown) };
+        let status = event.command_execution_status().during("asking for a command's state")?;
         Ok(match status.0 {
             CL_COMPLETE => CommandState::Succeeded,
             CL_RUNNING => CommandState::Running,
@@ -243,7 +250,11 @@ impl Backend for Queue {
     }
 
     fn timestamps(&self, command: CommandId) -> Result<Timestamps, DeviceError> {
-        profile(&self.events.read()[command.0]).during("reading a command's time")
+        let events = self.events.read();
+        events[command.0]
+            .as_deref()
+            .map_or(Err(ClError(CL_PROFILING_INFO_NOT_AVAILABLE)), profile)
+            .during("reading a command's time")
     }
 }
 

@@ -2,8 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use cutset_mapper::Mode;
 use cutset_model::diagnostic::{SourceFile, unknown};
 use cutset_model::units::parse_time;
+use cutset_plan::DeviceSet;
 use cutset_plan::cost_graph::{Cost, CostGraph};
 use cutset_plan::ids::{DeviceId, PerTask, TaskId};
 use indexmap::IndexMap;
@@ -11,7 +13,7 @@ use serde::Deserialize;
 
 use crate::failure::Failure;
 use crate::names::{select, select_all};
-use crate::options::{Ban, GivenPlacement, MapOptions, Objective};
+use crate::options::{Ban, GivenPlacement, MapOptions};
 
 /// A later start could overflow when a task's time is added to it.
 const MAX_START: Cost = (1 << 62) - 1;
@@ -19,6 +21,7 @@ const MAX_START: Cost = (1 << 62) - 1;
 /// The demands that a cost graph cannot hold itself.
 #[derive(Clone)]
 pub struct Demands {
+    pub mode: Mode,
     pub max_devices: Option<usize>,
     pub max_value: Option<Cost>,
     pub placement: Option<Assignment>,
@@ -33,6 +36,8 @@ pub struct Assignment {
     pub devices: PerTask<DeviceId>,
     /// Each task's start, if the user gave a schedule that applies.
     pub starts: Option<PerTask<Cost>>,
+    /// The devices of each stage that has several.
+    pub teams: Vec<DeviceSet>,
 }
 
 /// Where a cost graph is from.
@@ -46,13 +51,21 @@ pub enum Origin {
 struct Written {
     pairs: Vec<(String, String)>,
     starts: Option<IndexMap<String, Cost>>,
+    stages: Vec<WrittenStage>,
+}
+
+#[derive(Deserialize)]
+struct WrittenStage {
+    #[serde(default)]
+    devices: Vec<String>,
 }
 
 impl Demands {
-    pub fn read(graph: &CostGraph, options: &MapOptions, origin: Origin) -> Result<Self, Failure> {
+    pub fn read(graph: &CostGraph, options: &MapOptions, mode: Mode, origin: Origin) -> Result<Self, Failure> {
         // A model's times are measured, so starts that were made for other measurements need not fit them.
-        let takes_starts = options.objective == Objective::Makespan && origin == Origin::File;
+        let takes_starts = mode == Mode::Makespan && origin == Origin::File;
         Ok(Self {
+            mode,
             max_devices: options.max_devices,
             max_value: options.max_period.as_ref().map(|text| max_value(graph, text, origin)).transpose()?,
             placement: options.placement.as_ref().map(|given| assignment(graph, given, takes_starts)).transpose()?,
@@ -112,7 +125,7 @@ fn max_value(graph: &CostGraph, text: &str, origin: Origin) -> Result<Cost, Fail
 
 fn assignment(graph: &CostGraph, given: &GivenPlacement, takes_starts: bool) -> Result<Assignment, Failure> {
     let written = match given {
-        GivenPlacement::Pairs(pairs) => Written { pairs: pairs.clone(), starts: None },
+        GivenPlacement::Pairs(pairs) => Written { pairs: pairs.clone(), starts: None, stages: Vec::new() },
         GivenPlacement::File(path) => read_placement(path)?,
     };
     let names: Vec<_> = graph.tasks.iter().map(|task| task.name.as_str()).collect();
@@ -128,12 +141,17 @@ fn assignment(graph: &CostGraph, given: &GivenPlacement, takes_starts: bool) -> 
     let missing = |what: &str, task: &str| format!("--placement gives no {what} for `{task}`");
     let devices = assigned.into_iter().zip(&names).map(|(device, task)| device.ok_or_else(|| missing("device", task)));
     let devices = devices.collect::<Result<_, _>>()?;
-    let Some(starts) = written.starts.filter(|_| takes_starts) else { return Ok(Assignment { devices, starts: None }) };
+    let team = |stage: &WrittenStage| stage.devices.iter().map(|name| device_named(graph, name)).collect();
+    let replicated = written.stages.iter().filter(|stage| stage.devices.len() > 1);
+    let teams = replicated.map(team).collect::<Result<_, _>>()?;
+    let Some(starts) = written.starts.filter(|_| takes_starts) else {
+        return Ok(Assignment { devices, starts: None, teams });
+    };
     let start_of = |task: &&str| {
         let start = starts.get(*task).copied().filter(|start| *start <= MAX_START);
         start.ok_or_else(|| missing("usable start", task))
     };
-    Ok(Assignment { devices, starts: Some(names.iter().map(start_of).collect::<Result<_, _>>()?) })
+    Ok(Assignment { devices, starts: Some(names.iter().map(start_of).collect::<Result<_, _>>()?), teams })
 }
 
 /// The file has an object from tasks to devices, bare or as a mapping's JSON has it.
@@ -141,13 +159,20 @@ fn read_placement(path: &Path) -> Result<Written, Failure> {
     #[derive(Deserialize)]
     #[serde(untagged, expecting = "expected an object from tasks to devices")]
     enum Json {
-        Mapping { placement: IndexMap<String, String>, start: Option<IndexMap<String, Cost>> },
+        Mapping {
+            placement: IndexMap<String, String>,
+            start: Option<IndexMap<String, Cost>>,
+            #[serde(default)]
+            stages: Vec<WrittenStage>,
+        },
         Bare(IndexMap<String, String>),
     }
     let file = SourceFile::read(path)?;
     Ok(match serde_json::from_str(&file.text).map_err(|error| file.json_error(&error))? {
-        Json::Mapping { placement, start } => Written { pairs: placement.into_iter().collect(), starts: start },
-        Json::Bare(placement) => Written { pairs: placement.into_iter().collect(), starts: None },
+        Json::Mapping { placement, start, stages } => {
+            Written { pairs: placement.into_iter().collect(), starts: start, stages }
+        }
+        Json::Bare(placement) => Written { pairs: placement.into_iter().collect(), starts: None, stages: Vec::new() },
     })
 }
 

@@ -4,6 +4,8 @@ use cutset_mapper::{Answer, BaselinePlacement, Mode, Placement};
 use cutset_plan::PlacedStage;
 use cutset_plan::cost_graph::{Cost, CostGraph};
 use cutset_plan::ids::DeviceId;
+use cutset_report::map::ShapeSummary;
+use serde::{Deserialize, Serialize};
 
 #[derive(Clone)]
 pub struct Mapped {
@@ -21,6 +23,8 @@ pub struct Mapped {
     /// The answer at each scale of the copies that the user asked for.
     pub at_scales: Vec<ScaledAnswer>,
     pub correction: Correction,
+    /// The ways to run that it was chosen from, if it was.
+    pub shapes: Vec<ShapeSummary>,
 }
 
 /// The solver's answer with the cost of every copy multiplied by `scale`.
@@ -43,11 +47,21 @@ pub struct Correction {
 }
 
 /// How many times as long a device's work takes in a pipeline as it does alone.
-#[derive(Debug, Clone, Copy)]
+///
+/// The store holds it, so fields may only be added.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Pace {
     pub copy_in: f64,
     pub run: f64,
     pub copy_out: f64,
+}
+
+impl Pace {
+    pub const UNCHANGED: Self = Self { copy_in: 1.0, run: 1.0, copy_out: 1.0 };
+
+    pub fn times(self, factor: f64) -> Self {
+        Self { copy_in: self.copy_in * factor, run: self.run * factor, copy_out: self.copy_out * factor }
+    }
 }
 
 impl Mapped {
@@ -55,7 +69,7 @@ impl Mapped {
         &self.answer.placement
     }
 
-    /// Each task's device.
+    /// Each task's device, or the first of its stage's.
     pub fn devices(&self) -> &[DeviceId] {
         &self.answer.placement.devices.raw
     }
@@ -81,9 +95,9 @@ impl Mapped {
     }
 }
 
-/// The value of these devices for the tasks. Under the makespan it is that of a schedule made for this graph's times.
-pub fn value_of(graph: &CostGraph, mode: Mode, devices: &[DeviceId]) -> Option<Cost> {
-    let placement = cutset_mapper::complete(graph, mode, devices.to_vec().into()).ok()?;
-    let score = cutset_mapper::evaluate(graph, mode, &placement).ok()?;
-    Some(score.value)
+/// The value of a placement at other costs. Under the makespan it is that of a schedule made for this graph's times.
+pub fn value_of(graph: &CostGraph, mapped: &Mapped) -> Option<Cost> {
+    let completed = cutset_mapper::complete(graph, mapped.mode, mapped.placement().devices.clone()).ok()?;
+    let placement = Placement { teams: mapped.placement().teams.clone(), ..completed };
+    Some(cutset_mapper::evaluate(graph, mapped.mode, &placement).ok()?.value)
 }

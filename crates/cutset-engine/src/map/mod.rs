@@ -4,21 +4,23 @@ mod demands;
 mod mapped;
 mod model;
 mod paces;
+mod predicted;
 mod solve;
 mod summary;
 
 use cutset_plan::cost_graph::CostGraph;
 use demands::{Demands, Origin};
-pub use mapped::{Mapped, value_of};
+pub use mapped::{Mapped, Pace, value_of};
 pub use model::ModelMapper;
-pub use paces::Rehearsal;
+pub use paces::{Rehearsal, are_alike, shown_by};
+pub use predicted::{best_predicted, name_of_mode};
 use solve::Terms;
 pub use summary::{status, summarise};
 
 use crate::context::Context;
 use crate::event::{Event, Step};
 use crate::failure::Failure;
-use crate::options::Platform;
+use crate::options::{Platform, Stages};
 
 /// Maps a cost graph from a file.
 pub fn map_cost_graph(context: &Context, mut graph: CostGraph) -> Result<Mapped, Failure> {
@@ -29,6 +31,12 @@ pub fn map_cost_graph(context: &Context, mut graph: CostGraph) -> Result<Mapped,
     context.announce(Event::Started(Step::Map));
     context.time_limit.begin_mapping();
     demands::restrict(&mut graph, &options.map)?;
-    let demands = Demands::read(&graph, &options.map, Origin::File)?;
-    solve::solve(context, graph, &demands, Terms::PLAIN)
+    let solve_in = |mode, share| {
+        let demands = Demands::read(&graph, &options.map, mode, Origin::File)?;
+        solve::solve(context, graph.clone(), &demands, Terms { share, ..Terms::PLAIN })
+    };
+    match options.map.stages {
+        Some(Stages::Auto) => best_predicted(solve_in),
+        _ => solve_in(options.map.mode(None), 1.0),
+    }
 }

@@ -1,6 +1,6 @@
 //! Maps a tuned model: within its exact memory, and at the paces that rehearsals have shown.
 
-use cutset_mapper::{BaselinePlacement, Footprint, Placement};
+use cutset_mapper::{BaselinePlacement, Footprint, Mode, Placement};
 use cutset_plan::cost_graph::CostGraph;
 
 use super::demands::{self, Demands, Origin};
@@ -24,11 +24,11 @@ pub struct ModelMapper<'a> {
 }
 
 impl<'a> ModelMapper<'a> {
-    pub fn new(context: &'a Context<'a>, costs: &Costs) -> Result<Self, Failure> {
+    pub fn new(context: &'a Context<'a>, costs: &Costs, mode: Mode) -> Result<Self, Failure> {
         let options = &context.options.map;
         let mut graph = costs.isolated.clone();
         demands::restrict(&mut graph, options)?;
-        let demands = Demands::read(&graph, options, Origin::Model)?;
+        let demands = Demands::read(&graph, options, mode, Origin::Model)?;
         Ok(Self { context, graph, demands, footprint: costs.footprint() })
     }
 
@@ -71,8 +71,28 @@ impl<'a> ModelMapper<'a> {
 
     /// `None` if no device can run everything.
     pub fn best_single_device(&self, paces: &Paces) -> Option<Mapped> {
-        let demands = Demands { max_devices: Some(1), max_value: None, placement: None, lp_file: None };
+        let demands = Demands { max_devices: Some(1), max_value: None, placement: None, lp_file: None, ..self.demands };
         self.solve_paced(paces.alone(), &demands, self.terms(SINGLE_DEVICE_SHARE)).ok()
+    }
+
+    /// The graph with the user's pins, bans and groups.
+    pub fn graph(&self) -> &CostGraph {
+        &self.graph
+    }
+
+    pub fn on_one_device(self) -> Self {
+        Self { demands: Demands { max_devices: Some(1), ..self.demands }, ..self }
+    }
+
+    /// Drops the user's limit on the value, which only the last of several solves has to meet.
+    pub fn at_any_value(self) -> Self {
+        Self { demands: Demands { max_value: None, ..self.demands }, ..self }
+    }
+
+    /// Maps at these paces, in a share of the time that is left. With `kept`, it scores that placement instead.
+    pub fn map_at(&self, paces: &[Pace], share: f64, kept: Option<&Placement>) -> Result<Mapped, Failure> {
+        let terms = Terms { starts: kept.map_or(&[], std::slice::from_ref), kept, ..self.terms(share) };
+        self.solve_paced(paces.to_vec(), &self.demands, terms)
     }
 
     /// The paces before any rehearsal.

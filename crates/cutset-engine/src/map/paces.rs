@@ -3,16 +3,16 @@
 //! Tuning times a kernel alone, with its data in the cache. In a pipeline it follows other kernels, and shares the
 //! memory bus and the host's cores with other devices.
 
+use cutset_mapper::Mode;
 use cutset_model::device::Device;
 use cutset_model::units::Nanos;
+use cutset_plan::PlacedStage;
 use cutset_plan::cost_graph::{Cost, CostGraph};
 use cutset_plan::ids::DeviceId;
 use cutset_plan::plan::Work;
 use cutset_report::map::ratio;
 
 use super::mapped::{Mapped, Pace, value_of};
-
-const UNCHANGED: Pace = Pace { copy_in: 1.0, run: 1.0, copy_out: 1.0 };
 
 /// What is known of each device's pace.
 pub struct Paces {
@@ -26,6 +26,7 @@ pub struct Paces {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Rehearsal {
     pub period: Nanos,
+    /// An entry for each device of each stage.
     pub stages: Vec<Work>,
 }
 
@@ -36,22 +37,17 @@ impl Paces {
 
     /// Replaces what was known of the devices that `mapped` uses.
     pub fn learn(&mut self, devices: &[Device], isolated: &CostGraph, mapped: &Mapped, rehearsal: &Rehearsal) {
-        let of_the_work = paces_of_the_work(isolated, mapped, rehearsal);
-        // What the loads leave unexplained is the hand-over between threads. It is spread over all of the work.
-        let explained = value_of(&paced(isolated, &of_the_work), mapped.mode, mapped.devices());
-        let hand_over = explained.map_or(1.0, |explained| ratio(rehearsal.period, explained));
-        for stage in &mapped.stages {
-            let pace = Some(slowed(of_the_work[stage.device.0], hand_over));
-            if mapped.answer.score.devices_used > 1 {
-                self.together[stage.device.0] = pace;
-                continue;
+        let learned = shown_by(devices, isolated, mapped, rehearsal);
+        if mapped.answer.score.devices_used > 1 {
+            for (known, learned) in self.together.iter_mut().zip(learned) {
+                *known = learned.or(*known);
             }
-            // Alone, identical devices are alike.
-            for (known, device) in self.alone.iter_mut().zip(devices) {
-                if device.hardware == devices[stage.device.0].hardware {
-                    *known = pace;
-                }
-            }
+            return;
+        }
+        // Alone, identical devices are alike.
+        let used = mapped.stages[0].device.0;
+        for (known, _) in self.alone.iter_mut().zip(devices).filter(|(_, device)| are_alike(device, &devices[used])) {
+            *known = learned[used];
         }
     }
 
@@ -60,7 +56,7 @@ impl Paces {
         self.together
             .iter()
             .zip(&self.alone)
-            .map(|(together, alone)| together.or(*alone).unwrap_or(UNCHANGED))
+            .map(|(together, alone)| together.or(*alone).unwrap_or(Pace::UNCHANGED))
             .collect()
     }
 
@@ -68,7 +64,7 @@ impl Paces {
     /// every placement on several devices.
     pub fn alone(&self) -> Vec<Pace> {
         let both = self.alone.iter().zip(self.together());
-        both.map(|(alone, together)| faster(alone.unwrap_or(UNCHANGED), together)).collect()
+        both.map(|(alone, together)| faster(alone.unwrap_or(Pace::UNCHANGED), together)).collect()
     }
 }
 
@@ -88,25 +84,47 @@ pub fn paced(graph: &CostGraph, paces: &[Pace]) -> CostGraph {
     graph
 }
 
-/// For each device, what its stages took against what their times alone add up to.
-fn paces_of_the_work(isolated: &CostGraph, mapped: &Mapped, rehearsal: &Rehearsal) -> Vec<Pace> {
-    let loads = cutset_mapper::stage_loads(isolated, &mapped.stages);
+/// The paces at which `mapped` has the period of its rehearsal. A device of which that shows nothing has none.
+pub fn shown_by(devices: &[Device], isolated: &CostGraph, mapped: &Mapped, rehearsal: &Rehearsal) -> Vec<Option<Pace>> {
+    let of_the_work = paces_of_the_work(devices, isolated, mapped, rehearsal);
+    // What the loads leave unexplained is the hand-over between threads. It is spread over all of the work.
+    let known: Vec<_> = of_the_work.iter().map(|pace| pace.unwrap_or(Pace::UNCHANGED)).collect();
+    let hand_over =
+        value_of(&paced(isolated, &known), mapped).map_or(1.0, |explained| ratio(rehearsal.period, explained));
+    of_the_work.into_iter().map(|pace| pace.map(|pace| pace.times(hand_over))).collect()
+}
+
+/// For each device, what its stages took against what their times alone add up to. With replicated stages, identical
+/// devices get one pace, so that the search can still count them instead of trying each.
+fn paces_of_the_work(
+    devices: &[Device],
+    isolated: &CostGraph,
+    mapped: &Mapped,
+    rehearsal: &Rehearsal,
+) -> Vec<Option<Pace>> {
+    let loads = cutset_mapper::stage_loads(isolated, &mapped.stages).into_iter().flatten();
+    let users = mapped.stages.iter().flat_map(PlacedStage::devices);
+    let entries: Vec<_> = users.zip(loads).zip(&rehearsal.stages).collect();
     let factor = |measured, predicted| if predicted == 0 { 1.0 } else { ratio(measured, predicted) };
     let of_device = |device: DeviceId| {
-        let own_stages = (0..mapped.stages.len()).filter(|at| mapped.stages[*at].device == device);
-        let measured: Work = own_stages.clone().filter_map(|at| rehearsal.stages.get(at).copied()).sum();
-        let predicted: Work = own_stages.map(|at| Work::from(loads[at])).sum();
-        Pace {
+        let is_pooled =
+            |user: DeviceId| mapped.mode == Mode::Replicated && are_alike(&devices[user.0], &devices[device.0]);
+        let own: Vec<_> = entries.iter().filter(|((user, _), _)| *user == device || is_pooled(*user)).collect();
+        // A slow replica may have had no frame.
+        let timed = || own.iter().filter(|(_, measured)| measured.total() > 0);
+        let measured: Work = timed().map(|(_, measured)| **measured).sum();
+        let predicted: Work = timed().map(|((_, load), _)| Work::from(*load)).sum();
+        (!own.is_empty()).then(|| Pace {
             copy_in: factor(measured.h2d_ns, predicted.h2d_ns),
             run: factor(measured.run_ns, predicted.run_ns),
             copy_out: factor(measured.d2h_ns, predicted.d2h_ns),
-        }
+        })
     };
     isolated.device_ids().map(of_device).collect()
 }
 
-fn slowed(pace: Pace, factor: f64) -> Pace {
-    Pace { copy_in: pace.copy_in * factor, run: pace.run * factor, copy_out: pace.copy_out * factor }
+pub fn are_alike(one: &Device, other: &Device) -> bool {
+    one.hardware == other.hardware && one.lane_count() == other.lane_count()
 }
 
 fn faster(one: Pace, other: Pace) -> Pace {

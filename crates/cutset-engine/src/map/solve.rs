@@ -57,7 +57,7 @@ pub fn solve(context: &Context, graph: CostGraph, demands: &Demands, terms: Term
     }
     let main_graph = scaled(context, &graph, scales[main])?;
     let request = MappingRequest {
-        mode: options.mode(),
+        mode: demands.mode,
         solver: options.mappers_solver(),
         max_devices: demands.max_devices,
         max_value: demands.max_value,
@@ -119,7 +119,10 @@ fn given_placement(
     };
     let placement = match (demands.placement.clone(), terms.kept) {
         (Some(given), _) => match given.starts {
-            Some(starts) => Placement { devices: given.devices, starts },
+            Some(starts) => Placement::scheduled(given.devices, starts),
+            None if !given.teams.is_empty() => {
+                Placement { teams: given.teams, ..Placement::unscheduled(given.devices) }
+            }
             None => cutset_mapper::complete(graph, request.mode, given.devices).map_err(refuse)?,
         },
         (None, Some(kept)) => cutset_mapper::reschedule(graph, kept),
@@ -171,6 +174,7 @@ fn conclude(
         with_many_stages: with_many_stages.filter(|period| ratio(answer.score.value, *period) > NOTABLE_GAIN),
         at_scales: Vec::new(),
         correction: Correction::default(),
+        shapes: Vec::new(),
         answer,
         graph,
     }

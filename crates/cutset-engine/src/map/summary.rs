@@ -13,13 +13,18 @@ use crate::tune::TunedProject;
 /// A model's mapping also names each task's configuration, which `tuned` has.
 pub fn summarise(mapped: &Mapped, tuned: Option<&TunedProject>) -> report::Mapping {
     let Mapped { graph, answer, correction, .. } = mapped;
-    let best_single = best_single_device(mapped);
     let times = graph.tasks.iter().zip(mapped.devices()).filter_map(|(task, device)| task.time[*device]);
-    let mut comparison = comparison(&mapped.rivals);
+    // A chosen shape may have divided its devices or given them lanes, and is compared with them as they were.
+    let plain: Vec<_> = mapped.shapes.iter().filter(|shape| shape.alone_on.is_some()).collect();
+    let (mut comparison, best_single) = if plain.is_empty() {
+        (comparison(&mapped.rivals), best_single_device(mapped).map(|(device, value)| (name_of(graph, device), value)))
+    } else {
+        (plain.iter().copied().map(doing_nothing).collect(), fastest_alone(&plain))
+    };
     comparison.extend(mapped.replaced.as_ref().map(solvers_own));
     report::Mapping {
         objective: match mapped.mode {
-            Mode::Throughput { .. } => MappingObjective::Throughput,
+            Mode::Throughput { .. } | Mode::Replicated => MappingObjective::Throughput,
             Mode::Latency => MappingObjective::Latency,
             Mode::Makespan => MappingObjective::Makespan,
         },
@@ -37,16 +42,19 @@ pub fn summarise(mapped: &Mapped, tuned: Option<&TunedProject>) -> report::Mappi
         stages: stages(mapped),
         loops: tuned.map(|tuned| loops(tuned, mapped)).unwrap_or_default(),
         cut_sets: cut_sets(mapped, tuned.map_or(graph.buffers.len(), |tuned| tuned.project.model.buffers.len())),
-        loads: loads(mapped),
-        bottleneck: name_of(graph, answer.score.bottleneck(mapped.mode)),
+        loads: loads(mapped, tuned),
+        splits: Vec::new(),
+        bottleneck: name_of(graph, answer.score.bottleneck),
         comparison,
-        best_single_device: best_single.map(|(device, _)| name_of(graph, device)),
+        best_single_device: best_single.as_ref().map(|(device, _)| device.clone()),
         gain_over_best_single_device: best_single.map(|(_, value)| ratio(value, mapped.value())),
         with_many_stages: mapped.with_many_stages,
         sweep: mapped.at_scales.iter().map(|scaled| scaled_mapping(graph, scaled)).collect(),
         rehearsals: correction.rehearsals,
         paces: paces(mapped),
         noisy: correction.is_noisy,
+        shapes: mapped.shapes.clone(),
+        untried: Vec::new(),
     }
 }
 
@@ -61,6 +69,23 @@ fn best_single_device(mapped: &Mapped) -> Option<(DeviceId, Cost)> {
     singles.min_by_key(|(device, value)| (*value, *device != mapped.devices()[0]))
 }
 
+/// A measured period counts before any prediction.
+fn fastest_alone(plain: &[&report::ShapeSummary]) -> Option<(String, Cost)> {
+    let known = plain.iter().filter_map(|shape| Some((shape, shape.measured.or(shape.predicted)?)));
+    let (fastest, period) = known.min_by_key(|(shape, period)| (shape.measured.is_none(), *period))?;
+    Some((fastest.alone_on.clone()?, period))
+}
+
+fn doing_nothing(shape: &report::ShapeSummary) -> report::Rival {
+    let value = shape.measured.or(shape.predicted);
+    report::Rival {
+        is_single_device: true,
+        name: shape.name.clone(),
+        value,
+        illegal: shape.note.clone().filter(|_| value.is_none()),
+    }
+}
+
 fn configurations(tuned: &TunedProject, mapped: &Mapped) -> IndexMap<String, Settings> {
     let project = &tuned.project;
     let mut configurations = IndexMap::new();
@@ -72,11 +97,15 @@ fn configurations(tuned: &TunedProject, mapped: &Mapped) -> IndexMap<String, Set
     configurations
 }
 
-fn stages(Mapped { graph, stages, .. }: &Mapped) -> Vec<report::StageSummary> {
+fn stages(Mapped { graph, stages, mode, .. }: &Mapped) -> Vec<report::StageSummary> {
     let mut described = Vec::new();
-    for stage in stages {
-        let tasks = stage.tasks.iter().map(|task| graph.tasks[*task].name.clone()).collect();
-        described.push(report::StageSummary { device: name_of(graph, stage.device), tasks });
+    for (stage, loads) in stages.iter().zip(cutset_mapper::stage_loads(graph, stages)) {
+        described.push(report::StageSummary {
+            device: name_of(graph, stage.device),
+            tasks: stage.tasks.iter().map(|task| graph.tasks[*task].name.clone()).collect(),
+            devices: stage.devices().map(|device| name_of(graph, device)).collect(),
+            time: cutset_mapper::shared_period(loads.into_iter().map(|load| mode.duration(load))),
+        });
     }
     described
 }
@@ -99,7 +128,7 @@ fn loops(tuned: &TunedProject, mapped: &Mapped) -> Vec<report::LoopSummary> {
 
 /// Only a pipeline has cut-sets. The graph's buffers after the first `with_data` only keep the order of loops.
 fn cut_sets(Mapped { graph, stages, mode, .. }: &Mapped, with_data: usize) -> Vec<Vec<String>> {
-    if !matches!(mode, Mode::Throughput { .. }) {
+    if !mode.is_pipelined() {
         return Vec::new();
     }
     let name = |buffer: &BufferId| (buffer.0 < with_data).then(|| graph.buffers[*buffer].name.clone());
@@ -107,9 +136,12 @@ fn cut_sets(Mapped { graph, stages, mode, .. }: &Mapped, with_data: usize) -> Ve
     cutset_mapper::cut_sets(graph, stages).unwrap_or_default().iter().map(names).collect()
 }
 
-fn loads(Mapped { graph, answer, mode, .. }: &Mapped) -> Vec<report::DeviceLoad> {
+fn loads(Mapped { graph, answer, mode, .. }: &Mapped, tuned: Option<&TunedProject>) -> Vec<report::DeviceLoad> {
+    let speed = |device: DeviceId| 1.0 / answer.score.loads[device].sum().max(1) as f64;
     let mut described = Vec::new();
     for (device, load) in answer.score.loads.iter_enumerated() {
+        let team = answer.placement.teams.iter().find(|team| team.contains(device));
+        let lanes = tuned.filter(|_| mode.is_pipelined()).map_or(1, |tuned| tuned.project.device(device).lane_count());
         described.push(report::DeviceLoad {
             device: name_of(graph, device),
             load: mode.duration(*load),
@@ -117,6 +149,8 @@ fn loads(Mapped { graph, answer, mode, .. }: &Mapped) -> Vec<report::DeviceLoad>
             h2d: load.copy_in,
             d2h: load.copy_out,
             memory: answer.score.memory[device],
+            share: team.map_or(1.0, |team| speed(device) / team.iter().map(speed).sum::<f64>()),
+            lanes,
         });
     }
     described

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use cutset_mapper::Mode;
-use cutset_plan::plan::Flow;
+pub use cutset_model::model::Stages;
 
 use crate::failure::Failure;
 
@@ -16,7 +16,7 @@ const MAX_TRANSFER_SCALE: f64 = 1e9;
 pub struct MapOptions {
     /// What to minimise.
     pub objective: Objective,
-    /// How many pipeline stages a device may hold, for throughput. The default is one.
+    /// How stages are laid over the devices, for throughput. The default is the model's, or else one on each.
     pub stages: Option<Stages>,
     /// Copies run beside kernels, for throughput.
     pub overlap: bool,
@@ -64,16 +64,6 @@ pub enum Objective {
     Latency,
     /// The time of one frame, with all devices at once.
     Makespan,
-}
-
-/// How many pipeline stages a device may hold.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Stages {
-    /// A frame visits each device at most once.
-    One,
-    /// A frame may come back to a device.
-    Many,
 }
 
 /// Which solvers work on a mapping.
@@ -124,9 +114,15 @@ impl Default for MapOptions {
 
 impl MapOptions {
     pub(super) fn validate(&self) -> Result<(), Failure> {
-        let shapes_a_pipeline = self.overlap || self.stages == Some(Stages::Many);
+        let shapes_a_pipeline = self.overlap || self.stages.is_some_and(|stages| stages != Stages::One);
         if shapes_a_pipeline && self.objective != Objective::Throughput {
             return Err("--stages and --overlap are for --objective throughput".into());
+        }
+        if self.overlap && self.stages == Some(Stages::Replicated) {
+            return Err("--overlap cannot be used with --stages replicated; give the devices `lanes` instead".into());
+        }
+        if let (Some(Stages::Auto), Some(flag)) = (self.stages, self.flag_for_one_shape()) {
+            return Err(format!("{flag} is for one shape of pipeline, so it cannot be used with --stages auto").into());
         }
         if self.max_devices == Some(0) {
             return Err("--max-devices must be at least 1".into());
@@ -140,23 +136,35 @@ impl MapOptions {
         Ok(())
     }
 
-    pub(crate) fn mode(&self) -> Mode {
-        match self.objective {
-            Objective::Throughput => {
-                Mode::Throughput { one_stage_each: self.stages != Some(Stages::Many), overlap: self.overlap }
-            }
-            Objective::Latency => Mode::Latency,
-            Objective::Makespan => Mode::Makespan,
-        }
+    /// The flags come before the model's own default, also where they only imply another shape.
+    pub(crate) fn stages_given(&self, default: Option<Stages>) -> Option<Stages> {
+        self.stages.or(match default.filter(|_| self.objective == Objective::Throughput) {
+            Some(Stages::Auto) if self.placement.is_some() => Some(Stages::Many),
+            Some(Stages::Auto) if self.flag_for_one_shape().is_some() => Some(Stages::One),
+            Some(Stages::Replicated) if self.overlap => Some(Stages::One),
+            default => default,
+        })
     }
 
-    /// How the runtime must execute a placement for the mapper's value to hold.
-    pub(crate) fn flow(&self) -> Flow {
-        match self.objective {
-            Objective::Throughput if self.overlap => Flow::Overlapped,
-            Objective::Throughput => Flow::Pipelined,
-            Objective::Latency => Flow::Sequential,
-            Objective::Makespan => Flow::Scheduled,
+    fn flag_for_one_shape(&self) -> Option<&'static str> {
+        let flags = [
+            ("--overlap", self.overlap),
+            ("--placement", self.placement.is_some()),
+            ("--transfer-scale", !self.transfer_scale.is_empty()),
+            ("--mapping-lp", self.mapping_lp.is_some()),
+        ];
+        flags.into_iter().find_map(|(flag, is_given)| is_given.then_some(flag))
+    }
+
+    /// With `auto`, it is the mode that a choice starts from.
+    pub(crate) fn mode(&self, default: Option<Stages>) -> Mode {
+        match (self.objective, self.stages_given(default)) {
+            (Objective::Throughput, Some(Stages::Replicated)) => Mode::Replicated,
+            (Objective::Throughput, stages) => {
+                Mode::Throughput { one_stage_each: stages != Some(Stages::Many), overlap: self.overlap }
+            }
+            (Objective::Latency, _) => Mode::Latency,
+            (Objective::Makespan, _) => Mode::Makespan,
         }
     }
 

@@ -9,7 +9,7 @@ use cutset_model::device::Device;
 use cutset_model::model::Task;
 use cutset_plan::cost_graph::CostGraph;
 use cutset_plan::ids::DeviceId;
-use cutset_plan::plan::{Plan, PlanStage, PlannedDevice, Work};
+use cutset_plan::plan::{Plan, PlanStage, PlannedDevice, PlannedPart, PlannedTask, Work};
 pub use reference::reference_values;
 pub use tasks::ConfigurationSource;
 
@@ -19,19 +19,27 @@ use crate::map::{Mapped, value_of};
 use crate::project::Project;
 use crate::tune::TunedProject;
 
-pub fn plan(tuned: &TunedProject, costs: &Costs, mapped: &Mapped) -> Result<Plan, Failure> {
+/// `given` is the project on the platform's own devices, and `origins` has the one of those that each of `tuned`'s is.
+pub fn plan(
+    tuned: &TunedProject,
+    costs: &Costs,
+    mapped: &Mapped,
+    given: &TunedProject,
+    origins: &[DeviceId],
+) -> Result<Plan, Failure> {
     let project = &tuned.project;
     require_sources(project)?;
-    let stages = stages(tuned, &mapped.graph, mapped.placement(), ConfigurationSource::Tuned)?;
+    let stages = tuned_stages(tuned, costs, mapped)?;
     // Only the program that supplies a task can run it, and that verifies nothing.
     let has_all_kernels = project.model.tasks.iter().all(|task| task.kernel.is_some());
-    let reference = if has_all_kernels { reference::stages(tuned, mapped.devices())? } else { Vec::new() };
-    let is_used = |name: &str| stages.iter().chain(&reference).any(|stage| stage.device == name);
-    let used = project.devices.iter().filter(|device| is_used(&device.name));
-    let devices = used.map(|device| PlannedDevice::new(device, &project.model)).collect();
+    let on_given_devices: Vec<_> = mapped.devices().iter().map(|device| origins[device.0]).collect();
+    let reference = if has_all_kernels { reference::stages(given, &on_given_devices)? } else { Vec::new() };
+    let mut devices = all_devices(project, &given.project);
+    devices.retain(|device| stages.iter().chain(&reference).any(|stage| stage.uses(&device.name)));
+    let devices = devices.iter().map(|device| PlannedDevice::new(device, &project.model)).collect();
 
     let is_corrected = mapped.graph.tasks != costs.isolated.tasks;
-    let isolated_period = if is_corrected { value_of(&costs.isolated, mapped.mode, mapped.devices()) } else { None };
+    let isolated_period = if is_corrected { value_of(&costs.isolated, mapped) } else { None };
     let latency = if costs.flow.is_pipelined() {
         cutset_mapper::latency(&costs.isolated, &mapped.stages)
     } else {
@@ -48,9 +56,31 @@ pub fn plan(tuned: &TunedProject, costs: &Costs, mapped: &Mapped) -> Result<Plan
         devices,
         stages,
         reference,
-        resizings: resizings::of(tuned),
+        resizings: resizings::of(given),
     };
     Ok(Plan { version: plan.needed_version(), ..plan })
+}
+
+/// A project's devices, and those of the platform that it has divided.
+pub fn all_devices(arranged: &Project, given: &Project) -> Vec<Device> {
+    let is_divided = |whole: &&Device| arranged.devices.iter().all(|device| device.name != whole.name);
+    arranged.devices.iter().chain(given.devices.iter().filter(is_divided)).cloned().collect()
+}
+
+/// The stages that a mapping runs as, with the parts of its split tasks.
+pub fn tuned_stages(tuned: &TunedProject, costs: &Costs, mapped: &Mapped) -> Result<Vec<PlanStage>, Failure> {
+    let mut planned = stages(tuned, &mapped.graph, mapped.placement(), ConfigurationSource::Tuned)?;
+    for (stage, planned) in mapped.stages.iter().zip(&mut planned) {
+        for (&task, planned) in stage.tasks.iter().zip(&mut planned.tasks) {
+            for part in costs.splits.get(&(task, stage.device)).into_iter().flatten() {
+                let PlannedTask { config, launches, .. } =
+                    tasks::plan_task(tuned, task, part.device, ConfigurationSource::Tuned)?;
+                let device = tuned.project.device(part.device).name.clone();
+                planned.parts.push(PlannedPart { device, config, launches, items: part.items.clone() });
+            }
+        }
+    }
+    Ok(planned)
 }
 
 /// The placement's stages, each with its tasks' configurations and the work that `graph` predicts for it.
@@ -62,22 +92,28 @@ pub fn stages(
 ) -> Result<Vec<PlanStage>, Failure> {
     let stages = cutset_mapper::stages(graph, placement);
     let mut planned = Vec::new();
-    for (stage, load) in stages.iter().zip(cutset_mapper::stage_loads(graph, &stages)) {
-        let tasks = stage.tasks.iter().map(|task| tasks::plan_task(tuned, *task, stage.device, choice));
-        planned.push(PlanStage {
-            device: tuned.project.device(stage.device).name.clone(),
-            predicted: Work::from(load),
-            tasks: tasks.collect::<Result<_, _>>()?,
-        });
+    for (stage, loads) in stages.iter().zip(cutset_mapper::stage_loads(graph, &stages)) {
+        let mut on_each_device = Vec::new();
+        for (device, load) in stage.devices().zip(loads) {
+            let tasks = stage.tasks.iter().map(|task| tasks::plan_task(tuned, *task, device, choice));
+            on_each_device.push(PlanStage {
+                device: tuned.project.device(device).name.clone(),
+                predicted: Work::from(load),
+                tasks: tasks.collect::<Result<_, _>>()?,
+                replicas: Vec::new(),
+            });
+        }
+        let first = on_each_device.remove(0);
+        planned.push(PlanStage { replicas: on_each_device, ..first });
     }
     Ok(planned)
 }
 
-/// Fails unless the tasks can be executed here, each on its one of `devices`.
-pub fn require_runnable(project: &Project, devices: &[DeviceId]) -> Result<(), Failure> {
+/// Fails unless the placement can be executed here.
+pub fn require_runnable(project: &Project, placement: &Placement) -> Result<(), Failure> {
     require_kernels(project)?;
-    let Some(absent) = devices.iter().find(|device| !project.is_present(**device)) else { return Ok(()) };
-    Err(Failure::machine(format!("the placement uses `{}`, which is not present", project.device(*absent).name)))
+    let Some(absent) = placement.used().iter().find(|device| !project.is_present(*device)) else { return Ok(()) };
+    Err(Failure::machine(format!("the placement uses `{}`, which is not present", project.device(absent).name)))
 }
 
 /// A task without a kernel can be planned on a CPU, where a program may supply it.

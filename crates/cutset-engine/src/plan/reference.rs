@@ -9,7 +9,7 @@ use cutset_model::kernel::Kernel;
 use cutset_model::model::{Model, Task};
 use cutset_model::units::Nanos;
 use cutset_plan::ids::{DeviceId, TaskId};
-use cutset_plan::plan::{PlanStage, PlannedTask, Work};
+use cutset_plan::plan::{PlanStage, PlannedTask};
 use cutset_space::Index;
 use cutset_tuner::{Outcome, Reference};
 
@@ -31,7 +31,7 @@ pub fn stages(tuned: &TunedProject, placement: &[DeviceId]) -> Result<Vec<PlanSt
 
         let name = &project.device(device).name;
         if stages.last().is_none_or(|stage| stage.device != *name) {
-            stages.push(PlanStage { device: name.clone(), predicted: Work::default(), tasks: Vec::new() });
+            stages.push(PlanStage { device: name.clone(), ..PlanStage::default() });
         }
         let stage = stages.last_mut().expect("the task's device has a stage");
         stage.predicted.run_ns += isolated_time(tuned, task, device).unwrap_or(0);

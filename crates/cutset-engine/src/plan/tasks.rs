@@ -1,7 +1,6 @@
 //! One task of a plan: its configuration on a device, with the sizes of its launches.
 
 use cutset_expr::Value;
-use cutset_model::space::Settings;
 use cutset_plan::ids::{DeviceId, TaskId};
 use cutset_plan::plan::{PlannedTask, Sizes};
 
@@ -25,11 +24,7 @@ pub fn plan_task(
 ) -> Result<PlannedTask, Failure> {
     let project = &tuned.project;
     if project.model[task].kernel.is_none() {
-        return Ok(PlannedTask {
-            task: project.model[task].name.clone(),
-            config: Settings::new(),
-            launches: Vec::new(),
-        });
+        return Ok(PlannedTask { task: project.model[task].name.clone(), ..PlannedTask::default() });
     }
     let baseline = if choice == ConfigurationSource::Baseline { working_baseline(tuned, task, device) } else { None };
     let Some(values) = baseline.or_else(|| tuned.chosen(task, device)) else {
@@ -50,6 +45,7 @@ pub fn with_values(
         task: project.model[task].name.clone(),
         config: project.index(task, device).space().named(values),
         launches: Sizes::of(&project.launch(task, device, values)?),
+        parts: Vec::new(),
     })
 }
 

@@ -72,6 +72,19 @@ impl Project {
         Ok(Self { model, overrides, devices, indexes, tasks })
     }
 
+    /// The same model on one other device.
+    pub fn on(&self, device: Device, stop: &Stop) -> Result<Self, Failure> {
+        let devices = vec![device];
+        let indexes = index_spaces(&self.model, &devices, stop)?;
+        Ok(Self {
+            model: self.model.clone(),
+            overrides: self.overrides.clone(),
+            devices,
+            indexes,
+            tasks: self.tasks.clone(),
+        })
+    }
+
     pub fn device_ids(&self) -> impl Iterator<Item = DeviceId> + use<> {
         (0..self.devices.len()).map(DeviceId)
     }

@@ -1,4 +1,5 @@
-//! Version 1 of the keys under which the store keeps a placement's rehearsal and its last run.
+//! Version 1 of the keys under which the store keeps a placement's rehearsal and its last run, and the choice of a
+//! shape.
 //!
 //! This is a stored format. The names, their order, what is left out and the formulas for memory must all stay as
 //! they are, or every stored rehearsal is lost. The sizes here are not what a run allocates, and need not be.
@@ -7,6 +8,7 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use cutset_mapper::Mode;
+use cutset_model::device::Device;
 use cutset_model::model::Model;
 use cutset_plan::MemoryAccount;
 use cutset_plan::cost_graph::CostGraph;
@@ -40,12 +42,27 @@ fn placement(project: &Project, costs: &Costs, mapped: &Mapped) -> String {
     let identities: Vec<_> = project.devices.iter().map(|device| device.hardware.identity()).collect();
     let stages: Vec<_> = mapped.stages.iter().map(|stage| json!([stage.device, stage.tasks])).collect();
     let graph = graph(&project.model, &costs.isolated, &costs.memory, mapped.mode);
-    digest(&json!([graph, identities, flow(mapped.mode), stages]))
+    let plain = json!([graph, identities, flow(mapped.mode), stages]);
+    let replicas: Vec<Vec<_>> = mapped.stages.iter().map(|stage| stage.replicas.iter().collect()).collect();
+    let lanes: Vec<_> = project.devices.iter().map(Device::lane_count).collect();
+    if replicas.iter().all(Vec::is_empty) && lanes.iter().all(|lanes| *lanes == 1) {
+        return digest(&plain);
+    }
+    digest(&json!([plain, replicas, lanes, project.model.stateful_tasks()]))
+}
+
+/// The key of what `--stages auto` has chosen. `allowed` is the cost graph with the user's pins, bans and groups.
+pub fn choice(project: &Project, costs: &Costs, allowed: &CostGraph, max_devices: Option<usize>) -> String {
+    let device = |device: &Device| json!([device.hardware.identity(), device.lanes, device.has_a_fixed_size]);
+    let devices: Vec<_> = project.devices.iter().map(device).collect();
+    let tasks: Vec<_> = allowed.tasks.iter().map(|task| json!([task.pin, task.stateful])).collect();
+    let graph = graph(&project.model, allowed, &costs.memory, Mode::Replicated);
+    format!("choice {}", digest(&json!([graph, devices, tasks, max_devices])))
 }
 
 fn flow(mode: Mode) -> &'static str {
     match mode {
-        Mode::Throughput { overlap: false, .. } => "pipelined",
+        Mode::Throughput { overlap: false, .. } | Mode::Replicated => "pipelined",
         Mode::Throughput { overlap: true, .. } => "overlapped",
         Mode::Latency => "sequential",
         Mode::Makespan => "scheduled",

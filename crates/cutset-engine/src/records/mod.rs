@@ -6,6 +6,7 @@ use cutset_model::units::Nanos;
 use cutset_plan::plan::Work;
 use cutset_report::run::Run;
 use cutset_store::Dated;
+pub use key_v1::choice as key_of_a_choice;
 use serde::{Deserialize, Serialize};
 
 use crate::costs::Costs;
@@ -37,7 +38,7 @@ impl Records<'_> {
     /// An old rehearsal still serves if the placement cannot be run here, since nothing could replace it.
     pub fn recall_rehearsal(&self, mapped: &Mapped) -> Result<Option<Rehearsal>, Failure> {
         let Some(stored) = self.read_rehearsal(mapped)? else { return Ok(None) };
-        let can_be_replaced = plan::require_runnable(&self.tuned.project, mapped.devices()).is_ok();
+        let can_be_replaced = plan::require_runnable(&self.tuned.project, mapped.placement()).is_ok();
         let is_outdated = can_be_replaced && (self.is_fresh || stored.has_expired());
         if is_outdated || stored.value.is_expired {
             return Ok(None);

@@ -13,7 +13,7 @@ const AGREEMENT: f64 = 1.1;
 
 /// One brief run of one placement.
 #[derive(Debug, Clone)]
-pub(super) struct Pass {
+pub struct Pass {
     pub rehearsal: Rehearsal,
     pub is_disturbed: bool,
 }

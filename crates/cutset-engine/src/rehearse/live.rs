@@ -1,24 +1,19 @@
 //! Gives the policy the real devices, solvers and store.
 
-use std::time::Duration;
-
 use cutset_mapper::Placement;
 use cutset_model::units::Nanos;
+use cutset_plan::DeviceSet;
 use cutset_plan::ids::DeviceId;
-use cutset_report::run::MIN_TIMED_FRAMES;
-use cutset_runtime::{Job, Measured, RunRequest, Runner};
+use cutset_runtime::Runner;
 
+use super::brief_run::run_briefly;
 use super::contest::Pass;
 use super::policy::{Evidence, Rehearser};
 use crate::context::Context;
-use crate::execute::execute;
 use crate::failure::{Failure, FailureKind};
 use crate::map::{Mapped, ModelMapper, Rehearsal};
-use crate::plan::{self, ConfigurationSource};
+use crate::plan;
 use crate::records::Records;
-
-const TIME_OF_A_PASS: Nanos = 450_000_000;
-const MAX_FRAMES: u64 = 1000;
 
 pub(super) struct LiveRehearser<'a> {
     pub context: &'a Context<'a>,
@@ -34,6 +29,10 @@ impl Rehearser for LiveRehearser<'_> {
         mapping.devices()
     }
 
+    fn teams(mapping: &Mapped) -> &[DeviceSet] {
+        &mapping.placement().teams
+    }
+
     fn best_single_device(&mut self) -> Option<Mapped> {
         self.mapper.best_single_device(&self.mapper.unknown_paces())
     }
@@ -43,20 +42,14 @@ impl Rehearser for LiveRehearser<'_> {
     }
 
     fn can_run(&self, mapping: &Mapped) -> bool {
-        plan::require_runnable(&self.records.tuned.project, mapping.devices()).is_ok()
+        plan::require_runnable(&self.records.tuned.project, mapping.placement()).is_ok()
     }
 
     fn run(&mut self, mapping: &Mapped, last_period: Option<Nanos>) -> Option<Pass> {
-        match self.measure(mapping, last_period.unwrap_or(mapping.value())) {
-            Ok(measured) => {
-                let rehearsal = Rehearsal { period: measured.period, stages: measured.stages };
-                Some(Pass { rehearsal, is_disturbed: measured.is_disturbed })
-            }
-            Err(failure) => {
-                self.warn_of(&failure);
-                None
-            }
-        }
+        let Records { tuned, costs, .. } = self.records;
+        let expected = last_period.unwrap_or(mapping.value());
+        let pass = run_briefly(self.context, self.runner, tuned, costs, mapping, expected, self.context.stop);
+        pass.inspect_err(|failure| self.warn_of(failure)).ok()
     }
 
     fn map_again(&mut self, lessons: &[&Evidence<Mapped>], kept: Option<&Mapped>) -> Result<Mapped, Failure> {
@@ -72,23 +65,6 @@ impl Rehearser for LiveRehearser<'_> {
 }
 
 impl LiveRehearser<'_> {
-    fn measure(&mut self, mapped: &Mapped, expected_period: Nanos) -> Result<Measured, Failure> {
-        let context = self.context;
-        let Records { tuned, costs, .. } = self.records;
-        let stages = plan::stages(tuned, &mapped.graph, mapped.placement(), ConfigurationSource::Tuned)?;
-        let job = Job::new(&tuned.project.model, &tuned.project.devices, &stages, costs.flow)?;
-        let frames = (TIME_OF_A_PASS / expected_period.max(1)).clamp(MIN_TIMED_FRAMES, MAX_FRAMES);
-        let request = RunRequest::rehearsal(job, frames, context.options.tune.deadlines());
-        let expected_time = Duration::from_nanos(expected_period.saturating_mul(frames));
-        context.time_limit.rehearse(context.stop, |stop| {
-            if stop.is_due() || stop.remaining().is_some_and(|time| time < expected_time) {
-                return Err(Failure::interrupted());
-            }
-            let mut findings = execute(context, self.runner, &request, "rehearsing", stop)?;
-            Ok(findings.runs.swap_remove(0))
-        })
-    }
-
     fn warn_of(&self, failure: &Failure) {
         // As in a solve, a request to stop leaves the best placement so far.
         if self.context.stop.is_due() {

@@ -1,20 +1,21 @@
-//! The mapping step for a model: maps it, runs the placement briefly, and maps again with what that showed.
+//! Maps a model in one mode: maps it, runs the placement briefly, and maps again with what that showed.
 
+mod brief_run;
 mod contest;
 mod live;
 mod policy;
 
-use cutset_plan::plan::Plan;
+pub use brief_run::run_briefly;
+pub use contest::Pass;
+use cutset_mapper::Mode;
 use cutset_runtime::Runner;
 use live::LiveRehearser;
 use policy::{Rules, Verdict};
 
 use crate::context::Context;
 use crate::costs::Costs;
-use crate::event::{Event, Step};
 use crate::failure::Failure;
-use crate::map::{self, Mapped, ModelMapper};
-use crate::plan;
+use crate::map::{Mapped, ModelMapper};
 use crate::project::Project;
 use crate::records::Records;
 use crate::tune::TunedProject;
@@ -22,63 +23,30 @@ use crate::tune::TunedProject;
 /// The share of a mapping's time for its first solve, if others are to follow.
 const FIRST_SHARE: f64 = 0.3;
 
-/// A tuned model with its placement.
-pub struct PlacedProject {
-    pub tuned: TunedProject,
-    pub costs: Costs,
-    pub mapped: Mapped,
-    /// The worker that rehearsed, whose built kernels a run can use again.
-    pub runner: Runner,
-    /// The placements whose rehearsals were looked at.
-    pub rehearsed: Vec<Mapped>,
-}
-
 /// An answer, and the placements whose rehearsals led to it.
-struct Rehearsed {
-    answer: Mapped,
-    evidence: Vec<Mapped>,
+pub struct Rehearsed {
+    pub answer: Mapped,
+    pub evidence: Vec<Mapped>,
 }
 
-pub fn place(context: &Context, tuned: TunedProject) -> Result<PlacedProject, Failure> {
-    context.announce(Event::Started(Step::Map));
+pub fn map(
+    context: &Context,
+    tuned: &TunedProject,
+    costs: &Costs,
+    mode: Mode,
+    runner: &mut Runner,
+) -> Result<Rehearsed, Failure> {
+    let mapper = ModelMapper::new(context, costs, mode)?;
+    if !may_rehearse(context, &tuned.project) {
+        return Ok(Rehearsed { answer: mapper.map_isolated(1.0, &[])?, evidence: Vec::new() });
+    }
+    let records = Records { tuned, costs, is_fresh: context.options.tune.fresh };
+    map_and_rehearse(LiveRehearser { context, mapper: &mapper, records, runner })
+}
+
+pub fn may_rehearse(context: &Context, project: &Project) -> bool {
     let options = &context.options.map;
-    let costs = Costs::of(&tuned, options.flow())?;
-    let mapper = ModelMapper::new(context, &costs)?;
-    let mut runner = Runner::new(&tuned.project.devices, context.launcher.clone());
-
-    context.time_limit.begin_mapping();
-    let will_rehearse =
-        options.rehearsals > 0 && options.transfer_scale.is_empty() && !has_costs_by_hand(&tuned.project);
-    let Rehearsed { answer, evidence } = if will_rehearse {
-        let records = Records { tuned: &tuned, costs: &costs, is_fresh: context.options.tune.fresh };
-        map_and_rehearse(LiveRehearser { context, mapper: &mapper, records, runner: &mut runner })?
-    } else {
-        Rehearsed { answer: mapper.map_isolated(1.0, &[])?, evidence: Vec::new() }
-    };
-    Ok(PlacedProject { tuned, costs, mapped: answer, runner, rehearsed: evidence })
-}
-
-impl PlacedProject {
-    pub fn project(&self) -> &Project {
-        &self.tuned.project
-    }
-
-    pub fn summary(&self) -> cutset_report::map::Mapping {
-        map::summarise(&self.mapped, Some(&self.tuned))
-    }
-
-    pub fn plan(&self) -> Result<Plan, Failure> {
-        plan::plan(&self.tuned, &self.costs, &self.mapped)
-    }
-
-    /// Fails unless every task has a kernel, and its device is present.
-    pub fn require_runnable(&self) -> Result<(), Failure> {
-        plan::require_runnable(self.project(), self.mapped.devices())
-    }
-
-    pub fn records(&self, context: &Context) -> Records<'_> {
-        Records { tuned: &self.tuned, costs: &self.costs, is_fresh: context.options.tune.fresh }
-    }
+    options.rehearsals > 0 && options.transfer_scale.is_empty() && !has_costs_by_hand(project)
 }
 
 fn map_and_rehearse(mut rehearser: LiveRehearser) -> Result<Rehearsed, Failure> {

@@ -69,7 +69,7 @@ fn unsteadiness(run: &Run) -> Option<String> {
 
 fn parts_on<'a>(run: &'a Run, device: &Busy) -> Vec<StagePart<'a>> {
     let mut parts = Vec::new();
-    for (stage, number) in run.stages.iter().zip(1..).filter(|(stage, _)| stage.device == device.device) {
+    for (number, stage) in run.numbered_stages().filter(|(_, stage)| stage.device == device.device) {
         let part = |activity, predicted, measured| StagePart { stage, number, activity, predicted, measured };
         parts.push(part(Activity::Upload, stage.predicted.h2d_ns, stage.measured.h2d_ns));
         parts.push(part(Activity::Run, stage.predicted.run_ns, stage.measured.run_ns));
@@ -108,6 +108,8 @@ mod tests {
             tasks: vec![format!("on_{name}")],
             predicted,
             measured,
+            is_replica: false,
+            share: 1.0,
         };
         let stages = vec![stage("a", predicted), stage("b", second_stage)];
         let busy = |stage: &TimedStage| Busy {

@@ -19,7 +19,9 @@ use crate::context::Context;
 use crate::event::{Event, Step};
 use crate::execute::execute;
 use crate::failure::Failure;
-use crate::rehearse::PlacedProject;
+use crate::placed::PlacedProject;
+
+const FRAMES_VERIFIED_PER_LANE: u64 = 3;
 
 /// A plan, with the model and the devices that it names.
 #[derive(Clone, Copy)]
@@ -39,17 +41,36 @@ pub fn run_placement(
     placed.require_runnable()?;
     let plan = placed.plan()?;
     let baselines = if has_baselines { baselines::of(context, placed, &plan)? } else { Vec::new() };
-    let project = &placed.tuned.project;
-    let bound = BoundPlan { plan: &plan, model: &project.model, devices: &project.devices };
+    let devices = placed.all_devices();
+    let bound = BoundPlan { plan: &plan, model: &placed.tuned.project.model, devices: &devices };
     let run = run_with_baselines(context, &mut placed.runner, bound, frames, &baselines)?;
 
     // Either the rehearsals or this run were disturbed, and one run cannot tell which. So the next call rehearses again.
     if run.miss.is_some() && frames.is_plain() {
-        for rehearsed in &placed.rehearsed {
-            placed.records(context).expire_rehearsal(rehearsed)?;
-        }
+        placed.expire_rehearsals(context)?;
     }
     Ok(run)
+}
+
+/// Fails unless a few frames of the placement, some in each lane, match the reference run.
+pub fn verify_briefly(context: &Context, placed: &mut PlacedProject) -> Result<(), Failure> {
+    let plan = placed.plan()?;
+    let devices = placed.all_devices();
+    let model = &placed.tuned.project.model;
+    let bound = BoundPlan { plan: &plan, model, devices: &devices };
+    let frames = RunFrames::of_the_model(model);
+    let job = job(bound, &plan.stages, &frames)?;
+    let count = FRAMES_VERIFIED_PER_LANE * job.width();
+    let request = RunRequest {
+        reference: Some(reference::resolve(model, &devices, &plan, &frames)?.run),
+        ..RunRequest::rehearsal(job, count, context.options.tune.deadlines())
+    };
+    let findings = execute(context, &mut placed.runner, &request, "verifying", context.stop)?;
+    if findings.verified_frames == 0 {
+        Err(Failure::no_answer("the model has no output to compare".to_owned()))
+    } else {
+        Ok(())
+    }
 }
 
 /// Runs a plan as it is.
@@ -67,8 +88,10 @@ fn run_with_baselines(
 ) -> Result<Run, Failure> {
     context.announce(Event::Started(Step::Run));
     let mut jobs = vec![job(bound, &bound.plan.stages, frames)?];
-    for stages in baselines.iter().filter_map(|baseline| baseline.stages.as_ref().ok()) {
-        jobs.push(job(bound, stages, frames)?);
+    for baseline in baselines {
+        if let Ok(stages) = &baseline.stages {
+            jobs.push(job(BoundPlan { devices: &baseline.devices, ..bound }, stages, frames)?);
+        }
     }
     let reference = reference::resolve(bound.model, bound.devices, bound.plan, frames)?;
     let expected_frames = reference.run.expected_frames();

@@ -2,7 +2,7 @@
 
 use cutset_model::device::Device;
 use cutset_model::units::Nanos;
-use cutset_plan::plan::{Flow, Plan, Work};
+use cutset_plan::plan::{Plan, Work};
 use cutset_report::map::ratio;
 use cutset_report::run::{self as report, Busy, Run, TimedStage};
 use cutset_runtime::{Findings, Measured};
@@ -36,7 +36,7 @@ pub fn summarise(
         predicted_latency_ns: plan.predicted_latency_ns,
         measured_latency_ns: measured.latency,
         loaded_latency_ns: measured.loaded_latency,
-        devices: devices.iter().filter_map(|device| busy(device, &stages, plan.flow)).collect(),
+        devices: devices.iter().filter_map(|device| busy(device, &stages, plan)).collect(),
         stages,
         host_input_ns: measured.host_input,
         host_output_ns: measured.host_output,
@@ -51,26 +51,34 @@ pub fn summarise(
 fn timed_stages(plan: &Plan, measured: &Measured) -> Vec<TimedStage> {
     let executed = plan.stages.iter().filter(|stage| !stage.tasks.is_empty());
     let mut stages = Vec::new();
-    for (stage, work) in executed.zip(&measured.stages) {
+    let on_each_device = executed.flat_map(|stage| stage.on_each_device().enumerate());
+    for ((position, stage), own) in on_each_device.zip(&measured.stages) {
         stages.push(TimedStage {
             device: stage.device.clone(),
             tasks: stage.tasks.iter().map(|task| task.task.clone()).collect(),
             predicted: stage.predicted,
-            measured: *work,
+            measured: own.work,
+            is_replica: position > 0,
+            share: own.share,
         });
     }
     stages
 }
 
 /// `None` if the device has no stage.
-fn busy(device: &Device, stages: &[TimedStage], flow: Flow) -> Option<Busy> {
+fn busy(device: &Device, stages: &[TimedStage], plan: &Plan) -> Option<Busy> {
     let own: Vec<_> = stages.iter().filter(|stage| stage.device == device.name).collect();
-    if own.is_empty() {
-        return None;
-    }
     let predicted: Work = own.iter().map(|stage| stage.predicted).sum();
     let measured: Work = own.iter().map(|stage| stage.measured).sum();
-    Some(Busy { device: device.name.clone(), predicted_ns: predicted.load(flow), measured_ns: measured.load(flow) })
+    // The devices of a replicated stage are predicted to be equally busy.
+    let team = plan.stages.iter().find(|stage| !stage.replicas.is_empty() && stage.uses(&device.name));
+    let shared =
+        team.map(|stage| cutset_mapper::shared_period(stage.on_each_device().map(|own| own.predicted.total())));
+    Some(Busy {
+        device: device.name.clone(),
+        predicted_ns: shared.unwrap_or(predicted.load(plan.flow)),
+        measured_ns: (measured.load(plan.flow) as f64 * own.first()?.share) as Nanos,
+    })
 }
 
 fn timed_baselines(

@@ -64,7 +64,7 @@ pub fn tune(context: &Context, project: Project, options: TunerOptions) -> Resul
         timing_ns: spent.timing,
     };
     drop(tuner);
-    tuned.store = Some(store);
+    tuned.store = Some(store.into());
     Ok(tuned)
 }
 

@@ -7,9 +7,10 @@ mod tuned;
 mod winners;
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use cutset_model::model::Model;
+use cutset_model::stop::Stop;
 use cutset_model::units::Nanos;
 use cutset_plan::ids::DeviceId;
 use cutset_tuner::{Budget, ObjectiveOptions, Recording, Shard, StrategyKind};
@@ -23,6 +24,9 @@ use crate::event::{Event, Step};
 use crate::failure::Failure;
 use crate::project::Project;
 use crate::prune;
+
+/// The store has the same kernels on other sizes of the device, whose best are tried first.
+const BUDGET_OF_A_PART: u64 = 6;
 
 /// Why a project is tuned, which decides what is enough.
 #[derive(Clone, Copy, PartialEq)]
@@ -53,6 +57,29 @@ pub fn tune_for_a_later_step(context: &Context, project: Project) -> Result<Tune
     let tuned = tune(context, project, Purpose::LaterStep)?;
     require_winners(&tuned)?;
     Ok(tuned)
+}
+
+/// Tunes a project whose one device is a part of one that has been tuned. It fails if `stop` fires first.
+///
+/// Each search starts no more trials after `time`. Without that, a tuning that the store has is enough.
+pub fn tune_a_part(
+    context: &Context,
+    project: Project,
+    time: Option<Duration>,
+    stop: &Stop,
+) -> Result<TunedProject, Failure> {
+    let usual = tuner_options(context, &project.model, Purpose::LaterStep)?;
+    let budget = if let Budget::Count(count) = usual.budget { count.min(BUDGET_OF_A_PART) } else { BUDGET_OF_A_PART };
+    let options = cutset_tuner::TunerOptions {
+        strategy: StrategyKind::default(),
+        budget: Budget::Count(budget),
+        time,
+        accept_finished: time.is_none(),
+        stop: stop.clone(),
+        ..usual
+    };
+    let tuned = devices::tune(context, project, options)?;
+    if stop.is_due() { Err(Failure::interrupted()) } else { Ok(tuned) }
 }
 
 fn tuner_options(context: &Context, model: &Model, purpose: Purpose) -> Result<cutset_tuner::TunerOptions, Failure> {

@@ -1,29 +1,34 @@
 //! A project with what tuning found: the configuration that each task runs with on each device.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use cutset_expr::Value;
+use cutset_model::device::Device;
 use cutset_model::units::Nanos;
 use cutset_plan::ids::{DeviceId, TaskId};
 use cutset_report::tune::TimeSpent;
 use cutset_store::Store;
-use cutset_tuner::{Calibration, LoopTime, Study};
+use cutset_tuner::{Calibration, LoopTime, Study, TaskTuning};
 
 use crate::project::Project;
 
 pub struct TunedProject {
     pub project: Project,
     /// Sorted by task and device.
-    pub results: Vec<cutset_tuner::TaskTuning>,
+    pub results: Vec<TaskTuning>,
     /// The copy and launch times of the devices that are present or recalled.
     pub calibrations: BTreeMap<DeviceId, Calibration>,
     /// What each loop, by its position, takes on each device that can run all its tasks.
     pub loop_times: BTreeMap<(usize, DeviceId), LoopTime>,
     /// `None` if no device was used.
-    pub store: Option<Store>,
+    pub store: Option<Arc<Store>>,
     pub(super) spent: TimeSpent,
     pub(super) is_interrupted: bool,
 }
+
+/// A device of a tuned project.
+pub type Origin<'a> = (&'a TunedProject, DeviceId);
 
 impl TunedProject {
     pub(super) fn without_results(project: Project) -> Self {
@@ -36,6 +41,31 @@ impl TunedProject {
             spent: TimeSpent::default(),
             is_interrupted: false,
         }
+    }
+
+    /// The same model on other devices, each of which takes all its results from a device of a tuned project.
+    pub fn on_devices(&self, devices: Vec<(Device, Origin)>) -> Self {
+        let origins: Vec<_> = devices.iter().map(|(_, origin)| *origin).collect();
+        let indexes_of = |task: TaskId| {
+            origins.iter().filter_map(|(tuned, device)| tuned.project.indexes[task.0].get(device.0).cloned()).collect()
+        };
+        let mut arranged = Self::without_results(Project {
+            model: self.project.model.clone(),
+            overrides: self.project.overrides.clone(),
+            devices: devices.into_iter().map(|(device, _)| device).collect(),
+            indexes: self.project.model.task_ids().map(indexes_of).collect(),
+            tasks: self.project.tasks.clone(),
+        });
+        arranged.store = self.store.clone();
+        for (&(tuned, origin), device) in origins.iter().zip((0..).map(DeviceId)) {
+            let results = tuned.results.iter().filter(|result| result.device == origin);
+            arranged.results.extend(results.map(|result| TaskTuning::new(result.task, device, result.study.clone())));
+            arranged.calibrations.extend(tuned.calibrations.get(&origin).map(|own| (device, own.clone())));
+            let loops = tuned.loop_times.iter().filter(|((_, timed), _)| *timed == origin);
+            arranged.loop_times.extend(loops.map(|((position, _), time)| ((*position, device), *time)));
+        }
+        arranged.results.sort_by_key(|result| (result.task, result.device));
+        arranged
     }
 
     pub fn study(&self, task: TaskId, device: DeviceId) -> Option<&Study> {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use cutset_plan::cost_graph::CostGraph;
-use cutset_report::host::{HEADER_MARK, TunedSize};
+use cutset_report::host::{HEADER_MARK, PlacedTask, TunedSize};
 use cutset_report::map::Mapping;
 use indexmap::IndexMap;
 
@@ -14,9 +14,10 @@ use crate::export;
 use crate::failure::{Failure, FailureKind};
 use crate::files::{self, UsedFiles};
 use crate::map::{self, ModelMapper};
+use crate::place::{place, place_in_one_shape};
+use crate::placed::PlacedProject;
 use crate::project::devices::HardwareNeed;
 use crate::project::{Project, Selection, sweep};
-use crate::rehearse::{self, PlacedProject};
 use crate::tune::{self, TunedProject};
 
 /// A kind of file that a session can export.
@@ -91,14 +92,13 @@ fn export_model(context: &Context, exports: &mut Exports) -> Result<(), Failure>
         let tuned = tune::tune_for_a_later_step(context, project)?;
         exports.make_of_trials(&tune::summarise(&tuned, &options.tune))?;
         let size = needs_configurations.then(|| export::tuned_size(context, &tuned, &point)).transpose()?;
-        let mapping = if needs_a_placement {
-            Some(exports.make_of_placement(&rehearse::place(context, tuned)?)?)
+        let placement = if needs_a_placement {
+            exports.make_of_placement(&place(context, tuned)?)?
         } else if exports.has(Format::Header) {
-            map_for_a_header(context, tuned)?
+            map_for_a_header(context, tuned)?.as_ref().map(export::placement).unwrap_or_default()
         } else {
-            None
+            Vec::new()
         };
-        let placement = mapping.as_ref().map(export::placement).unwrap_or_default();
         sizes.extend(size.map(|size| TunedSize { placement, ..size }));
     }
     if needs_configurations {
@@ -117,7 +117,8 @@ fn map_for_a_header(context: &Context, tuned: TunedProject) -> Result<Option<Map
     let mapping = if tuned.project.devices.len() == 1 {
         map_without_rehearsal(context, &tuned)
     } else {
-        rehearse::place(context, tuned).map(|placed| placed.summary())
+        // A header has no place for lanes, replicas or parts of a device.
+        place_in_one_shape(context, tuned).map(|placed| placed.summary())
     };
     match mapping {
         Err(failure) if failure.kind() != FailureKind::Interrupted => {
@@ -130,9 +131,10 @@ fn map_for_a_header(context: &Context, tuned: TunedProject) -> Result<Option<Map
 
 /// With one device, a rehearsal could change only the predictions, which a header does not have.
 fn map_without_rehearsal(context: &Context, tuned: &TunedProject) -> Result<Mapping, Failure> {
-    let costs = Costs::of(tuned, context.options.map.flow())?;
+    let mode = context.options.map.mode(tuned.project.model.stages);
+    let costs = Costs::of(tuned, mode)?;
     context.time_limit.begin_mapping();
-    let mapped = ModelMapper::new(context, &costs)?.map_isolated(1.0, &[])?;
+    let mapped = ModelMapper::new(context, &costs, mode)?.map_isolated(1.0, &[])?;
     Ok(map::summarise(&mapped, Some(tuned)))
 }
 
@@ -170,14 +172,18 @@ impl Exports {
         }
     }
 
-    fn make_of_placement(&mut self, placed: &PlacedProject) -> Result<Mapping, Failure> {
+    /// Returns the placement as a header has it, on the platform's own devices.
+    fn make_of_placement(&mut self, placed: &PlacedProject) -> Result<Vec<PlacedTask>, Failure> {
         if self.has(Format::Plan) {
             let plan = placed.plan()?;
             self.make(Format::Plan, || pretty(&plan));
         }
-        let mapping = placed.summary();
+        let mut mapping = placed.summary();
         self.make_of_mapping(&placed.mapped.graph, &mapping);
-        Ok(mapping)
+        for (summary, stage) in mapping.stages.iter_mut().zip(&placed.mapped.stages) {
+            summary.device.clone_from(&placed.given().project.device(placed.origin(stage.device)).name);
+        }
+        Ok(export::placement(&mapping))
     }
 
     fn make_of_mapping(&mut self, graph: &CostGraph, mapping: &Mapping) {

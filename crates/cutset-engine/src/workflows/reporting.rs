@@ -12,9 +12,10 @@ use crate::event::Event;
 use crate::failure::{Failure, FailureKind};
 use crate::files::{self, UsedFiles};
 use crate::options::PruneOptions;
+use crate::place::place;
+use crate::placed::PlacedProject;
 use crate::project::devices::HardwareNeed;
 use crate::project::{Project, Selection};
-use crate::rehearse::{self, PlacedProject};
 use crate::results::{Exploration, Mapping, Pruning, Run, Tuning};
 use crate::run::{self, RunFrames};
 use crate::tune::Purpose;
@@ -72,7 +73,7 @@ fn explore_into(context: &Context, sweep: &Sweep, report: &mut Report) -> Result
         return Ok(());
     }
 
-    let mut placed = rehearse::place(context, tuned)?;
+    let mut placed = place(context, tuned)?;
     let mapping = Mapping(placed.summary());
     context.announce(Event::Mapped(&mapping));
     report.mapping = Some((placed.mapped.graph.clone(), mapping.0));
@@ -102,7 +103,7 @@ fn recall_into(context: &Context, report: &mut Report) -> Result<(), Failure> {
         return Ok(());
     }
 
-    let mut placed = rehearse::place(context, tuned)?;
+    let mut placed = place(context, tuned)?;
     report.mapping = Some((placed.mapped.graph.clone(), placed.summary()));
     report.run = last_run(context, &mut placed)?;
     Ok(())

@@ -11,9 +11,9 @@ use crate::context::Context;
 use crate::event::Event;
 use crate::failure::Failure;
 use crate::files::{self, UsedFiles};
+use crate::placed::PlacedProject;
 use crate::project::devices::{self, DeviceSearch, HardwareNeed};
 use crate::project::sweep::{self, Point};
-use crate::rehearse::PlacedProject;
 use crate::results::Run;
 use crate::run::{self, BoundPlan, RunFrames};
 
@@ -49,7 +49,9 @@ pub fn run_plan(context: &Context, path: &Path) -> Result<Run, Failure> {
     used_files.protect([path]);
     let frames = RunFrames::new(context, &model, used_files)?;
     let mut devices = match devices::load_platform(&context.options.platform)? {
-        Some(platform) => devices::resolve(&platform, None, DeviceSearch::for_model(&model, context.launcher))?,
+        Some(platform) => {
+            plan.arrange(&devices::resolve(&platform, None, DeviceSearch::for_model(&model, context.launcher))?)
+        }
         None => {
             let found = if plan.needs_a_driver() { DeviceSearch::plain(context.launcher).run()? } else { Vec::new() };
             plan.devices_among(&found).map_err(Failure::machine)?

@@ -8,9 +8,10 @@ use cutset_tuner::Shard;
 use crate::context::Context;
 use crate::event::Event;
 use crate::failure::Failure;
+use crate::place::place;
+use crate::placed::PlacedProject;
 use crate::project::devices::HardwareNeed;
 use crate::project::{Project, Selection};
-use crate::rehearse::{self, PlacedProject};
 use crate::results::{Mapping, Pruning, Tuning};
 use crate::tune::Purpose;
 use crate::{map, prune, tune};
@@ -68,5 +69,5 @@ pub fn open_to_map(context: &Context, point: &[Override], need: HardwareNeed) ->
 }
 
 pub fn tune_and_place(context: &Context, project: Project) -> Result<PlacedProject, Failure> {
-    rehearse::place(context, tune::tune_for_a_later_step(context, project)?)
+    place(context, tune::tune_for_a_later_step(context, project)?)
 }

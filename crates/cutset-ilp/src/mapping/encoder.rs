@@ -8,9 +8,9 @@ use super::question::MappingQuestion;
 use crate::linear::Linear;
 use crate::program::IntegerProgram;
 
-const LARGEST_SCALED_VALUE: f64 = 1000.0;
+pub(crate) const LARGEST_SCALED_VALUE: f64 = 1000.0;
 /// A smaller scaled cost counts as zero, and a scaled bound is trusted only to within this.
-pub(super) const MARGIN: f64 = 1e-4;
+pub(crate) const MARGIN: f64 = 1e-4;
 /// A name is part of the names of many rows, so only so many of its bytes are used.
 const MAX_LABEL_BYTES: usize = 200;
 
@@ -111,10 +111,10 @@ impl<'a> Encoder<'a> {
     }
 }
 
-pub(super) fn unless_negligible(coefficient: f64) -> f64 {
+pub(crate) fn unless_negligible(coefficient: f64) -> f64 {
     if coefficient < MARGIN { 0.0 } else { coefficient }
 }
 
-pub(super) fn label(name: &str) -> &str {
+pub(crate) fn label(name: &str) -> &str {
     &name[..name.floor_char_boundary(MAX_LABEL_BYTES)]
 }

@@ -23,7 +23,9 @@ use cutset_plan::DeviceSet;
 use cutset_plan::cost_graph::{Cost, Edge};
 use cutset_plan::ids::{DeviceId, PerDevice, PerTask};
 
-use self::encoder::{Encoder, MARGIN};
+use self::encoder::Encoder;
+pub(crate) use self::encoder::{LARGEST_SCALED_VALUE, MARGIN, label, unless_negligible};
+pub(crate) use self::placement::{CAPACITY, share_of_capacity};
 pub use self::question::{MappingObjective, MappingQuestion, StageOrder};
 use self::schedule::PairOrder;
 use crate::linear::Linear;

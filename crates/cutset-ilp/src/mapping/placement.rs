@@ -17,7 +17,7 @@ use super::question::{MappingObjective, StageOrder};
 use crate::linear::Linear;
 
 /// Memory is counted in thousandths of a device's capacity, since bytes are too large a number for the solver.
-const CAPACITY: f64 = 1000.0;
+pub(crate) const CAPACITY: f64 = 1000.0;
 
 impl Encoder<'_> {
     pub(super) fn place_each_task_once(&mut self) {
@@ -90,8 +90,7 @@ impl Encoder<'_> {
     fn memory_used(&mut self, device: DeviceId, capacity: u64) -> Linear {
         let graph = self.graph;
         let device_name = self.device_name(device);
-        let share =
-            |bytes: u64| unless_negligible((bytes as f64 / (capacity as f64).max(0.5) * CAPACITY).min(2.0 * CAPACITY));
+        let share = |bytes| share_of_capacity(bytes, capacity);
         let mut used: Linear =
             graph.task_ids().map(|task| &self.on[task][device] * share(graph.tasks[task].memory)).sum();
         for buffer in graph.buffers.iter().filter(|buffer| share(buffer.bytes) > 0.0) {
@@ -116,4 +115,8 @@ impl Encoder<'_> {
         }
         self.program.at_most("max_devices".into(), used, self.question.max_devices as f64);
     }
+}
+
+pub(crate) fn share_of_capacity(bytes: u64, capacity: u64) -> f64 {
+    unless_negligible((bytes as f64 / (capacity as f64).max(0.5) * CAPACITY).min(2.0 * CAPACITY))
 }

@@ -14,7 +14,7 @@ const MAX_CROSSINGS: usize = MAX_BYTES / 2 / size_of::<u32>();
 
 /// The cuts are sorted by progress, so every cut comes after its subsets: the empty one is first, and the whole graph
 /// last.
-pub(super) struct Family {
+pub(crate) struct Family {
     /// The length of one cut's row in `sets`.
     words: usize,
     /// A bit for each task, in a row for each cut.
@@ -166,6 +166,19 @@ impl Family {
         let outer_set = self.set(outer);
         let mut words = self.extents[outer].first_open as usize..self.extents[inner].end as usize;
         words.all(|word| inner_set[word] & !outer_set[word] == 0)
+    }
+
+    /// The tasks of `outer` that `inner` lacks.
+    pub fn between(&self, inner: Cut, outer: Cut) -> impl Iterator<Item = TaskId> {
+        let words = self.extents[inner].first_open as usize..self.extents[outer].end as usize;
+        words.flat_map(move |word| {
+            let mut bits = self.set(outer)[word] & !self.set(inner)[word];
+            std::iter::from_fn(move || {
+                let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize)?;
+                bits &= bits - 1;
+                Some(TaskId(word * 64 + lowest))
+            })
+        })
     }
 
     pub fn crossing(&self, cut: Cut) -> impl Iterator<Item = BufferId> {

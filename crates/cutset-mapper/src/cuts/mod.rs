@@ -19,8 +19,9 @@ mod usages;
 use cutset_model::stop::Stop;
 use cutset_plan::ids::TaskId;
 
-use self::family::Family;
+pub(crate) use self::family::Family;
 use self::reach::Reach;
+pub(crate) use self::tree::Cut;
 use self::usages::Usages;
 use crate::state::SearchState;
 

@@ -6,7 +6,7 @@ use cutset_plan::ids::{PerTask, TaskId};
 use crate::problem::Problem;
 
 /// A position among the cuts. The empty cut is 0.
-pub(super) type Cut = usize;
+pub(crate) type Cut = usize;
 
 pub(super) struct CutTree {
     /// Entry n makes the cut n + 1.

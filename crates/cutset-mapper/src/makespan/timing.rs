@@ -47,7 +47,7 @@ pub(super) fn run_in_order(
 
 pub(super) fn from_ends(problem: &Problem, devices: PerTask<DeviceId>, ends: &PerTask<Cost>) -> Placement {
     let starts = ends.iter_enumerated().map(|(task, end)| end - problem.time(task, devices[task])).collect();
-    Placement { devices, starts }
+    Placement::scheduled(devices, starts)
 }
 
 /// When a task's inputs are all on `device`, given the devices and the ends of its predecessors.

@@ -79,6 +79,7 @@ fn merged_tasks(graph: &CostGraph, merged_into: &PerTask<TaskId>) -> PerTask<Cos
         }
         whole.name += &task.name;
         whole.memory += task.memory;
+        whole.stateful |= task.stateful;
         for ((sum, time), device) in whole.time.iter_mut().zip(&task.time).zip(&graph.devices) {
             let is_allowed = task.pin.as_ref().is_none_or(|pin| *pin == device.name);
             *sum = match (*sum, *time) {

@@ -163,6 +163,7 @@ impl Problem {
         Placement {
             devices: self.merged_into.iter().map(|task| placement.devices[*task]).collect(),
             starts: self.merged_into.iter().filter_map(|task| placement.starts.get(*task).copied()).collect(),
+            teams: placement.teams.clone(),
         }
     }
 
@@ -176,7 +177,7 @@ impl Problem {
         for (task, start) in self.merged_into.iter().zip(&placement.starts) {
             starts[*task] = *start;
         }
-        Placement { devices, starts }
+        Placement { devices, starts, teams: placement.teams.clone() }
     }
 
     /// A poller for a loop whose step is at worst one pass over the graph.

@@ -2,6 +2,7 @@
 
 use cutset_ilp::IntegerProgram;
 use cutset_ilp::mapping::{MappingObjective, MappingProgram, MappingQuestion, StageOrder};
+use cutset_ilp::replication::{ReplicationProgram, ReplicationQuestion};
 use cutset_model::stop::Stop;
 use cutset_plan::cost_graph::{Cost, CostGraph};
 
@@ -18,7 +19,7 @@ pub fn integer_program(graph: &CostGraph, mode: Mode, max_devices: Option<usize>
     let problem = Problem::new(graph, mode, max_devices);
     let mut stages = StageOrder::Given(&[]);
     let mut size = size(&problem);
-    if mode.is_feed_forward() {
+    if let Mode::Throughput { one_stage_each: true, .. } = mode {
         stages = StageOrder::Free;
         size += 3 * problem.graph.edges().count() * problem.device_count().pow(2);
     }
@@ -28,6 +29,10 @@ pub fn integer_program(graph: &CostGraph, mode: Mode, max_devices: Option<usize>
     // A lower cutoff is a smaller big M. The baselines take no notice of a limit on the devices.
     let baselines = if max_devices.is_none() { baselines(graph, mode, &Stop::default()) } else { Vec::new() };
     let cutoff = baselines.into_iter().filter_map(|baseline| baseline.value.ok()).min().unwrap_or(problem.ceiling);
+    if mode == Mode::Replicated {
+        let question = ReplicationQuestion { unscaled: true, ..replication_question(&problem, cutoff) };
+        return Some(ReplicationProgram::encode(&question).program);
+    }
     let question = MappingQuestion { unscaled: true, ..question(&problem, stages, cutoff) };
     Some(MappingProgram::encode(&question).program)
 }
@@ -46,6 +51,9 @@ pub(crate) fn size(problem: &Problem) -> usize {
     if problem.mode == Mode::Makespan {
         return (tasks * tasks + links * devices) * devices * (devices + 5) + allocation_uses * devices * 3;
     }
+    if problem.mode == Mode::Replicated {
+        return (tasks * devices * 3 + 4 * links + allocation_uses) * devices * 3;
+    }
     let largest_context = problem.peers.iter().map(|peers| peers.len()).max().unwrap_or(1);
     (tasks + 4 * links * largest_context.div_ceil(USUAL_CONTEXT) + allocation_uses) * devices * 3
 }
@@ -53,8 +61,14 @@ pub(crate) fn size(problem: &Problem) -> usize {
 pub(super) fn question<'a>(problem: &'a Problem, stages: StageOrder<'a>, cutoff: Cost) -> MappingQuestion<'a> {
     let objective = match problem.mode {
         Mode::Throughput { overlap, .. } => MappingObjective::Period { overlap, stages },
+        Mode::Replicated => unreachable!("replicated stages have a program of their own"),
         Mode::Latency => MappingObjective::Latency,
         Mode::Makespan => MappingObjective::Makespan,
     };
     MappingQuestion { graph: &problem.graph, objective, max_devices: problem.max_devices, cutoff, unscaled: false }
+}
+
+pub(super) fn replication_question(problem: &Problem, cutoff: Cost) -> ReplicationQuestion<'_> {
+    let Problem { graph, twins, max_devices, .. } = problem;
+    ReplicationQuestion { graph, twins, max_devices: *max_devices, cutoff, unscaled: false }
 }

@@ -2,7 +2,9 @@
 
 mod encoding;
 mod orders;
+mod replicated;
 
 pub use encoding::integer_program;
 pub(crate) use encoding::size;
 pub(crate) use orders::DeviceOrders;
+pub(crate) use replicated::solve_replicated;

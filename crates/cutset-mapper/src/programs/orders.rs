@@ -188,7 +188,7 @@ fn offer_solution(state: &SearchState, mapping: &MappingProgram, columns: &[f64]
 /// The devices whose tasks make a solution no better than the best. A period depends only on the bottleneck's context.
 fn devices_to_blame(problem: &Problem, score: Option<Score>) -> DeviceSet {
     match (problem.mode, score) {
-        (Mode::Throughput { .. }, Some(score)) => problem.peers[score.bottleneck(problem.mode)],
+        (Mode::Throughput { .. }, Some(score)) => problem.peers[score.bottleneck],
         _ => problem.all_devices(),
     }
 }

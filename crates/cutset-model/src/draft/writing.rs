@@ -38,6 +38,7 @@ pub(super) fn model(kernels: &[KernelDraft], file: &str, options: &[String]) -> 
     let mut document = DocumentMut::new();
     document["version"] = toml_edit::value(1);
     document["constants"] = Item::Table(constants);
+    document["mapping"] = Item::Table(Table::from_iter([("stages", "auto")]));
     if let Some(table) = types.table() {
         document["types"] = Item::Table(table);
     }

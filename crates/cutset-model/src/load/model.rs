@@ -14,10 +14,12 @@ use crate::attachments::Attachments;
 use crate::data::Data;
 use crate::diagnostic::{Diagnostics, SourceFile};
 use crate::document::Node;
-use crate::model::{Buffer, Model};
+use crate::model::{Buffer, Model, Stages};
 use crate::reader::Reader;
 
 const FORMAT_VERSION: u64 = 1;
+const STAGES: [(&str, Stages); 4] =
+    [("one", Stages::One), ("many", Stages::Many), ("replicated", Stages::Replicated), ("auto", Stages::Auto)];
 
 pub(super) fn from_document(
     file: &Arc<SourceFile>,
@@ -46,7 +48,10 @@ fn read(reader: &Reader, root: &Node, overrides: &[Override], attachments: &Atta
     let setting = |key| tuning.as_ref().and_then(|tuning| tuning.get(key));
     let budget = setting("budget").and_then(|node| reader.whole(node, 1));
     let input_sets = setting("input_sets").and_then(|node| input_sets(reader, node));
-    let groups = reader.items(table.table("mapping").and_then(|mapping| mapping.get("together")));
+    let mapping = table.table("mapping");
+    let demand = |key| mapping.as_ref().and_then(|mapping| mapping.get(key));
+    let groups = reader.items(demand("together"));
+    let stages = demand("stages").and_then(|node| reader.choice(node, "kind of stages", &STAGES));
 
     let contents = ContentsReader { reader, constants: &constants.scope, formulas: &formulas };
     let sections = graph::Sections { buffers: table.get("buffers"), loops: table.get("loops"), groups };
@@ -64,6 +69,7 @@ fn read(reader: &Reader, root: &Node, overrides: &[Override], attachments: &Atta
         together: graph.together,
         loops: graph.loops,
         budget,
+        stages,
         is_t1: false,
         unrunnable: None,
         warnings: Diagnostics::default(),

@@ -178,6 +178,7 @@ impl<'a> TaskReader<'_, 'a> {
             pin: table.get("pin").and_then(device),
             forbid: table.get("forbid").map_or(&[][..], Node::one_or_many).iter().filter_map(device).collect(),
             share_tuning: table.flag("share_tuning").unwrap_or(true),
+            is_stateful: table.flag("stateful").unwrap_or(false),
             ..blank
         };
         let bindings = table.get("bind");
@@ -220,6 +221,7 @@ fn blank(reader: &Reader, entry: &Entry, name: String) -> Task {
         pin: None,
         forbid: Vec::new(),
         share_tuning: true,
+        is_stateful: false,
         in_loop: None,
     }
 }

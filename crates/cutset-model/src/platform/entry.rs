@@ -1,6 +1,6 @@
 //! One `[devices.NAME]` of a platform file.
 
-use crate::device::{BothWays, DeviceKind, Hardware, Limits, Link};
+use crate::device::{BothWays, Device, DeviceKind, Hardware, Limits, Link};
 use crate::diagnostic::{Diagnostic, Location};
 use crate::document::{Entry, Node};
 use crate::reader::{Reader, Table, all};
@@ -22,6 +22,7 @@ pub(super) struct DeviceEntry {
     pub compute_units: Option<u64>,
     pub share: Option<f64>,
     pub context: Option<&'static str>,
+    pub lanes: Option<usize>,
     pub limits: LimitChanges,
     pub links: BothWays<Option<Link>>,
 }
@@ -56,6 +57,7 @@ impl DeviceEntry {
             compute_units: table.get("compute_units").and_then(|node| reader.whole(node, 1)),
             share: read_share(reader, &table),
             context: table.string("context"),
+            lanes: table.get("lanes").and_then(|node| read_lanes(reader, node)),
             links: BothWays { h2d: link("h2d"), d2h: link("d2h") },
         })
     }
@@ -84,6 +86,14 @@ fn read_share(reader: &Reader, table: &Table) -> Option<f64> {
     }
     let share = reader.scalar(node)?.as_float().filter(|share| *share > 0.0 && *share <= 1.0);
     share.or_else(|| reader.error(&node.span, "expected a share above 0 and up to 1, such as 0.5"))
+}
+
+fn read_lanes(reader: &Reader, node: &Node) -> Option<usize> {
+    let lanes = reader.whole(node, 1)?;
+    if lanes > Device::MAX_LANES as u64 {
+        return reader.error(&node.span, format!("the limit is {} lanes", Device::MAX_LANES));
+    }
+    Some(lanes as usize)
 }
 
 fn read_link(reader: &Reader, table: &Table) -> Option<Link> {

@@ -70,6 +70,9 @@ pub struct CostTask {
     /// The name of the only device that the task may use.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pin: Option<String>,
+    /// Whether a frame needs what the task kept of the last one, so that only one device can run it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub stateful: bool,
     #[serde(default, skip_serializing)]
     pub source_ids: Note,
 }

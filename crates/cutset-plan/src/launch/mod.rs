@@ -4,6 +4,7 @@
 
 mod configured;
 mod moment;
+mod parts;
 mod program;
 mod slots;
 

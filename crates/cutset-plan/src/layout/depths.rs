@@ -6,14 +6,21 @@ use crate::flow::Flow;
 /// A larger buffer gets no spare copy. Its frames take long beside any jitter, and memory is dearer.
 const MAX_SPARE_BYTES: u64 = 16 << 20;
 
+/// The ages of the frames that an actor works on in a full pipeline, counted in frames since each was pushed.
+#[derive(Clone, Copy)]
+struct Span {
+    start: usize,
+    end: usize,
+}
+
 impl PipelineLayout {
     pub(super) fn size_rings(&mut self, flow: Flow, input_depth: usize) {
         // With one frame at a time, no actor is ahead of another.
-        let levels = if flow.is_pipelined() { self.levels() } else { vec![0; self.actors.len()] };
-        for ring in &mut self.rings {
+        let spans = if flow.is_pipelined() { self.spans() } else { vec![Span { start: 0, end: 1 }; self.actors.len()] };
+        for ring in self.rings.iter_mut().filter(|ring| !ring.is_in_a_lane) {
             // One more copy on the host absorbs a stage's jitter.
             let spare = usize::from(ring.is_on_host && flow.is_pipelined() && ring.bytes <= MAX_SPARE_BYTES);
-            ring.depth = frames_alive(ring, &levels) + spare;
+            ring.depth = frames_alive(ring, &spans) + spare;
         }
         for &input in &self.inputs {
             self.rings[input].depth = self.rings[input].depth.max(input_depth);
@@ -27,14 +34,14 @@ impl PipelineLayout {
         }
     }
 
-    /// For each actor, the longest chain of actors that a frame passes before it.
-    fn levels(&self) -> Vec<usize> {
-        let mut levels = vec![0; self.actors.len()];
-        for (at, actor) in self.actors.iter().enumerate() {
+    fn spans(&self) -> Vec<Span> {
+        let mut spans: Vec<Span> = Vec::new();
+        for actor in &self.actors {
             let feeders = actor.waits.iter().filter(|wait| wait.lag == 0);
-            levels[at] = feeders.map(|feeder| levels[feeder.actor] + 1).max().unwrap_or(0);
+            let start = feeders.map(|feeder| spans[feeder.actor].end).max().unwrap_or(0);
+            spans.push(Span { start, end: start + actor.window });
         }
-        levels
+        spans
     }
 
     fn wait_before_overwriting(&mut self) {
@@ -50,7 +57,8 @@ impl PipelineLayout {
     /// The host sets the pace, also of a stage that reads none of its inputs.
     fn follow_the_host(&mut self, flow: Flow, input_depth: usize) {
         let sink = self.sink();
-        let most_in_flight = if flow.is_pipelined() { 2 * sink + input_depth } else { 1 };
+        let windows: usize = self.actors[..sink].iter().map(|actor| actor.window).sum();
+        let most_in_flight = if flow.is_pipelined() { 2 * windows + input_depth } else { 1 };
         self.actors[0].waits.push(Wait { actor: sink, lag: most_in_flight as u64 });
         for actor in &mut self.actors[1..] {
             actor.waits.push(Wait { actor: 0, lag: 0 });
@@ -59,13 +67,13 @@ impl PipelineLayout {
 }
 
 /// A ring must cover the frames between its first user and its last, or the pipeline would stall.
-fn frames_alive(ring: &Ring, levels: &[usize]) -> usize {
+fn frames_alive(ring: &Ring, spans: &[Span]) -> usize {
     let (Some(&first_writer), Some(&last_writer)) = (ring.writers.first(), ring.writers.last()) else { return 1 };
     // A state is read a frame after its last version is written, also by an actor that comes before the writer.
-    let level_of_use = |user: &RingUser| {
-        let own = levels[user.actor];
-        if user.reads_previous_frame { own.max(levels[last_writer]) + 1 } else { own }
+    let end_of_use = |user: &RingUser| {
+        let own = spans[user.actor].end;
+        if user.reads_previous_frame { own.max(spans[last_writer].end) + 1 } else { own }
     };
-    let last_use = ring.users.iter().map(level_of_use).max().unwrap_or(0);
-    1 + last_use.saturating_sub(levels[first_writer])
+    let last_use = ring.users.iter().map(end_of_use).max().unwrap_or(0);
+    last_use.saturating_sub(spans[first_writer].start).max(1)
 }

@@ -1,14 +1,17 @@
 //! From stages to threads and buffers.
 //!
-//! An *actor* is a thread that does the same operations for every frame. A *ring* is a few copies of a buffer, on a
-//! device or on the host, of which frame f uses number f mod depth. An actor may start frame f once those that it
+//! An *actor* does the same operations for every frame, in one or more *lanes*: threads that each have a queue and take
+//! the next frame when they are free. A *ring* is a few copies of a buffer, on a device or on the host, of which frame f
+//! uses number f mod depth. A buffer that never leaves its actor has a ring of one copy for each lane.
+//!
+//! An actor has finished a frame once it has finished all earlier ones too. It may start frame f once those that it
 //! reads from have finished f, and those that read what it overwrites have finished f - depth. Reading goes only
 //! from earlier actors to later ones, so the earliest unfinished frame can always move, and nothing deadlocks.
 
 mod depths;
 mod planner;
-
-use std::borrow::Cow;
+mod sections;
+mod sites;
 
 use cutset_model::device::Device;
 use cutset_model::image::Image;
@@ -31,18 +34,23 @@ pub struct PipelineLayout {
     pub preloads: Vec<Preload>,
 }
 
-/// Tasks that one device runs in a row.
+/// Tasks that a device runs in a row.
 #[derive(Debug, Clone)]
 pub struct LayoutStage {
-    pub device: DeviceId,
+    /// With several, each takes some of the frames.
+    pub devices: Vec<DeviceId>,
+    /// See [`crate::PlacedStage::spread`].
+    pub spread: usize,
     pub tasks: Vec<LayoutTask>,
 }
 
 #[derive(Debug, Clone)]
 pub struct LayoutTask {
     pub id: TaskId,
-    /// The private buffers of the task's configuration.
-    pub private: Vec<PrivateMemory>,
+    /// For each of the stage's devices, the private buffers of the task's configuration there.
+    pub private: Vec<Vec<PrivateMemory>>,
+    /// The other devices that do parts of the task, if it is split.
+    pub helpers: Vec<DeviceId>,
 }
 
 /// A constant or a state, with the place that holds its contents in frame 0.
@@ -56,8 +64,19 @@ pub struct Preload {
 pub struct Actor {
     /// The host has no stage.
     pub stage: Option<usize>,
-    pub operations: Vec<Operation>,
+    /// The host has none.
+    pub lanes: Vec<Lane>,
+    /// How many frames it may have begun since the oldest that it has not finished.
+    pub window: usize,
     pub waits: Vec<Wait>,
+}
+
+#[derive(Debug)]
+pub struct Lane {
+    pub device: DeviceId,
+    /// Which of the device's lanes it is. Actors that have the same one take turns.
+    pub number: usize,
+    pub operations: Vec<Operation>,
 }
 
 /// The waiting actor may start frame f once `actor` has finished frame f - `lag`.
@@ -107,6 +126,8 @@ pub struct TaskRun {
     /// The place of each slot of the launch: first the task's ports, then its private buffers.
     pub slots: Vec<Place>,
     pub clears: Vec<Clear>,
+    /// For each helper of a split task, its own ring for each of the task's ports.
+    pub helpers: Vec<Vec<usize>>,
 }
 
 /// A ring's copy that is set to zero before a task writes it. What a kernel leaves unwritten is zero, and must not
@@ -140,6 +161,8 @@ pub struct Ring {
     /// The device that allocates it. For a ring on the host, it is the one whose driver pins it.
     pub device: DeviceId,
     pub is_on_host: bool,
+    /// Whether one lane has it to itself.
+    is_in_a_lane: bool,
     /// The devices that read or write it, which are several only in a shared context. A ring on the host has none.
     used_on: Vec<DeviceId>,
     users: Vec<RingUser>,
@@ -160,9 +183,20 @@ pub struct RingCopy {
     pub copy: usize,
 }
 
+impl Operation {
+    pub fn run_of(&self, task: TaskId) -> Option<&TaskRun> {
+        match self {
+            Self::Run(run) if run.task == task => Some(run),
+            _ => None,
+        }
+    }
+}
+
 impl PipelineLayout {
     /// Every stage must read only from earlier ones, and the readers of a state must be on the device of the writer
-    /// that it follows. What reads from a loop must come after all its tasks. The host's rings of the inputs get at least `input_depth` copies.
+    /// that it follows. What reads from a loop must come after all its tasks.
+    ///
+    /// The host's rings of the inputs get at least `input_depth` copies.
     pub fn new(
         dataflow: &Dataflow,
         devices: &[Device],
@@ -170,7 +204,7 @@ impl PipelineLayout {
         flow: Flow,
         input_depth: usize,
     ) -> Self {
-        let mut layout = planner::plan(dataflow, devices, &with_whole_loops(dataflow, stages), flow);
+        let mut layout = planner::plan(dataflow, devices, &sections::of(dataflow, devices, stages, flow), flow);
         layout.size_rings(flow, input_depth);
         layout.clear_reused_copies(dataflow);
         layout
@@ -203,6 +237,11 @@ impl PipelineLayout {
         self.actors.len() - 1
     }
 
+    /// The most frames that any actor works on at once.
+    pub fn width(&self) -> usize {
+        self.actors.iter().map(|actor| actor.lanes.len()).max().unwrap_or(1)
+    }
+
     /// How many frames can be pushed before one must be taken.
     pub fn capacity(&self) -> u64 {
         let mut lead = vec![u64::MAX; self.actors.len()];
@@ -233,7 +272,8 @@ impl PipelineLayout {
                 holds_an_initial_value.then_some(Clear { ring: at, only_in_frame: Some(ring.depth as u64 - 1) })
             }
         };
-        for operation in self.actors.iter_mut().flat_map(|actor| &mut actor.operations) {
+        let lanes = self.actors.iter_mut().flat_map(|actor| &mut actor.lanes);
+        for operation in lanes.flat_map(|lane| &mut lane.operations) {
             match operation {
                 Operation::Run(run) => {
                     let ports = dataflow.ports(run.task).iter().zip(&run.slots);
@@ -249,29 +289,4 @@ impl PipelineLayout {
             }
         }
     }
-}
-
-/// The stages with each loop's tasks in a row, where the last of them was. That may leave a stage empty.
-fn with_whole_loops<'a>(dataflow: &Dataflow, stages: &'a [LayoutStage]) -> Cow<'a, [LayoutStage]> {
-    if dataflow.loops().is_empty() {
-        return stages.into();
-    }
-    let mut waiting: Vec<Vec<LayoutTask>> = vec![Vec::new(); dataflow.loops().len()];
-    let mut gathered = Vec::new();
-    for stage in stages {
-        let mut tasks = Vec::new();
-        for task in &stage.tasks {
-            let Some(own) = dataflow.loop_of(task.id) else {
-                tasks.push(task.clone());
-                continue;
-            };
-            waiting[own].push(task.clone());
-            if waiting[own].len() == dataflow.loops()[own].tasks.len() {
-                waiting[own].sort_by_key(|member| member.id);
-                tasks.append(&mut waiting[own]);
-            }
-        }
-        gathered.push(LayoutStage { device: stage.device, tasks });
-    }
-    gathered.into()
 }

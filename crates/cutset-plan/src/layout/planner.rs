@@ -1,26 +1,28 @@
-//! Follows the stages in order, and gives each buffer a ring wherever it is needed.
+//! Follows the sections in order, and gives each buffer a ring wherever it is needed.
 
 use cutset_model::device::Device;
 use cutset_model::image::Image;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::sections::{Section, SectionLane};
+use super::sites::{Site, Sites};
 use super::{
-    Actor, LayoutStage, LayoutTask, LoopRun, Operation, PipelineLayout, Place, Preload, Ring, RingUser, TaskRun, Wait,
+    Actor, Lane, LayoutTask, LoopRun, Operation, PipelineLayout, Place, Preload, Ring, RingUser, TaskRun, Wait,
 };
-use crate::dataflow::{Dataflow, Port};
+use crate::dataflow::Dataflow;
 use crate::flow::Flow;
-use crate::ids::{BufferId, DeviceId, PerBuffer, PerDevice, filled};
+use crate::ids::{BufferId, DeviceId, PerDevice, filled};
 use crate::private::{PoolSlot, PrivateMemory, pool_slot};
 use crate::rounds::Cell;
 
 /// The actors and the rings, with the waits of readers for writers. The rings have no depth yet.
-pub(super) fn plan(dataflow: &Dataflow, devices: &[Device], stages: &[LayoutStage], flow: Flow) -> PipelineLayout {
+pub(super) fn plan(dataflow: &Dataflow, devices: &[Device], sections: &[Section], flow: Flow) -> PipelineLayout {
     let mut planner = Planner {
         dataflow,
         devices,
+        sections,
         flow,
-        contexts: contexts(devices),
-        read_on: devices_that_read(dataflow, stages),
+        sites: Sites::new(dataflow, devices, sections),
         layout: PipelineLayout::default(),
         rings: FxHashMap::default(),
         pools: FxHashMap::default(),
@@ -30,38 +32,40 @@ pub(super) fn plan(dataflow: &Dataflow, devices: &[Device], stages: &[LayoutStag
         last_runner: filled(None, devices.len()),
     };
     planner.add_source();
-    for (at, stage) in stages.iter().enumerate() {
-        planner.add_stage(at, stage);
+    for section in 0..sections.len() {
+        planner.add_section(section);
     }
     planner.add_sink();
     planner.wait_for_states();
     planner.layout
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Site {
-    Host,
-    /// A context is known by its first device.
-    Context(DeviceId),
-}
-
 struct Planner<'a> {
     dataflow: &'a Dataflow,
     devices: &'a [Device],
+    sections: &'a [Section],
     flow: Flow,
-    contexts: PerDevice<Site>,
-    /// The device of each of a buffer's readers.
-    read_on: PerBuffer<Vec<DeviceId>>,
+    sites: Sites<'a>,
     layout: PipelineLayout,
     rings: FxHashMap<(BufferId, Site), usize>,
-    /// The rings of each device's scratch pool.
-    pools: FxHashMap<(DeviceId, PoolSlot), usize>,
+    /// The rings of the scratch pool of each lane of each device.
+    pools: FxHashMap<(DeviceId, usize, PoolSlot), usize>,
     /// The actor after which a buffer is at a site.
     arrivals: FxHashMap<(BufferId, Site), usize>,
     preloaded: FxHashSet<Place>,
     state_readers: Vec<StateReader>,
     /// The last actor so far that runs tasks on a device.
     last_runner: PerDevice<Option<usize>>,
+}
+
+/// One lane of one of a section's actors.
+#[derive(Clone, Copy)]
+struct User {
+    actor: usize,
+    section: usize,
+    /// A position among the lanes of both.
+    lane: usize,
+    device: DeviceId,
 }
 
 struct StateReader {
@@ -74,74 +78,78 @@ struct StateReader {
 impl Planner<'_> {
     fn add_source(&mut self) {
         let dataflow = self.dataflow;
-        let source = self.add_actor(None);
+        let source = self.add_host();
         for input in dataflow.buffer_ids().filter(|id| dataflow.buffer(*id).is_streamed) {
-            let ring = self.write(source, input, Site::Host, self.read_on[input][0]);
+            let ring = self.write(source, input, Site::Host, self.sites.first_reader(input));
             self.layout.inputs.push(ring);
         }
     }
 
-    fn add_stage(&mut self, at: usize, stage: &LayoutStage) {
-        let first_actor = self.layout.actors.len();
-        let copies_have_actors = self.flow.copies_beside_kernels();
+    fn add_section(&mut self, at: usize) {
+        let dataflow = self.dataflow;
+        let section = &self.sections[at];
+        let uploads = self.uploads(at);
+        let written = section.ports(dataflow).filter_map(|port| port.to);
+        let downloads: Vec<_> = written
+            .filter(|buffer| dataflow.buffer(*buffer).is_output || self.sites.is_read_elsewhere(*buffer, at))
+            .collect();
+        let window =
+            section.window(uploads.iter().chain(&downloads).map(|buffer| dataflow.buffer(*buffer).bytes).sum());
+        // Among several lanes, one copies while another computes.
+        let copies_have_actors = self.flow.copies_beside_kernels() && section.lanes.len() == 1;
 
-        let uploader = self.upload_inputs(at, stage);
-        let runner = match uploader {
-            Some(uploader) if !copies_have_actors => uploader,
-            _ => self.add_actor(Some(at)),
-        };
-        let loop_of = |task: &LayoutTask| self.dataflow.loop_of(task.id);
-        let units: Vec<_> =
-            stage.tasks.chunk_by(|one, next| loop_of(one).is_some() && loop_of(one) == loop_of(next)).collect();
-        for tasks in units {
-            match self.dataflow.loop_of(tasks[0].id) {
-                Some(position) => self.run_loop(runner, position, tasks, stage.device),
-                None => self.run(runner, &tasks[0], stage.device),
-            }
+        let first_actor = self.add_actor(section, window);
+        for user in self.users(first_actor, at) {
+            self.upload(user, &uploads);
         }
-        let before_on_the_device = self.last_runner[stage.device].replace(runner);
+        let runner =
+            if copies_have_actors && !uploads.is_empty() { self.add_actor(section, window) } else { first_actor };
+        for user in self.users(runner, at) {
+            self.run_tasks(user);
+        }
+        let before_on_the_device = self.last_runner[section.lanes[0].device].replace(runner);
         match (self.flow, before_on_the_device) {
             (Flow::Sequential, _) => self.wait(first_actor, first_actor - 1, 0),
             (Flow::Scheduled, Some(before)) => self.wait(runner, before, 0),
             _ => {}
         }
-        self.download_results(at, stage, (!copies_have_actors).then_some(runner));
-    }
-
-    /// Returns the actor that does it, if there is anything to upload.
-    fn upload_inputs(&mut self, at: usize, stage: &LayoutStage) -> Option<usize> {
-        let dataflow = self.dataflow;
-        let site = self.contexts[stage.device];
-        let mut uploader = None;
-        for buffer in ports_of(dataflow, stage).filter_map(|port| port.from) {
-            if self.arrivals.contains_key(&(buffer, Site::Host)) && !self.arrivals.contains_key(&(buffer, site)) {
-                let actor = *uploader.get_or_insert_with(|| self.add_actor(Some(at)));
-                let from = self.read(actor, buffer, Site::Host, stage.device);
-                let to = self.write(actor, buffer, site, stage.device);
-                self.layout.actors[actor].operations.push(Operation::Upload { buffer, from, to });
-            }
+        let downloader =
+            if copies_have_actors && !downloads.is_empty() { self.add_actor(section, window) } else { runner };
+        for user in self.users(downloader, at) {
+            self.download(user, &downloads);
         }
-        uploader
     }
 
-    /// Without a `downloader`, it adds one if there is anything to download.
-    fn download_results(&mut self, at: usize, stage: &LayoutStage, mut downloader: Option<usize>) {
-        let dataflow = self.dataflow;
-        let site = self.contexts[stage.device];
-        for buffer in ports_of(dataflow, stage).filter_map(|port| port.to) {
-            let is_read_elsewhere = self.read_on[buffer].iter().any(|reader| self.contexts[*reader] != site);
-            if dataflow.buffer(buffer).is_output || is_read_elsewhere {
-                let actor = *downloader.get_or_insert_with(|| self.add_actor(Some(at)));
-                let from = self.read(actor, buffer, site, stage.device);
-                let to = self.write(actor, buffer, Site::Host, stage.device);
-                self.layout.actors[actor].operations.push(Operation::Download { buffer, from, to });
-            }
+    /// The buffers that a section reads, and that only the host has for it.
+    fn uploads(&self, section: usize) -> Vec<BufferId> {
+        let is_missing = |buffer: &BufferId| {
+            self.arrivals.contains_key(&(*buffer, Site::Host))
+                && !self.arrivals.contains_key(&(*buffer, self.sites.of(*buffer, section, 0)))
+        };
+        let mut seen = FxHashSet::default();
+        let read = self.sections[section].ports(self.dataflow).filter_map(|port| port.from);
+        read.filter(is_missing).filter(|buffer| seen.insert(*buffer)).collect()
+    }
+
+    fn upload(&mut self, user: User, buffers: &[BufferId]) {
+        for &buffer in buffers {
+            let from = self.read(user.actor, buffer, Site::Host, user.device);
+            let to = self.write(user.actor, buffer, self.site(buffer, user), user.device);
+            self.add_operation(user, Operation::Upload { buffer, from, to });
+        }
+    }
+
+    fn download(&mut self, user: User, buffers: &[BufferId]) {
+        for &buffer in buffers {
+            let from = self.read(user.actor, buffer, self.site(buffer, user), user.device);
+            let to = self.write(user.actor, buffer, Site::Host, user.device);
+            self.add_operation(user, Operation::Download { buffer, from, to });
         }
     }
 
     fn add_sink(&mut self) {
         let dataflow = self.dataflow;
-        let sink = self.add_actor(None);
+        let sink = self.add_host();
         for output in dataflow.buffer_ids().filter(|id| dataflow.buffer(*id).is_output) {
             let ring = self.rings[&(output, Site::Host)];
             self.layout.rings[ring].users.push(RingUser { actor: sink, reads_previous_frame: false });
@@ -160,55 +168,77 @@ impl Planner<'_> {
         }
     }
 
-    fn run(&mut self, actor: usize, task: &LayoutTask, device: DeviceId) {
-        let &LayoutTask { id: task, ref private } = task;
+    fn run_tasks(&mut self, user: User) {
+        let dataflow = self.dataflow;
+        let loop_of = |task: &LayoutTask| dataflow.loop_of(task.id);
+        let are_in_one_loop =
+            |one: &LayoutTask, next: &LayoutTask| loop_of(one).is_some() && loop_of(one) == loop_of(next);
+        for tasks in self.sections[user.section].tasks.chunk_by(are_in_one_loop) {
+            match loop_of(&tasks[0]) {
+                Some(position) => self.run_loop(user, position, tasks),
+                None => self.run(user, &tasks[0]),
+            }
+        }
+    }
+
+    fn run(&mut self, user: User, task: &LayoutTask) {
         let mut slots = Vec::new();
-        for port in self.dataflow.ports(task) {
+        for port in self.dataflow.ports(task.id) {
             let mut place = None;
             if let Some(read) = port.from {
-                place = Some(self.read_for_a_task(actor, read, device));
+                place = Some(self.read_for_a_task(user, read));
             }
             if let Some(written) = port.to {
-                let to = self.write(actor, written, self.contexts[device], device);
+                let to = self.write(user.actor, written, self.site(written, user), user.device);
                 if let Some(from) = place.filter(|from| *from != Place::Current(to)) {
-                    self.layout.actors[actor].operations.push(Operation::Duplicate { task, from, to });
+                    self.add_operation(user, Operation::Duplicate { task: task.id, from, to });
                 }
                 place = Some(Place::Current(to));
             }
             slots.extend(place);
         }
-        slots.extend(self.private_places(private, device));
-        let run = TaskRun { task, slots, clears: Vec::new() };
-        self.layout.actors[actor].operations.push(Operation::Run(run));
+        slots.extend(self.private_places(user, task));
+        let helpers = task.helpers.iter().map(|helper| self.rings_of_a_helper(task, *helper)).collect();
+        self.add_operation(user, Operation::Run(TaskRun { task: task.id, slots, clears: Vec::new(), helpers }));
     }
 
-    fn run_loop(&mut self, actor: usize, position: usize, tasks: &[LayoutTask], device: DeviceId) {
+    fn rings_of_a_helper(&mut self, task: &LayoutTask, helper: DeviceId) -> Vec<usize> {
         let dataflow = self.dataflow;
-        let site = self.contexts[device];
+        let buffers =
+            dataflow.ports(task.id).iter().filter_map(|port| port.to.or(port.from)).map(|id| dataflow.buffer(id));
+        buffers
+            .map(|buffer| self.add_own_ring(buffer.bytes, self.devices[helper.0].storage(buffer.image), helper))
+            .collect()
+    }
+
+    fn run_loop(&mut self, user: User, position: usize, tasks: &[LayoutTask]) {
+        let dataflow = self.dataflow;
         for written in tasks.iter().flat_map(|task| dataflow.ports(task.id)).filter_map(|port| port.to) {
-            self.write(actor, written, site, device);
+            self.write(user.actor, written, self.site(written, user), user.device);
         }
         let mut place_of = |cell: &Cell| match *cell {
-            Cell::Entering(buffer) => self.read_for_a_task(actor, buffer, device),
-            Cell::Written(buffer) => Place::Current(self.ring(buffer, site, device)),
+            Cell::Entering(buffer) => self.read_for_a_task(user, buffer),
+            Cell::Written(buffer) => Place::Current(self.ring(buffer, self.site(buffer, user), user.device)),
             Cell::SpareOf(buffer) => {
-                let twin = self.ring(buffer, site, device);
+                let twin = self.ring(buffer, self.site(buffer, user), user.device);
                 let Ring { bytes, image, .. } = self.layout.rings[twin];
-                Place::Current(add_ring(&mut self.layout.rings, bytes, image, device, site))
+                Place::Current(self.add_own_ring(bytes, image, user.device))
             }
         };
         let cells = dataflow.loops()[position].cells.iter().map(&mut place_of).collect();
-        let private = tasks.iter().map(|task| self.private_places(&task.private, device)).collect();
-        let run = LoopRun { position, cells, private, clears: Vec::new() };
-        self.layout.actors[actor].operations.push(Operation::Loop(run));
+        let private = tasks.iter().map(|task| self.private_places(user, task)).collect();
+        self.add_operation(user, Operation::Loop(LoopRun { position, cells, private, clears: Vec::new() }));
     }
 
-    fn private_places(&mut self, private: &[PrivateMemory], device: DeviceId) -> Vec<Place> {
-        (0..private.len()).map(|at| Place::Current(self.private_ring(private, at, device))).collect()
+    fn private_places(&mut self, user: User, task: &LayoutTask) -> Vec<Place> {
+        let lane = self.sections[user.section].lanes[user.lane];
+        let private = &task.private[lane.replica];
+        (0..private.len()).map(|at| Place::Current(self.private_ring(private, at, lane))).collect()
     }
 
-    fn read_for_a_task(&mut self, actor: usize, buffer: BufferId, device: DeviceId) -> Place {
-        let site = self.contexts[device];
+    fn read_for_a_task(&mut self, user: User, buffer: BufferId) -> Place {
+        let User { actor, device, .. } = user;
+        let site = self.site(buffer, user);
         let place = match self.dataflow.buffer(buffer).state {
             None => Place::Current(self.read(actor, buffer, site, device)),
             Some(state) => {
@@ -238,12 +268,14 @@ impl Planner<'_> {
     fn write(&mut self, actor: usize, buffer: BufferId, site: Site, device: DeviceId) -> usize {
         let ring = self.ring(buffer, site, device);
         self.layout.rings[ring].users.push(RingUser { actor, reads_previous_frame: false });
-        self.layout.rings[ring].writers.push(actor);
-        self.arrivals.insert((buffer, site), actor);
+        let is_first_lane_here = self.arrivals.insert((buffer, site), actor).is_none();
+        if is_first_lane_here {
+            self.layout.rings[ring].writers.push(actor);
+        }
         ring
     }
 
-    /// The buffer's ring at a site, which `device` is about to use. In a context, versions share their root's.
+    /// The buffer's ring at a site, which `device` is about to use. On a device, versions share their root's.
     fn ring(&mut self, buffer: BufferId, site: Site, device: DeviceId) -> usize {
         let owner = if site == Site::Host { buffer } else { self.dataflow.buffer(buffer).root };
         let bytes = self.dataflow.buffer(owner).bytes;
@@ -261,13 +293,23 @@ impl Planner<'_> {
         at
     }
 
-    fn private_ring(&mut self, private: &[PrivateMemory], position: usize, device: DeviceId) -> usize {
+    fn private_ring(&mut self, private: &[PrivateMemory], position: usize, lane: SectionLane) -> usize {
         let PrivateMemory { bytes, image, .. } = private[position];
-        let mut new_ring = || add_ring(&mut self.layout.rings, bytes, image, device, self.contexts[device]);
+        let site = self.sites.context(lane.device);
+        let mut new_ring = || add_ring(&mut self.layout.rings, bytes, image, lane.device, site);
         match pool_slot(private, position) {
-            Some(slot) => *self.pools.entry((device, slot)).or_insert_with(new_ring),
+            Some(slot) => *self.pools.entry((lane.device, lane.number, slot)).or_insert_with(new_ring),
             None => new_ring(),
         }
+    }
+
+    /// A ring that only one operation knows.
+    fn add_own_ring(&mut self, bytes: u64, image: Option<Image>, device: DeviceId) -> usize {
+        add_ring(&mut self.layout.rings, bytes, image, device, self.sites.context(device))
+    }
+
+    fn site(&self, buffer: BufferId, user: User) -> Site {
+        self.sites.of(buffer, user.section, user.lane)
     }
 
     /// An actor does its own operations in order, and so never waits for itself.
@@ -277,34 +319,40 @@ impl Planner<'_> {
         }
     }
 
-    fn add_actor(&mut self, stage: Option<usize>) -> usize {
-        self.layout.actors.push(Actor { stage, ..Actor::default() });
+    fn add_operation(&mut self, user: User, operation: Operation) {
+        self.layout.actors[user.actor].lanes[user.lane].operations.push(operation);
+    }
+
+    fn users(&self, actor: usize, section: usize) -> Vec<User> {
+        let lanes = self.sections[section].lanes.iter().enumerate();
+        lanes.map(|(lane, own)| User { actor, section, lane, device: own.device }).collect()
+    }
+
+    fn add_actor(&mut self, section: &Section, window: usize) -> usize {
+        let lane = |lane: &SectionLane| Lane { device: lane.device, number: lane.number, operations: Vec::new() };
+        let lanes = section.lanes.iter().map(lane).collect();
+        self.layout.actors.push(Actor { stage: Some(section.stage), lanes, window, waits: Vec::new() });
+        self.layout.actors.len() - 1
+    }
+
+    fn add_host(&mut self) -> usize {
+        self.layout.actors.push(Actor { window: 1, ..Actor::default() });
         self.layout.actors.len() - 1
     }
 }
 
 fn add_ring(rings: &mut Vec<Ring>, bytes: u64, image: Option<Image>, device: DeviceId, site: Site) -> usize {
     let is_on_host = site == Site::Host;
-    let used_on = if is_on_host { Vec::new() } else { vec![device] };
-    rings.push(Ring { bytes, image, depth: 1, device, is_on_host, used_on, users: Vec::new(), writers: Vec::new() });
+    rings.push(Ring {
+        bytes,
+        image,
+        depth: 1,
+        device,
+        is_on_host,
+        is_in_a_lane: matches!(site, Site::Lane { .. }),
+        used_on: if is_on_host { Vec::new() } else { vec![device] },
+        users: Vec::new(),
+        writers: Vec::new(),
+    });
     rings.len() - 1
-}
-
-fn contexts(devices: &[Device]) -> PerDevice<Site> {
-    let first_in = |context: &str| devices.iter().take_while(|other| other.context != context).count();
-    devices.iter().map(|device| Site::Context(DeviceId(first_in(&device.context)))).collect()
-}
-
-fn ports_of<'a>(dataflow: &'a Dataflow, stage: &'a LayoutStage) -> impl Iterator<Item = &'a Port> {
-    stage.tasks.iter().flat_map(|task| dataflow.ports(task.id))
-}
-
-fn devices_that_read(dataflow: &Dataflow, stages: &[LayoutStage]) -> PerBuffer<Vec<DeviceId>> {
-    let mut read_on: PerBuffer<Vec<DeviceId>> = filled(Vec::new(), dataflow.buffer_ids().count());
-    for stage in stages {
-        for buffer in ports_of(dataflow, stage).filter_map(|port| port.from) {
-            read_on[buffer].push(stage.device);
-        }
-    }
-    read_on
 }

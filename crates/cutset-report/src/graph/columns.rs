@@ -9,6 +9,8 @@ use crate::map::{Mapping, StageSummary};
 
 pub(super) struct Column<'a> {
     pub title: String,
+    /// A schedule's column has none.
+    pub stage: Option<&'a StageSummary>,
     pub tasks: Vec<DrawnTask<'a>>,
 }
 
@@ -28,11 +30,19 @@ pub(super) fn columns<'a>(graph: &'a CostGraph, mapping: &'a Mapping) -> Vec<Col
         stage.tasks.iter().map(drawn).collect::<Vec<_>>()
     };
     if mapping.is_a_schedule() {
-        return vec![Column { title: "one frame".into(), tasks: mapping.stages.iter().flat_map(tasks_of).collect() }];
+        return vec![Column {
+            title: "one frame".into(),
+            stage: None,
+            tasks: mapping.stages.iter().flat_map(tasks_of).collect(),
+        }];
     }
     let mut columns = Vec::new();
     for (stage, number) in mapping.stages.iter().zip(1..) {
-        columns.push(Column { title: format!("stage {number} on {}", stage.device), tasks: tasks_of(stage) });
+        columns.push(Column {
+            title: format!("stage {number} on {}", mapping.devices_of(stage)),
+            stage: Some(stage),
+            tasks: tasks_of(stage),
+        });
     }
     columns
 }

@@ -1,19 +1,23 @@
 //! Where the nodes go. Columns stand side by side, and within one the data flows down.
+//!
+//! All columns have their rows at the same heights, so the gaps between rows run through the whole drawing.
 
 use std::collections::BTreeMap;
 
-use super::nodes::{Link, NodeGraph};
+use super::nodes::NodeGraph;
 
 /// The room between two columns.
 pub(super) const GUTTER: f64 = 110.0;
-pub(super) const SIDE_MARGIN: f64 = 20.0;
-const TOP: f64 = 50.0;
+/// The room beside the outer columns, in which links run past the first.
+pub(super) const SIDE_MARGIN: f64 = 28.0;
+const TOP: f64 = 72.0;
 const MIN_COLUMN_WIDTH: f64 = 150.0;
 /// With more nodes than this, they lose their labels.
 const MAX_LABELLED: usize = 90;
 /// A drawing without labels is squeezed towards this height, so that it can be seen whole.
 const BARE_HEIGHT: f64 = 560.0;
 const MAX_SQUEEZE: f64 = 0.25;
+const SQUEEZE_STEPS: f64 = 32.0;
 
 pub(super) struct Arrangement {
     pub size: NodeSize,
@@ -27,7 +31,7 @@ pub(super) struct NodeSize {
     pub width: f64,
     pub height: f64,
     gap_beside: f64,
-    gap_below: f64,
+    pub gap_below: f64,
     /// A longer row wraps.
     per_row: usize,
 }
@@ -48,7 +52,7 @@ type Layers = BTreeMap<usize, Vec<usize>>;
 
 impl NodeSize {
     const LABELLED: Self =
-        Self { has_label: true, width: 132.0, height: 36.0, gap_beside: 14.0, gap_below: 22.0, per_row: 5 };
+        Self { has_label: true, width: 132.0, height: 36.0, gap_beside: 14.0, gap_below: 28.0, per_row: 5 };
     const BARE: Self =
         Self { has_label: false, width: 10.0, height: 8.0, gap_beside: 6.0, gap_below: 8.0, per_row: 14 };
 }
@@ -76,31 +80,6 @@ impl Arrangement {
     /// The lower edge of the lowest node.
     pub fn bottom(&self) -> f64 {
         self.places.iter().map(|place| place.y).fold(TOP, f64::max) + self.size.height
-    }
-
-    /// The four points of a cubic Bézier curve for the link.
-    pub fn route(&self, graph: &NodeGraph, link: Link) -> [Place; 4] {
-        let size = &self.size;
-        let from = self.places[link.from];
-        let to = self.places[link.to];
-        let from_middle = from.y + size.height / 2.0;
-        let to_middle = to.y + size.height / 2.0;
-        let at = |x, y| Place { x, y };
-        if graph.nodes[link.from].column != graph.nodes[link.to].column {
-            let start = from.x + size.width / 2.0;
-            let end = to.x - size.width / 2.0;
-            let turn = end - GUTTER / 2.0;
-            [at(start, from_middle), at(turn, from_middle), at(turn, to_middle), at(end, to_middle)]
-        } else if from.x == to.x && to.y - from.y > size.height + size.gap_below {
-            // A straight line would hide behind the nodes in between.
-            let side = from.x - size.width / 2.0;
-            let turn = side - (8.0 + (to.y - from.y) / 12.0).min(30.0);
-            [at(side, from_middle), at(turn, from_middle), at(turn, to_middle), at(side, to_middle)]
-        } else {
-            let start = from.y + size.height;
-            let bend = size.gap_below / 2.0;
-            [at(from.x, start), at(from.x, start + bend), at(to.x, to.y - bend), to]
-        }
     }
 
     /// Within a layer, the nodes are in the order of the nodes above them, so that few links cross.
@@ -131,12 +110,13 @@ impl Arrangement {
     fn squeeze(&mut self) {
         let height = self.places.iter().map(|place| place.y - TOP).fold(1.0, f64::max);
         let factor = (BARE_HEIGHT / height).clamp(MAX_SQUEEZE, 1.0);
+        // Heights stay short as text if they are whole quarters.
+        let factor = (factor * SQUEEZE_STEPS).floor() / SQUEEZE_STEPS;
         for place in &mut self.places {
-            place.y = TOP + ((place.y - TOP) * factor * 10.0).round() / 10.0;
+            place.y = TOP + (place.y - TOP) * factor;
         }
         self.size.height *= factor;
-        // The slack is for the rounding, after which neighbours must still count as neighbours.
-        self.size.gap_below = self.size.gap_below * factor + 0.2;
+        self.size.gap_below *= factor;
     }
 }
 

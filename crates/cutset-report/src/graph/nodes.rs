@@ -61,7 +61,7 @@ impl NodeGraph {
 impl TaskNode {
     fn of(members: &[DrawnTask], column: usize) -> Self {
         let first = &members[0];
-        let label = match family(first) {
+        let label = match family(first.name) {
             Some(family) if members.len() > 1 => format!("{} × {family}", members.len()),
             _ => first.name.to_owned(),
         };
@@ -71,12 +71,13 @@ impl TaskNode {
 
 /// The tasks of each node.
 fn folded<'a>(tasks: &'a [DrawnTask<'a>]) -> impl Iterator<Item = &'a [DrawnTask<'a>]> {
-    let are_alike =
-        |a: &DrawnTask, b: &DrawnTask| family(a).is_some() && family(a) == family(b) && a.device == b.device;
+    let are_alike = |a: &DrawnTask, b: &DrawnTask| {
+        family(a.name).is_some() && family(a.name) == family(b.name) && a.device == b.device
+    };
     tasks.chunk_by(are_alike).flat_map(|alike| alike.chunks(if alike.len() >= MIN_FOLDED { alike.len() } else { 1 }))
 }
 
 /// `cost` for the task `cost[3]`.
-fn family<'a>(task: &DrawnTask<'a>) -> Option<&'a str> {
-    task.name.split_once('[').map(|(family, _)| family)
+pub(crate) fn family(task: &str) -> Option<&str> {
+    task.split_once('[').map(|(family, _)| family)
 }

@@ -6,27 +6,33 @@ use maud::{Markup, PreEscaped, html};
 use super::columns::{Column, columns};
 use super::layout::{Arrangement, ColumnEdges, GUTTER, NodeSize, Place, SIDE_MARGIN};
 use super::nodes::{NodeGraph, TaskNode};
-use crate::map::Mapping;
+use super::routes::route;
+use crate::map::{Mapping, MappingObjective};
 use crate::palette::colour;
 use crate::text::{abridged, clipped, counted};
 
 const STYLE: &str = "
 .graph text { font: 12px system-ui, sans-serif; fill: var(--ink, #1d232b) }
 .graph .quiet { font-size: 11px; fill: var(--quiet, #5d6774) }
-.graph .edge { fill: none; opacity: .6 }
+.graph .limit { font-size: 11px; font-weight: 600; fill: var(--cut, #c2410c) }
+.graph .edge { fill: none; opacity: .6; stroke-linejoin: round }
 .graph .cut { stroke: var(--ink, #1d232b); stroke-width: 1.5; stroke-dasharray: 6 4 }
 .graph .backing { fill: var(--card, #fff) }";
 
+/// In a narrow window the drawing shrinks only so far, and then scrolls. Its smallest text keeps 10 pixels.
+const MIN_SCALE: f64 = 0.92;
 const LINE_HEIGHT: f64 = 14.0;
 /// A longer cut-set gets one more line, which counts the rest.
 const MAX_NAMED_BUFFERS: usize = 6;
 
 /// A file of its own.
 pub fn svg(graph: &CostGraph, mapping: &Mapping) -> String {
-    drawing(graph, mapping).into_string()
+    let has_a_bottleneck = mapping.objective == MappingObjective::Throughput;
+    drawing(graph, mapping, has_a_bottleneck.then_some(&mapping.bottleneck)).into_string()
 }
 
-pub(crate) fn drawing(graph: &CostGraph, mapping: &Mapping) -> Markup {
+/// The stages of the device `bottleneck` are marked as such.
+pub(crate) fn drawing(graph: &CostGraph, mapping: &Mapping, bottleneck: Option<&str>) -> Markup {
     let columns = columns(graph, mapping);
     let node_graph = NodeGraph::of(graph, &columns);
     let layout = Arrangement::of(&node_graph, columns.len());
@@ -38,14 +44,14 @@ pub(crate) fn drawing(graph: &CostGraph, mapping: &Mapping) -> Markup {
     let height = bottom + LINE_HEIGHT * cut_lines as f64 + 12.0;
     html! {
         svg.graph xmlns="http://www.w3.org/2000/svg" viewBox={ "0 0 " (width) " " (height) }
-            width=(width) height=(height) role="img" {
+            width=(width) height=(height) style={ "min-width:" ((width * MIN_SCALE).round()) "px" } role="img" {
             title { "The task graph" }
             style { (PreEscaped(STYLE)) }
             rect.backing width=(width) height=(height) {}
-            @for (column, extent) in columns.iter().zip(&layout.columns) { (heading(column, extent)) }
+            @for (column, extent) in columns.iter().zip(&layout.columns) { (heading(mapping, column, extent, bottleneck)) }
             @for link in &node_graph.links {
                 @let device = node_graph.nodes[link.from].device;
-                path.edge stroke=(colour(device.0)) d=(curve(layout.route(&node_graph, *link))) {}
+                path.edge stroke=(colour(device.0)) d=(line(&route(&layout, &node_graph, *link))) {}
             }
             @if node_graph.lacks_links {
                 text.quiet x=(SIDE_MARGIN) y=(height - 2.0) { "Only the first " (node_graph.links.len()) " edges are drawn" }
@@ -61,17 +67,24 @@ pub(crate) fn drawing(graph: &CostGraph, mapping: &Mapping) -> Markup {
     }
 }
 
-fn heading(column: &Column, extent: &ColumnEdges) -> Markup {
+fn heading(mapping: &Mapping, column: &Column, extent: &ColumnEdges, bottleneck: Option<&str>) -> Markup {
     let x = (extent.left + extent.right) / 2.0;
+    let is_the_bottleneck =
+        column.stage.zip(bottleneck).is_some_and(|(stage, device)| stage.devices.iter().any(|own| own == device));
     html! {
-        text x=(x) y="16" text-anchor="middle" font-weight="600" { (clipped(&column.title, 36)) }
-        text.quiet x=(x) y="31" text-anchor="middle" { (counted(column.tasks.len(), "task")) }
+        text x=(x) y="16" text-anchor="middle" font-weight="600" { (clipped(&column.title, 30)) }
+        text.quiet.total x=(x) y="31" text-anchor="middle" {
+            (counted(column.tasks.len(), "task"))
+            @if let Some(stage) = column.stage { ", " (mapping.cost(stage.time)) " a frame" }
+        }
+        @if is_the_bottleneck { text.limit x=(x) y="44" text-anchor="middle" { "the bottleneck" } }
     }
 }
 
-fn curve(points: [Place; 4]) -> String {
-    let [start, first, second, end] = points.map(|point| format!("{} {}", point.x.round(), point.y.round()));
-    format!("M{start}C{first} {second} {end}")
+fn line(corners: &[Place]) -> String {
+    let tenths = |length: f64| (length * 10.0).round() / 10.0;
+    let points: Vec<_> = corners.iter().map(|corner| format!("{} {}", tenths(corner.x), tenths(corner.y))).collect();
+    format!("M{}", points.join("L"))
 }
 
 fn cut_set(buffers: &[String], x: f64, bottom: f64) -> Markup {

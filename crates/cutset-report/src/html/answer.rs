@@ -1,4 +1,4 @@
-//! What the page opens with: the main figures as tiles, and what qualifies them.
+//! The top of the page: the bottleneck, the main figures as tiles, and what qualifies them.
 
 use cutset_model::space::describe;
 use cutset_model::units::format_time;
@@ -22,7 +22,9 @@ pub(super) fn section(report: &Report) -> Markup {
     let run = report.run.as_ref();
     html! {
         @if let Some(setback) = &report.setback { pre.notice { (setback) } }
+        @if let Some(bottleneck) = report.bottleneck() { (bottleneck.section()) }
         .tiles { @for tile in tiles(report) { (tile) } }
+        @if let Some(choice) = report.mapping().and_then(Mapping::choice) { p { "The shape is " (choice) } }
         @if let Some(run) = run { (run_remarks(run)) }
         @if let Some(mapping) = report.mapping() { (rehearsal_remark(mapping, run)) }
     }
@@ -33,7 +35,7 @@ fn tiles(report: &Report) -> Vec<Tile> {
     let mut tiles = Vec::new();
     if let Some(mapping) = report.mapping() {
         tiles.push(value_tile(mapping, run));
-        if mapping.has_a_choice() {
+        if mapping.has_a_choice() || !mapping.shapes.is_empty() {
             tiles.push(gain_tile(mapping, run));
             tiles.push(proof_tile(mapping));
         }
@@ -65,15 +67,19 @@ fn gain_tile(mapping: &Mapping, run: Option<&Run>) -> Tile {
     if let Some((gain, name)) = gains.min_by(|(one, _), (other, _)| one.total_cmp(other)) {
         return Tile::new(TITLE, format!("{gain:.2}×"), format!("measured, against {name}"));
     }
+    let is_rehearsed =
+        mapping.shapes.iter().any(|shape| shape.alone_on.as_ref() == best_device && shape.measured.is_some());
+    let basis = if is_rehearsed { "rehearsed" } else { "predicted" };
     match best_device.zip(mapping.gain_over_best_single_device) {
-        Some((device, gain)) => Tile::new(TITLE, format!("{gain:.2}×"), format!("predicted, against all on {device}")),
+        Some((device, gain)) => Tile::new(TITLE, format!("{gain:.2}×"), format!("{basis}, against all on {device}")),
         None => Tile::new(TITLE, "–", "no device can run everything alone"),
     }
 }
 
 fn proof_tile(mapping: &Mapping) -> Tile {
     if mapping.is_optimal() {
-        return Tile::new("Proof", "Optimal", format!("proved by {}", mapping.method));
+        let scope = if mapping.shapes.is_empty() { "" } else { "within its shape, " };
+        return Tile::new("Proof", "Optimal", format!("{scope}proved by {}", mapping.method));
     }
     let detail = format!("not proved optimal; nothing is below {}", mapping.cost(mapping.bound));
     Tile::new("Proof", format!("Gap of {}", percent(mapping.gap)), detail)

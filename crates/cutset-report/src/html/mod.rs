@@ -1,6 +1,7 @@
 //! The report: one page that needs no network. maud escapes every name and log.
 
 mod answer;
+mod bottleneck;
 mod chart;
 mod front;
 mod importance;

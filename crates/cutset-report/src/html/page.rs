@@ -47,7 +47,9 @@ impl Report {
     fn sections(&self) -> Vec<Section> {
         let run = self.run.as_ref();
         let section = |id, title, body: Option<Markup>| Some(Section { id, title, body: body? });
-        let placement = self.mapping.as_ref().and_then(|(graph, mapping)| placement::section(graph, mapping));
+        let bottleneck = self.bottleneck().map(|bottleneck| bottleneck.device);
+        let placement =
+            self.mapping.as_ref().and_then(|(graph, mapping)| placement::section(graph, mapping, bottleneck));
         let sections = [
             section("graph", "Placement", placement),
             section("loads", "Loads", self.mapping().map(|mapping| loads::section(mapping, run))),

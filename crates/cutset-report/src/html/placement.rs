@@ -8,10 +8,7 @@ use crate::graph::drawing;
 use crate::map::Mapping;
 use crate::palette::colour;
 
-/// A drawing of more stages scrolls, since it would be unreadable at the page's width.
-const MAX_FITTED_STAGES: usize = 4;
-
-pub(super) fn section(graph: &CostGraph, mapping: &Mapping) -> Option<Markup> {
+pub(super) fn section(graph: &CostGraph, mapping: &Mapping, bottleneck: Option<&str>) -> Option<Markup> {
     if !mapping.has_a_choice() && mapping.loops.is_empty() {
         return None;
     }
@@ -21,16 +18,22 @@ pub(super) fn section(graph: &CostGraph, mapping: &Mapping) -> Option<Markup> {
     Some(html! {
         .card {
             .quiet {
-                @for (number, load) in mapping.loads.iter().enumerate() {
-                    span.key style={ "background:" (colour(number)) } {} (load.device)
-                }
+                @for (number, label) in legend(mapping) { span.key style={ "background:" (colour(number)) } {} (label) }
             }
-            .tall.fitted[mapping.cut_sets.len() < MAX_FITTED_STAGES] { (drawing(graph, mapping)) }
-            @for remark in mapping.loop_remarks() { p.quiet { (remark) } }
+            .tall { (drawing(graph, mapping, bottleneck)) }
+            @for remark in mapping.loop_remarks().chain(mapping.split_remarks()) { p.quiet { (remark) } }
         }
         details.card {
             summary { b { "Each task" } " with its device and time" }
             .tall { (table(&mapping.task_header(), mapping.task_rows().map(row))) }
         }
+    })
+}
+
+/// The devices whose colours are in the drawing, by their numbers. A replicated stage has that of its first.
+fn legend(mapping: &Mapping) -> impl Iterator<Item = (usize, String)> {
+    mapping.loads.iter().enumerate().filter_map(|(number, load)| {
+        let stage = mapping.stages.iter().find(|stage| stage.device == load.device)?;
+        Some((number, mapping.devices_of(stage)))
     })
 }

@@ -17,7 +17,7 @@ pub(super) fn section(pruning: &Pruning) -> Option<Markup> {
             @let findings = group.findings;
             details.card open[groups.len() <= MAX_OPEN_CARDS] {
                 summary {
-                    b { (group.tasks()) } " on " (group.devices())
+                    b { (group.tasks()) } ", pruned for " (group.devices())
                     span.aside { (grouped(&findings.feasible)) " of " (grouped(&findings.cartesian)) " feasible" }
                 }
                 (rules_table(findings))

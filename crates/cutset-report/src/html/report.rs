@@ -2,6 +2,7 @@
 
 use cutset_plan::cost_graph::CostGraph;
 
+use super::bottleneck::Bottleneck;
 use crate::map::Mapping;
 use crate::prune::Pruning;
 use crate::run::Run;
@@ -22,5 +23,10 @@ pub struct Report {
 impl Report {
     pub(super) fn mapping(&self) -> Option<&Mapping> {
         self.mapping.as_ref().map(|(_, mapping)| mapping)
+    }
+
+    pub(super) fn bottleneck(&self) -> Option<Bottleneck<'_>> {
+        let (graph, mapping) = self.mapping.as_ref()?;
+        Bottleneck::of(graph, mapping, self.run.as_ref())
     }
 }

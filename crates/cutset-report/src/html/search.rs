@@ -36,7 +36,7 @@ fn heading(tuning: &Tuning, result: &TaskTuning) -> Markup {
     let sharers = tuning.sharers(result);
     let failures = result.trials.iter().filter(|trial| trial.time_ns.is_none()).count();
     html! {
-        b { (sharers.tasks) } " on " (sharers.devices)
+        b { (sharers.tasks) } ", tuned for " (sharers.devices)
         span.aside {
             @if let Some(chosen) = &result.chosen {
                 (result.objective.describe(&chosen.point)) " · "

@@ -1,5 +1,7 @@
 //! The section that shows what each device did, over a few periods of a run.
 
+use std::collections::HashSet;
+
 use cutset_model::units::{Nanos, format_time};
 use cutset_plan::timeline::{Activity, TimelineSpan};
 use indexmap::IndexSet;
@@ -30,12 +32,17 @@ struct Window {
 #[derive(PartialEq, Eq, Hash)]
 struct Track<'a> {
     device: &'a str,
-    activity: Activity,
+    lane: Option<usize>,
+    /// Where frames are worked on side by side, a lane has its copies and its kernels in one row.
+    activity: Option<Activity>,
 }
 
 pub(super) fn section(run: &Run) -> Option<Markup> {
-    let window = Window::of(run)?;
-    let tracks: IndexSet<_> = run.timeline.iter().map(Track::of).collect();
+    let with_lanes: HashSet<_> = run.timeline.iter().filter(|span| span.lane > 0).map(|span| &span.device).collect();
+    let is_wide = !with_lanes.is_empty() || run.stages.iter().any(|stage| stage.is_replica);
+    let track_of = |span| Track::of(span, &with_lanes, is_wide);
+    let tracks: IndexSet<_> = run.timeline.iter().map(track_of).collect();
+    let window = Window::of(run, if is_wide { PERIODS_SHOWN.max(2 * tracks.len() as u64) } else { PERIODS_SHOWN })?;
     let shown: Vec<_> = run.timeline.iter().filter(|span| window.shows(span)).collect();
     let bottom = TRACK_HEIGHT * tracks.len() as f64;
     let description = "What each device did, over a few periods";
@@ -44,16 +51,14 @@ pub(super) fn section(run: &Run) -> Option<Markup> {
             svg.chart.wide viewBox={ "0 0 " (WIDTH) " " (bottom + 20.0) } role="img" aria-label=(description) {
                 (grid(&window, bottom))
                 @for (row, track) in tracks.iter().enumerate() {
-                    text x=(LEFT - 10.0) y=(TRACK_HEIGHT * row as f64 + 16.0) text-anchor="end" {
-                        (clipped(track.device, 14)) ": " (track.activity.name())
-                    }
+                    text x=(LEFT - 10.0) y=(TRACK_HEIGHT * row as f64 + 16.0) text-anchor="end" { (track.label()) }
                 }
                 @for spans in shown.chunk_by(|earlier, later| window.joins(earlier, later)) {
-                    @let row = tracks.get_index_of(&Track::of(spans[0])).expect("every span has a track");
+                    @let row = tracks.get_index_of(&track_of(spans[0])).expect("every span has a track");
                     (block(&window, spans, TRACK_HEIGHT * row as f64))
                 }
             }
-            p.quiet { "Each frame has its own colour. " code { "--timeline FILE" } " writes this for Perfetto." }
+            p.quiet { "Each frame has its own colour, and copies are paler. " code { "--timeline FILE" } " writes this for Perfetto." }
         }
     })
 }
@@ -79,7 +84,8 @@ fn block(window: &Window, spans: &[&TimelineSpan], top: f64) -> Markup {
     let drawn_width = format!("{:.1}", (width - 0.6).max(0.8));
     let names = abridged(spans.iter().map(|span| &span.name), 4);
     html! {
-        rect x=(left) y=(top + 3.0) width=(drawn_width) height=(TRACK_HEIGHT - 6.0) fill=(colour(first.frame as usize)) {
+        rect x=(left) y=(top + 3.0) width=(drawn_width) height=(TRACK_HEIGHT - 6.0) fill=(colour(first.frame as usize))
+            opacity=[(first.activity != Activity::Run).then_some(0.55)] {
             title { (names) ", frame " (first.frame) ": " (format_time(end - first.start_ns)) }
         }
         @if spans.len() == 1 && width > MIN_LABELLED_WIDTH {
@@ -90,13 +96,13 @@ fn block(window: &Window, spans: &[&TimelineSpan], top: f64) -> Markup {
 
 impl Window {
     /// Starts where the pipeline has had time to fill, and ends before the record does.
-    fn of(run: &Run) -> Option<Self> {
+    fn of(run: &Run, periods: u64) -> Option<Self> {
         let first_frame = run.timeline.iter().map(|span| span.frame).min()?;
         let last_frame = run.timeline.iter().map(|span| span.frame).max()?;
         let spans_of = |frame: u64| run.timeline.iter().filter(move |span| span.frame == frame);
         let start = spans_of(first_frame + (last_frame - first_frame) / 3).map(|span| span.start_ns).min()?;
         let end_of_record = spans_of(last_frame).map(|span| span.end_ns).max()?;
-        let end = end_of_record.min(start + PERIODS_SHOWN * run.measured_period_ns);
+        let end = end_of_record.min(start + periods * run.measured_period_ns);
         Some(Self { start, end: end.max(start + 1) })
     }
 
@@ -121,7 +127,14 @@ impl Window {
 }
 
 impl<'a> Track<'a> {
-    fn of(span: &'a TimelineSpan) -> Self {
-        Self { device: &span.device, activity: span.activity }
+    fn of(span: &'a TimelineSpan, with_lanes: &HashSet<&String>, is_wide: bool) -> Self {
+        let lane = with_lanes.contains(&span.device).then_some(span.lane);
+        Self { device: &span.device, lane, activity: (!is_wide).then_some(span.activity) }
+    }
+
+    fn label(&self) -> String {
+        let lane = self.lane.map(|lane| format!(": lane {}", lane + 1)).unwrap_or_default();
+        let activity = self.activity.map(|activity| format!(": {}", activity.name())).unwrap_or_default();
+        format!("{}{lane}{activity}", clipped(self.device, 14))
     }
 }

@@ -2,8 +2,9 @@
 
 use cutset_model::space::Settings;
 use cutset_plan::cost_graph::Cost;
+use cutset_plan::plan::Work;
 use indexmap::IndexMap;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// A placement with its proof state. Costs are integers in `unit`.
 #[derive(Debug, Clone, Serialize)]
@@ -31,6 +32,8 @@ pub struct Mapping {
     pub stages: Vec<StageSummary>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub loops: Vec<LoopSummary>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub splits: Vec<SplitSummary>,
     /// The buffers that cross each boundary between stages.
     pub cut_sets: Vec<Vec<String>>,
     pub loads: Vec<DeviceLoad>,
@@ -47,8 +50,42 @@ pub struct Mapping {
     pub rehearsals: usize,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub paces: Vec<DevicePace>,
-    /// Whether the rehearsals gave no times that repeat, so that every pace is 1.
+    /// Whether the rehearsals gave no times that repeat. Without `shapes`, every pace is then 1.
     pub noisy: bool,
+    /// The ways to run that `--stages auto` has looked at. The proof is then of the chosen one's placement.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub shapes: Vec<ShapeSummary>,
+    /// What `--stages auto` would try that could gain here.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub untried: Vec<&'static str>,
+}
+
+/// One way to run. The store holds it, so fields may only be added.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ShapeSummary {
+    pub name: String,
+    pub chosen: bool,
+    /// The device, if the shape is to do nothing: everything on one device as the platform has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub alone_on: Option<String>,
+    /// Whether it is proved that its placement is the best of this shape, at the costs that were known.
+    pub proved: bool,
+    pub predicted: Option<Cost>,
+    /// The median period of its passes.
+    pub measured: Option<Cost>,
+    pub passes: usize,
+    /// Why it was not run, or not chosen.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+}
+
+/// A task whose work-items several devices share. The parts have been run, and gave what the whole does.
+#[derive(Debug, Clone, Serialize)]
+pub struct SplitSummary {
+    pub task: String,
+    /// Each device's part of them.
+    pub shares: IndexMap<String, f64>,
 }
 
 /// What a mapping has minimised.
@@ -80,8 +117,13 @@ pub struct DevicePace {
 
 #[derive(Debug, Clone, Serialize)]
 pub struct StageSummary {
+    /// The first of `devices`.
     pub device: String,
     pub tasks: Vec<String>,
+    /// With several, each takes some of the frames.
+    pub devices: Vec<String>,
+    /// What its kernels and copies take for each frame, on all its devices together.
+    pub time: Cost,
 }
 
 /// A loop in one frame. Its tasks' times are shares of its own.
@@ -104,6 +146,16 @@ pub struct DeviceLoad {
     pub h2d: Cost,
     pub d2h: Cost,
     pub memory: u64,
+    /// The part of the frames that it takes. Its load is that of one of those.
+    pub share: f64,
+    /// How many frames it works on at once.
+    pub lanes: usize,
+}
+
+impl DeviceLoad {
+    pub(crate) fn work(&self) -> Work {
+        Work { h2d_ns: self.h2d, run_ns: self.run, d2h_ns: self.d2h }
+    }
 }
 
 /// A simple placement that the answer is compared with.

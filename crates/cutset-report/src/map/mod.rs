@@ -2,9 +2,11 @@
 
 mod cost;
 mod data;
+mod shapes;
 mod text;
 
 pub use cost::{format_cost, ratio};
 pub use data::{
-    DeviceLoad, DevicePace, LoopSummary, Mapping, MappingObjective, Rival, ScaledMapping, StageSummary, Status,
+    DeviceLoad, DevicePace, LoopSummary, Mapping, MappingObjective, Rival, ScaledMapping, ShapeSummary, SplitSummary,
+    StageSummary, Status,
 };

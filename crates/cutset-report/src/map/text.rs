@@ -8,7 +8,9 @@ use cutset_plan::cost_graph::Cost;
 use indexmap::IndexMap;
 
 use super::cost::{format_cost, ratio};
-use super::data::{DeviceLoad, LoopSummary, Mapping, MappingObjective, Rival, ScaledMapping, Status};
+use super::data::{
+    DeviceLoad, LoopSummary, Mapping, MappingObjective, Rival, ScaledMapping, SplitSummary, StageSummary, Status,
+};
 use crate::text::{abridged, counted, percent, table};
 
 /// The text lists no more than this. The JSON has all.
@@ -17,9 +19,15 @@ const MAX_STAGES: usize = 30;
 
 impl fmt::Display for Mapping {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "  {} {}: {}", self.quantity(), self.cost(self.value), self.proof())?;
+        match self.choice() {
+            Some(choice) => {
+                write!(f, "  Period {}: {choice}\n  Within that shape it is {}", self.cost(self.value), self.proof())?
+            }
+            None => write!(f, "  {} {}: {}", self.quantity(), self.cost(self.value), self.proof())?,
+        }
         write!(f, "\n  {}", self.against_one_device())?;
-        for remark in [self.unused_throughput(), self.rehearsal()].into_iter().flatten().chain(self.loop_remarks()) {
+        let remarks = [self.unused_throughput(), self.untried_shapes(), self.rehearsal()].into_iter().flatten();
+        for remark in remarks.chain(self.loop_remarks()).chain(self.split_remarks()) {
             write!(f, "\n  {remark}")?;
         }
         if !self.is_a_schedule() {
@@ -29,11 +37,21 @@ impl fmt::Display for Mapping {
             self.write_tasks(f)?;
         }
 
-        let header = ["device", ">load", ">kernels", ">copies in", ">copies out", ">busy"];
-        write!(f, "\n\n{}", table(header, self.loads.iter().map(|load| self.load_row(load))))?;
+        let mut header = vec!["device", ">load", ">kernels", ">copies in", ">copies out", ">busy"];
+        header.extend(self.works_on_several_frames().then_some([">frames", ">lanes"]).into_iter().flatten());
+        write!(
+            f,
+            "\n\n{}",
+            table(&header, self.loads.iter().map(|load| self.load_row(load).into_iter().take(header.len())))
+        )?;
         let quantity = format!(">{}", self.quantity().to_lowercase());
-        let header = ["compared with", &quantity, ">ratio", ""];
-        write!(f, "\n\n{}", table(header, self.comparison.iter().map(|rival| self.rival_row(rival))))?;
+        if self.shapes.is_empty() {
+            let header = ["compared with", &quantity, ">ratio", ""];
+            write!(f, "\n\n{}", table(header, self.comparison.iter().map(|rival| self.rival_row(rival))))?;
+        } else {
+            let header = Self::SHAPE_HEADER.map(str::to_lowercase);
+            write!(f, "\n\n{}", table(header, self.shapes.iter().map(|shape| self.shape_row(shape))))?;
+        }
         if !self.sweep.is_empty() {
             let header = [">copies", &quantity, "", "tasks", "compared with"];
             write!(f, "\n\n{}", table(header, self.sweep.iter().map(|scaled| self.scaled_row(scaled))))?;
@@ -79,7 +97,36 @@ impl Mapping {
     }
 
     pub(crate) fn is_all_on(&self, device: &str) -> bool {
-        self.placement.values().all(|own| own == device)
+        let has_more_lanes =
+            self.shapes.iter().any(|shape| shape.chosen && shape.measured.is_some() && shape.alone_on.is_none());
+        self.stages.iter().all(|stage| stage.devices == [device]) && self.splits.is_empty() && !has_more_lanes
+    }
+
+    /// Whether any stage works on more than one frame at a time.
+    pub(crate) fn works_on_several_frames(&self) -> bool {
+        self.stages.iter().any(|stage| stage.devices.len() > 1) || self.loads.iter().any(|load| load.lanes > 1)
+    }
+
+    pub(crate) fn split_remarks(&self) -> impl Iterator<Item = String> {
+        self.splits.iter().map(|SplitSummary { task, shares }| {
+            let shares = abridged(shares.iter().map(|(device, share)| format!("{} on {device}", percent(*share))), 8);
+            format!("`{task}` is split: {shares}. It is verified that the parts give the whole.")
+        })
+    }
+
+    /// Its devices, with their lanes if they have several.
+    pub(crate) fn devices_of(&self, stage: &StageSummary) -> String {
+        let with_lanes = |device: &String| match self.loads.iter().find(|load| load.device == *device) {
+            Some(DeviceLoad { lanes, .. }) if *lanes > 1 => format!("{device} ({lanes} lanes)"),
+            _ => device.clone(),
+        };
+        abridged(stage.devices.iter().map(with_lanes), if stage.devices.len() > 3 { 1 } else { 3 })
+    }
+
+    /// The part of each period in which a device is at work.
+    pub(crate) fn busy(&self, load: &DeviceLoad) -> f64 {
+        // In a schedule, copies occupy no device.
+        load.share * ratio(if self.is_a_schedule() { load.run } else { load.load }, self.value)
     }
 
     pub(crate) fn is_optimal(&self) -> bool {
@@ -88,6 +135,9 @@ impl Mapping {
 
     /// What the rehearsals have done to the costs, if there were any.
     pub(crate) fn rehearsal(&self) -> Option<String> {
+        if !self.shapes.is_empty() {
+            return self.noisy.then(|| "The machine was noisy, so the measured periods are rough.".into());
+        }
         if self.noisy {
             return Some("The machine was too noisy to rehearse on, so the costs are the times alone.".into());
         }
@@ -132,7 +182,10 @@ impl Mapping {
     }
 
     fn against_one_device(&self) -> String {
-        let bottleneck = format!("The bottleneck is {}.", self.bottleneck);
+        let team =
+            self.stages.iter().position(|stage| stage.devices.len() > 1 && stage.devices.contains(&self.bottleneck));
+        let bottleneck =
+            format!("The bottleneck is {}.", team.map_or(self.bottleneck.clone(), |at| format!("stage {}", at + 1)));
         let (Some(device), Some(gain)) = (&self.best_single_device, self.gain_over_best_single_device) else {
             return format!("No device can run everything alone. {bottleneck}");
         };
@@ -143,7 +196,7 @@ impl Mapping {
         }
     }
 
-    fn unused_throughput(&self) -> Option<String> {
+    pub(crate) fn unused_throughput(&self) -> Option<String> {
         let period = self.cost(self.with_many_stages?);
         Some(format!("One stage for each device leaves throughput unused: --stages many reaches {period} or better."))
     }
@@ -151,7 +204,7 @@ impl Mapping {
     fn write_stages(&self, f: &mut fmt::Formatter) -> fmt::Result {
         writeln!(f)?;
         for (at, stage) in self.stages.iter().enumerate().take(MAX_STAGES) {
-            write!(f, "\n  stage {} on {}: {}", at + 1, stage.device, abridged(&stage.tasks, 12))?;
+            write!(f, "\n  stage {} on {}: {}", at + 1, self.devices_of(stage), abridged(&stage.tasks, 12))?;
             if let Some(cut_set) = self.cut_sets.get(at) {
                 let buffers = if cut_set.is_empty() { "empty".into() } else { abridged(cut_set, 12) };
                 write!(f, "\n    cut-set: {buffers}")?;
@@ -172,16 +225,17 @@ impl Mapping {
         Ok(())
     }
 
-    fn load_row(&self, load: &DeviceLoad) -> [String; 6] {
-        // In a schedule, copies occupy no device.
-        let busy = if self.is_a_schedule() { load.run } else { load.load };
+    fn load_row(&self, load: &DeviceLoad) -> [String; 8] {
+        let is_used = self.stages.iter().any(|stage| stage.devices.contains(&load.device));
         [
             load.device.clone(),
             self.cost(load.load),
             self.cost(load.run),
             self.cost(load.h2d),
             self.cost(load.d2h),
-            percent(ratio(busy, self.value)),
+            percent(self.busy(load)),
+            percent(if is_used { load.share } else { 0.0 }),
+            load.lanes.to_string(),
         ]
     }
 

@@ -59,6 +59,16 @@ pub struct Run {
     pub timeline: Vec<TimelineSpan>,
 }
 
+impl Run {
+    /// Each entry of `stages`, with its stage's number from 1.
+    pub fn numbered_stages(&self) -> impl Iterator<Item = (usize, &TimedStage)> {
+        self.stages.iter().scan(0, |number, stage| {
+            *number += usize::from(!stage.is_replica);
+            Some((*number, stage))
+        })
+    }
+}
+
 /// How long a device is at work in each period.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Busy {
@@ -67,12 +77,23 @@ pub struct Busy {
     pub measured_ns: Nanos,
 }
 
+/// One stage on one of its devices. The work is that of one frame, divided by the device's lanes.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct TimedStage {
     pub device: String,
     pub tasks: Vec<String>,
     pub predicted: Work,
     pub measured: Work,
+    /// Whether it is a further device of the stage before it.
+    #[serde(default)]
+    pub is_replica: bool,
+    /// The part of the stage's frames that the device took.
+    #[serde(default = "all_frames")]
+    pub share: f64,
+}
+
+fn all_frames() -> f64 {
+    1.0
 }
 
 /// A simple placement that was run for comparison.

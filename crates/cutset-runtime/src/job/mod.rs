@@ -7,11 +7,13 @@ use std::fmt::Display;
 use cutset_model::data::{Data, Layout};
 use cutset_model::device::{Device, DeviceId};
 use cutset_model::model::{Buffer, BufferId, Model, TaskId};
+use cutset_plan::launch::Launch;
 use cutset_plan::layout::{LayoutStage, LayoutTask, PipelineLayout};
 use cutset_plan::plan::{Flow, PlanStage};
 use cutset_plan::rounds::Rounds;
 use cutset_plan::{Dataflow, PrivateMemory};
-use resolve::{JobStage, Resolved};
+pub(crate) use resolve::DeviceLaunch;
+use resolve::{JobStage, JobTask, Resolved};
 use serde::{Deserialize, Serialize};
 
 use crate::error::RunError;
@@ -24,20 +26,22 @@ pub struct Job {
     /// Only the devices that have a stage.
     pub(crate) devices: Vec<Device>,
     pub(crate) stages: Vec<JobStage>,
-    pub(crate) launches: Launches,
+    tasks: Vec<JobTask>,
+    launches: Launches,
     pub(crate) flow: Flow,
     task_names: Vec<String>,
     buffers: Vec<JobBuffer>,
     dataflow: Dataflow,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct JobBuffer {
     pub name: String,
     pub layout: Layout,
     /// The contents of a buffer that no task writes.
     data: Option<Data>,
     is_streamed: bool,
+    pub is_constant: bool,
     is_output: bool,
 }
 
@@ -56,16 +60,26 @@ impl Job {
         supplied: &[TaskId],
     ) -> Result<Self, RunError> {
         resolve::check_supplied(model, devices, stages, supplied).map_err(RunError::Input)?;
-        let Resolved { devices, stages, launches } = resolve::resolve(model, devices, stages, supplied)
+        let Resolved { devices, stages, tasks, launches } = resolve::resolve(model, devices, stages, supplied)
             .map_err(|cause| RunError::Input(format!("the plan does not fit the model: {cause}; export it again")))?;
+        let mut dataflow = Dataflow::of(model);
+        for &task in supplied {
+            dataflow.keep_in_order(task);
+        }
+        if flow.is_pipelined() && tasks.iter().any(|task| !task.helpers.is_empty()) {
+            return Err(RunError::Input(
+                "the plan splits a task, which only one frame at a time can; export it again".into(),
+            ));
+        }
         Ok(Self {
             devices,
             stages,
+            tasks,
             launches,
             flow,
             task_names: model.tasks.iter().map(|task| task.name.clone()).collect(),
             buffers: model.buffers.iter().map(JobBuffer::of).collect(),
-            dataflow: Dataflow::of(model),
+            dataflow,
         })
     }
 
@@ -76,20 +90,48 @@ impl Job {
 
     /// The threads and rings of its pipeline. The host's rings of the inputs get at least `input_depth` copies.
     pub(crate) fn layout(&self, input_depth: usize) -> PipelineLayout {
-        let with_private_buffers = |&id: &TaskId| LayoutTask {
-            id,
-            private: PrivateMemory::of(&self.launches[id], self.dataflow.port_count(id)),
+        let task = |&id: &TaskId| {
+            let JobTask { launches, helpers } = &self.tasks[id.0];
+            let private_of = |own: &DeviceLaunch| PrivateMemory::of(self.launch(*own), self.dataflow.port_count(id));
+            let helpers = helpers.iter().map(|part| part.device).collect();
+            LayoutTask { id, private: launches.iter().map(private_of).collect(), helpers }
         };
         let stage = |stage: &JobStage| LayoutStage {
-            device: stage.device,
-            tasks: stage.tasks.iter().map(with_private_buffers).collect(),
+            devices: stage.devices.clone(),
+            spread: stage.spread,
+            tasks: stage.tasks.iter().map(task).collect(),
         };
         let stages: Vec<_> = self.stages.iter().map(stage).collect();
         PipelineLayout::new(&self.dataflow, &self.devices, &stages, self.flow, input_depth)
     }
 
+    /// The most frames that any stage works on at once.
+    pub fn width(&self) -> u64 {
+        self.layout(0).width() as u64
+    }
+
     pub(crate) fn device(&self, device: DeviceId) -> &Device {
         &self.devices[device.0]
+    }
+
+    /// `device` is one of those of the task's stage.
+    pub(crate) fn launch_on(&self, task: TaskId, device: DeviceId) -> &Launch {
+        let own = self.tasks[task.0].launches.iter().find(|own| own.device == device);
+        self.launch(*own.expect("each device of a stage has its tasks"))
+    }
+
+    pub(crate) fn launch(&self, own: DeviceLaunch) -> &Launch {
+        &self.launches.0[own.launch]
+    }
+
+    /// The parts of a split task that other devices do than its stage's.
+    pub(crate) fn helpers(&self, task: TaskId) -> &[DeviceLaunch] {
+        &self.tasks[task.0].helpers
+    }
+
+    /// For each of a task's ports, the buffer that it reads, if any.
+    pub(crate) fn read_by(&self, task: TaskId) -> impl Iterator<Item = Option<&JobBuffer>> {
+        self.dataflow.read_by(task).map(|read| read.map(|buffer| self.buffer(buffer)))
     }
 
     /// The loop at this position among the model's.
@@ -131,6 +173,7 @@ impl JobBuffer {
             layout: buffer.layout_or_bytes(),
             data: buffer.data.clone(),
             is_streamed: buffer.is_streamed(),
+            is_constant: buffer.is_constant,
             is_output: buffer.is_output,
         }
     }

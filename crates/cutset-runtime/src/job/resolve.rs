@@ -3,7 +3,7 @@
 use cutset_model::device::{Device, DeviceId};
 use cutset_model::model::{Model, TaskId};
 use cutset_plan::launch::Launch;
-use cutset_plan::plan::{PlanStage, PlannedTask};
+use cutset_plan::plan::{PlanStage, PlannedPart, PlannedTask, spread};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
@@ -13,29 +13,42 @@ pub(super) struct Resolved {
     /// The devices that have a stage, in the platform's order.
     pub devices: Vec<Device>,
     pub stages: Vec<JobStage>,
+    pub tasks: Vec<JobTask>,
     pub launches: Launches,
 }
 
-/// Tasks that one device runs in a row. A stage reads only from earlier ones.
+/// Tasks that each of some devices runs in a row. A stage reads only from earlier ones.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct JobStage {
-    pub device: DeviceId,
+    pub devices: Vec<DeviceId>,
+    pub spread: usize,
     pub tasks: Vec<TaskId>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct JobTask {
+    /// One for each device of its stage.
+    pub launches: Vec<DeviceLaunch>,
+    /// The other parts, if it is split. Its own launch is then only the first part.
+    pub helpers: Vec<DeviceLaunch>,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct DeviceLaunch {
+    pub device: DeviceId,
+    /// A position among the job's launches.
+    pub launch: usize,
 }
 
 /// The tasks that the stages have placed so far.
 struct Placements<'a> {
     model: &'a Model,
+    devices: &'a [Device],
     supplied: &'a [TaskId],
     ids: FxHashMap<&'a str, TaskId>,
     /// An entry for each of the model's tasks.
-    placed: Vec<Option<PlacedTask>>,
-}
-
-#[derive(Clone)]
-struct PlacedTask {
-    device: DeviceId,
-    launch: Launch,
+    placed: Vec<JobTask>,
+    launches: Vec<Launch>,
 }
 
 /// A task without a kernel needs a closure, and a closure needs a CPU and buffers of a known size.
@@ -77,33 +90,70 @@ pub(super) fn resolve(
     supplied: &[TaskId],
 ) -> Result<Resolved, String> {
     let stages: Vec<_> = stages.iter().filter(|stage| !stage.tasks.is_empty()).collect();
-    let has_a_stage = |device: &&Device| stages.iter().any(|stage| stage.device == device.name);
-    let devices: Vec<_> = platform.iter().filter(has_a_stage).cloned().collect();
+    let has_work = |device: &&Device| stages.iter().any(|stage| stage.uses(&device.name));
+    let devices: Vec<_> = platform.iter().filter(has_work).cloned().collect();
 
-    let mut placements = Placements::new(model, supplied);
-    let mut resolved = Vec::new();
-    for stage in stages {
-        let Some(device) = devices.iter().position(|device| device.name == stage.device).map(DeviceId) else {
-            return Err(format!("there is no device `{}`", stage.device));
-        };
-        let mut tasks = Vec::new();
-        for planned in &stage.tasks {
-            tasks.push(placements.place(planned, device, &devices[device.0])?);
-        }
-        resolved.push(JobStage { device, tasks });
-    }
-    Ok(Resolved { launches: placements.into_launches()?, devices, stages: resolved })
+    let mut placements = Placements::new(model, &devices, supplied);
+    let stages = stages.into_iter().map(|stage| placements.add_stage(stage)).collect::<Result<_, _>>()?;
+    placements.check_whole()?;
+    let Placements { placed, launches, .. } = placements;
+    Ok(Resolved { stages, tasks: placed, launches: Launches(launches), devices })
 }
 
 impl<'a> Placements<'a> {
-    fn new(model: &'a Model, supplied: &'a [TaskId]) -> Self {
+    fn new(model: &'a Model, devices: &'a [Device], supplied: &'a [TaskId]) -> Self {
         let ids = model.task_ids().map(|id| (model[id].name.as_str(), id)).collect();
-        Self { model, supplied, ids, placed: vec![None; model.tasks.len()] }
+        Self {
+            model,
+            devices,
+            supplied,
+            ids,
+            placed: vec![JobTask::default(); model.tasks.len()],
+            launches: Vec::new(),
+        }
     }
 
-    fn place(&mut self, planned: &PlannedTask, id: DeviceId, device: &Device) -> Result<TaskId, String> {
+    fn add_stage(&mut self, stage: &PlanStage) -> Result<JobStage, String> {
+        let devices = self.distinct_devices(stage.on_each_device().map(|own| &own.device))?;
+        let mut tasks = Vec::new();
+        for planned in &stage.tasks {
+            let task = self.next_task(&planned.task)?;
+            match &planned.parts[..] {
+                [] => self.place(task, planned, devices[0])?,
+                parts if devices.len() == 1 && parts[0].device == stage.device => self.place_parts(task, planned)?,
+                _ => return Err(format!("the first part of `{}` is not on its stage's only device", planned.task)),
+            }
+            tasks.push(task);
+        }
+        for (replica, &device) in stage.replicas.iter().zip(&devices[1..]) {
+            if !replica.tasks.iter().map(|own| &own.task).eq(stage.tasks.iter().map(|first| &first.task)) {
+                return Err(format!(
+                    "`{}` has other tasks than `{}`, whose replica it is",
+                    replica.device, stage.device
+                ));
+            }
+            for (&task, planned) in tasks.iter().zip(&replica.tasks) {
+                self.place(task, planned, device)?;
+            }
+        }
+        Ok(JobStage { devices, spread: spread(stage.on_each_device().map(|own| own.predicted.run_ns)), tasks })
+    }
+
+    fn distinct_devices<'b>(&self, names: impl Iterator<Item = &'b String>) -> Result<Vec<DeviceId>, String> {
+        let mut ids = Vec::new();
+        for name in names {
+            match self.devices.iter().position(|device| device.name == *name).map(DeviceId) {
+                None => return Err(format!("there is no device `{name}`")),
+                Some(id) if ids.contains(&id) => return Err(format!("`{name}` is twice in one stage or task")),
+                Some(id) => ids.push(id),
+            }
+        }
+        Ok(ids)
+    }
+
+    /// The task of this name, if it can come next.
+    fn next_task(&self, name: &str) -> Result<TaskId, String> {
         let model = self.model;
-        let name = planned.task.as_str();
         let task = *self.ids.get(name).ok_or_else(|| format!("the model has no task `{name}`"))?;
         // What a loop writes is there only when all its tasks have run.
         let with_its_loop = |writer: TaskId| match model.loop_of(writer) {
@@ -117,19 +167,51 @@ impl<'a> Placements<'a> {
         if self.device_of(task).is_some() {
             return Err(format!("`{name}` is in it twice"));
         }
-        let is_supplied = self.supplied.contains(&task);
-        let launch = if is_supplied {
-            Launch::supplied(model, &model[task], device)
-        } else {
-            planned.launch(model, task, device)
-        };
-        let launch = launch.map_err(|cause| format!("task `{name}`: {cause}"))?;
-        self.placed[task.0] = Some(PlacedTask { device: id, launch });
         Ok(task)
     }
 
+    fn place(&mut self, task: TaskId, planned: &PlannedTask, device: DeviceId) -> Result<(), String> {
+        let model = self.model;
+        let launch = if self.supplied.contains(&task) {
+            Launch::supplied(model, &model[task], &self.devices[device.0])
+        } else {
+            planned.launch(model, task, &self.devices[device.0])
+        };
+        let launch = self.add_launch(device, launch.map_err(|cause| format!("task `{}`: {cause}", planned.task))?);
+        self.placed[task.0].launches.push(launch);
+        Ok(())
+    }
+
+    /// A closure does the whole task, whatever parts the plan has.
+    fn place_parts(&mut self, task: TaskId, planned: &PlannedTask) -> Result<(), String> {
+        let model = self.model;
+        let name = &planned.task;
+        let devices = self.distinct_devices(planned.parts.iter().map(|part| &part.device))?;
+        if self.supplied.contains(&task) {
+            return self.place(task, planned, devices[0]);
+        }
+        let dimension = model[task].kernel.as_ref().and_then(|kernel| kernel.split);
+        let Some(dimension) = dimension.filter(|_| model[task].in_loop.is_none()) else {
+            return Err(format!("`{name}` is in parts, but cannot be split"));
+        };
+        let mut parts = Vec::new();
+        for (PlannedPart { config, launches, items, .. }, device) in planned.parts.iter().cloned().zip(devices) {
+            let whole =
+                PlannedTask { config, launches, ..PlannedTask::default() }.launch(model, task, &self.devices[device.0]);
+            let part = whole.and_then(|whole| whole.part(dimension, items));
+            parts.push(self.add_launch(device, part.map_err(|cause| format!("task `{name}`: {cause}"))?));
+        }
+        self.placed[task.0] = JobTask { helpers: parts.split_off(1), launches: parts };
+        Ok(())
+    }
+
+    fn add_launch(&mut self, device: DeviceId, launch: Launch) -> DeviceLaunch {
+        self.launches.push(launch);
+        DeviceLaunch { device, launch: self.launches.len() - 1 }
+    }
+
     /// Fails if a task is missing, or is apart from one that it must stay with.
-    fn into_launches(self) -> Result<Launches, String> {
+    fn check_whole(&self) -> Result<(), String> {
         let model = self.model;
         if let Some(missing) = model.task_ids().find(|task| self.device_of(*task).is_none()) {
             return Err(format!("it lacks the task `{}`", model[missing].name));
@@ -138,10 +220,11 @@ impl<'a> Placements<'a> {
         if let Some(&[one, other]) = pairs.find(|pair| self.device_of(pair[0]) != self.device_of(pair[1])) {
             return Err(format!("`{}` and `{}` must stay together", model[one].name, model[other].name));
         }
-        Ok(Launches(self.placed.into_iter().flatten().map(|task| task.launch).collect()))
+        Ok(())
     }
 
+    /// The first device of its stage.
     fn device_of(&self, task: TaskId) -> Option<DeviceId> {
-        self.placed[task.0].as_ref().map(|placed| placed.device)
+        self.placed[task.0].launches.first().map(|first| first.device)
     }
 }

@@ -1,4 +1,6 @@
-//! The commands that an actor has queued and not yet seen end.
+//! The commands that a lane has queued and not yet seen end.
+
+use std::fmt::Display;
 
 use cutset_device::backend::{CommandId, CommandState};
 use cutset_device::{Backend, Clock, DeviceError};
@@ -6,6 +8,9 @@ use cutset_model::model::TaskId;
 use cutset_model::units::Nanos;
 
 use super::meter::{Meter, TracedOperation};
+use super::queues::Care;
+use crate::error::RunError;
+use crate::job::Job;
 use crate::task_in_frame::TaskInFrame;
 
 /// Its commands are all of one frame.
@@ -14,6 +19,7 @@ pub(super) struct Batch {
     /// It tells this batch from the queue's earlier ones, whose commands had the same ids.
     pub number: u64,
     pub frame: u64,
+    pub care: Care,
     /// When the first command was queued, on the pipeline's clock.
     pub began: Nanos,
     pub commands: Vec<QueuedCommand>,
@@ -22,7 +28,7 @@ pub(super) struct Batch {
 #[derive(Clone, Copy)]
 pub(super) struct QueuedCommand {
     pub id: CommandId,
-    /// The position among the actor's operations of the one that queued it.
+    /// The position among the lane's operations of the one that queued it.
     pub operation: usize,
     pub task: TaskId,
 }
@@ -38,10 +44,15 @@ impl Batch {
         failed.map(|command| command.task)
     }
 
-    /// The task that a failure of this batch, which is not empty, is blamed on.
-    pub fn culprit(&self, backend: &dyn Backend) -> TaskInFrame {
-        let command = self.first_unfinished(backend).unwrap_or(self.commands[0]);
-        TaskInFrame { task: command.task, frame: self.frame }
+    /// The error for a failure of this batch, which is not empty. It names the task, as far as the queue knows that.
+    pub fn failure(&self, job: &Job, backend: &dyn Backend, cause: &dyn Display) -> RunError {
+        let first = self.first_unfinished(backend).unwrap_or(self.commands[0]);
+        let last = self.commands[self.commands.len() - 1];
+        if first.task == last.task || backend.state(first.id) != Ok(CommandState::Unknown) {
+            return job.failure(TaskInFrame { task: first.task, frame: self.frame }, cause);
+        }
+        let [first, last] = [first.task, last.task].map(|task| job.task_name(task));
+        RunError::Failed(format!("one of the tasks from `{first}` to `{last}` failed in frame {}: {cause}", self.frame))
     }
 
     /// Adds the span of each operation to `meter`. The batch is not empty, and ended at `now`.

@@ -1,4 +1,4 @@
-//! Runs a loop as one of an actor's operations.
+//! Runs a loop as one of a lane's operations.
 
 use std::cell::Cell;
 
@@ -13,12 +13,12 @@ use super::batch::QueuedCommand;
 use super::frame_work::FrameWork;
 use crate::error::RunError;
 
-/// `operation` is the loop's position among the actor's operations.
+/// `operation` is the loop's position among the lane's operations.
 pub(super) fn run(work: FrameWork, operation: usize, places: &LoopRun, own: &mut RunnableLoop) -> Result<(), RunError> {
     let rounds = work.shared.job.rounds(places.position);
     work.clear(operation, rounds.tasks[0].id, &places.clears)?;
     let host = Host { work, operation, places, rounds, began: Cell::new(work.shared.now()) };
-    own.run(&*work.queue.backend, &host, work.frame)?;
+    own.run(work.backend(), &host, work.frame)?;
     work.end_operation()
 }
 

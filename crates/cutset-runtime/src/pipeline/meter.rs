@@ -1,4 +1,4 @@
-//! What an actor records about its own work.
+//! What a lane records about its own work.
 
 use cutset_model::units::Nanos;
 use cutset_plan::plan::Work;
@@ -6,13 +6,15 @@ use cutset_plan::plan::Work;
 pub(super) struct Meter {
     /// The sums over the timed frames.
     pub work: Work,
+    /// How many of those the lane took.
+    pub frames: u64,
     pub traced: Vec<TracedOperation>,
 }
 
 /// One operation in one frame, on the pipeline's clock.
 #[derive(Clone, Copy)]
 pub(super) struct TracedOperation {
-    /// A position among the actor's operations.
+    /// A position among the lane's operations.
     pub operation: usize,
     pub frame: u64,
     pub start: Nanos,
@@ -22,7 +24,7 @@ pub(super) struct TracedOperation {
 impl Meter {
     /// The room is reserved now, so that tracing allocates nothing in a frame.
     pub fn with_room(traced_operations: usize) -> Self {
-        Self { work: Work::default(), traced: Vec::with_capacity(traced_operations) }
+        Self { work: Work::default(), frames: 0, traced: Vec::with_capacity(traced_operations) }
     }
 
     /// An operation that takes several batches, as a loop does, gets one span.

@@ -1,15 +1,18 @@
-//! A running pipeline: one thread for each actor of a [`cutset_plan::PipelineLayout`].
+//! A running pipeline: one thread for each lane of each actor of a [`cutset_plan::PipelineLayout`].
 
-mod actor;
 mod batch;
 mod frame_work;
+mod lane;
 mod looping;
 mod meter;
 mod options;
 mod progress;
+mod queues;
 mod rings;
 mod running;
 mod shared;
+mod split;
+mod times;
 mod watchdog;
 
 pub use options::PipelineOptions;

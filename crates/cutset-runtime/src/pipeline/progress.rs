@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use cutset_plan::layout::{PipelineLayout, Wait};
+use cutset_plan::layout::{Actor, PipelineLayout, Wait};
 use parking_lot::{Condvar, Mutex};
 
 use crate::error::RunError;
@@ -13,10 +13,18 @@ pub(super) struct FrameProgress {
 }
 
 struct State {
-    /// For each actor, the number of frames that it has finished.
-    finished: Vec<u64>,
+    actors: Vec<ActorProgress>,
     /// The first failure, or the end of the pipeline.
     ending: Option<RunError>,
+}
+
+struct ActorProgress {
+    /// The number of frames that its lanes have taken.
+    taken: u64,
+    /// It has finished every frame below this one.
+    finished: u64,
+    /// For each frame of its window, by its remainder, whether it has ended ahead of an earlier one.
+    has_ended: Vec<bool>,
 }
 
 #[derive(Default)]
@@ -36,30 +44,39 @@ impl FrameProgress {
                 actors[wait.actor].followers.push(follower);
             }
         }
-        Self { state: Mutex::new(State { finished: vec![0; actors.len()], ending: None }), actors }
+        let at_the_start =
+            |actor: &Actor| ActorProgress { taken: 0, finished: 0, has_ended: vec![false; actor.window] };
+        Self {
+            state: Mutex::new(State { actors: layout.actors.iter().map(at_the_start).collect(), ending: None }),
+            actors,
+        }
     }
 
-    /// Waits until the actor may start its next frame, and returns that frame. It fails once the pipeline has ended.
-    pub fn wait(&self, actor: usize) -> Result<u64, RunError> {
+    /// Waits until the actor may start its next frame, and gives that to the caller. It fails once the pipeline has ended.
+    pub fn take_frame(&self, actor: usize) -> Result<u64, RunError> {
         let mut state = self.state.lock();
         self.actors[actor].wake_up.wait_while(&mut state, |state| self.is_blocked(state, actor));
-        state.next_frame(actor)
+        self.hand_out(&mut state, actor)
     }
 
-    /// As [`Self::wait`], but it returns `None` after `patience`.
-    pub fn wait_for(&self, actor: usize, patience: Duration) -> Option<Result<u64, RunError>> {
+    /// As [`Self::take_frame`], but it returns `None` after `patience`.
+    pub fn take_frame_within(&self, actor: usize, patience: Duration) -> Option<Result<u64, RunError>> {
         let mut state = self.state.lock();
         self.actors[actor].wake_up.wait_while_for(&mut state, |state| self.is_blocked(state, actor), patience);
-        if self.is_blocked(&state, actor) { None } else { Some(state.next_frame(actor)) }
+        if self.is_blocked(&state, actor) { None } else { Some(self.hand_out(&mut state, actor)) }
     }
 
-    pub fn finish_frame(&self, actor: usize) {
+    /// The caller is expected to ask for its next frame, so no lane of its own actor is woken.
+    pub fn finish_frame(&self, actor: usize, frame: u64) {
         let mut state = self.state.lock();
-        state.finished[actor] += 1;
+        let own = &mut state.actors[actor];
+        let window = own.has_ended.len();
+        own.has_ended[frame as usize % window] = true;
+        while std::mem::take(&mut own.has_ended[own.finished as usize % window]) {
+            own.finished += 1;
+        }
         for &follower in &self.actors[actor].followers {
-            if !self.is_blocked(&state, follower) {
-                self.actors[follower].wake_up.notify_all();
-            }
+            self.wake_a_lane(&state, follower);
         }
     }
 
@@ -81,17 +98,27 @@ impl FrameProgress {
         matches!(self.state.lock().ending, Some(RunError::Failed(_)))
     }
 
-    fn is_blocked(&self, state: &State, actor: usize) -> bool {
-        let is_over = |wait: &Wait| state.finished[wait.actor] + wait.lag > state.finished[actor];
-        state.ending.is_none() && !self.actors[actor].waits.iter().all(is_over)
-    }
-}
-
-impl State {
-    fn next_frame(&self, actor: usize) -> Result<u64, RunError> {
-        match &self.ending {
-            Some(ending) => Err(ending.clone()),
-            None => Ok(self.finished[actor]),
+    fn hand_out(&self, state: &mut State, actor: usize) -> Result<u64, RunError> {
+        if let Some(ending) = &state.ending {
+            return Err(ending.clone());
         }
+        let frame = state.actors[actor].taken;
+        state.actors[actor].taken += 1;
+        self.wake_a_lane(state, actor);
+        Ok(frame)
+    }
+
+    /// Each lane that gets a frame wakes the next, so none is woken for nothing.
+    fn wake_a_lane(&self, state: &State, actor: usize) {
+        if !self.is_blocked(state, actor) {
+            self.actors[actor].wake_up.notify_one();
+        }
+    }
+
+    fn is_blocked(&self, state: &State, actor: usize) -> bool {
+        let own = &state.actors[actor];
+        let is_in_the_window = own.taken < own.finished + own.has_ended.len() as u64;
+        let is_over = |wait: &Wait| state.actors[wait.actor].finished + wait.lag > own.taken;
+        state.ending.is_none() && !(is_in_the_window && self.actors[actor].waits.iter().all(is_over))
     }
 }

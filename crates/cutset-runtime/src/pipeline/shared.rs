@@ -5,15 +5,14 @@ use std::time::Instant;
 
 use cutset_device::backend::DeviceMemory;
 use cutset_device::{Backend, Clock, DeviceError};
-use cutset_model::device::DeviceId;
+use cutset_model::device::{Device, DeviceId};
 use cutset_model::units::Nanos;
-use cutset_plan::layout::{PipelineLayout, Place, Preload};
-use parking_lot::{Mutex, RwLock};
+use cutset_plan::layout::{Lane, PipelineLayout, Place, Preload};
+use parking_lot::Mutex;
 
-use super::batch::Batch;
-use super::meter::Meter;
 use super::options::PipelineOptions;
 use super::progress::FrameProgress;
+use super::queues::{self, LaneQueue};
 use super::rings::Rings;
 use crate::error::RunError;
 use crate::job::Job;
@@ -24,25 +23,12 @@ pub(super) struct Shared {
     pub options: PipelineOptions,
     pub progress: FrameProgress,
     pub rings: Rings,
-    /// One for each actor but the host's two.
-    pub queues: Vec<ActorQueue>,
-    /// One for each device. Its stages take turns, as the cost model assumes.
-    pub device_locks: Vec<Mutex<()>>,
+    pub queues: Vec<LaneQueue>,
+    /// One for each lane of each device. The stages that have it take turns, as the cost model assumes.
+    pub lane_locks: Vec<Vec<Mutex<()>>>,
     /// When the first stage started on each frame that is in the pipeline.
     entry_times: Vec<AtomicU64>,
     epoch: Instant,
-}
-
-/// An actor's queue, with the parts of its state that other threads read.
-pub(super) struct ActorQueue {
-    pub actor: usize,
-    pub stage: usize,
-    pub device: DeviceId,
-    pub backend: Box<dyn Backend>,
-    /// The clock of the timeline.
-    pub clock: Clock,
-    pub batch: RwLock<Batch>,
-    pub meter: Mutex<Meter>,
 }
 
 impl Shared {
@@ -51,10 +37,11 @@ impl Shared {
         let layout = job.layout(options.input_depth);
         let backends = options.driver.open(&job.devices)?;
         let rings = Rings::allocate(&layout, &backends)?;
+        let locks_of = |device: &Device| (0..device.lane_count()).map(|_| Mutex::default()).collect();
         let mut shared = Self {
             progress: FrameProgress::new(&layout),
             queues: Vec::new(),
-            device_locks: job.devices.iter().map(|_| Mutex::default()).collect(),
+            lane_locks: job.devices.iter().map(locks_of).collect(),
             entry_times: (0..layout.capacity()).map(|_| AtomicU64::default()).collect(),
             epoch: Instant::now(),
             job,
@@ -67,27 +54,12 @@ impl Shared {
         Ok(shared)
     }
 
-    fn create_queues(&self, backends: &[Box<dyn Backend>]) -> Result<Vec<ActorQueue>, DeviceError> {
+    fn create_queues(&self, backends: &[Box<dyn Backend>]) -> Result<Vec<LaneQueue>, DeviceError> {
         let mut clocks = Vec::new();
         for (device, backend) in (0..).map(DeviceId).zip(backends) {
             clocks.push(self.clock_of(device, &**backend)?);
         }
-        let traced_frames = self.options.traced.clone().count();
-        let mut queues = Vec::new();
-        for (actor, planned) in self.layout.actors.iter().enumerate() {
-            let Some(stage) = planned.stage else { continue };
-            let device = self.job.stages[stage].device;
-            queues.push(ActorQueue {
-                actor,
-                stage,
-                device,
-                backend: backends[device.0].with_new_queue()?,
-                clock: clocks[device.0],
-                batch: RwLock::default(),
-                meter: Mutex::new(Meter::with_room(planned.operations.len() * traced_frames)),
-            });
-        }
-        Ok(queues)
+        queues::create(&self.job, &self.layout, backends, &clocks, self.options.traced.clone().count())
     }
 
     /// The test zeroes one of the rings, so it comes before the preloads. Only a timeline needs it.
@@ -107,6 +79,10 @@ impl Shared {
             backends[device.0].write(self.memory(place, 0), 0, &contents)?;
         }
         Ok(())
+    }
+
+    pub fn lane(&self, queue: &LaneQueue) -> &Lane {
+        &self.layout.actors[queue.actor].lanes[queue.lane]
     }
 
     pub fn memory(&self, place: Place, frame: u64) -> &DeviceMemory {

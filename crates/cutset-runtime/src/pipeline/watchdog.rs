@@ -4,9 +4,9 @@ use std::time::Instant;
 
 use cutset_device::backend::CommandId;
 
+use super::queues::Care;
 use super::shared::Shared;
 use crate::error::RunError;
-use crate::task_in_frame::TaskInFrame;
 
 pub(super) struct Watchdog {
     /// For each queue, the command that it was last seen to wait for.
@@ -28,12 +28,12 @@ impl Watchdog {
     pub fn look(&mut self, shared: &Shared) -> Result<(), RunError> {
         for (queue, sighting) in shared.queues.iter().zip(&mut self.sightings) {
             let batch = queue.batch.read();
-            let Some(command) = batch.first_unfinished(&*queue.backend) else { continue };
-            let work = TaskInFrame { task: command.task, frame: batch.frame };
+            let backend = queue.backend(batch.care);
+            let Some(command) = batch.first_unfinished(backend) else { continue };
             match sighting {
                 Some(earlier) if earlier.batch == batch.number && earlier.command == command.id => {
-                    let in_time = shared.options.deadlines.check(work.frame, earlier.since.elapsed());
-                    in_time.map_err(|cause| shared.job.failure(work, &cause))?;
+                    let in_time = shared.options.deadlines.check(batch.care == Care::First, earlier.since.elapsed());
+                    in_time.map_err(|cause| batch.failure(&shared.job, backend, &cause))?;
                 }
                 _ => *sighting = Some(Sighting { batch: batch.number, command: command.id, since: Instant::now() }),
             }

@@ -74,7 +74,7 @@ impl<'a> Interpreter<'a> {
         let mut builds = Builds::default();
         let mut runnables = Vec::new();
         for (task, launch) in run.tasks.iter().zip(&run.launches.0) {
-            let prepared = builds.prepare(task.device, &*backends[task.device.0], launch);
+            let prepared = builds.prepare(&run.devices[task.device.0], 0, &*backends[task.device.0], launch);
             runnables.push(prepared.map_err(|cause| RunError::does_not_build(&task.name, &cause))?);
         }
         Ok(Self { run, inputs, watch, backends, runnables, constants: DeviceConstants::new(run) })

@@ -127,7 +127,7 @@ impl Runner {
 /// Fails if a launch of the reference run has gone on for too long.
 fn keep_deadline(request: &RunRequest, in_reference: Option<ReferenceLaunch>) -> Result<(), RunError> {
     let Some((reference, launch)) = request.reference.as_ref().zip(in_reference) else { return Ok(()) };
-    let in_time = request.deadlines.check(launch.work.frame, launch.since.elapsed());
+    let in_time = request.deadlines.check(launch.work.frame == 0, launch.since.elapsed());
     in_time.map_err(|cause| reference.failure(launch.work, &cause))
 }
 

@@ -10,6 +10,7 @@ use cutset_device::process::Parent;
 use super::protocol::{Manner, Order, WorkerMessage};
 use crate::error::RunError;
 use crate::execution::Execution;
+use crate::made_frames::MadeFrames;
 use crate::pipeline::TaskObserver;
 use crate::request::{Findings, RunRequest};
 
@@ -18,11 +19,12 @@ const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 struct Server {
     parent: Arc<Parent<Order<'static>>>,
     driver: Arc<dyn Driver>,
+    made: MadeFrames,
 }
 
 /// Carries out the parent's orders until it goes away.
 pub fn serve(driver: Arc<dyn Driver>) -> std::io::Result<()> {
-    let server = Server { parent: Arc::new(Parent::attach()?), driver };
+    let mut server = Server { parent: Arc::new(Parent::attach()?), driver, made: MadeFrames::default() };
     loop {
         let (Order { request, manner }, _) = server.parent.next();
         let outcome = match manner {
@@ -35,9 +37,10 @@ pub fn serve(driver: Arc<dyn Driver>) -> std::io::Result<()> {
 
 impl Server {
     /// Runs a request once no other cutset process uses its devices.
-    fn run_alone(&self, request: &RunRequest) -> Result<Findings, RunError> {
+    fn run_alone(&mut self, request: &RunRequest) -> Result<Findings, RunError> {
         let locks = DeviceLocks::of(&*self.driver, &request.devices());
         let _guards = locks.take(LockMode::Exclusive, &|notice| self.report(WorkerMessage::Notice(notice.to_string())));
+        let execution = Execution::new(request, self.driver.clone(), &mut self.made)?;
         let mut done = 0;
         let mut last_report = Instant::now();
         let mut on_frame = || {
@@ -47,15 +50,14 @@ impl Server {
                 last_report = Instant::now();
             }
         };
-        Execution::new(request, self.driver.clone())?
-            .run(&mut on_frame, &|work| self.report(WorkerMessage::Reference(work)))
+        execution.run(&mut on_frame, &|work| self.report(WorkerMessage::Reference(work)))
     }
 
     /// This only looks for a crash, so its findings are empty.
-    fn run_task_by_task(&self, request: &RunRequest) -> Result<Findings, RunError> {
+    fn run_task_by_task(&mut self, request: &RunRequest) -> Result<Findings, RunError> {
         let parent = self.parent.clone();
         let observer: TaskObserver = Arc::new(move |work| parent.reply(&WorkerMessage::Starting(work), &[]));
-        Execution::new(request, self.driver.clone())?.run_task_by_task(&observer)?;
+        Execution::new(request, self.driver.clone(), &mut self.made)?.run_task_by_task(&observer)?;
         Ok(Findings::default())
     }
 

@@ -5,6 +5,7 @@
 //! champion in turn, and is accepted unless it is clearly slower than a placement that has been rehearsed.
 
 use cutset_model::units::Nanos;
+use cutset_plan::DeviceSet;
 use cutset_plan::ids::DeviceId;
 
 use super::contest::{self, ContestEnd, Pass, is_clearly_slower};
@@ -17,6 +18,11 @@ pub(super) trait Rehearser {
 
     /// Each task's device.
     fn devices(mapping: &Self::Mapping) -> &[DeviceId];
+
+    /// The devices of each stage that has several.
+    fn teams(_mapping: &Self::Mapping) -> &[DeviceSet] {
+        &[]
+    }
 
     fn best_single_device(&mut self) -> Option<Self::Mapping>;
 
@@ -126,7 +132,7 @@ impl<R: Rehearser> Inquiry<'_, R> {
             return Ok(Some(Verdict::Unrehearsed));
         }
         let devices = R::devices(&champion);
-        let is_spread = devices.iter().any(|device| *device != devices[0]);
+        let is_spread = devices.iter().any(|device| *device != devices[0]) || !R::teams(&champion).is_empty();
         let rival = if is_spread { self.rehearser.best_single_device() } else { None };
 
         let finding = match (stored, &rival) {
@@ -211,7 +217,8 @@ impl<R: Rehearser> Inquiry<'_, R> {
     }
 
     fn period(&self, mapping: &R::Mapping) -> Option<Nanos> {
-        let own = self.evidence.iter().find(|evidence| R::devices(&evidence.mapping) == R::devices(mapping));
+        let is_same = |other| R::devices(other) == R::devices(mapping) && R::teams(other) == R::teams(mapping);
+        let own = self.evidence.iter().find(|evidence| is_same(&evidence.mapping));
         own.map(|evidence| evidence.rehearsal.period)
     }
 }

@@ -9,7 +9,7 @@ use super::arguments::{ArgumentDraft, ArgumentReader};
 use super::parameters::{self, Parameters};
 use super::sources::{KernelSources, Sources};
 use super::steps::{Kind, StepReader};
-use super::{macros, metrics, signature, steps};
+use super::{macros, metrics, signature, split, steps};
 use crate::data::Tolerance;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::document::{Entry, Node};
@@ -108,6 +108,7 @@ impl Description<'_> {
         let steps = step_reader.read(&table, &entry.key);
         let iterations = steps::iterations(reader, table.get("iterations"), steps.as_deref(), &scope);
         let swaps = steps::swaps(reader, table.get("swap"), &arguments);
+        let split = table.get("split").and_then(|node| reader.whole(node, 0));
         let tolerance = contents.tolerance(&table);
         let whole_arguments = all(arguments.iter().map(|draft| draft.whole.clone()));
         let reference = table.get("reference").and_then(|node| match role {
@@ -132,6 +133,7 @@ impl Description<'_> {
                 steps: steps?,
                 iterations: iterations?,
                 swaps: swaps?,
+                split: split.map(|dimension| dimension as usize),
                 reference,
                 metrics: metrics?,
                 scope,
@@ -140,6 +142,9 @@ impl Description<'_> {
             let listed: Vec<_> = kernel.all_derived().map(|derived| &derived.name).filter(is_listed).cloned().collect();
             kernel.floating.extend(listed);
             kernel.sources = sources.iter().map(|source| signature::kernel_source(source, &kernel)).collect();
+            if let Some((node, obstacle)) = table.get("split").zip(split::obstacle(&kernel)) {
+                return reader.error(&node.span, obstacle);
+            }
             if is_first_use {
                 let span = table.get("entry").map_or(&entry.key_span, |node| &node.span);
                 let pairs = sources.iter().zip(&kernel.sources);

@@ -11,6 +11,7 @@ mod scalars;
 mod shape;
 mod signature;
 mod sources;
+mod split;
 mod steps;
 
 use std::collections::BTreeMap;

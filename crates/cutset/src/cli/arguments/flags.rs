@@ -117,7 +117,7 @@ pub struct MapFlags {
     /// What to optimise
     #[arg(long, value_enum, default_value_t = Objective::Throughput)]
     pub objective: Objective,
-    /// How many pipeline stages a device may hold, for throughput [default: one]
+    /// How stages are laid over the devices, for throughput [default: the model's, or one]
     #[arg(long, value_enum)]
     pub stages: Option<Stages>,
     /// Copies run beside kernels, for throughput
@@ -246,8 +246,14 @@ pub enum Objective {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Stages {
+    /// One stage on each device
     One,
+    /// A device may hold several stages
     Many,
+    /// A stage may have several devices, which share its frames
+    Replicated,
+    /// The fastest of all ways to run, found by rehearsal
+    Auto,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -78,6 +78,8 @@ impl Flags for MapFlags {
         map.stages = self.stages.map(|stages| match stages {
             Stages::One => cutset::Stages::One,
             Stages::Many => cutset::Stages::Many,
+            Stages::Replicated => cutset::Stages::Replicated,
+            Stages::Auto => cutset::Stages::Auto,
         });
         map.solver = match self.solver {
             Solver::Auto => cutset::Solver::Auto,

@@ -39,11 +39,7 @@ type Stages = Vec<(usize, Vec<usize>)>;
 #[test]
 fn every_frame_is_that_of_a_plain_interpreter() {
     let folder = Folder::with(&[("k.cl", graph::SOURCE)]);
-    let hardware = cutset_device::system_driver().discover().unwrap();
-    let platforms = PLATFORMS.map(|text| {
-        folder.write("platform.toml", text);
-        Platform::load(&folder.path("platform.toml")).unwrap().resolve(&hardware, &[]).unwrap()
-    });
+    let platforms = platforms(&folder);
     for seed in 0..GRAPHS_TO_RUN {
         let random = &mut Random::seed_from_u64(seed);
         let graph = Graph::random(random);
@@ -52,13 +48,51 @@ fn every_frame_is_that_of_a_plain_interpreter() {
         let flow = FLOWS[seed as usize % 4];
         let stages = random_stages(&model, devices.len(), random);
         let job = Job::new(&model, devices, &planned(&model, devices, &stages), flow).unwrap();
+        compare(&graph, &model, job, &format!("seed {seed}, {flow:?}, {stages:?}"));
+    }
+}
 
-        let expected = graph.interpret(FRAMES);
-        let is_output = |at: &usize| graph.buffers[*at] == Buffer::Written { is_output: true };
-        for (frame, found) in stream(job, &model).into_iter().enumerate() {
-            let outputs = (0..graph.buffers.len()).filter(is_output).map(|at| (at, expected[frame][at]));
-            assert_eq!(found, outputs.collect(), "seed {seed}, frame {frame}, {flow:?}, {stages:?}{}", graph.to_toml());
+#[test]
+fn lanes_and_replicas_change_no_frame_and_keep_states_in_order() {
+    let folder = Folder::with(&[("k.cl", graph::SOURCE)]);
+    let platforms = platforms(&folder);
+    let mut widths = BTreeMap::<u64, usize>::new();
+    for seed in 0..GRAPHS_TO_RUN {
+        let random = &mut Random::seed_from_u64(seed);
+        let graph = Graph::random(random);
+        let model = load(&folder, &graph);
+        let mut devices = platforms[[0, 1, 2, 2, 1][seed as usize % 5]].clone();
+        for device in &mut devices {
+            device.lanes = Some(random.random_range(1..=3));
         }
+        let flow = FLOWS[seed as usize % 2];
+        let stages = random_stages(&model, devices.len(), random);
+        let mut plan = planned(&model, &devices, &stages);
+        for stage in plan.iter_mut().filter(|_| random.random_bool(0.6)) {
+            let others = devices.iter().filter(|device| device.name != stage.device);
+            stage.replicas = others.map(|device| PlanStage { device: device.name.clone(), ..stage.clone() }).collect();
+        }
+        let job = Job::new(&model, &devices, &plan, flow).unwrap();
+        *widths.entry(job.width()).or_default() += 1;
+        compare(&graph, &model, job, &format!("seed {seed}, {flow:?}, {stages:?}"));
+    }
+    assert!((2..=5).all(|width| widths[&width] >= 10), "{widths:?}");
+}
+
+fn platforms(folder: &Folder) -> [Vec<Device>; 3] {
+    let hardware = cutset_device::system_driver().discover().unwrap();
+    PLATFORMS.map(|text| {
+        folder.write("platform.toml", text);
+        Platform::load(&folder.path("platform.toml")).unwrap().resolve(&hardware, &[]).unwrap()
+    })
+}
+
+fn compare(graph: &Graph, model: &Model, job: Job, case: &str) {
+    let expected = graph.interpret(FRAMES);
+    let is_output = |at: &usize| graph.buffers[*at] == Buffer::Written { is_output: true };
+    for (frame, found) in stream(job, model).into_iter().enumerate() {
+        let outputs = (0..graph.buffers.len()).filter(is_output).map(|at| (at, expected[frame][at]));
+        assert_eq!(found, outputs.collect(), "{case}, frame {frame}{}", graph.to_toml());
     }
 }
 
@@ -162,9 +196,8 @@ fn random_stages(model: &Model, devices: usize, random: &mut Random) -> Stages {
 }
 
 fn placed(stages: &Stages) -> Vec<PlacedStage> {
-    let stage = |(device, tasks): &(usize, Vec<usize>)| PlacedStage {
-        device: DeviceId(*device),
-        tasks: tasks.iter().copied().map(TaskId).collect(),
+    let stage = |(device, tasks): &(usize, Vec<usize>)| {
+        PlacedStage::on(DeviceId(*device), tasks.iter().copied().map(TaskId).collect())
     };
     stages.iter().map(stage).collect()
 }
@@ -182,11 +215,11 @@ fn planned(model: &Model, devices: &[Device], stages: &Stages) -> Vec<PlanStage>
     let stage = |(device, tasks): &(usize, Vec<usize>)| {
         let task = |task: &usize| PlannedTask {
             task: model.tasks[*task].name.clone(),
-            config: Default::default(),
             launches: Sizes::of(&launch(model, TaskId(*task), &devices[*device])),
+            ..PlannedTask::default()
         };
         let tasks = tasks.iter().map(task).collect();
-        PlanStage { device: devices[*device].name.clone(), predicted: Default::default(), tasks }
+        PlanStage { device: devices[*device].name.clone(), tasks, ..PlanStage::default() }
     };
     stages.iter().map(stage).collect()
 }

@@ -45,7 +45,7 @@ def planned(name: str, way: str, platform: Path, scratch: Path, *flags: object) 
     model = ROOT / "models" / name / "model.toml"
     plan = scratch / f"{name} {way}.json"
     files = ("--platform", platform, "--store", scratch / "results.db", "--plan", plan)
-    cutset("export", model, *files, "--budget", BUDGET, *flags)
+    cutset("export", model, *files, "--budget", BUDGET, "--stages", "one", *flags)
     return Planned(model, way, plan)
 
 

@@ -30,7 +30,7 @@ def ms(nanoseconds: float) -> str:
 def explore(model: str, label: str, platform: Path, store: Path, *flags: object) -> Any:
     path = ROOT / "models" / model / "model.toml"
     files = ("--platform", platform, "--store", store, "--report", store.with_suffix(".html"))
-    found = cutset("explore", path, *files, "--budget", BUDGET, *flags).result
+    found = cutset("explore", path, *files, "--budget", BUDGET, "--stages", "one", *flags).result
     run, devices = found["run"], " > ".join(stage["device"] for stage in found["map"]["stages"])
     predicted, measured = run["predicted_period_ns"], run["measured_period_ns"]
     assert run["verified"]
@@ -49,7 +49,8 @@ def repeat_on_halves(scratch: Path) -> None:
         flags = (ROOT / "models" / model / "model.toml", "--platform", ROOT / "configs/cpu-split.toml", "--store")
         tuned = scratch / f"{model}.db"
         cutset("tune", *flags, tuned, "--budget", BUDGET)
-        runs = [cutset("run", *flags, shutil.copy(tuned, scratch / "copy.db")).result for _ in range(REPEATS)]
+        copies = (shutil.copy(tuned, scratch / "copy.db") for _ in range(REPEATS))
+        runs = [cutset("run", *flags, copy, "--stages", "one").result for copy in copies]
         assert all(run["verified"] for run in runs)
         periods = [run["measured_period_ns"] for run in runs]
         misses = [abs(run["measured_period_ns"] / run["predicted_period_ns"] - 1) for run in runs]

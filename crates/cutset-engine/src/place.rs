@@ -16,6 +16,9 @@ use crate::rehearse::{self, Rehearsed};
 use crate::tune::TunedProject;
 use crate::{auto, run, splits};
 
+/// A gain that is smaller than this and only predicted is not worth a less simple shape.
+const TIE_OF_PREDICTIONS: f64 = 1.05;
+
 pub fn place(context: &Context, tuned: TunedProject) -> Result<PlacedProject, Failure> {
     if context.options.map.stages_given(tuned.project.model.stages) != Some(Stages::Auto) {
         return place_in_one_shape(context, tuned);
@@ -25,7 +28,9 @@ pub fn place(context: &Context, tuned: TunedProject) -> Result<PlacedProject, Fa
         return auto::choose(context, tuned);
     }
     let costs = Costs::of(&tuned, Mode::Replicated)?;
-    let mapped = map::best_predicted(|mode, share| ModelMapper::new(context, &costs, mode)?.map_isolated(share, &[]))?;
+    let mapped = map::best_predicted(TIE_OF_PREDICTIONS, |mode, share| {
+        ModelMapper::new(context, &costs, mode)?.map_isolated(share, &[])
+    })?;
     let runner = Runner::new(&tuned.project.devices, context.launcher.clone());
     Ok(PlacedProject::new(tuned, costs, mapped, runner))
 }

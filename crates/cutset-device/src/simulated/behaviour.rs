@@ -18,6 +18,8 @@ pub(super) struct Behaviour {
     pub hook: Hook,
     /// The device's nanoseconds in one of the host's.
     pub clock_speed: f64,
+    /// Whether a lean queue knows no command's state.
+    pub has_lean_queues: bool,
 }
 
 /// One launch, as a simulated kernel sees it.
@@ -49,6 +51,6 @@ pub enum SimulatedAction<'a> {
 
 impl Default for Behaviour {
     fn default() -> Self {
-        Self { kernels: BTreeMap::new(), hook: Arc::new(|_, _| Ok(())), clock_speed: 1.0 }
+        Self { kernels: BTreeMap::new(), hook: Arc::new(|_, _| Ok(())), clock_speed: 1.0, has_lean_queues: false }
     }
 }

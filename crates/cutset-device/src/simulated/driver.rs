@@ -49,6 +49,12 @@ impl SimulatedDriver {
         self
     }
 
+    /// Makes its lean queues as ignorant as those of a real GPU.
+    pub fn with_lean_queues(mut self) -> Self {
+        self.behaviour.has_lean_queues = true;
+        self
+    }
+
     /// The GPUs, under the names that they have without a platform file.
     pub fn devices(&self) -> Vec<Device> {
         platform::every_device(&vec![hardware(); self.gpus])

@@ -18,6 +18,7 @@ pub(super) struct Queue {
     context: SimulatedContext,
     behaviour: Behaviour,
     commands: CommandThread,
+    is_lean: bool,
 }
 
 #[derive(Clone)]
@@ -34,7 +35,7 @@ enum QueuedArgument {
 
 impl Queue {
     pub fn new(gpu: usize, context: SimulatedContext, behaviour: Behaviour) -> Self {
-        Self { gpu, context, commands: CommandThread::start(behaviour.clock_speed), behaviour }
+        Self { gpu, context, commands: CommandThread::start(behaviour.clock_speed), behaviour, is_lean: false }
     }
 
     fn announce(&self, action: SimulatedAction) -> Result<(), DeviceError> {
@@ -56,6 +57,11 @@ impl Queue {
 impl Backend for Queue {
     fn with_new_queue(&self) -> Result<Box<dyn Backend>, DeviceError> {
         Ok(Box::new(Self::new(self.gpu, self.context.clone(), self.behaviour.clone())))
+    }
+
+    fn with_lean_queue(&self) -> Result<Box<dyn Backend>, DeviceError> {
+        let queue = Self::new(self.gpu, self.context.clone(), self.behaviour.clone());
+        Ok(Box::new(Self { is_lean: self.behaviour.has_lean_queues, ..queue }))
     }
 
     fn build(&self, program: &Program) -> Result<Built, DeviceError> {
@@ -158,7 +164,7 @@ impl Backend for Queue {
     }
 
     fn state(&self, command: CommandId) -> Result<CommandState, DeviceError> {
-        Ok(self.commands.state(command))
+        Ok(if self.is_lean { CommandState::Unknown } else { self.commands.state(command) })
     }
 
     fn forget_commands(&self) {
@@ -166,6 +172,9 @@ impl Backend for Queue {
     }
 
     fn timestamps(&self, command: CommandId) -> Result<Timestamps, DeviceError> {
+        if self.is_lean {
+            return Err(DeviceError::Driver("a lean queue has no times".into()));
+        }
         self.commands.wait(command)
     }
 }

@@ -36,7 +36,7 @@ pub fn map_cost_graph(context: &Context, mut graph: CostGraph) -> Result<Mapped,
         solve::solve(context, graph.clone(), &demands, Terms { share, ..Terms::PLAIN })
     };
     match options.map.stages {
-        Some(Stages::Auto) => best_predicted(solve_in),
+        Some(Stages::Auto) => best_predicted(1.0, solve_in),
         _ => solve_in(options.map.mode(None), 1.0),
     }
 }

@@ -1,7 +1,7 @@
 //! `--stages auto` where nothing can be rehearsed: it compares the shapes whose periods follow from the costs alone.
 
 use cutset_mapper::Mode;
-use cutset_report::map::ShapeSummary;
+use cutset_report::map::{ShapeSummary, ratio};
 
 use super::mapped::Mapped;
 use crate::failure::Failure;
@@ -13,12 +13,15 @@ const MODES: [Mode; 3] = [
     Mode::Replicated,
 ];
 
-/// `solve` maps in a mode, in a share of the time that is left.
-pub fn best_predicted(solve: impl Fn(Mode, f64) -> Result<Mapped, Failure>) -> Result<Mapped, Failure> {
+/// `solve` maps in a mode, in a share of the time that is left. A period within the factor `tie` of the best counts as equal.
+pub fn best_predicted(tie: f64, solve: impl Fn(Mode, f64) -> Result<Mapped, Failure>) -> Result<Mapped, Failure> {
     let mut answers: Vec<_> =
         MODES.iter().enumerate().map(|(at, mode)| solve(*mode, 1.0 / (MODES.len() - at) as f64)).collect();
     let value = |at: &usize| answers[*at].as_ref().map_or(u64::MAX, Mapped::value);
-    let best = (0..answers.len()).min_by_key(value).expect("there are modes");
+    let least = (0..answers.len()).map(|at| value(&at)).min().expect("there are modes");
+    let best = (0..answers.len())
+        .find(|at| value(at) == least || ratio(value(at), least) < tie)
+        .expect("one mode has the least");
     let summary = |(at, answer): (usize, &Result<Mapped, Failure>)| ShapeSummary {
         name: name_of_mode(MODES[at]).to_owned(),
         chosen: at == best,

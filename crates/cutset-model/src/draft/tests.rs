@@ -146,7 +146,7 @@ fn what_the_source_does_not_show_is_marked_and_pointed_at() {
         ["\"write\" },   # fill in: its size", "T = [\"float\"]   # fill in: the type", "convert = \"''\"   # fill in"];
     check("kernel void k(global int *y) { local int own[ROOM]; own[y[0]] = 1; }", &["ROOM = [1]   # fill in"]);
     let warnings = check(source, &lines).warnings.to_string();
-    assert!(warnings.contains("this line and 2 more") && warnings.contains("k.toml:13:"), "{warnings}");
+    assert!(warnings.contains("this line and 2 more") && warnings.contains("k.toml:16:"), "{warnings}");
 }
 
 #[test]

@@ -88,7 +88,7 @@ fn the_synthetic_kernels_compute_what_they_should() {
 #[test]
 fn the_synthetic_model_goes_from_pruning_to_verified_frames() {
     let explored = Folder::bundled("synthetic")
-        .json("explore model.toml --platform configs/cpu-split.toml --set n=128 --budget 1 --frames 20");
+        .json("explore model.toml --platform configs/cpu-split.toml --stages one --set n=128 --budget 1 --frames 20");
     assert_eq!(explored["prune"]["spaces"][4]["cartesian"], "1048576");
     assert!(explored["tune"]["devices"][0]["copies"][0]["h2d_ns"].as_u64() > Some(0));
     assert_eq!(explored["map"]["status"], "optimal");

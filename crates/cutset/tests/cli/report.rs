@@ -8,11 +8,21 @@ const MARKUP: &str = "</script><img src=x onerror=document.title='taken'>";
 
 /// The value of `expression`, in the page once its own script has run.
 fn in_browser(folder: &Folder, expression: &str) -> Value {
+    in_window(folder, 1200, expression)
+}
+
+/// Chromium's own window has a least width, so the page is in a frame of this one.
+fn in_window(folder: &Folder, width: u32, expression: &str) -> Value {
     let probe = format!(
         "<script>const all = (selector) => [...document.querySelectorAll(selector)], texts = (selector) => all(selector).map((one) => one.textContent);
-         const answer = encodeURIComponent(JSON.stringify({expression})); document.body.replaceChildren(`ANSWER ${{answer}} `)</script>"
+         const answer = encodeURIComponent(JSON.stringify({expression})); parent.document.body.replaceChildren(`ANSWER ${{answer}} `)</script>"
     );
-    folder.write("probe.html", folder.read("cutset-report.html").replace("</body>", &format!("{probe}</body>")));
+    let page = folder.read("cutset-report.html").replace("</body>", &format!("{probe}</body>"));
+    let quoted = page.replace('&', "&amp;").replace('"', "&quot;");
+    folder.write(
+        "probe.html",
+        format!("<meta charset=utf-8><body><iframe width={width} height=800 srcdoc=\"{quoted}\"></iframe>"),
+    );
     // Chromium refuses to start its sandbox as root.
     let browse = r#"chromium --headless --disable-gpu --no-first-run --disable-background-networking --disable-component-update \
         $([ "$(id -u)" != 0 ] || echo --no-sandbox) --user-data-dir=profile --dump-dom probe.html"#;
@@ -112,4 +122,83 @@ fn an_exploration_without_an_answer_still_has_a_report_with_the_logs() {
     folder.edit("line.cl", "1.0f", "undeclared_name");
     folder.run("explore model.toml --platform cpu.toml").ending(1);
     assert!(folder.read("cutset-report.html").matches("undeclared_name").count() >= 2);
+}
+
+/// The edges that pass through a node's box, by points a pixel apart.
+const HIDDEN_EDGES: &str = "(() => {
+    const boxes = all('.graph g rect').map((node) => node.getBBox());
+    const isInside = ({ x, y }) => boxes.some((box) => x > box.x + 0.2 && x < box.x + box.width - 0.2 && y > box.y + 0.2 && y < box.y + box.height - 0.2);
+    const points = (edge) => Array.from({ length: edge.getTotalLength() }, (_, at) => edge.getPointAtLength(at));
+    return all('.graph .edge').filter((edge) => points(edge).some(isInside)).length;
+})()";
+
+/// So many tasks in layers of three, with edges that skip layers. The device `slow` has the first third of them.
+fn layered_costs(count: usize) -> Folder {
+    let pin = |at: usize| ["slow", "fast", "other"][3 * at / count];
+    let tasks: Vec<_> =
+        (0..count).map(|at| json!({ "name": format!("t{at}"), "time": [10, 30 + at, 10], "pin": pin(at) })).collect();
+    let buffer = |at: usize| {
+        let consumers: Vec<_> = [at + 3, at + 7, at + 13].into_iter().filter(|reader| *reader < count).collect();
+        json!({ "name": format!("b{at}"), "producer": at, "consumers": consumers, "h2d": [1, 1, 1], "d2h": [1, 1, 1] })
+    };
+    let devices = ["fast", "slow", "other"].map(|name| json!({ "name": name }));
+    let graph = json!({ "devices": devices, "tasks": tasks, "buffers": (0..count).map(buffer).collect::<Vec<_>>() });
+    Folder::with(&[("costs.json", &graph.to_string())])
+}
+
+#[test]
+fn the_page_opens_with_the_bottleneck_and_no_edge_passes_behind_a_box() {
+    for count in [36, 120] {
+        let folder = layered_costs(count);
+        let mapping = folder.json("map costs.json");
+        folder.json("report costs.json");
+        let probe = format!(
+            "{{ first: all('#answer > *')[0].id, headline: texts('.headline'), help: texts('#bottleneck li'), hidden: {HIDDEN_EDGES},
+               edges: all('.graph .edge').length, totals: texts('.graph .total'), marks: all('.graph .limit').map((mark) => mark.previousSibling.previousSibling.textContent),
+               loads: texts('.loads tbody td:nth-child(3)') }}"
+        );
+        let page = in_browser(&folder, &probe);
+        assert_eq!(
+            [&page["first"], &page["headline"], &page["marks"]],
+            [&json!("bottleneck"), &json!(["Stage 1 on slow"]), &json!(["stage 1 on slow"])]
+        );
+        assert!(page["help"][0].as_str().unwrap().starts_with(&format!("A faster `t{}`", count / 3 - 1)), "{page}");
+        assert_eq!(page["totals"][0], format!("{} tasks, {} a frame", count / 3, mapping["value"]));
+        assert_eq!(page["loads"][1], mapping["value"].to_string());
+        assert_eq!([&page["hidden"], &page["edges"]], [0, 3 * count - 23], "{count} tasks");
+    }
+}
+
+#[test]
+fn an_unproved_placement_says_so_at_the_top() {
+    let folder = layered_costs(120);
+    folder.write("costs.json", folder.read("costs.json").replace("\"pin\"", "\"source_ids\""));
+    folder.json("report costs.json --solver local --time-limit 0.2");
+    let page = in_browser(&folder, "{ help: texts('#bottleneck li').join(' '), tiles: texts('.value').join(' ') }");
+    assert!(page["help"].as_str().unwrap().contains("none is proved"), "{page}");
+    assert!(page["tiles"].as_str().unwrap().contains("Gap of"), "{page}");
+}
+
+#[test]
+fn in_a_narrow_window_text_stays_readable_and_the_pagers_buttons_stay_put() {
+    let tasks = "[tasks]\na = { kernel = 'line', bind.y = 'M', pin = 'cpu0' }\nb = { kernel = 'line', bind.x = 'M', pin = 'cpu1' }";
+    let folder = Folder::line(&format!("parameters = {{ WG = [16], STYLE = 'range(18)' }}\n{tasks}"));
+    folder.edit("line.cl", "__kernel", "#if STYLE > 1\n#error no such style\n#endif\n__kernel");
+    folder.json("explore model.toml --platform configs/cpu-split.toml --rehearsals 0 --frames 20");
+    let probe = "(() => {
+        const places = () => all('.controls button').slice(0, 2).map((button) => [button.offsetLeft, button.offsetTop]), before = places();
+        all('.controls button')[1].click();
+        const graph = all('.graph')[0];
+        return { before, after: places(), position: texts('.controls span')[0], heading: all('.study summary')[0].textContent,
+            overflow: document.documentElement.scrollWidth - document.documentElement.clientWidth,
+            smallest: 11 * graph.getBoundingClientRect().width / graph.viewBox.baseVal.width };
+    })()";
+    let page = in_window(&folder, 390, probe);
+    assert_eq!(
+        [&page["after"], &page["position"], &page["overflow"]],
+        [&page["before"], &json!("16–18 of 18"), &json!(0)]
+    );
+    assert!(page["smallest"].as_f64() >= Some(10.0), "{page}");
+    let heading = page["heading"].as_str().unwrap();
+    assert!(heading.contains("tuned for cpu0") && heading.contains("16 failed"), "{page}");
 }

@@ -1,5 +1,7 @@
 //! Whole runs on simulated GPUs.
 
+mod lanes;
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;

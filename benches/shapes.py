@@ -83,7 +83,7 @@ class Bench:
         return ["--platform", file]
 
     def tune(self, *flags: object) -> None:
-        cutset("tune", self.model, *self.store, *flags)
+        cutset("tune", self.model, *self.store, "--budget", BUDGET, *flags)
 
     def by_hand(self, name: str, *flags: object) -> Planned:
         plan = self.scratch / f"{name}.json"
@@ -109,7 +109,7 @@ def describe(plan: Any) -> str:
 
 def against_shapes_by_hand(name: str, scratch: Path) -> None:
     bench = Bench(scratch, ROOT / "models" / name / "model.toml")
-    bench.tune("--budget", BUDGET)
+    bench.tune()
     auto, seconds = bench.auto()
 
     candidates = [bench.by_hand(shape, *flags) for shape, flags in BY_HAND.items()]
@@ -157,6 +157,7 @@ def against_copies(scratch: Path) -> None:
     auto, seconds = bench.auto(*whole)
     undivided = bench.by_hand("undivided", *whole, "--stages", "one")
     part = bench.platform("core", "devices.cpu = { type = 'cpu', compute_units = 1 }")
+    bench.tune(*part)
     one_core = bench.by_hand("one core", *part, "--stages", "one")
     copies = []
     for turn in range(RUNS):

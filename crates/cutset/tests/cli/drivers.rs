@@ -131,3 +131,48 @@ fn a_pipeline_with_a_state_is_verified_and_has_a_timeline(driver: Driver) {
     // A clock that does not work gives each one nanosecond, and the unit is a microsecond.
     assert!(spans.iter().all(|span| span["dur"].as_f64().unwrap() > 0.001), "{timeline}");
 }
+
+/// Rusticl's device passes for a GPU if it is told to, and so gets a GPU's queues, which have no events.
+fn on_a_gpu(folder: &Folder, line: &str) -> Value {
+    folder.write("gpu.toml", "devices.gpu.type = 'gpu'");
+    let mut command = folder.command(&format!("{line} --json"));
+    command.env("RUSTICL_ENABLE", "llvmpipe").env("RUSTICL_DEVICE_TYPE", "gpu").env("OCL_ICD_VENDORS", "rusticl.icd");
+    Ran::from(command.output().unwrap()).ending(0).json()
+}
+
+#[test]
+fn auto_rehearses_a_gpu_in_several_contexts() {
+    let folder = Folder::line("parameters.WG = [16]");
+    let explored = on_a_gpu(&folder, "explore model.toml --platform gpu.toml --stages auto");
+    let shapes = items(&explored["map"]["shapes"]);
+    let divided = shapes.iter().find(|shape| shape["name"] == "replicated stages, gpu in 4 contexts").unwrap();
+    assert!(divided["passes"].as_u64() > Some(0), "{divided:#}");
+    assert_eq!(explored["run"]["verified"], true);
+}
+
+#[test]
+fn a_plan_with_two_contexts_of_a_gpu_runs_on_both() {
+    let folder = Folder::line("parameters.WG = [16]");
+    on_a_gpu(&folder, "export model.toml --platform gpu.toml --rehearsals 0 --plan plan.json");
+    let mut plan: Value = serde_json::from_str(&folder.read("plan.json")).unwrap();
+    let part = |name: &str| {
+        let mut device = plan["devices"][0].clone();
+        device["name"] = name.into();
+        device["context"] = name.into();
+        device
+    };
+    plan["devices"] = vec![part("gpu.0"), part("gpu.1")].into();
+    let mut replica = plan["stages"][0].clone();
+    replica["device"] = "gpu.1".into();
+    plan["stages"][0]["device"] = "gpu.0".into();
+    plan["stages"][0]["replicas"] = vec![replica].into();
+    plan["version"] = 3.into();
+    folder.write("plan.json", plan.to_string());
+
+    for platform in ["", "--platform gpu.toml"] {
+        let ran = on_a_gpu(&folder, &format!("run model.toml --plan plan.json {platform}"));
+        assert_eq!(ran["verified"], true);
+        let is_at_work = |load: &&Value| load["measured_ns"].as_f64() > Some(0.0);
+        assert_eq!(items(&ran["devices"]).iter().filter(is_at_work).count(), 2, "{ran:#}");
+    }
+}

@@ -15,10 +15,11 @@ use cutset_report::map::format_cost;
 use super::contender::Contender;
 use super::field::Field;
 use super::shape::{Division, Shape, ShapeOfStages, may_have_lanes, numbers_of_parts};
+use super::stragglers;
 use super::verdict::{self, is_within};
-use super::workshop::Workshop;
+use super::workshop::{Arranged, Workshop};
 use crate::failure::{Failure, FailureKind};
-use crate::map::{Pace, are_alike};
+use crate::map::{Mapped, Pace, are_alike};
 
 /// No new shape is run after the first of these times, and no finalist after the second.
 const TIME_TO_EXPLORE: Duration = Duration::from_secs(37);
@@ -141,7 +142,7 @@ impl Exploration<'_, '_> {
             let one = overlaps.map(|overlap| ShapeOfStages::One { overlap });
             let many = overlaps.map(|overlap| ShapeOfStages::Many { overlap });
             for stages in one.into_iter().chain([ShapeOfStages::Replicated]).chain(many) {
-                pipelines.extend(self.add(Shape { stages, lanes: lanes.clone(), division: None }, None));
+                pipelines.extend(self.add(Shape::new(stages, lanes.clone(), None), None));
             }
         }
         pipelines.sort_by_key(|at| self.field.contenders[*at].predicted);
@@ -167,8 +168,7 @@ impl Exploration<'_, '_> {
 
     /// Tuning takes far longer than a pass, so the parts first run with the whole device's configurations if they can.
     fn try_division(&mut self, division: Division) {
-        let mut shape =
-            Shape { stages: ShapeOfStages::Replicated, lanes: self.field.best_lanes(), division: Some(division) };
+        let mut shape = Shape::new(ShapeOfStages::Replicated, self.field.best_lanes(), Some(division));
         shape.lanes[division.device.0] = self.field.platform[division.device.0].lane_count();
         if let Some(fastest) = self.field.fastest_period() {
             let bound = self.workshop.bound(&shape, &self.field.known_paces(&shape));
@@ -242,8 +242,11 @@ impl Exploration<'_, '_> {
         let (paces, kept) =
             start.map_or_else(|| (self.field.known_paces(&shape), None), |(paces, kept)| (paces, Some(kept)));
         let solved = self.workshop.arrange(&shape).and_then(|arranged| {
-            let mapped = self.workshop.solve(&shape, &arranged, &paces, kept.as_ref())?;
-            Ok(Contender::new(shape.clone(), Rc::new(arranged), mapped))
+            let (shape, mapped) = match &kept {
+                Some(kept) => (shape.clone(), self.workshop.solve(&shape, &arranged, &paces, Some(kept))?),
+                None => self.solve_without_stragglers(shape.clone(), &arranged, &paces)?,
+            };
+            Ok(Contender::new(shape, Rc::new(arranged), mapped))
         });
         match solved {
             Ok(contender) => self.field.admit(contender),
@@ -256,6 +259,24 @@ impl Exploration<'_, '_> {
         }
     }
 
+    /// Returns the shape with the stragglers that had to be left out, and its placement.
+    fn solve_without_stragglers(
+        &self,
+        mut shape: Shape,
+        arranged: &Arranged,
+        paces: &[Pace],
+    ) -> Result<(Shape, Mapped), Failure> {
+        let origins: Vec<_> = shape.devices(&self.field.platform).into_iter().map(|(_, origin)| origin).collect();
+        loop {
+            let mapped = self.workshop.solve(&shape, arranged, paces, None)?;
+            let found = stragglers::among(&mapped, &origins, &self.field.platform);
+            if found.is_empty() {
+                return Ok((shape, mapped));
+            }
+            shape.stragglers.extend(found);
+        }
+    }
+
     /// Gives a contender its first pass, if it is predicted to be within `factor` of the fastest. A placement that is
     /// better at the paces which that shows gets a pass too.
     fn screen(&mut self, at: usize, factor: f64) {
@@ -263,12 +284,15 @@ impl Exploration<'_, '_> {
             return;
         }
         let own = &self.field.contenders[at];
-        let Ok(again) = self.workshop.solve(&own.shape, &own.arranged, &own.learned_paces(), None) else { return };
+        let solved = self.solve_without_stragglers(own.shape.clone(), &own.arranged, &own.learned_paces());
+        let Ok((shape, again)) = solved else { return };
         if own.is_as_good_as(&again) {
             let kept =
                 self.workshop.solve(&own.shape, &own.arranged, &own.learned_paces(), Some(own.mapped.placement()));
-            self.field.contenders[at].mapped = kept.unwrap_or(again);
-        } else if let Some(better) = self.field.admit(Contender::new(own.shape.clone(), own.arranged.clone(), again)) {
+            if let Ok(kept) = kept {
+                self.field.contenders[at].mapped = kept;
+            }
+        } else if let Some(better) = self.field.admit(Contender::new(shape, own.arranged.clone(), again)) {
             self.run_if_promising(better, PROMISING);
         }
     }

@@ -8,6 +8,7 @@ mod exploration;
 mod field;
 mod shape;
 mod stored;
+mod stragglers;
 mod verdict;
 mod workshop;
 

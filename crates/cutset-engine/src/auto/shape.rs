@@ -3,7 +3,8 @@
 use cutset_mapper::Mode;
 use cutset_model::device::Device;
 use cutset_plan::DeviceSet;
-use cutset_plan::ids::DeviceId;
+use cutset_plan::ids::{DeviceId, TaskId};
+use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
 use crate::map::name_of_mode;
@@ -14,6 +15,15 @@ pub(super) struct Shape {
     /// For each of the platform's devices.
     pub lanes: Vec<usize>,
     pub division: Option<Division>,
+    #[serde(default)]
+    pub stragglers: Vec<Straggler>,
+}
+
+/// One of the platform's devices, which is kept off some tasks with all its parts. It would be a far slower replica.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Straggler {
+    pub device: DeviceId,
+    pub tasks: Vec<TaskId>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -42,7 +52,11 @@ pub(super) struct Division {
 impl Shape {
     /// The devices are as the platform has them.
     pub fn plain(stages: ShapeOfStages, platform: &[Device]) -> Self {
-        Self { stages, lanes: platform.iter().map(Device::lane_count).collect(), division: None }
+        Self::new(stages, platform.iter().map(Device::lane_count).collect(), None)
+    }
+
+    pub fn new(stages: ShapeOfStages, lanes: Vec<usize>, division: Option<Division>) -> Self {
+        Self { stages, lanes, division, stragglers: Vec::new() }
     }
 
     /// The device's name, if the shape is to do nothing: everything on one device as the platform has it.
@@ -94,6 +108,10 @@ impl Shape {
                 ShapeOfStages::Alone(_) => {}
                 _ => name += &format!(", {lanes} lanes on {}", device.name),
             }
+        }
+        let stragglers: IndexSet<_> = self.stragglers.iter().map(|own| &platform[own.device.0].name).collect();
+        for straggler in stragglers {
+            name += &format!(", {straggler} left out");
         }
         name
     }

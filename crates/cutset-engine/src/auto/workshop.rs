@@ -190,7 +190,12 @@ impl<'a> Workshop<'a> {
     }
 
     fn mapper(&self, shape: &Shape, arranged: &Arranged) -> Result<ModelMapper<'a>, Failure> {
-        let mapper = ModelMapper::new(self.context, &arranged.costs, shape.mode())?;
+        let mut mapper = ModelMapper::new(self.context, &arranged.costs, shape.mode())?;
+        for ((_, origin), device) in shape.devices(self.platform()).into_iter().zip((0..).map(DeviceId)) {
+            for straggler in shape.stragglers.iter().filter(|own| own.device == origin) {
+                mapper.keep_off(device, &straggler.tasks);
+            }
+        }
         Ok(if let ShapeOfStages::Alone(_) = shape.stages { mapper.on_one_device() } else { mapper })
     }
 }

@@ -2,6 +2,7 @@
 
 use cutset_mapper::{BaselinePlacement, Footprint, Mode, Placement};
 use cutset_plan::cost_graph::CostGraph;
+use cutset_plan::ids::{DeviceId, TaskId};
 
 use super::demands::{self, Demands, Origin};
 use super::mapped::{Mapped, Pace};
@@ -78,6 +79,12 @@ impl<'a> ModelMapper<'a> {
     /// The graph with the user's pins, bans and groups.
     pub fn graph(&self) -> &CostGraph {
         &self.graph
+    }
+
+    pub fn keep_off(&mut self, device: DeviceId, tasks: &[TaskId]) {
+        for &task in tasks {
+            self.graph.tasks[task].time[device] = None;
+        }
     }
 
     pub fn on_one_device(self) -> Self {

@@ -1,9 +1,12 @@
 """Tunes the same configurations of models/gemm with cutset and with Kernel Tuner, verified and from cold caches.
 
-Needs: pip install kernel_tuner pyopencl
+One script runs through both packages.
+
+Needs: the wheel, and pip install kernel_tuner pyopencl
 """
 
 import argparse
+import importlib
 import json
 import os
 import statistics
@@ -19,6 +22,7 @@ from common import ROOT, cutset, header, measure, row
 
 SOURCE = (ROOT / "models/gemm/gemm.cl").read_text()
 Config = dict[str, int]
+PACKAGES = ["cutset.kernel_tuner", "kernel_tuner"]
 
 
 def find_device(kind: str) -> tuple[int, int]:
@@ -36,10 +40,9 @@ def matrices(size: int) -> list[Any]:
     return [random.uniform(-1, 1, (size, size)).astype(np.float32) for _ in range(2)]
 
 
-def tune_with_peer(kind: str, size: int, configs: list[Config]) -> Config:
+def run_the_script(package: str, kind: str, size: int, configs: list[Config]) -> Config:
     """Kernel Tuner's defaults: 7 timed launches, and one more to verify."""
-    import kernel_tuner
-
+    kernel_tuner = importlib.import_module(package)
     a, b = matrices(size)
     expected = a.T @ b
     names = list(configs[0])
@@ -49,6 +52,8 @@ def tune_with_peer(kind: str, size: int, configs: list[Config]) -> Config:
         return tuple(config[name] for name in names) in wanted
 
     platform, device = find_device(kind)
+    if package != "kernel_tuner":
+        platform = sum(bool(earlier.get_devices()) for earlier in cl.get_platforms()[:platform])
     results, _ = kernel_tuner.tune_kernel(
         "gemm",
         SOURCE,
@@ -67,7 +72,7 @@ def tune_with_peer(kind: str, size: int, configs: list[Config]) -> Config:
         quiet=True,
     )
     if len(results) != len(configs):
-        raise SystemExit(f"Kernel Tuner tried {len(results)} of {len(configs)} configurations")
+        raise SystemExit(f"{package} tried {len(results)} of {len(configs)} configurations")
     best = min((result for result in results if isinstance(result.get("time"), float)), key=lambda r: r["time"])
     return {name: int(best[name]) for name in names}
 
@@ -99,18 +104,21 @@ def compare(kind: str, size: int, count: int, scratch: Path) -> None:
     tuned = ours.result["results"][0]
     configs = scratch / "configs.json"
     configs.write_text(json.dumps([trial["config"] for trial in tuned["trials"]]))
-    peer = measure([sys.executable, __file__, kind, "--size", size, "--peer", configs])
-    if peer.result is None:
-        raise SystemExit("Kernel Tuner failed")
+    script = [sys.executable, __file__, kind, "--size", size, "--configs", configs]
+    runs = {"cutset tune": ours} | {package: measure([*script, "--package", package]) for package in PACKAGES}
+    if failed := [name for name, run in runs.items() if run.failure]:
+        raise SystemExit(f"{failed[0]} failed")
 
-    winners = [tuned["best"]["config"], peer.result]
+    winners = [tuned["best"]["config"], *(runs[package].result for package in PACKAGES)]
     times = time_in_turns(kind, size, winners)
-    header("tuner", "wall time", "winner, timed again", "winner")
-    for name, run, time, winner in zip(["cutset", "Kernel Tuner"], [ours, peer], times, winners, strict=True):
-        row(name, f"{run.wall:.1f} s", f"{time:.4f} ms", " ".join(f"{key}={value}" for key, value in winner.items()))
+    header("tuner", "wall time", "ratio", "winner, timed again", "winner")
+    for (name, run), time, winner in zip(runs.items(), times, winners, strict=True):
+        ratio = runs["kernel_tuner"].wall / run.wall
+        values = " ".join(f"{key}={value}" for key, value in winner.items())
+        row(name, f"{run.wall:.1f} s", f"{ratio:.1f}", f"{time:.4f} ms", values)
     correct = sum(trial["outcome"] == "ok" for trial in tuned["trials"])
-    print(f"\n{correct} of {count} correct. cutset is {peer.wall / ours.wall:.1f} times as fast.")
-    print("Its time went to:", {name: round(time / 1e9, 1) for name, time in ours.result["spent"].items()})
+    print(f"\n{correct} of {count} correct.")
+    print("The command's time went to:", {name: round(time / 1e9, 1) for name, time in ours.result["spent"].items()})
 
 
 def main() -> None:
@@ -118,10 +126,12 @@ def main() -> None:
     parser.add_argument("device", choices=["gpu", "cpu"])
     parser.add_argument("--size", type=int, default=2048)
     parser.add_argument("--count", type=int, default=400)
-    parser.add_argument("--peer", type=Path, help=argparse.SUPPRESS)
+    parser.add_argument("--package", help=argparse.SUPPRESS)
+    parser.add_argument("--configs", type=Path, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
-    if arguments.peer:
-        print(json.dumps(tune_with_peer(arguments.device, arguments.size, json.loads(arguments.peer.read_text()))))
+    if arguments.package:
+        configs = json.loads(arguments.configs.read_text())
+        print(json.dumps(run_the_script(arguments.package, arguments.device, arguments.size, configs)))
         return
     with tempfile.TemporaryDirectory() as scratch:
         compare(arguments.device, arguments.size, arguments.count, Path(scratch))

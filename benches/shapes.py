@@ -203,7 +203,9 @@ def against_old_launches(old: str, scratch: Path) -> None:
 def main(words: list[str], scratch: Path) -> None:
     match words:
         case ["auto", *names]:
-            header("Model", "Auto", "Choosing", "Predicted", "Measured", "Miss", "Best by hand", "Against it", "One run")
+            header(
+                "Model", "Auto", "Choosing", "Predicted", "Measured", "Miss", "Best by hand", "Against it", "One run"
+            )
             for name in names or MODELS:
                 against_shapes_by_hand(name, Path(tempfile.mkdtemp(dir=scratch)))
         case ["cores"]:

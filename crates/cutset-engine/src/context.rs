@@ -34,6 +34,7 @@ pub struct Context<'a> {
     pub solver_threads: &'a SolverThreads,
     pub time_limit: TimeLimit,
     pub observer: &'a Observer,
+    pub tells_of_placements: bool,
     /// The warnings so far, since many workers and steps may have the same one to give.
     pub warned: Mutex<HashSet<String>>,
     pub pipes: PipeCopies,

@@ -5,7 +5,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use cutset_model::diagnostic::Diagnostics;
+use cutset_plan::cost_graph::CostGraph;
+use cutset_plan::plan::Plan;
 
+use crate::failure::Failure;
 use crate::results::{Mapping, Pruning, Run, Tuning};
 
 /// Something that has happened in a session. Searches on different devices report at once, from their own threads.
@@ -28,6 +31,9 @@ pub enum Event<'a> {
     Tuned(&'a Tuning),
     /// The tasks are placed.
     Mapped(&'a Mapping),
+    /// It comes only in a session that the project's own front ends have made.
+    #[doc(hidden)]
+    Placed(Placed<'a>),
     /// The pipeline has run.
     Ran(&'a Run),
     /// The HTML report is in this file.
@@ -83,4 +89,12 @@ impl fmt::Debug for Warning<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         fmt::Debug::fmt(&self.to_string(), f)
     }
+}
+
+/// What a placement's report and its plan are made from.
+#[derive(Debug, Clone, Copy)]
+pub struct Placed<'a> {
+    pub(crate) graph: &'a CostGraph,
+    pub(crate) mapping: &'a cutset_report::map::Mapping,
+    pub(crate) plan: Result<&'a Plan, &'a Failure>,
 }

@@ -5,6 +5,7 @@
 //! Each step calls the crate that does its work, and turns what comes back into a report.
 
 mod auto;
+pub mod calls;
 mod check;
 mod context;
 mod costs;
@@ -13,6 +14,7 @@ mod execute;
 mod export;
 mod failure;
 mod files;
+mod gathered;
 mod given;
 mod init;
 mod map;
@@ -59,6 +61,7 @@ pub mod tools {
     pub use crate::check::{Checked, as_warnings};
     pub use crate::failure::{as_a_warning, machine_failure, no_answer, write_failure};
     pub use crate::files::write;
+    pub use crate::gathered::Gathered;
     pub use crate::init::{EXAMPLES, Example, FirstModel, InitOptions, init};
     pub use crate::merge::{Merged, merge};
     pub use crate::other_programs::{Capture, CaptureOptions, TunedLaunch};
@@ -66,5 +69,6 @@ pub mod tools {
     pub use crate::schemas::{MODEL_SCHEMA, PLATFORM_SCHEMA};
     pub use crate::session::{check, check_files, write_configurations};
     pub use crate::shard_stores::ShardStores;
+    pub use crate::source::{load_model, with_reference};
     pub use crate::workers::serve_if_asked;
 }

@@ -7,7 +7,7 @@ use cutset_runtime::Runner;
 
 use crate::context::Context;
 use crate::costs::Costs;
-use crate::event::{Event, Step};
+use crate::event::{Event, Placed, Step};
 use crate::failure::{Failure, FailureKind};
 use crate::map::{self, Mapped, ModelMapper};
 use crate::options::Stages;
@@ -20,6 +20,16 @@ use crate::{auto, run, splits};
 const TIE_OF_PREDICTIONS: f64 = 1.05;
 
 pub fn place(context: &Context, tuned: TunedProject) -> Result<PlacedProject, Failure> {
+    let placed = place_as_asked(context, tuned)?;
+    if context.tells_of_placements {
+        let plan = placed.plan();
+        let graph = &placed.mapped.graph;
+        context.announce(Event::Placed(Placed { graph, mapping: &placed.summary(), plan: plan.as_ref() }));
+    }
+    Ok(placed)
+}
+
+fn place_as_asked(context: &Context, tuned: TunedProject) -> Result<PlacedProject, Failure> {
     if context.options.map.stages_given(tuned.project.model.stages) != Some(Stages::Auto) {
         return place_in_one_shape(context, tuned);
     }

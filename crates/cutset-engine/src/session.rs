@@ -30,6 +30,7 @@ pub struct Session {
     options: Options,
     workers: Workers,
     observer: Box<Observer>,
+    pub(crate) tells_of_placements: bool,
     stop: Stop,
     solver_threads: SolverThreads,
     /// The store of a session whose options name none.
@@ -49,6 +50,7 @@ impl Session {
             options,
             workers,
             observer: Box::new(|_| {}),
+            tells_of_placements: false,
             stop: Stop::default(),
             solver_threads: SolverThreads::default(),
             temporary_store: OnceLock::new(),
@@ -124,6 +126,7 @@ impl Session {
             solver_threads: &self.solver_threads,
             time_limit: TimeLimit::new(self.options.map.time_limit),
             observer: &self.observer,
+            tells_of_placements: self.tells_of_placements,
             warned: Default::default(),
             pipes: Default::default(),
         })

@@ -3,8 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use cutset_model::Attachments;
 use cutset_model::diagnostic::{Diagnostics, SourceFile};
+use cutset_model::model::Model;
+use cutset_model::{Attachments, Override, SuppliedReference};
+use cutset_plan::cost_graph::CostGraph;
 
 /// A TOML model, a T1 file or a cost graph, with the sources and data that it takes from memory.
 #[derive(Debug, Clone)]
@@ -52,5 +54,20 @@ impl ModelSource {
             Some(text) => Ok(SourceFile::new(&self.path, text)),
             None => SourceFile::read(&self.path),
         }
+    }
+}
+
+/// Makes a function the reference of one task in tuning.
+pub fn with_reference(mut source: ModelSource, task: String, function: SuppliedReference) -> ModelSource {
+    source.attachments.references.insert(task, function);
+    source
+}
+
+/// Returns `None` for a cost graph.
+pub fn load_model(source: &ModelSource, overrides: &[Override]) -> Result<Option<Model>, Diagnostics> {
+    let file = source.read()?;
+    match CostGraph::from_file(&file) {
+        Some(graph) => graph.map(|_| None),
+        None => Model::from_file_with(&file, overrides, &source.attachments).map(Some),
     }
 }

@@ -1,7 +1,9 @@
 //! Sources and data that a program hands over with a model, in place of files.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use crate::data::Frames;
 
@@ -14,4 +16,18 @@ pub struct Attachments {
     pub contents: BTreeMap<String, Frames>,
     /// The right frames of outputs, by buffer name. They replace the model's `expected` or `expected_value`.
     pub expected: BTreeMap<String, Frames>,
+    /// By the whole name of a task. They replace its kernel's `reference`.
+    pub references: BTreeMap<String, SuppliedReference>,
+}
+
+/// Works out a task's right outputs from its inputs. Both are in the order of its ports.
+#[derive(Clone)]
+pub struct SuppliedReference(pub Arc<ReferenceFunction>);
+
+type ReferenceFunction = dyn Fn(&[&[u8]]) -> Result<Vec<Vec<u8>>, String> + Send + Sync;
+
+impl fmt::Debug for SuppliedReference {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("SuppliedReference")
+    }
 }

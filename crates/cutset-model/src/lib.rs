@@ -27,6 +27,6 @@ pub mod stop;
 mod tokens;
 pub mod units;
 
-pub use attachments::Attachments;
+pub use attachments::{Attachments, SuppliedReference};
 pub use cutset_expr as expr;
 pub use load::{Conversion, Override, t1_to_toml};

@@ -1,12 +1,13 @@
 //! An application: tasks, and the buffers that join them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::attachments::SuppliedReference;
 use crate::data::{Check, Compare, Data, Layout, Tolerance, Type};
 use crate::device::{BothWays, DeviceKind};
 use crate::diagnostic::{Diagnostic, Diagnostics, Location, SourceFile};
@@ -35,6 +36,8 @@ pub struct Model {
     pub together: Vec<Vec<TaskId>>,
     pub loops: Vec<Loop>,
     pub qualities: Vec<Quality>,
+    /// By the name of their task, which has a kernel and is in no loop.
+    pub supplied_references: BTreeMap<String, SuppliedReference>,
     /// How many sets of inputs a candidate's time is averaged over.
     pub input_sets: u64,
     /// The model's own default for `--budget`.

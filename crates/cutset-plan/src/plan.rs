@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 
 use cutset_model::Override;
 use cutset_model::device::{Address, Device, Hardware};
@@ -145,11 +146,15 @@ impl Plan {
     }
 
     pub fn load(path: &Path) -> Result<Self, Diagnostics> {
+        Self::from_file(&SourceFile::read(path)?)
+    }
+
+    pub fn from_file(file: &Arc<SourceFile>) -> Result<Self, Diagnostics> {
         #[derive(Deserialize)]
         struct Versioned {
             version: u64,
         }
-        let file = SourceFile::read(path)?;
+        let path = &file.path;
         let not_a_plan = |error| file.json_error(&error).help("`cutset export --plan` writes a plan".to_owned());
         let Versioned { version } = serde_json::from_str(&file.text).map_err(not_a_plan)?;
         if !(1..=NEWEST_VERSION).contains(&version) {

@@ -31,7 +31,7 @@ pub use budget::Budget;
 pub use cutset_store::{Measurement, Outcome, Reference, WorkerTime};
 pub use error::TuneError;
 pub use goals::{Goals, ObjectiveOptions};
-pub use live::{Calibration, Indexes, LaunchFailure, LoopTime, SingleLaunches, Tuner, discover};
+pub use live::{Calibration, Indexes, LaunchFailure, LoopTime, SingleLaunches, Tuner, calls, discover};
 pub use options::TunerOptions;
 pub use progress::Progress;
 pub use recording::Recording;

@@ -44,13 +44,8 @@ pub struct TunerOptions {
 }
 
 impl TunerOptions {
-    /// For [`crate::SingleLaunches`], which makes no search.
-    pub fn for_single_launches(
-        launcher: Launcher,
-        stop: Stop,
-        build_timeout: Duration,
-        launch_timeout: Duration,
-    ) -> Self {
+    /// For work that has no model's tasks, and no store.
+    pub fn without_a_model(launcher: Launcher, stop: Stop, build_timeout: Duration, launch_timeout: Duration) -> Self {
         Self {
             strategy: StrategyKind::Exhaustive,
             budget: Budget::DEFAULT,

@@ -62,6 +62,12 @@ impl Pipeline {
     pub fn load_with(model: impl AsRef<Path>, plan: impl AsRef<Path>, tasks: Vec<Task>) -> Result<Self, Error> {
         let plan = Plan::load(plan.as_ref()).map_err(|cause| Error::Input(cause.to_string()))?;
         let model = Model::load(model.as_ref(), &plan.set).map_err(|cause| Error::Input(cause.to_string()))?;
+        Self::start(&model, &plan, tasks)
+    }
+
+    /// For the project's own front ends, which have a model in memory.
+    #[doc(hidden)]
+    pub fn start(model: &Model, plan: &Plan, tasks: Vec<Task>) -> Result<Self, Error> {
         let found = if plan.needs_a_driver() { cutset_device::system_driver().discover() } else { Ok(Vec::new()) };
         let found = found.map_err(|cause| Error::Machine(cause.to_string()))?;
         let devices = plan.devices_among(&found).map_err(|cause| Error::Machine(cause.to_string()))?;
@@ -72,7 +78,7 @@ impl Pipeline {
             options.supplied.insert(id.ok_or_else(|| Error::Input(format!("the model has no task `{name}`")))?, work);
         }
         let supplied: Vec<_> = options.supplied.keys().copied().collect();
-        let job = Job::with_supplied(&model, &devices, &plan.stages, plan.flow, &supplied).map_err(Error::of)?;
+        let job = Job::with_supplied(model, &devices, &plan.stages, plan.flow, &supplied).map_err(Error::of)?;
         let ports =
             |is_one: fn(&Buffer) -> bool| model.buffers.iter().filter(|buffer| is_one(buffer)).map(Port::of).collect();
         Ok(Self {

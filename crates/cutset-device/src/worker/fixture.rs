@@ -135,6 +135,10 @@ impl InputSet {
         self.written_ports().map(|port| Ok(port.download(backend)?.to_vec())).collect()
     }
 
+    pub fn contents(&self, backend: &dyn Backend, port: usize) -> Result<Vec<u8>, DeviceError> {
+        Ok(self.ports[port].download(backend)?.to_vec())
+    }
+
     /// Compares the outputs with what is expected. It fails if one of them is wrong whatever its noise.
     pub fn inspect(&self, backend: &dyn Backend) -> Result<Inspection, WorkerFailure> {
         let mut inspection = Inspection { error: 0.0, doubts: Vec::new() };

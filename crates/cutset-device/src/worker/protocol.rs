@@ -41,6 +41,8 @@ pub enum WorkerRequest {
         candidate: usize,
         poison: u8,
     },
+    /// The reply's blobs are what the ports at these positions hold now, in the first input set.
+    Download(Vec<usize>),
     Time {
         candidate: usize,
         repeats: usize,

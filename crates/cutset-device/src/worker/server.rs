@@ -139,6 +139,7 @@ fn carry_out(
         WorkerRequest::Produce { candidate, poison } => {
             FinalMessage { reply: WorkerReply::Done, blobs: bench.produce(candidate, poison, tell)? }
         }
+        WorkerRequest::Download(ports) => FinalMessage { reply: WorkerReply::Done, blobs: bench.download(&ports)? },
         WorkerRequest::Time { candidate, repeats } => WorkerReply::Times(bench.time(candidate, repeats, tell)?).into(),
         WorkerRequest::Energy { candidate } => {
             let Energy { joules, standard_error } = bench.energy(candidate, tell)?;

@@ -141,6 +141,10 @@ impl TestBench {
         Ok(outputs)
     }
 
+    pub fn download(&self, ports: &[usize]) -> Result<Blobs, DeviceError> {
+        ports.iter().map(|port| self.sets[0].contents(&*self.backend, *port)).collect()
+    }
+
     /// Takes so many samples, each the mean over the input sets.
     pub fn time(&mut self, number: usize, samples: usize, tell: Tell) -> Result<Vec<Nanos>, DeviceError> {
         let clock = self.clock(tell)?;

@@ -76,7 +76,7 @@ impl Default for TuneOptions {
 }
 
 impl TuneOptions {
-    pub(super) fn validate(&self) -> Result<(), Failure> {
+    pub(crate) fn validate(&self) -> Result<(), Failure> {
         if !self.budget.is_none_or(Budget::is_valid) {
             return Err("--budget: expected a count above 0, or a share above 0 and up to the whole".into());
         }

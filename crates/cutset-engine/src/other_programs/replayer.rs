@@ -35,7 +35,7 @@ struct Machine {
 
 impl<'a> WorkerReplayer<'a> {
     pub fn new(workers: &Workers, stop: Stop, observer: &'a Observer) -> Self {
-        let options = TunerOptions::for_single_launches(workers.launcher.clone(), stop, BUILD_TIMEOUT, LAUNCH_TIMEOUT);
+        let options = TunerOptions::without_a_model(workers.launcher.clone(), stop, BUILD_TIMEOUT, LAUNCH_TIMEOUT);
         let machine = cutset_tuner::discover(&workers.launcher, true)
             .and_then(|found| Ok(Machine { devices: every_device(&found), launches: SingleLaunches::new(options)? }));
         Self { machine: machine.map_err(|error| error.to_string()), observer }

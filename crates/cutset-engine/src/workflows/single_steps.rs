@@ -6,7 +6,7 @@ use cutset_model::Override;
 use cutset_tuner::Shard;
 
 use crate::context::Context;
-use crate::event::Event;
+use crate::event::{Event, Placed};
 use crate::failure::Failure;
 use crate::place::place;
 use crate::placed::PlacedProject;
@@ -50,7 +50,15 @@ pub fn tune(context: &Context) -> Result<Tuning, Failure> {
 pub fn map(context: &Context) -> Result<Mapping, Failure> {
     context.time_limit.expect_mappings(1);
     let mapping = Mapping(match context.cost_graph()? {
-        Some(graph) => map::summarise(&map::map_cost_graph(context, graph)?, None),
+        Some(graph) => {
+            let mapped = map::map_cost_graph(context, graph)?;
+            let mapping = map::summarise(&mapped, None);
+            if context.tells_of_placements {
+                let plan = Err(&"a cost graph has no kernels, so it has no plan".into());
+                context.announce(Event::Placed(Placed { graph: &mapped.graph, mapping: &mapping, plan }));
+            }
+            mapping
+        }
         None => {
             let project = open_to_map(context, &[], HardwareNeed::ToMeasure)?;
             tune_and_place(context, project)?.summary()

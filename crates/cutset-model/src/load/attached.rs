@@ -5,12 +5,24 @@ use std::collections::BTreeMap;
 use crate::attachments::Attachments;
 use crate::data::{Data, Frames};
 use crate::diagnostic::{Diagnostic, unknown};
-use crate::model::{Buffer, is_instance};
+use crate::model::{Buffer, Task, is_instance};
 use crate::reader::Reader;
 
 pub(super) fn apply(reader: &Reader, attachments: &Attachments, buffers: &mut [Buffer]) {
     attach(reader, "attached contents", &attachments.contents, buffers, set_contents);
     attach(reader, "attached expected output", &attachments.expected, buffers, set_expected);
+}
+
+pub(super) fn check_references(reader: &Reader, attachments: &Attachments, tasks: &[Task]) {
+    for task in tasks.iter().filter(|task| attachments.references.contains_key(&task.name)) {
+        let cause = match (&task.kernel, task.in_loop) {
+            (None, _) => "it has no kernel",
+            (_, Some(_)) => "it is in a loop",
+            _ => continue,
+        };
+        let mistake = Diagnostic::error(format!("a function cannot be the reference of `{}`: {cause}", task.name));
+        reader.report_unlocated(mistake.at(task.location.clone()));
+    }
 }
 
 /// `cost` sorts before `cost[0]`, so the frames of one instance replace those of its family.

@@ -57,12 +57,14 @@ fn read(reader: &Reader, root: &Node, overrides: &[Override], attachments: &Atta
     let sections = graph::Sections { buffers: table.get("buffers"), loops: table.get("loops"), groups };
     let mut graph = graph::connect(contents, drafts, sections)?;
     attached::apply(reader, attachments, &mut graph.buffers);
+    attached::check_references(reader, attachments, &graph.tasks);
     Some(Model {
         name,
         file: reader.file.clone(),
         source_files: kernels.into_source_files(),
         constants: constants.scope.clone(),
         qualities: quality::read(contents, qualities, &graph.buffers)?,
+        supplied_references: attachments.references.clone(),
         input_sets: input_sets.unwrap_or_else(|| most_frames(&graph.buffers).min(MAX_INPUT_SETS)),
         tasks: graph.tasks,
         buffers: graph.buffers,

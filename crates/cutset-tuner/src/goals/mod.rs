@@ -56,6 +56,12 @@ impl Goals {
         })
     }
 
+    /// The search aims at the least of each of these metrics.
+    pub(crate) fn least_of(names: &[String]) -> Self {
+        let metric = |name: &String| Metric { name: name.clone(), is_maximised: false, formula: None };
+        Self { objectives: names.iter().map(metric).collect(), aimed: names.len(), declared: Vec::new(), pick: None }
+    }
+
     /// Whether an objective is this measured metric, or is worked out from it.
     pub(crate) fn needs(&self, name: &str) -> bool {
         let variable = MEASURED.iter().position(|known| *known == name).map(Variable::Metric);

@@ -75,6 +75,11 @@ impl Attempt {
         Ok(self.call(worker, &WorkerRequest::Produce { candidate: self.number, poison }, &[])?.blobs)
     }
 
+    /// Returns what its last run has left in these ports.
+    pub fn download(&mut self, worker: &mut Worker, ports: &[usize]) -> Result<Blobs, Setback> {
+        Ok(self.call(worker, &WorkerRequest::Download(ports.to_vec()), &[])?.blobs)
+    }
+
     /// Takes as many samples as it deserves, given the best time so far.
     pub fn time(&mut self, worker: &mut Worker, best: Option<Nanos>) -> Result<(), Setback> {
         while let repeats @ 1.. = timing::more_samples(&self.measurement.samples, best) {

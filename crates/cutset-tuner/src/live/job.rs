@@ -12,7 +12,7 @@ use super::pool::WorkerPool;
 use super::pool_bench::{Workload, with_bench};
 use super::setback::no_meter;
 use super::stored_study::StoredStudy;
-use super::target::Target;
+use super::target::{Target, UntilSteady};
 use super::task_data::TaskData;
 use crate::candidates::Candidates;
 use crate::error::TuneError;
@@ -127,8 +127,9 @@ impl<'a> Job<'a> {
             goals: &self.goals,
             precedents: &precedents,
         };
-        let workload =
-            Workload { target, data, candidates: self.trials_left(), wants_energy: self.goals.needs(ENERGY) };
+        let procedure = &UntilSteady { target, wants_energy: self.goals.needs(ENERGY) };
+        let environment = &target.context.environment;
+        let workload = Workload { procedure, environment, data, candidates: self.trials_left() };
         let mut record = |trial: &Trial| {
             stored.save(trial)?;
             self.measured += 1;

@@ -2,14 +2,16 @@
 //!
 //! | Layer | Files |
 //! |---|---|
-//! | The order of the work | `tuner`, `groups`, `calibration`, `loop_timing`, `verdicts`, `jobs`, `job` |
+//! | The order of the work | `tuner`, `groups`, `calibration`, `loop_timing`, `verdicts`, `jobs`, `job`, `calls` |
 //! | What outputs must be | `study_note`, `references`, `reference_runner`, `reference_devices`, `loops`, `contents`, `expected`, `upstream` |
 //! | Stored trials | `stored_study` |
-//! | Many workers | `pool_bench`, `finalists`, `pool` |
-//! | One trial | `single_launches`, `target`, `attempt`, `context`, `discovery`, `worker`, `task_data`, `setback`, `machine` |
+//! | One task on one device | `finalists`, `target` |
+//! | Many workers | `pool_bench`, `pool` |
+//! | One trial | `single_launches`, `attempt`, `context`, `discovery`, `worker`, `task_data`, `setback`, `machine` |
 
 mod attempt;
 mod calibration;
+pub mod calls;
 mod contents;
 mod context;
 mod discovery;

@@ -17,20 +17,38 @@ use rustc_hash::FxHashMap;
 use super::attempt::Attempt;
 use super::pool::WorkerPool;
 use super::setback::Setback;
-use super::target::Target;
 use super::task_data::TaskData;
-use super::worker::Worker;
+use super::worker::{Environment, Worker};
 use crate::bench::{Bench, BenchResult, Capacity};
 use crate::error::TuneError;
 use crate::trial::Trial;
 
 /// What one search asks of a pool.
 pub(super) struct Workload<'a> {
-    pub target: &'a Target<'a>,
+    pub procedure: &'a dyn Procedure,
+    pub environment: &'a Environment<'a>,
     pub data: &'a Arc<TaskData>,
     /// The search will submit at most so many candidates.
     pub candidates: u64,
-    pub wants_energy: bool,
+}
+
+/// What is done with each candidate of a search.
+pub(super) trait Procedure: Sync {
+    fn attempt(&self, configuration: &Configuration) -> Result<Attempt, TuneError>;
+
+    /// It has the device beside other candidates that are being verified.
+    fn verify(&self, _: &Configuration, attempt: &mut Attempt, measurer: &mut Worker) -> Result<(), Setback> {
+        attempt.verify(measurer)
+    }
+
+    /// It has the device to itself. `best` is the best time so far.
+    fn measure(
+        &self,
+        configuration: &Configuration,
+        attempt: &mut Attempt,
+        measurer: &mut Worker,
+        best: Option<Nanos>,
+    ) -> Result<(), Setback>;
 }
 
 /// Runs `search` on a bench of the pool's workers. Their threads end when it does.
@@ -130,7 +148,9 @@ impl Shared<'_> {
     fn measure_all(&self, measurer: &mut Worker, number: usize, inbox: &Inbox) {
         let turn = &self.turns[number % self.turns.len()];
         while let Some(Order { configuration, mut attempt }) = self.next_order(inbox) {
-            let ending = attempt.with_retry(measurer, |attempt, measurer| self.measure(attempt, measurer, turn));
+            let measure =
+                |attempt: &mut _, measurer: &mut Worker| self.measure(&configuration, attempt, measurer, turn);
+            let ending = attempt.with_retry(measurer, measure);
             inbox.report(OrderResult { configuration, measurer: Some(number), result: attempt.conclude(ending) });
         }
     }
@@ -138,7 +158,7 @@ impl Shared<'_> {
     /// Returns the next order that is still wanted, or `None` once the search has ended.
     fn next_order(&self, inbox: &Inbox) -> Option<Order> {
         for order in &inbox.orders {
-            if !self.is_closing.load(Ordering::Relaxed) && !self.workload.target.context.options().stop.is_due() {
+            if !self.is_closing.load(Ordering::Relaxed) && !self.workload.environment.options.stop.is_due() {
                 return Some(order);
             }
             let configuration = order.configuration;
@@ -147,27 +167,35 @@ impl Shared<'_> {
         None
     }
 
-    fn measure(&self, attempt: &mut Attempt, measurer: &mut Worker, turn: &RwLock<()>) -> Result<(), Setback> {
-        let data = self.workload.data;
+    fn measure(
+        &self,
+        configuration: &Configuration,
+        attempt: &mut Attempt,
+        measurer: &mut Worker,
+        turn: &RwLock<()>,
+    ) -> Result<(), Setback> {
+        let Workload { procedure, data, .. } = *self.workload;
         {
             let _beside_others = turn.read();
             measurer.upload(data)?;
         }
         if measurer.device.is_cpu() {
-            self.while_verifying(turn, || attempt.load(measurer, data).and_then(|()| attempt.verify(measurer)))?;
+            self.while_verifying(turn, || {
+                attempt.load(measurer, data)?;
+                procedure.verify(configuration, attempt, measurer)
+            })?;
         } else {
             // Loading a binary hardly touches a GPU, so it need not wait for a turn.
             attempt.load(measurer, data)?;
-            self.while_verifying(turn, || attempt.verify(measurer))?;
+            self.while_verifying(turn, || procedure.verify(configuration, attempt, measurer))?;
         }
         let _alone = turn.write();
         let best_time = *self.best_time.lock();
-        attempt.time(measurer, best_time)?;
-        if self.workload.wants_energy { attempt.measure_energy(measurer) } else { Ok(()) }
+        procedure.measure(configuration, attempt, measurer, best_time)
     }
 
     fn while_verifying<T>(&self, turn: &RwLock<()>, work: impl FnOnce() -> T) -> T {
-        let verifying = &self.workload.target.context.environment.verifying;
+        let verifying = &self.workload.environment.verifying;
         let _beside_others = turn.read();
         verifying.fetch_add(1, Ordering::Relaxed);
         let result = work();
@@ -191,7 +219,7 @@ impl Bench for PoolBench<'_> {
     }
 
     fn submit(&mut self, configuration: Configuration) -> Result<(), TuneError> {
-        let attempt = self.shared.workload.target.attempt(&configuration)?;
+        let attempt = self.shared.workload.procedure.attempt(&configuration)?;
         self.orders.send(Order { configuration, attempt }).expect("the threads outlive the search");
         Ok(())
     }

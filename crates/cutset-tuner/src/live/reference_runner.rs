@@ -6,12 +6,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use cutset_device::process::Blobs;
+use cutset_model::SuppliedReference;
 use cutset_model::diagnostic::Diagnostic;
 use cutset_model::expr::Value;
 use cutset_model::kernel::Kernel;
 use cutset_model::model::{BufferId, Loop, TaskId};
 use cutset_model::space::describe;
-use cutset_store::{Measurement, Outcome, Reference};
+use cutset_store::{Measurement, Outcome, Reference, keys};
 use rustc_hash::FxHashMap;
 
 use super::contents::{Contents, Produced, Purpose, Sets};
@@ -185,6 +186,32 @@ impl<'a> ReferenceRunner<'a> {
         let inputs = self.first_inputs(task, pools)?;
         let outputs = self.run_anywhere(task, reference, &inputs, pools)?;
         self.contents.keep_outputs(task, outputs)
+    }
+
+    /// Decides on a function as a task's reference, and keeps its outputs. Returns their digests.
+    pub fn run_supplied(
+        &mut self,
+        task: TaskId,
+        function: &SuppliedReference,
+        pools: &mut WorkerPools<'a>,
+    ) -> Result<String, TuneError> {
+        let model = self.context.model;
+        let mut produced = Produced::default();
+        let mut digests = String::new();
+        for ports in &self.first_inputs(task, pools)?.sets {
+            let read = ports.iter().filter(|port| port.description.is_read);
+            let inputs: Vec<_> = read.map(|port| &*port.initial).collect();
+            let outputs = function.0(&inputs).map_err(|cause| {
+                TuneError::NoReference(format!("the reference of task `{}` failed: {cause}", model[task].name))
+            })?;
+            for (id, values) in model[task].ports.iter().filter_map(|port| port.to).zip(outputs) {
+                digests += &keys::of_bytes(&values);
+                produced.entry(id).or_default().push(Expected::stated(&model[id].kernel_layout().element, values));
+            }
+        }
+        self.decide(task, Reference::Expected);
+        self.contents.keep_outputs(task, produced)?;
+        Ok(digests)
     }
 
     /// Runs a reference on the first device where it works.

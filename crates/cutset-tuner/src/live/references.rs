@@ -135,6 +135,13 @@ impl<'a> References<'a> {
     fn make_recipe(&mut self, task: TaskId, pools: &mut WorkerPools<'a>) -> Result<Option<Recipe>, TuneError> {
         let key_of = |writer| self.recipes[&writer].as_ref().map(|recipe| recipe.key.as_str());
         let Some(key) = ingredients(&self.context, &mut self.runner.contents, task, key_of)? else { return Ok(None) };
+        let model = self.context.model;
+        if let Some(function) = model.supplied_references.get(&model[task].name) {
+            // Nothing but its outputs can show that a function has changed.
+            let outputs = self.runner.run_supplied(task, function, pools)?;
+            let key = keys::recipe(&keys::of_bytes((key + &outputs).as_bytes()), &Reference::Expected);
+            return Ok(Some(Recipe { key, reference: Reference::Expected }));
+        }
         let Some(reference) = self.choose(task, &key, pools)? else { return Ok(None) };
         self.runner.decide(task, reference.clone());
         Ok(Some(Recipe { key: keys::recipe(&key, &reference), reference }))

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cutset_device::Turn;
 use cutset_device::worker::{PortData, PortSet, Requirement};
-use cutset_model::data::{Compare, Weakness};
+use cutset_model::data::{Check, Compare, Weakness};
 use cutset_model::device::Hardware;
 use cutset_model::kernel::Kernel;
 use cutset_model::model::{Buffer, TaskPort};
@@ -73,22 +73,24 @@ impl TaskData {
 impl PortContents {
     /// `output` is what the port must hold after a launch, if that is known.
     pub fn new(port: &TaskPort, buffer: &Buffer, initial: Arc<[u8]>, output: Option<Arc<[u8]>>) -> Self {
-        let requirement = output.as_ref().zip(buffer.check_of_a_launch()).map(|(values, check)| {
-            let parts = check.parts().into_iter().zip(check.split(values));
-            Requirement { allowances: parts.map(|(part, numbers)| part.allowance(&numbers)).collect(), check }
-        });
-        Self {
-            required: output.filter(|_| requirement.is_some()),
-            initial,
-            description: PortData {
-                name: port.argument.clone(),
-                element: buffer.kernel_layout().element.clone(),
-                image: buffer.image,
-                is_read: port.from.is_some(),
-                is_written: port.to.is_some(),
-                requirement,
-            },
-        }
+        let description = PortData {
+            name: port.argument.clone(),
+            element: buffer.kernel_layout().element.clone(),
+            image: buffer.image,
+            is_read: port.from.is_some(),
+            is_written: port.to.is_some(),
+            requirement: None,
+        };
+        Self::described(description, initial, output.zip(buffer.check_of_a_launch()))
+    }
+
+    /// `required` is what the port must hold after a launch, and how that is compared.
+    pub fn described(description: PortData, initial: Arc<[u8]>, required: Option<(Arc<[u8]>, Check)>) -> Self {
+        let Some((values, check)) = required else { return Self { description, initial, required: None } };
+        let parts = check.parts().into_iter().zip(check.split(&values));
+        let allowances = parts.map(|(part, numbers)| part.allowance(&numbers)).collect();
+        let requirement = Some(Requirement { check, allowances });
+        Self { description: PortData { requirement, ..description }, initial, required: Some(values) }
     }
 
     fn outline(&self) -> PortOutline {

@@ -161,6 +161,25 @@ def test_a_c_function_gives_its_own_time_or_is_timed():
     np.testing.assert_array_equal(run_kernel("add", timing, 1, ARGUMENTS, {"tile": 1})[0], X + 1)
 
 
+def test_c_is_optimised_only_if_asked_and_a_c_compiler_serves():
+    source = """#include <omp.h>
+    void probe(int *seen) {
+    #ifdef __OPTIMIZE__
+        seen[0] = omp_get_max_threads() > 0;
+    #endif
+    }"""
+    for options, is_optimised in [([], 0), (["-O2"], 1)]:
+        [seen] = run_kernel("probe", source, 1, [np.zeros(1, np.int32)], {}, compiler="gcc", compiler_options=options)
+        assert seen[0] == is_optimised
+
+
+def test_a_parameter_may_name_the_kernel_and_a_misspelt_block_size_is_a_warning():
+    source = "__kernel void two(__global int *seen) { seen[0] = 2; }"
+    with pytest.warns(cutset.CutsetWarning, match="'bxx'"):
+        [seen] = run_kernel("which", source, 1, [np.zeros(1, np.int32)], {"which": "two"}, block_size_names=["bxx"])
+    assert seen[0] == 2
+
+
 def test_a_cache_is_extended_and_kernel_tuner_reads_and_extends_it():
     first, _ = tuned(cache="cache", restrictions=["tile == 1"])
     both, _ = tuned(cache="cache")
@@ -171,6 +190,8 @@ def test_a_cache_is_extended_and_kernel_tuner_reads_and_extends_it():
     stored = kernel_tuner.util.read_cache("cache.json")["cache"]
     kernel_tuner.util.store_cache("64,1", {"block_size_x": 64, "tile": 1, "time": 123.0}, "cache.json", stored)
     # It is left open, as after Ctrl-C.
+    assert tuned(space={"block_size_x": [64], "tile": [1]}, cache="cache")[0][0]["time"] == 123
+    pathlib.Path("cache.json").write_text(pathlib.Path("cache.json").read_text().removesuffix(","))
     assert tuned(space={"block_size_x": [64], "tile": [1]}, cache="cache")[0][0]["time"] == 123
 
 
@@ -252,6 +273,7 @@ def test_a_simulation_counts_recorded_time_and_knows_failures_and_fronts():
         ({"answer": [X[1:], None, None]}, ValueError, r"answer\[0\] has 999"),
         ({"compiler": "g++"}, ValueError, "compiler"),
         ({"device": 7}, RuntimeError, "platform=0, device=0 is"),
+        ({"cache": "absent/cache"}, ValueError, "folder"),
         ({"simulation_mode": True}, ValueError, "cache"),
     ],
 )

@@ -112,3 +112,17 @@ def test_a_tasks_exception_reaches_the_caller():
     with cutset.Pipeline(model, planned(model), tasks={"decode": lambda packet: {}["key"]}) as pipeline:
         with pytest.raises(KeyError, match="key"):
             list(pipeline.stream([{"packet": np.zeros(64, np.uint8)}] * 9))
+
+
+def test_a_stream_gives_every_good_frame_before_it_raises_and_never_anothers():
+    model = line()
+    with cutset.Pipeline(model, planned(model)) as pipeline:
+        outputs = []
+        with pytest.raises(cutset.InputError, match="not a ndarray"):
+            for own in pipeline.stream([*({"line.x": frame} for frame in FRAMES), FRAMES[0]]):
+                outputs.append(own["line.y"])
+        np.testing.assert_array_equal(outputs, 2 * FRAMES)
+
+        streams = [pipeline.stream({"line.x": frame} for frame in FRAMES) for _ in range(2)]
+        with pytest.raises(cutset.InputError, match="a later stream"):
+            list(zip(*streams, strict=True))

@@ -1,5 +1,6 @@
 import json
 import pathlib
+import pickle
 import sqlite3
 import subprocess
 import sys
@@ -62,6 +63,14 @@ def test_every_field_of_the_json_is_a_typed_attribute():
     assert "What limits the pipeline" in pathlib.Path("report.html").read_text()
 
 
+def test_a_model_and_its_result_are_pickled_whole_and_the_plan_runs():
+    model = pickle.loads(pickle.dumps(line(inputs={"line.x": X})))
+    result = cutset.explore(model, budget=1, frames=3, rehearsals=0)
+    copy = pickle.loads(pickle.dumps(result))
+    assert (copy.to_dict(), copy.html, copy.plan) == (result.to_dict(), result.html, result.plan)
+    assert cutset.run(model, plan=copy.plan, frames=3, input={"line.x": X.tolist()}).verified
+
+
 def test_a_notebook_shows_each_steps_report_in_a_frame():
     model = line(tables={"name": '"><b>'})
     shown = {"Pruning": cutset.prune(model), "Tuning": cutset.tune(model), "Loads": cutset.map(model)}
@@ -98,7 +107,7 @@ def test_a_run_takes_lists_of_frames_by_buffer():
     assert cutset.run(model, frames=6, expected={"line.y": 2 * np.array(frames)}).verified
     with pytest.raises(cutset.NoAnswerError) as failure:
         cutset.tune(line(inputs={"line.x": frames}, expected={"line.y": [2 * X] * 3}))
-    assert set(outcomes(failure.value.tune).values()) == {"wrong_output"}
+    assert set(outcomes(pickle.loads(pickle.dumps(failure.value)).tune).values()) == {"wrong_output"}
 
 
 def test_a_function_is_the_reference_of_a_task_that_reads_another_tasks_output():
@@ -138,12 +147,13 @@ def test_a_crash_costs_one_trial():
         (lambda: line(kernel={"constraints": ["GW > 0"]}), cutset.InputError, r"(?s)GW > 0.*\^\^"),
         (lambda: line(kernel={"options": [object()]}), cutset.InputError, "kernels.line.options.0"),
         (lambda: cutset.Model.load("absent.toml"), cutset.InputError, "absent.toml"),
+        (lambda: cutset.tune({}), TypeError, "from_dict"),
         (lambda: cutset.tune(line(), bugdet=1), TypeError, "did you mean `budget`"),
         (lambda: cutset.tune(line(), frames=1), TypeError, "`frames`"),
         (lambda: cutset.tune(line(), budget=-1), cutset.InputError, "budget=-1"),
         (lambda: cutset.tune(line(), timeout=float("nan")), cutset.InputError, "timeout=nan"),
         (lambda: cutset.map(line(), stages="all"), cutset.InputError, "one, many"),
-        (lambda: cutset.tune(line(inputs={"z": X})), cutset.InputError, "no buffer `z`; it has: line.x"),
+        (lambda: line(inputs={"z": X}), cutset.InputError, "no buffer `z`; it has: line.x"),
         (lambda: cutset.tune(line(inputs={"line.x": X[1:]})), cutset.InputError, "has the shape"),
         (lambda: cutset.tune(line(y={"file": X})), cutset.InputError, "no task's input"),
         (lambda: cutset.prune(line(kernel={"constraints": ["WG < 0"]})), cutset.NoAnswerError, "line"),

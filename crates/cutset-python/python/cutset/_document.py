@@ -29,7 +29,8 @@ class Arrays:
 
 @dataclass
 class Document:
-    text: str = ""
+    # None for a model in a file.
+    text: str | None = None
     arrays: list[Arrays] = field(default_factory=list)
     # By kernel.
     references: dict[str, Function] = field(default_factory=dict)

@@ -38,20 +38,27 @@ class Model:
 
     def __init__(
         self,
-        source: _native.Source,
+        path: Path,
         document: Document,
         sources: Mapping[str, str] | None,
         inputs: Mapping[str, ArrayLike] | None,
         expected: Mapping[str, ArrayLike] | None,
         references: Mapping[str, Function] | None,
     ) -> None:
-        for name, text in (sources or {}).items():
-            source = source.with_source(name, text)
-        self._source = source
+        self._path = path.absolute()
+        self._text = document.text
+        self._sources = dict(sources or {})
         self._arrays = [*document.arrays, *of_buffers(CONTENTS, inputs), *of_buffers(EXPECTED, expected)]
         self._references_by_kernel = document.references
         self._references_by_task = dict(references or {})
-        self._name = Outline(source, []).name
+
+        # An array's shape is checked only by a step, whose constants may change it.
+        outline = Outline(self._source(), [])
+        for arrays in self._arrays:
+            outline.layout(buffers_of(arrays, outline)[0])
+        for task in self._references_by_task:
+            outline.tasks_named(task)
+        self._name = outline.name
 
     @classmethod
     def load(
@@ -64,7 +71,7 @@ class Model:
         references: Mapping[str, Function] | None = None,
     ) -> Self:
         """Reads a TOML model, a T1 file or a cost graph. Each step reads the file afresh."""
-        return cls(_native.Source(Path(path).absolute(), None), Document(), sources, inputs, expected, references)
+        return cls(Path(path), Document(), sources, inputs, expected, references)
 
     @classmethod
     def from_dict(
@@ -82,14 +89,19 @@ class Model:
         """
         document = Document()
         document.read(model)
-        source = _native.Source(Path("<dict>").absolute(), document.text)
-        return cls(source, document, sources, inputs, expected, references)
+        return cls(Path("<dict>"), document, sources, inputs, expected, references)
 
     def __repr__(self) -> str:
         return f"<cutset.Model {self._name}>"
 
+    def _source(self) -> _native.Source:
+        source = _native.Source(self._path, self._text)
+        for name, text in self._sources.items():
+            source = source.with_source(name, text)
+        return source
+
     def _attach(self, constants: Iterable[tuple[str, str]], further: Sequence[Arrays] = ()) -> Attached:
-        source = self._source
+        source = self._source()
         outline = Outline(source, constants)
         for arrays in [*self._arrays, *further]:
             for buffer in buffers_of(arrays, outline):
@@ -104,6 +116,12 @@ class Model:
         for reference in references:
             source = source.with_reference(reference.task.name, reference)
         return Attached(source, outline, references)
+
+
+def as_model(given: Model | AnyPath) -> Model:
+    if not isinstance(given, Model | str | os.PathLike):
+        raise TypeError(f"expected a `Model` or a path, not a {type(given).__name__}; `Model.from_dict` takes a dict")
+    return given if isinstance(given, Model) else Model.load(given)
 
 
 def of_buffers(key: str, frames: Mapping[str, ArrayLike] | None) -> list[Arrays]:

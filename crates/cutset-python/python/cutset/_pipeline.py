@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from . import _native
 from ._errors import InputError, NoAnswerError
 from ._layout import Bytes, Port, as_bytes
-from ._model import AnyPath, Model
+from ._model import AnyPath, Model, as_model
 from ._outline import Function, TaskFunction, raise_first_exception
 from ._plan import Plan
 
@@ -37,7 +37,7 @@ class Pipeline:
     def __init__(
         self, model: Model | AnyPath, plan: Plan | AnyPath, tasks: Mapping[str, Function] | None = None
     ) -> None:
-        model = model if isinstance(model, Model) else Model.load(model)
+        model = as_model(model)
         plan = plan if isinstance(plan, Plan) else Plan.load(plan)
         attached = model._attach(_native.constants_of_a_plan(plan.path, plan.text))
         outline = attached.outline
@@ -53,24 +53,37 @@ class Pipeline:
         self._input_layouts = [outline.layouts[name] for name in self._running.inputs]
         self._input_names = set(self._running.inputs)
         self._is_full = False
+        self._stream = object()
         self.inputs = [layout.port for layout in self._input_layouts]
         self.outputs = [outline.layouts[name].port for name in self._running.outputs]
 
     def stream(self, frames: Iterable[Mapping[str, ArrayLike]]) -> Iterator[Outputs]:
         """Yields each frame's outputs, and keeps the pipeline full.
 
-        It first drops any frames that are still in the pipeline, as after a `break` out of an earlier stream.
+        A bad frame raises after the outputs of those before it. A new stream ends an earlier one, and drops its frames.
         """
+        self._stream = this_stream = object()
         while self.take() is not None:
             pass
-        for frame in frames:
-            if self._is_full and (outputs := self.take()) is not None:
-                self.push(frame)
-                yield outputs
-            else:
-                self.push(frame)
-        while (outputs := self.take()) is not None:
+        for outputs in self._outputs_of(iter(frames)):
             yield outputs
+            if self._stream is not this_stream:
+                raise InputError("a later stream has taken the pipeline over; give each its own pipeline")
+
+    def _outputs_of(self, frames: Iterator[Mapping[str, ArrayLike]]) -> Iterator[Outputs]:
+        while True:
+            try:
+                inputs = self._bytes_of(next(frames))
+            except StopIteration:
+                break
+            except Exception:
+                yield from iter(self.take, None)
+                raise
+            outputs = self.take() if self._is_full else None
+            self._push(inputs)
+            if outputs is not None:
+                yield outputs
+        yield from iter(self.take, None)
 
     @property
     def is_full(self) -> bool:
@@ -79,9 +92,15 @@ class Pipeline:
 
     def push(self, frame: Mapping[str, ArrayLike]) -> None:
         """Copies a frame in: an array for each input, by its name."""
-        if frame.keys() != self._input_names:
-            raise InputError(f"a frame has the inputs {sorted(self._input_names)}, and this one {list(frame)}")
-        inputs = [layout.frame(frame[layout.port.name]) for layout in self._input_layouts]
+        self._push(self._bytes_of(frame))
+
+    def _bytes_of(self, frame: Mapping[str, ArrayLike]) -> list[Bytes]:
+        if not isinstance(frame, Mapping) or frame.keys() != self._input_names:
+            given = list(frame) if isinstance(frame, Mapping) else f"a {type(frame).__name__}"
+            raise InputError(f"a frame is a dict of the inputs {sorted(self._input_names)}, not {given}")
+        return [layout.frame(frame[layout.port.name]) for layout in self._input_layouts]
+
+    def _push(self, inputs: list[Bytes]) -> None:
         try:
             self._is_full = self._running.push(inputs)
         except NoAnswerError:

@@ -17,6 +17,8 @@ class Plan:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
+        if not isinstance(path, str | os.PathLike):
+            raise TypeError(f"expected a result's `plan` or a path, not a {type(path).__name__}")
         try:
             return cls(Path(path).read_text(encoding="utf-8-sig"), Path(path))
         except (OSError, UnicodeError) as cause:

@@ -9,15 +9,44 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 from . import _native
+from ._errors import Error
 from ._plan import Plan
 
 FRAME_HEIGHT = "80vh"
+STEPS = ["prune", "tune", "map", "run"]
 
 
 @dataclass(frozen=True)
 class Call:
-    findings: _native.Findings
+    findings: "_native.Findings | Snapshot"
     model_name: str
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Call, (Snapshot(self), self.model_name)
+
+
+class Snapshot:
+    """A call's findings as text, which can be pickled."""
+
+    def __init__(self, call: Call) -> None:
+        self.results = {step: call.findings.result(step) for step in STEPS}
+        self.page = call.findings.html(call.model_name)
+        self.planned: str | Error
+        try:
+            self.planned = call.findings.plan()
+        except Error as error:
+            self.planned = error
+
+    def result(self, step: str) -> tuple[str, str] | None:
+        return self.results[step]
+
+    def html(self, name: str) -> str:
+        return self.page
+
+    def plan(self) -> str:
+        if isinstance(self.planned, Error):
+            raise self.planned
+        return self.planned
 
 
 class Record:

@@ -1,17 +1,21 @@
 """The steps. Each does the earlier ones that the store lacks, as the command of its name does."""
 
 import difflib
+import os
+import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Unpack
 
+import numpy as np
 import tomli_w
 
 from . import _jobs, _keywords, results
-from ._document import CONTENTS, EXPECTED, Arrays, is_array
+from ._document import CONTENTS, EXPECTED, Arrays
 from ._errors import NoAnswerError
-from ._model import AnyPath, Attached, Model
+from ._model import AnyPath, Attached, Model, as_model
 from ._outline import raise_first_exception
+from ._plan import Plan
 from ._records import Call
 
 DEFAULT_STORE = ".cutset/results.db"
@@ -33,9 +37,13 @@ def map(model: Model | AnyPath, **flags: Unpack[_keywords.Map]) -> results.Mappi
     return results.Mapping._of(do("map", model, flags, _keywords.Map))
 
 
-def run(model: Model | AnyPath, *, plan: AnyPath | None = None, **flags: Unpack[_keywords.Run]) -> results.Run:
-    """Executes the placement or a plan's file, verifies its frames, and compares its period with the prediction."""
-    return results.Run._of(do("run", model, flags, _keywords.Run, plan))
+def run(model: Model | AnyPath, *, plan: Plan | AnyPath | None = None, **flags: Unpack[_keywords.Run]) -> results.Run:
+    """Executes the placement or a plan, verifies its frames, and compares its period with the prediction."""
+    if not isinstance(plan, Plan):
+        return results.Run._of(do("run", model, flags, _keywords.Run, plan))
+    with tempfile.TemporaryDirectory() as folder:
+        plan.save(path := Path(folder, "plan.json"))
+        return run(model, plan=path, **flags)
 
 
 def explore(
@@ -85,9 +93,12 @@ def prepare(
     arrays = []
     for flag, key in [("input", CONTENTS), ("expected", EXPECTED)]:
         if isinstance(given := flags.get(flag), Mapping):
-            arrays += [Arrays(key, frames, buffer) for buffer, frames in given.items() if is_array(frames)]
-            keywords[flag] = {buffer: path for buffer, path in given.items() if not is_array(path)}
+            keywords[flag] = {buffer: own for buffer, own in given.items() if isinstance(own, str | os.PathLike)}
+            arrays += [Arrays(key, own, buffer) for buffer, own in given.items() if buffer not in keywords[flag]]
 
-    constants = [(name, str(value)) for name, value in dict(flags.get("set") or {}).items()]
-    model = model if isinstance(model, Model) else Model.load(model)
-    return model._attach(constants, arrays), keywords
+    keywords["set"] = {name: expression(value) for name, value in dict(flags.get("set") or {}).items()}
+    return as_model(model)._attach(keywords["set"].items(), arrays), keywords
+
+
+def expression(value: object) -> str:
+    return str(np.asarray(value).tolist() if isinstance(value, np.ndarray | list | tuple) else value)

@@ -24,6 +24,8 @@ class Cache:
         self.header: dict[str, Any] = {}
         self.results: dict[str, Params] = {}
         self.is_open = False
+        if not self.path.parent.is_dir():
+            raise InputError(f"the folder of the `cache` {self.path} does not exist")
         if self.path.exists():
             self.header = read(self.path)
             self.results = {key: with_error(result) for key, result in self.header.pop("cache").items()}
@@ -88,13 +90,14 @@ def listed(value: Any) -> list[Any]:
 
 def read(path: Path) -> dict[str, Any]:
     text = path.read_text(encoding="utf-8-sig").rstrip()
-    # An interrupted run leaves it open.
-    if text.endswith((",", "{")):
-        text = text.removesuffix(",") + END
     try:
         contents = json.loads(text)
     except json.JSONDecodeError as cause:
-        raise InputError(f"{path} is no cache of Kernel Tuner's, and is left as it is: {cause}") from None
+        try:
+            # An interrupted run leaves it open.
+            contents = json.loads(text.removesuffix(",") + END)
+        except json.JSONDecodeError:
+            raise InputError(f"{path} is no cache of Kernel Tuner's, and is left as it is: {cause}") from None
     if not isinstance(contents, dict) or not isinstance(contents.get("cache"), dict):
         raise InputError(f"{path} is no cache of Kernel Tuner's, and is left as it is: it has no `cache`")
     return contents

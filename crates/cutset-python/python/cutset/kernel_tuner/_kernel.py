@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from .. import _jobs
 from .._errors import InputError
 from . import _host_code
 from ._arguments import Argument
@@ -17,6 +18,7 @@ from ._expressions import Params, substituted, value_of
 AXES = "xyz"
 BLOCK_SIZE_NAMES = [f"block_size_{axis}" for axis in AXES]
 DEFAULT_BLOCK = (256, 1, 1)
+OPTIONS_OF_HEADERS = {"CL/cl.h": "-lOpenCL", "<omp.h>": "-fopenmp"}
 # No source of a kernel does without all of these, and few paths have any.
 MARKS_OF_CODE = re.compile(r"[;{}\n]")
 
@@ -97,11 +99,13 @@ class Kernel:
 
     def native_launch(self, params: Params, arguments: Sequence[Argument]) -> Launch:
         source = self.source(params)
-        libraries = ["-lOpenCL"] if "CL/cl.h" in source else []
+        # Kernel Tuner optimises nothing unless it is told to. With a C compiler, the source is still C++.
+        options = ["-O0", *self.options, "-lstdc++"]
+        options += [option for header, option in OPTIONS_OF_HEADERS.items() if header in source]
         folders = [Path.cwd(), *([Path(self.main).parent.absolute()] if is_path(self.main) else [])]
         source += _host_code.timed_call(substituted(self.name, params), arguments)
         compiler = self.compiler or "g++"
-        return Launch(source, self.options + libraries, _host_code.ENTRY, compiler=compiler, include_folders=folders)
+        return Launch(source, options, _host_code.ENTRY, compiler=compiler, include_folders=folders)
 
     def source(self, params: Params) -> str:
         macros = self.macros(params)
@@ -133,6 +137,8 @@ def block_size_names(given: Sequence[str] | None, parameters: Iterable[str]) -> 
     """The default names are also found in another letter case."""
     if given is not None and len(given) > len(AXES):
         raise InputError("`block_size_names` has more than three names")
+    for name in set(given or []) - set(parameters):
+        _jobs.warn(f"`block_size_names` has {name!r}, which is no parameter")
     spelled = {name.lower(): name for name in parameters}
     defaults = [spelled.get(name, name) for name in BLOCK_SIZE_NAMES]
     return [*(given or []), *defaults[len(given or []) :]]

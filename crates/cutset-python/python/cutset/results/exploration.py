@@ -3,7 +3,7 @@
 import functools
 from typing import Any
 
-from .._records import Call, Planned, StepResult
+from .._records import STEPS, Call, Planned, StepResult
 from .mapping import Mapping
 from .pruning import Pruning
 from .running import Run
@@ -40,4 +40,4 @@ class Exploration(Planned):
         return "\n\n".join(f"{step.title()}\n{result}" for step, result in self._steps().items())
 
     def _steps(self) -> dict[str, StepResult]:
-        return {step: getattr(self, step) for step in ("prune", "tune", "map", "run") if hasattr(self, step)}
+        return {step: getattr(self, step) for step in STEPS if hasattr(self, step)}

@@ -161,7 +161,8 @@ fn a_plan_with_two_contexts_of_a_gpu_runs_on_both() {
         device["context"] = name.into();
         device
     };
-    plan["devices"] = vec![part("gpu.0"), part("gpu.1")].into();
+    // The reference run keeps the whole device.
+    plan["devices"] = vec![part("gpu.0"), part("gpu.1"), plan["devices"][0].clone()].into();
     let mut replica = plan["stages"][0].clone();
     replica["device"] = "gpu.1".into();
     plan["stages"][0]["device"] = "gpu.0".into();
@@ -169,8 +170,8 @@ fn a_plan_with_two_contexts_of_a_gpu_runs_on_both() {
     plan["version"] = 3.into();
     folder.write("plan.json", plan.to_string());
 
-    for platform in ["", "--platform gpu.toml"] {
-        let ran = on_a_gpu(&folder, &format!("run model.toml --plan plan.json {platform}"));
+    for platform in ["", " --platform gpu.toml"] {
+        let ran = on_a_gpu(&folder, &format!("run model.toml --plan plan.json{platform}"));
         assert_eq!(ran["verified"], true);
         let is_at_work = |load: &&Value| load["measured_ns"].as_f64() > Some(0.0);
         assert_eq!(items(&ran["devices"]).iter().filter(is_at_work).count(), 2, "{ran:#}");

@@ -7,17 +7,19 @@ PREFIX ?= /usr/local
 # The tools that build, check and test the Python package.
 VENV := $(TARGET)/venv
 PYTHON := "$(VENV)/bin/python"
+GPU_SITE := $(TARGET)/gpu-site
 
-.PHONY: run test test-rust test-python build wheel install-c lint setup venv
+.PHONY: run test test-rust test-python test-gpu build wheel install-c lint setup venv
 
 run: build
 	"$(CUTSET)" explore models/synthetic/model.toml
 
 test: test-rust test-python
 
-test-rust:
+# The environment has NVRTC.
+test-rust: venv
 	@sh .ci/setup --for-tests
-	cargo test $(CARGO_FLAGS) --config profile.release.overflow-checks=true
+	VIRTUAL_ENV="$(VENV)" cargo test $(CARGO_FLAGS) --config profile.release.overflow-checks=true
 
 # It tests the wheel and the C library as they are installed.
 test-python: wheel
@@ -25,6 +27,13 @@ test-python: wheel
 	$(PYTHON) -m pip install --quiet --force-reinstall --no-deps "$(TARGET)"/wheel/*.whl
 	$(MAKE) install-c PREFIX="$(TARGET)/c" DESTDIR=
 	CUTSET_C_PREFIX="$(TARGET)/c" $(PYTHON) -m pytest
+
+# It needs an NVIDIA GPU, and a PYTHON with CuPy and PyTorch. With WHEEL=FILE it needs no Rust.
+test-gpu: $(if $(WHEEL),,wheel)
+	rm -rf "$(GPU_SITE)"
+	$(PYTHON) -m pip install --quiet --no-index --no-deps --ignore-installed --prefix "$(GPU_SITE)" $(or $(WHEEL),"$(TARGET)"/wheel/*.whl)
+	PYTHONPATH="$$(echo "$(GPU_SITE)"/lib/*/site-packages):$$PYTHONPATH" PATH="$(GPU_SITE)/bin:$$PATH" \
+		$(PYTHON) -m pytest crates/cutset-python/tests/gpu
 
 build: setup
 	cargo build $(CARGO_FLAGS)

@@ -1,8 +1,8 @@
 """Tunes the same configurations of models/gemm with cutset and with Kernel Tuner, verified and from cold caches.
 
-One script runs through both packages.
+One script runs through both packages. `gpu` and `cpu` are OpenCL's devices.
 
-Needs: the wheel, and pip install kernel_tuner pyopencl
+Needs: the wheel, and pip install kernel_tuner pyopencl. For `cuda`: cupy and cuda-bindings in place of pyopencl.
 """
 
 import argparse
@@ -12,20 +12,30 @@ import os
 import statistics
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyopencl as cl
 
-from common import ROOT, cutset, header, measure, row
+from common import ROOT, Measured, cutset, header, measure, row
 
-SOURCE = (ROOT / "models/gemm/gemm.cl").read_text()
 Config = dict[str, int]
-PACKAGES = ["cutset.kernel_tuner", "kernel_tuner"]
+# It launches once, and returns the milliseconds.
+Timer = Callable[[], float]
+OURS, THEIRS = "cutset.kernel_tuner", "kernel_tuner"
+CUDA_BACK_ENDS = ["cupy", "nvcuda"]
+# So many configurations show which of those is the fastest.
+PILOT = 20
+
+
+def source(kind: str) -> str:
+    return (ROOT / "models/gemm" / ("gemm.cu" if kind == "cuda" else "gemm.cl")).read_text()
 
 
 def find_device(kind: str) -> tuple[int, int]:
+    import pyopencl as cl
+
     wanted = cl.device_type.GPU if kind == "gpu" else cl.device_type.CPU
     return next(
         (p, d)
@@ -40,7 +50,7 @@ def matrices(size: int) -> list[Any]:
     return [random.uniform(-1, 1, (size, size)).astype(np.float32) for _ in range(2)]
 
 
-def run_the_script(package: str, kind: str, size: int, configs: list[Config]) -> Config:
+def run_the_script(package: str, lang: str, kind: str, where: list[int], size: int, configs: list[Config]) -> Config:
     """Kernel Tuner's defaults: 7 timed launches, and one more to verify."""
     kernel_tuner = importlib.import_module(package)
     a, b = matrices(size)
@@ -51,12 +61,10 @@ def run_the_script(package: str, kind: str, size: int, configs: list[Config]) ->
     def is_wanted(config: Config) -> bool:
         return tuple(config[name] for name in names) in wanted
 
-    platform, device = find_device(kind)
-    if package != "kernel_tuner":
-        platform = sum(bool(earlier.get_devices()) for earlier in cl.get_platforms()[:platform])
+    platform, device = where
     results, _ = kernel_tuner.tune_kernel(
         "gemm",
-        SOURCE,
+        source(kind),
         (size, size),
         [np.int32(size)] * 3 + [a, b, np.zeros_like(a)],
         {name: sorted({config[name] for config in configs}) for name in names},
@@ -66,7 +74,7 @@ def run_the_script(package: str, kind: str, size: int, configs: list[Config]) ->
         grid_div_y=["WG_M", "REG_M"],
         answer=[None] * 5 + [expected],
         atol=1e-4 * float(np.abs(expected).max()),
-        lang="OpenCL",
+        lang=lang,
         platform=platform,
         device=device,
         quiet=True,
@@ -77,43 +85,103 @@ def run_the_script(package: str, kind: str, size: int, configs: list[Config]) ->
     return {name: int(best[name]) for name in names}
 
 
-def time_in_turns(kind: str, size: int, configs: list[Config]) -> list[float]:
-    """Median milliseconds, by neither tuner's code."""
+def opencl_timers(kind: str, size: int, configs: list[Config]) -> list[Timer]:
+    import pyopencl as cl
+
     platform, device = find_device(kind)
     context = cl.Context([cl.get_platforms()[platform].get_devices()[device]])
     queue = cl.CommandQueue(context, properties=cl.command_queue_properties.PROFILING_ENABLE)
     a, b = matrices(size)
     buffers = [cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=matrix) for matrix in (a, b, a)]
-    options = [[f"-D{name}={value}" for name, value in config.items()] for config in configs]
-    kernels = [cl.Program(context, SOURCE).build(each).gemm for each in options]
-    samples: list[list[float]] = [[] for _ in configs]
-    for _ in range(101):
-        for kernel, config, own in zip(kernels, configs, samples, strict=True):
-            items = (size // config["REG_N"], size // config["REG_M"])
+
+    def timer(config: Config) -> Timer:
+        kernel = cl.Program(context, source(kind)).build([f"-D{name}={value}" for name, value in config.items()]).gemm
+        items = (size // config["REG_N"], size // config["REG_M"])
+
+        def launch() -> float:
             event = kernel(queue, items, (config["WG_N"], config["WG_M"]), *[np.int32(size)] * 3, *buffers)
             event.wait()
-            own.append((event.profile.end - event.profile.start) / 1e6)
-    return [statistics.median(own) for own in samples]
+            return float(event.profile.end - event.profile.start) / 1e6
+
+        return launch
+
+    return [timer(config) for config in configs]
+
+
+def cuda_timers(size: int, configs: list[Config]) -> list[Timer]:
+    import cupy
+
+    a, b = matrices(size)
+    arguments = (*[np.int32(size)] * 3, *map(cupy.asarray, (a, b, a)))
+
+    def timer(config: Config) -> Timer:
+        options = tuple(f"-D{name}={value}" for name, value in config.items())
+        kernel = cupy.RawModule(code=source("cuda"), options=options, name_expressions=["gemm"]).get_function("gemm")
+        block = (config["WG_N"], config["WG_M"])
+        grid = (size // config["REG_N"] // block[0], size // config["REG_M"] // block[1])
+
+        def launch() -> float:
+            start, end = cupy.cuda.Event(), cupy.cuda.Event()
+            start.record()
+            kernel(grid, block, arguments)
+            end.record()
+            end.synchronize()
+            return float(cupy.cuda.get_elapsed_time(start, end))
+
+        return launch
+
+    return [timer(config) for config in configs]
+
+
+def time_in_turns(kind: str, size: int, configs: list[Config]) -> list[float]:
+    """Median milliseconds, by neither tuner's code."""
+    timers = cuda_timers(size, configs) if kind == "cuda" else opencl_timers(kind, size, configs)
+    rounds = [[timer() for timer in timers] for _ in range(101)]
+    return [statistics.median(own) for own in zip(*rounds, strict=True)]
+
+
+def numbers_of_the_device(kind: str, package: str) -> list[int]:
+    if kind == "cuda":
+        return [0, 0]
+    import pyopencl as cl
+
+    platform, device = find_device(kind)
+    # cutset does not count the platforms without a device.
+    with_devices = sum(bool(earlier.get_devices()) for earlier in cl.get_platforms()[:platform])
+    return [with_devices if package == OURS else platform, device]
+
+
+def script_run(package: str, lang: str, kind: str, size: int, configs: list[Config], scratch: Path) -> Measured:
+    folder = Path(tempfile.mkdtemp(dir=scratch))
+    order = [package, lang, kind, numbers_of_the_device(kind, package), size, configs]
+    (folder / "order.json").write_text(json.dumps(order))
+    run = measure(["env", f"CUPY_CACHE_DIR={folder}", sys.executable, __file__, kind, "--order", folder / "order.json"])
+    if run.failure:
+        raise SystemExit(f"{package} failed with {lang}")
+    return run
 
 
 def compare(kind: str, size: int, count: int, scratch: Path) -> None:
     os.environ.update(CUDA_CACHE_DISABLE="1", PYOPENCL_NO_CACHE="1", POCL_CACHE_DIR=str(scratch / "pocl"))
-    (scratch / "platform.toml").write_text(f'devices.{kind}.type = "{kind}"')
+    entry = "type = 'gpu', api = 'cuda'" if kind == "cuda" else f"type = '{kind}', api = 'opencl'"
+    (scratch / "platform.toml").write_text(f"devices.{kind} = {{ {entry} }}")
     model = [ROOT / "models/gemm/model.toml", "--set", f"size={size}", "--platform", scratch / "platform.toml"]
     ours = cutset("tune", *model, "--strategy", "random", "--budget", count, "--store", scratch / "results.db")
     tuned = ours.result["results"][0]
-    configs = scratch / "configs.json"
-    configs.write_text(json.dumps([trial["config"] for trial in tuned["trials"]]))
-    script = [sys.executable, __file__, kind, "--size", size, "--configs", configs]
-    runs = {"cutset tune": ours} | {package: measure([*script, "--package", package]) for package in PACKAGES}
-    if failed := [name for name, run in runs.items() if run.failure]:
-        raise SystemExit(f"{failed[0]} failed")
+    configs = [trial["config"] for trial in tuned["trials"]]
 
-    winners = [tuned["best"]["config"], *(runs[package].result for package in PACKAGES)]
+    lang = "OpenCL"
+    if kind == "cuda":
+        pilots = {own: script_run(THEIRS, own, kind, size, configs[:PILOT], scratch).wall for own in CUDA_BACK_ENDS}
+        print(f"Kernel Tuner's seconds for {PILOT}:", {own: round(wall, 1) for own, wall in pilots.items()}, "\n")
+        lang = min(pilots, key=pilots.__getitem__)
+    runs = {"cutset tune": ours} | {own: script_run(own, lang, kind, size, configs, scratch) for own in (OURS, THEIRS)}
+
+    winners = [tuned["best"]["config"], runs[OURS].result, runs[THEIRS].result]
     times = time_in_turns(kind, size, winners)
     header("tuner", "wall time", "ratio", "winner, timed again", "winner")
     for (name, run), time, winner in zip(runs.items(), times, winners, strict=True):
-        ratio = runs["kernel_tuner"].wall / run.wall
+        ratio = runs[THEIRS].wall / run.wall
         values = " ".join(f"{key}={value}" for key, value in winner.items())
         row(name, f"{run.wall:.1f} s", f"{ratio:.1f}", f"{time:.4f} ms", values)
     correct = sum(trial["outcome"] == "ok" for trial in tuned["trials"])
@@ -123,15 +191,13 @@ def compare(kind: str, size: int, count: int, scratch: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("device", choices=["gpu", "cpu"])
+    parser.add_argument("device", choices=["gpu", "cpu", "cuda"])
     parser.add_argument("--size", type=int, default=2048)
     parser.add_argument("--count", type=int, default=400)
-    parser.add_argument("--package", help=argparse.SUPPRESS)
-    parser.add_argument("--configs", type=Path, help=argparse.SUPPRESS)
+    parser.add_argument("--order", type=Path, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
-    if arguments.package:
-        configs = json.loads(arguments.configs.read_text())
-        print(json.dumps(run_the_script(arguments.package, arguments.device, arguments.size, configs)))
+    if arguments.order:
+        print(json.dumps(run_the_script(*json.loads(arguments.order.read_text()))))
         return
     with tempfile.TemporaryDirectory() as scratch:
         compare(arguments.device, arguments.size, arguments.count, Path(scratch))

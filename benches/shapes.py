@@ -7,6 +7,7 @@ usage: shapes.py auto [MODEL...]    the shipped models, on every device of the m
 
 import json
 import os
+import re
 import shutil
 import statistics
 import subprocess
@@ -176,16 +177,16 @@ def against_copies(scratch: Path) -> None:
 
 def against_old_launches(old: str, scratch: Path) -> None:
     bench = Bench(scratch, STEREO)
-    gpu = bench.platform("gpu", "devices.gpu.type = 'gpu'")
+    gpu = bench.platform("gpu", "devices.gpu = { type = 'gpu', api = 'opencl' }")
     bench.tune(*gpu)
     plain = bench.by_hand("Cheaper launches", *gpu, "--stages", "one")
-    four_lanes = bench.platform("lanes", "devices.gpu = { type = 'gpu', lanes = 4 }")
+    four_lanes = bench.platform("lanes", "devices.gpu = { type = 'gpu', api = 'opencl', lanes = 4 }")
     lanes = bench.by_hand("And 4 lanes in one context", *four_lanes, "--stages", "one")
     auto, _ = bench.auto(*gpu)
     auto.name = f"auto: {auto.name}"
-    # The old binary does not know the model's key.
+    # The old binary does not know these keys.
     model = Path(shutil.copytree(STEREO.parent, scratch / "stereo")) / "model.toml"
-    model.write_text(model.read_text().replace('stages = "auto"', ""))
+    model.write_text(re.sub(r'stages = "auto"|sources.gpu = .*', "", model.read_text()))
     before = Planned("Before", model, plain.plan, old)
     in_turns(3, before, plain, lanes, auto)
 

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use cutset_model::device::{DeviceKind, Hardware, Limits};
+use cutset_model::device::{Api, DeviceKind, Hardware, Limits};
 use cutset_model::image::ImageLimits;
 use cutset_model::units::Nanos;
 use cutset_plan::launch::{Program, StepLaunch};
@@ -35,6 +35,8 @@ pub fn hardware() -> Hardware {
         driver: "none".to_owned(),
         compute_units: std::thread::available_parallelism().map_or(1, |cores| cores.get() as u64),
         usable_cores: None,
+        api: Api::OpenCl,
+        architecture: None,
         timer_resolution: 1,
         limits: Limits { global_memory: memory, images: Some(ImageLimits::default()), ..Limits::NONE },
     }

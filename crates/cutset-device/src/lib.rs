@@ -1,11 +1,13 @@
 //! Devices: finding them, building and launching on them, and doing so in another process.
 //!
-//! Everything here and in the runtime reaches a device through [`Backend`]. Only [`opencl`] knows an API.
+//! Everything here and in the runtime reaches a device through [`Backend`]. Only [`opencl`] and [`cuda`] know an API.
 //!
 //! This crate carries out what it is told. It knows nothing of searching, of mapping or of the store.
 
+mod arguments;
 pub mod backend;
 mod clock;
+pub mod cuda;
 mod error;
 pub mod host;
 pub mod lock;

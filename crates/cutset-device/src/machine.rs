@@ -7,6 +7,7 @@ use std::io::{self, Write};
 
 use rustix::process::{Resource, getrlimit};
 
+use crate::cuda::errors as cuda;
 use crate::opencl::errors as opencl;
 use crate::process::Scratch;
 
@@ -18,7 +19,7 @@ const OWN_SIGNALS: [&str; 7] = ["SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABR
 const TOOL_SIGNALLED: &str = "unable to execute command: ";
 const OUTSIDE_SIGNALS: [&str; 6] = ["Killed", "Terminated", "Hangup", "Interrupt", "Quit", "User defined signal"];
 
-const LACKS: [Lack; 7] = [
+const LACKS: [Lack; 8] = [
     Lack { what: "room on its disk", signs: &["No space left on device", "Disk quota exceeded"] },
     Lack { what: "a high enough limit on a file's size", signs: &["File too large", "File size limit", "SIGXFSZ"] },
     Lack { what: "a disk that works", signs: &["Read-only file system", "Input/output error", "Stale file handle"] },
@@ -35,6 +36,7 @@ const LACKS: [Lack; 7] = [
         ],
     },
     Lack { what: "a device that is available", signs: &opencl::UNAVAILABLE },
+    Lack { what: "a GPU that works", signs: &cuda::UNAVAILABLE },
 ];
 
 /// Something that a machine may lack, and how the C library, compilers and drivers say so.
@@ -82,7 +84,7 @@ pub fn stack_limit() -> Option<u64> {
 
 /// Whether a failure's log says that the device's own memory has run out.
 pub fn tells_of_a_full_device(log: &str) -> bool {
-    log.contains(opencl::DEVICE_IS_FULL)
+    log.contains(opencl::DEVICE_IS_FULL) || log.contains(cuda::DEVICE_IS_FULL)
 }
 
 /// Returns the limit on a worker's memory, as `ulimit -v` or `-d` sets it. A compiler that meets it may hang or crash

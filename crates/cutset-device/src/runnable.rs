@@ -5,7 +5,7 @@ use cutset_model::expr::Value;
 use cutset_plan::launch::{Launch, Moment, Passed, Reading, SlotCopy, StepLaunch};
 use serde::{Deserialize, Serialize};
 
-use crate::backend::{ArgumentValue, Backend, Built, CommandId, DeviceMemory, KernelFunction};
+use crate::backend::{ArgumentValue, Backend, Built, CommandId, DeviceMemory, KernelFunction, Resources};
 use crate::error::DeviceError;
 use crate::native::{self, SuppliedTask};
 
@@ -60,9 +60,9 @@ impl Runnable {
         &self.launch
     }
 
-    /// The most local memory that any step takes.
-    pub fn local_memory(&self) -> u64 {
-        self.steps.iter().map(|step| step.function.local_memory).max().unwrap_or(0)
+    /// The most that any step takes.
+    pub fn resources(&self) -> Resources {
+        self.steps.iter().map(|step| step.function.resources).reduce(Resources::beside).unwrap_or_default()
     }
 
     /// Queues the commands of one run, and hands each to `on_queued`. `buffer_in` gives the buffer in each slot.

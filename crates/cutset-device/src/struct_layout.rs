@@ -1,9 +1,10 @@
 //! Holds a model's struct against the one that a compiler has made of the source.
 //!
 //! The compiler is given statements that write down the place, the size and the kind of every field. They are the
-//! same in OpenCL C, C and C++.
+//! same in OpenCL C, CUDA, C and C++.
 
 use cutset_model::data::{Element, Struct, Type};
+use cutset_plan::launch::{CallArgument, Program};
 
 use crate::error::DeviceError;
 
@@ -11,6 +12,48 @@ use crate::error::DeviceError;
 pub(crate) const SUBJECT: &str = "cutset_struct";
 /// The statements write to this array of `unsigned long`.
 pub(crate) const ANSWERS: &str = "cutset_answers";
+
+/// The structs among the arguments of a program's calls that its source has a name for.
+pub(crate) struct NamedStructs<'a> {
+    source: &'a str,
+    structs: Vec<&'a Struct>,
+}
+
+impl<'a> NamedStructs<'a> {
+    pub fn of(program: &'a Program) -> Self {
+        let mut structs = Vec::new();
+        for argument in program.calls.iter().flat_map(|call| &call.arguments) {
+            let (CallArgument::Pointer(element) | CallArgument::Value(element)) = argument;
+            let named = element.as_struct().filter(|own| words(&program.source).any(|word| word == own.name));
+            structs.extend(named.filter(|own| !structs.contains(own)));
+        }
+        Self { source: &program.source, structs }
+    }
+
+    /// Each probe, with the name of the function that answers it.
+    pub fn probes(&self) -> impl Iterator<Item = (String, LayoutProbe<'a>)> {
+        (0..).zip(&self.structs).map(|(number, own)| (format!("cutset_layout_{number}"), LayoutProbe::new(own, false)))
+    }
+
+    /// The name and the body of each of those functions, whose parameter is `unsigned long *` [`ANSWERS`].
+    pub fn functions(&self) -> impl Iterator<Item = (String, String)> {
+        self.probes().map(|(function, probe)| {
+            let name = self.spelling(probe.own);
+            let subject = format!("    {name} *{SUBJECT} = ({name} *)(void *){ANSWERS};\n");
+            (function, subject + &probe.statements("const char *"))
+        })
+    }
+
+    /// A struct may have a tag and no `typedef`.
+    pub fn spelling(&self, own: &Struct) -> String {
+        let has_a_tag = words(self.source).zip(words(self.source).skip(1)).any(|pair| pair == ("struct", &own.name));
+        if has_a_tag { format!("struct {}", own.name) } else { own.name.clone() }
+    }
+}
+
+fn words(source: &str) -> impl Iterator<Item = &str> {
+    source.split(|letter: char| !letter.is_alphanumeric() && letter != '_').filter(|word| !word.is_empty())
+}
 
 /// The questions about one struct.
 pub(crate) struct LayoutProbe<'a> {

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use cutset_model::device::Device;
+use cutset_model::device::{Api, Device};
+use cutset_model::platform::every_device;
 use cutset_model::stop::Stop;
 pub use cutset_tuner::TuneError;
 use cutset_tuner::TunerOptions;
@@ -33,6 +34,10 @@ pub fn search(
         ..TunerOptions::without_a_model(workers.launcher.clone(), stop, options.build_timeout, options.timeout)
     };
     Ok(search.run(caller, tuner_options, &Warnings(warn))?)
+}
+
+pub fn devices(api: Api, workers: &Workers) -> Result<Vec<Device>, Failure> {
+    Ok(every_device(&cutset_tuner::discover(&workers.launcher, api, false)?))
 }
 
 /// The device that runs native functions without any driver.

@@ -65,7 +65,7 @@ pub mod tools {
     pub use crate::init::{EXAMPLES, Example, FirstModel, InitOptions, init};
     pub use crate::merge::{Merged, merge};
     pub use crate::other_programs::{Capture, CaptureOptions, TunedLaunch};
-    pub use crate::project::devices::{find_hardware, list_devices};
+    pub use crate::project::devices::{ListedDevice, find_hardware, list_devices};
     pub use crate::schemas::{MODEL_SCHEMA, PLATFORM_SCHEMA};
     pub use crate::session::{check, check_files, write_configurations};
     pub use crate::shard_stores::ShardStores;

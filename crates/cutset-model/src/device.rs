@@ -42,6 +42,20 @@ pub struct Hardware {
     /// It is 0 if the driver says that it has no timer.
     pub timer_resolution: Nanos,
     pub limits: Limits,
+    #[serde(default, skip_serializing_if = "Api::is_opencl")]
+    pub api: Api,
+    /// What CUDA builds for: 90 is compute capability 9.0.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub architecture: Option<u32>,
+}
+
+/// How a device is reached. The host counts as OpenCL's.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Api {
+    #[default]
+    OpenCl,
+    Cuda,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -72,7 +86,7 @@ pub struct Limits {
 /// How another process finds the same device.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Address {
-    /// The position among all devices of all OpenCL platforms.
+    /// The position among all devices of its API.
     pub index: usize,
     /// For a sub-device, the compute units of every part, since all must be made in one call. Else empty.
     pub partition: Vec<u64>,
@@ -109,6 +123,8 @@ impl Device {
             usable_cores: None,
             timer_resolution: 1,
             limits: Limits::NONE,
+            api: Api::OpenCl,
+            architecture: None,
         };
         Self {
             name: name.to_owned(),
@@ -184,6 +200,31 @@ impl Device {
     }
 }
 
+impl Address {
+    /// That of the whole device at this position in what a machine has.
+    pub fn among(found: &[Hardware], position: usize) -> Self {
+        let index = found[..position].iter().filter(|earlier| earlier.api == found[position].api).count();
+        Self { index, partition: Vec::new(), part: 0 }
+    }
+}
+
+impl Api {
+    pub(crate) const NAMED: [(&'static str, Self); 2] = [("opencl", Self::OpenCl), ("cuda", Self::Cuda)];
+
+    fn is_opencl(&self) -> bool {
+        *self == Self::OpenCl
+    }
+}
+
+impl fmt::Display for Api {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::OpenCl => "OpenCL",
+            Self::Cuda => "CUDA",
+        })
+    }
+}
+
 impl Hardware {
     /// The `platform` of the CPU as it is reached without any driver.
     pub const HOST_PLATFORM: &str = "host";
@@ -212,6 +253,10 @@ impl Hardware {
         self.timer_resolution > 0
     }
 
+    pub fn is_cuda(&self) -> bool {
+        self.api == Api::Cuda
+    }
+
     /// How many of its compute units can work at once.
     pub fn working_units(&self) -> u64 {
         self.usable_cores.map_or(self.compute_units, |cores| cores.min(self.compute_units))
@@ -220,6 +265,10 @@ impl Hardware {
 
 impl Limits {
     pub const UNLIMITED: u64 = i64::MAX as u64;
+    /// In CUDA, a block gets any more shared memory than this only as dynamic memory.
+    pub const CUDA_STATIC_SHARED: u64 = 48 << 10;
+    /// The most blocks along each axis, on every GPU that CUDA supports.
+    pub const CUDA_GRID: [u64; 3] = [i32::MAX as u64, 65_535, 65_535];
     pub const NONE: Self = Self {
         max_work_group_size: Self::UNLIMITED,
         max_work_item_sizes: [Self::UNLIMITED; 3],

@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
 use crate::data::{Layout, Type};
-use crate::device::DeviceKind;
+use crate::device::{Api, DeviceKind, Hardware};
 use crate::diagnostic::Location;
 use crate::expr::{Binary, Scope, Shape, Stored, Term, Value, Variable};
 use crate::image::{Image, Sampler};
@@ -63,9 +63,20 @@ pub struct KernelSource {
     pub options: Vec<String>,
     /// The one function that replaces those of the kernel's steps.
     pub entry: Option<String>,
-    /// `None` for OpenCL C.
-    pub native: Option<Toolchain>,
+    pub language: Language,
     pub(crate) in_constant_memory: Vec<ConstantArgument>,
+}
+
+/// What a source is written in, with what its compiler must know beside the options.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Language {
+    #[default]
+    OpenCl,
+    Cuda {
+        /// Where the compiler finds an include that cutset has not expanded.
+        include_folders: Vec<PathBuf>,
+    },
+    Native(Toolchain),
 }
 
 /// How the system's compiler builds a native source.
@@ -123,6 +134,8 @@ pub struct Argument {
     pub image: Option<Image>,
     /// The largest number that a scalar may take from a buffer.
     pub max: Option<Value>,
+    /// In CUDA, the `__constant__` variable that a buffer fills.
+    pub symbol: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -151,7 +164,7 @@ pub enum Access {
     ReadWrite,
 }
 
-/// One launch of a `__kernel` function, or one call of a native one.
+/// One launch of a kernel function, or one call of a native one.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Step {
     pub entry: String,
@@ -168,6 +181,8 @@ pub struct Step {
     pub has_auto_local: bool,
     /// Bytes of `__local` arrays that the source declares.
     pub local_memory: Option<Term>,
+    /// In CUDA, the bytes of dynamic shared memory.
+    pub shared: Option<Term>,
     /// Positions in the kernel's arguments.
     pub arguments: Vec<usize>,
 }
@@ -185,7 +200,7 @@ impl Kernel {
             Role::Local(elements) | Role::Scratch { elements, .. } => std::slice::from_ref(elements),
             Role::Buffer { .. } | Role::Sampler(_) | Role::Null => &[],
         });
-        let of_steps = self.steps.iter().flat_map(Step::sizes);
+        let of_steps = self.steps.iter().flat_map(|step| step.sizes().chain(&step.shared));
         let derived = self.all_derived().map(|derived| &derived.term);
         derived.chain(of_arguments).chain(of_steps).chain([&self.iterations])
     }
@@ -215,7 +230,7 @@ impl Kernel {
             let only = if let [only] = &self.steps[..] { only.clone() } else { all };
             steps = vec![Step { entry: entry.clone(), ..only }].into();
         }
-        if source.native.is_none() {
+        if !source.language.is_native() {
             return steps;
         }
         let is_passed = |at: &usize| !matches!(self.arguments[*at].role, Role::Local(_) | Role::Sampler(_));
@@ -228,9 +243,14 @@ impl Kernel {
         steps.iter().map(as_a_call).collect()
     }
 
-    /// Whether a device of this kind runs it as a native function.
-    pub fn is_native_on(&self, kind: DeviceKind) -> bool {
-        self.source_of(kind).is_some_and(|source| source.native.is_some())
+    /// Whether a CPU runs it as a native function.
+    pub fn is_native_on_a_cpu(&self) -> bool {
+        self.source_through(DeviceKind::Cpu, Api::OpenCl).is_some_and(|source| source.language.is_native())
+    }
+
+    /// Whether a GPU has a source of it that this API can build.
+    pub fn runs_on_a_gpu(&self, api: Api) -> bool {
+        self.source_through(DeviceKind::Gpu, api).is_some_and(|source| source.language.api() == Some(api))
     }
 
     pub fn settings(&self, values: &[Value]) -> Settings {
@@ -242,13 +262,42 @@ impl Kernel {
         if self.floating.iter().any(|floating| floating == name) { value.as_floating_macro() } else { value.as_macro() }
     }
 
-    pub fn source_for(&self, kind: DeviceKind) -> Option<&Arc<str>> {
-        self.source_of(kind).map(|source| &source.text)
+    pub fn source_for(&self, hardware: &Hardware) -> Option<&Arc<str>> {
+        self.source_of(hardware).map(|source| &source.text)
     }
 
-    pub fn source_of(&self, kind: DeviceKind) -> Option<&KernelSource> {
+    pub fn source_of(&self, hardware: &Hardware) -> Option<&KernelSource> {
+        self.source_through(hardware.kind, hardware.api)
+    }
+
+    /// The source for that kind of device comes before the general one, unless it is for the other API.
+    fn source_through(&self, kind: DeviceKind, api: Api) -> Option<&KernelSource> {
         let find = |wanted| self.sources.iter().find(|source| source.kind == wanted);
-        find(Some(kind)).or_else(|| find(None))
+        let is_for_the_other = |source: &&KernelSource| source.language.api().is_some_and(|own| own != api);
+        [find(Some(kind)), find(None)].into_iter().flatten().min_by_key(is_for_the_other)
+    }
+}
+
+impl Language {
+    /// A native function needs none.
+    pub fn api(&self) -> Option<Api> {
+        match self {
+            Self::OpenCl => Some(Api::OpenCl),
+            Self::Cuda { .. } => Some(Api::Cuda),
+            Self::Native(_) => None,
+        }
+    }
+
+    pub fn is_cuda(&self) -> bool {
+        matches!(self, Self::Cuda { .. })
+    }
+
+    pub fn is_native(&self) -> bool {
+        self.toolchain().is_some()
+    }
+
+    pub fn toolchain(&self) -> Option<&Toolchain> {
+        if let Self::Native(toolchain) = self { Some(toolchain) } else { None }
     }
 }
 

@@ -5,6 +5,7 @@
 pub mod atomic;
 mod attachments;
 pub mod circuit;
+pub mod cuda;
 pub mod data;
 pub mod device;
 pub mod diagnostic;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::attachments::SuppliedReference;
 use crate::data::{Check, Compare, Data, Layout, Tolerance, Type};
-use crate::device::{BothWays, DeviceKind};
+use crate::device::{Api, BothWays};
 use crate::diagnostic::{Diagnostic, Diagnostics, Location, SourceFile};
 use crate::expr::{Scope, Stored, Term, Value};
 pub use crate::id::{BufferId, TaskId};
@@ -198,12 +198,28 @@ impl Model {
 
     /// Whether a CPU would run any of its kernels as a native function.
     pub fn has_native_code(&self) -> bool {
-        self.kernels().any(|kernel| kernel.is_native_on(DeviceKind::Cpu))
+        self.kernels().any(|kernel| kernel.is_native_on_a_cpu())
     }
 
     /// Whether it can run without any driver.
     pub fn is_all_native(&self) -> bool {
-        self.has_native_code() && self.kernels().all(|kernel| kernel.is_native_on(DeviceKind::Cpu))
+        self.has_native_code() && self.kernels().all(|kernel| kernel.is_native_on_a_cpu())
+    }
+
+    /// The API for a GPU that both reach. It is CUDA if a kernel has a source for that, unless OpenCL runs all the same
+    /// kernels and more.
+    pub fn gpu_api(&self) -> Api {
+        let is_only_for = |api, other| self.kernels().any(|own| own.runs_on_a_gpu(api) && !own.runs_on_a_gpu(other));
+        let opencl_runs_more = is_only_for(Api::OpenCl, Api::Cuda) && !is_only_for(Api::Cuda, Api::OpenCl);
+        let has_cuda = self.kernels().any(|kernel| kernel.runs_on_a_gpu(Api::Cuda));
+        if has_cuda && !opencl_runs_more { Api::Cuda } else { Api::OpenCl }
+    }
+
+    /// Whether a task has only CUDA sources, and no times written by hand.
+    pub fn needs_cuda(&self) -> bool {
+        let measured = self.tasks.iter().filter(|task| task.times.is_empty());
+        let mut sources = measured.filter_map(|task| Some(&task.kernel.as_ref()?.sources));
+        sources.any(|own| !own.is_empty() && own.iter().all(|source| source.language.is_cuda()))
     }
 
     /// Whether `buffer` keeps its value for the next frame.

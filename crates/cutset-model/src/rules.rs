@@ -1,4 +1,4 @@
-//! The rules of OpenCL itself, which hold for every kernel without the user writing them.
+//! The rules of OpenCL and CUDA themselves, which hold for every kernel without the user writing them.
 //!
 //! Paone et al., section III-A, keep these apart from a kernel's own constraints in the same way.
 
@@ -8,10 +8,10 @@ use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
 use crate::data::Scalar;
-use crate::device::{Device, DeviceKind, Hardware, Limits};
+use crate::device::{Api, Device, DeviceKind, Hardware, Limits};
 use crate::expr::{Binary, Shape, Term, Unary, Value, Variable};
 use crate::image::Image;
-use crate::kernel::{Access, Argument, ConstantArgument, Kernel, Role, Step};
+use crate::kernel::{Access, Argument, ConstantArgument, Kernel, KernelSource, Role, Step};
 use crate::model::Model;
 use crate::space::{Origin, Rule, Space};
 
@@ -27,7 +27,7 @@ enum Least {
 }
 
 impl Model {
-    /// The kernel's own constraints on `device`, followed by OpenCL's rules.
+    /// The kernel's own constraints on `device`, followed by the rules of its API.
     pub fn space(&self, kernel: &Kernel, device: &Device) -> Space {
         let mut rules = Rules {
             kernel,
@@ -65,25 +65,30 @@ struct Rules<'a> {
 impl Rules<'_> {
     fn of_kernel(&mut self, hardware: &Hardware) {
         let kernel = self.kernel;
-        let source = kernel.source_of(hardware.kind);
+        let source = kernel.source_of(hardware);
         let is_imaginary = hardware.kind == DeviceKind::None;
         if source.is_none() && !kernel.sources.is_empty() && !is_imaginary {
             return self.require("the kernel has a source for this kind of device".into(), false);
         }
-        if kernel.is_native_on(hardware.kind) {
+        let Some(api) = source.map_or(Some(hardware.api), |source| source.language.api()) else {
             self.require("a native function runs on a CPU".into(), hardware.kind == DeviceKind::Cpu || is_imaginary);
             return self.of_buffers(false);
-        }
-        self.require("the device runs OpenCL kernels".into(), !hardware.is_host());
+        };
+        let has_the_api = is_imaginary || (hardware.api == api && !hardware.is_host());
+        self.require(format!("the device runs {api} kernels"), has_the_api);
         for step in source.map_or(Cow::from(&kernel.steps), |source| kernel.steps_in(source)).iter() {
-            self.of_step(step);
+            self.of_step(step, api);
         }
         self.of_buffers(true);
         self.of_images();
-        self.of_constant_memory(hardware.kind);
+        match (api, source) {
+            (Api::Cuda, _) => self.of_symbols(),
+            (Api::OpenCl, Some(source)) => self.of_constant_memory(source),
+            (Api::OpenCl, None) => {}
+        }
     }
 
-    fn of_step(&mut self, step: &Step) {
+    fn of_step(&mut self, step: &Step, api: Api) {
         let of = if self.kernel.steps.len() > 1 { format!(" of `{}`", step.entry) } else { String::new() };
         if step.has_varying_sizes() {
             self.of_varying_sizes(step, &of);
@@ -92,8 +97,42 @@ impl Rules<'_> {
         }
         let arguments = step.arguments.iter().map(|at| &self.kernel.arguments[*at]);
         let dynamic = arguments.filter(|argument| matches!(argument.role, Role::Local(_))).filter_map(bytes);
-        let total = Term::fold(Binary::Add, step.local_memory.iter().cloned().chain(dynamic), Value::Int(0));
-        self.limit(format!("local memory{of}"), total, self.limits.local_memory, "bytes");
+        let stated = step.local_memory.iter().chain(step.shared.iter().filter(|_| api == Api::Cuda));
+        let total = Term::fold(Binary::Add, stated.cloned().chain(dynamic), Value::Int(0));
+        let memory = if api == Api::Cuda { "shared memory" } else { "local memory" };
+        self.limit(format!("{memory}{of}"), total, self.limits.local_memory, "bytes");
+        if api == Api::Cuda {
+            self.of_a_cuda_launch(step, &of);
+        }
+    }
+
+    fn of_a_cuda_launch(&mut self, step: &Step, of: &str) {
+        if let Some(declared) = &step.local_memory {
+            self.limit(format!("static shared memory{of}"), declared.clone(), Limits::CUDA_STATIC_SHARED, "bytes");
+        }
+        if let Some(dynamic) = &step.shared {
+            self.require_count(format!("dynamic shared memory{of}"), dynamic, Least::Zero);
+        }
+        // A size that varies is left to the launch.
+        if step.has_varying_sizes() {
+            return;
+        }
+        for (axis, offset) in AXES.iter().zip(&step.offset) {
+            let term = offset.clone().binary(Binary::Equal, Term::constant(0));
+            self.add(format!("offset in {axis}{of} is 0, since CUDA has none"), term, Origin::Launch);
+        }
+        let sizes = step.global.iter().zip(step.divisors()).filter(|_| !step.has_auto_local);
+        for ((axis, (global, local)), limit) in AXES.iter().zip(sizes).zip(Limits::CUDA_GRID) {
+            let blocks = global.clone().binary(Binary::FloorDivide, local);
+            self.limit(format!("grid size in {axis}{of}"), blocks, limit, "blocks");
+        }
+    }
+
+    /// CUDA's limit is for all `__constant__` variables together.
+    fn of_symbols(&mut self) {
+        let symbols = self.kernel.arguments.iter().filter(|argument| argument.symbol.is_some());
+        let total = Term::fold(Binary::Add, symbols.filter_map(bytes), Value::Int(0));
+        self.limit("constant memory".into(), total, self.limits.constant_memory, "bytes");
     }
 
     fn of_sizes(&mut self, step: &Step, of: &str, least_global: Least) {
@@ -171,7 +210,7 @@ impl Rules<'_> {
         }
     }
 
-    fn of_buffers(&mut self, is_opencl: bool) {
+    fn of_buffers(&mut self, needs_a_driver: bool) {
         let kernel = self.kernel;
         self.require_count("number of iterations".into(), &kernel.iterations, Least::One);
         let mut in_global_memory = Vec::new();
@@ -189,13 +228,12 @@ impl Rules<'_> {
         let total = Term::fold(Binary::Add, in_global_memory, Value::Int(0));
         self.limit("global memory".into(), total, self.limits.global_memory, "bytes");
         if kernel.arguments.iter().any(|argument| argument.element.scalars().contains(&Scalar::F64)) {
-            self.require("the device supports f64".into(), self.limits.fp64 || !is_opencl);
+            self.require("the device supports f64".into(), self.limits.fp64 || !needs_a_driver);
         }
     }
 
     /// OpenCL's limit is for each `__constant` argument, not for their sum.
-    fn of_constant_memory(&mut self, kind: DeviceKind) {
-        let Some(source) = self.kernel.source_of(kind) else { return };
+    fn of_constant_memory(&mut self, source: &KernelSource) {
         for ConstantArgument { position, when } in &source.in_constant_memory {
             let argument = &self.kernel.arguments[*position];
             let Some(size) = bytes(argument) else { continue };

@@ -49,7 +49,7 @@ pub enum Origin {
     Limit(&'static str),
     /// `global % local == 0`.
     Divisibility,
-    /// Any other rule of OpenCL.
+    /// Any other rule of the device's API.
     Launch,
 }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use cutset_model::Override;
-use cutset_model::device::{Address, Device, Hardware};
+use cutset_model::device::{Address, Api, Device, Hardware};
 use cutset_model::diagnostic::{Diagnostics, SourceFile};
 use cutset_model::expr::Value;
 use cutset_model::kernel::Kernel;
@@ -20,8 +20,8 @@ pub use crate::flow::Flow;
 use crate::launch::{Launch, StepLaunch};
 
 /// Version 2 added the host as a device, and tasks that the embedding program supplies. Version 3 added replicas,
-/// lanes and split tasks.
-const NEWEST_VERSION: u64 = 3;
+/// lanes and split tasks. Version 4 added CUDA.
+const NEWEST_VERSION: u64 = 4;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
@@ -130,6 +130,9 @@ pub struct Sizes {
 impl Plan {
     /// The oldest version that can hold it.
     pub fn needed_version(&self) -> u64 {
+        if self.uses(Api::Cuda) {
+            return 4;
+        }
         let tasks = || self.stages.iter().flat_map(|stage| &stage.tasks);
         let has_replicas = self.stages.iter().any(|stage| !stage.replicas.is_empty());
         let has_lanes = self.devices.iter().any(|device| device.lanes.is_some());
@@ -140,9 +143,9 @@ impl Plan {
         if has_the_host || tasks().any(|task| task.launches.is_empty()) { 2 } else { 1 }
     }
 
-    /// Whether any of its devices is reached through a driver.
-    pub fn needs_a_driver(&self) -> bool {
-        self.devices.iter().any(|device| !device.hardware.is_host())
+    /// Whether any of its devices is reached through this API's driver.
+    pub fn uses(&self, api: Api) -> bool {
+        self.devices.iter().any(|device| device.hardware.api == api && !device.hardware.is_host())
     }
 
     pub fn load(path: &Path) -> Result<Self, Diagnostics> {

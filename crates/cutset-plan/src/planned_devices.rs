@@ -17,14 +17,14 @@ impl Plan {
                 devices.push(Device { lanes: planned.lanes, ..Device::host(planned.hardware.clone()) });
                 continue;
             }
-            let product = &planned.hardware.product;
-            let rank = self.rank_among_alike(product, address, &addresses);
+            let rank = self.rank_among_alike(&planned.hardware, address, &addresses);
             let needed_units = address.partition.iter().copied().fold(0, u64::saturating_add);
-            let index = (0..found.len())
-                .filter(|index| found[*index].product == *product)
+            let position = (0..found.len())
+                .filter(|position| is_the_product(&found[*position], &planned.hardware))
                 .nth(rank)
-                .filter(|index| found[*index].compute_units >= needed_units)
+                .filter(|position| found[*position].compute_units >= needed_units)
                 .ok_or_else(|| missing(planned))?;
+            let index = Address::among(found, position).index;
             devices.push(Device {
                 context: planned.context.clone(),
                 hardware: planned.hardware.clone(),
@@ -60,12 +60,12 @@ impl Plan {
     }
 
     /// How many whole devices of this product came before `own` on the machine that made the plan.
-    fn rank_among_alike(&self, product: &str, own: &Address, addresses: &[Address]) -> usize {
+    fn rank_among_alike(&self, hardware: &Hardware, own: &Address, addresses: &[Address]) -> usize {
         let alike = self
             .devices
             .iter()
             .zip(addresses)
-            .filter(|(other, _)| other.hardware.product == product && !other.hardware.is_host());
+            .filter(|(other, _)| is_the_product(&other.hardware, hardware) && !other.hardware.is_host());
         let earlier: BTreeSet<_> = alike.map(|(_, other)| other.index).filter(|index| *index < own.index).collect();
         earlier.len()
     }
@@ -91,6 +91,10 @@ impl Plan {
     }
 }
 
+fn is_the_product(one: &Hardware, other: &Hardware) -> bool {
+    one.product == other.product && one.api == other.api
+}
+
 fn is_absent_part(planned: &PlannedDevice, found: &[Hardware]) -> bool {
     let own = &planned.hardware;
     let is_its_whole = |whole: &Hardware| whole.product == own.product && whole.compute_units > own.compute_units;
@@ -99,6 +103,7 @@ fn is_absent_part(planned: &PlannedDevice, found: &[Hardware]) -> bool {
 
 fn missing(planned: &PlannedDevice) -> Diagnostic {
     let product = &planned.hardware.product;
-    Diagnostic::error(format!("the plan's `{}` is {product}, which this machine lacks", planned.name))
+    let through = if planned.hardware.is_cuda() { " through CUDA" } else { "" };
+    Diagnostic::error(format!("the plan's `{}` is {product}{through}, which this machine lacks", planned.name))
         .help("give a platform file that has a device of that name".to_owned())
 }

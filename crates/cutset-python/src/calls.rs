@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use cutset_engine::calls::{self, Argument, Array, Call, CallResult, CallSearch, Caller, Sampling, TuneError};
-use cutset_engine::tools;
 use cutset_model::data::{Element, Tolerance, Type};
+use cutset_model::device::Api;
 use cutset_model::expr::Value;
-use cutset_model::kernel::Toolchain;
+use cutset_model::kernel::{Language, Toolchain};
 use cutset_model::space::{Configuration, Parameter};
 use parking_lot::Mutex;
 use pyo3::prelude::*;
@@ -29,9 +29,11 @@ impl Device {
     }
 }
 
+/// Those of CUDA, or else those of OpenCL.
 #[pyfunction]
-pub fn devices(py: Python, job: &Job) -> PyResult<Vec<Device>> {
-    let found = py.detach(|| tools::list_devices(None, None, &job.workers)).map_err(errors::of_failure)?;
+pub fn devices(py: Python, job: &Job, of_cuda: bool) -> PyResult<Vec<Device>> {
+    let api = if of_cuda { Api::Cuda } else { Api::OpenCl };
+    let found = py.detach(|| calls::devices(api, &job.workers)).map_err(errors::of_failure)?;
     Ok(found.into_iter().map(Device).collect())
 }
 
@@ -62,6 +64,7 @@ struct GivenArgument {
     expected: Option<Bytes>,
     absolute_tolerance: f64,
     relative_tolerance: f64,
+    symbol: Option<String>,
 }
 
 /// `_kernel.Launch` describes the fields.
@@ -75,6 +78,8 @@ struct GivenLaunch {
     entry: String,
     global_size: Vec<usize>,
     local_size: Vec<usize>,
+    is_cuda: bool,
+    shared_bytes: u64,
 }
 
 /// An object with a method for each of [`Caller`]'s. Its first exception ends the search.
@@ -131,6 +136,7 @@ impl GivenArgument {
                 element,
                 contents: contents.into(),
                 expected: self.expected.as_ref().map(|values| (values.as_slice().into(), tolerance)),
+                symbol: self.symbol.clone(),
             }),
         }
     }
@@ -155,9 +161,15 @@ impl Caller for PythonCaller<'_> {
     fn call(&self, configuration: &Configuration) -> Result<Call, TuneError> {
         let given: GivenLaunch = self.ask(|caller| caller.call_method1("launch", (&configuration.0,))?.extract())?;
         let GivenLaunch { source, options, compiler, folder, include_folders, entry, .. } = given;
-        let toolchain = |compiler| Toolchain { is_cpp: true, compiler, libraries: Vec::new(), folder, include_folders };
-        let toolchain = compiler.map(toolchain);
-        Ok(Call { source, options, toolchain, entry, global: given.global_size, local: given.local_size })
+        let language = match compiler {
+            Some(compiler) => {
+                Language::Native(Toolchain { is_cpp: true, compiler, libraries: Vec::new(), folder, include_folders })
+            }
+            None if given.is_cuda => Language::Cuda { include_folders },
+            None => Language::OpenCl,
+        };
+        let shared = given.shared_bytes;
+        Ok(Call { source, options, language, entry, global: given.global_size, local: given.local_size, shared })
     }
 
     fn accepts(&self, configuration: &Configuration, arrays: Vec<Vec<u8>>) -> Result<bool, TuneError> {

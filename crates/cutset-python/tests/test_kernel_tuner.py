@@ -263,7 +263,10 @@ def test_a_simulation_counts_recorded_time_and_knows_failures_and_fronts():
 @pytest.mark.parametrize(
     ("keywords", "kind", "cause"),
     [
-        *[({name: [1]}, NotImplementedError, name) for name in ["smem_args", "cmem_args", "texmem_args", "observers"]],
+        *[({name: [1]}, NotImplementedError, name) for name in ["texmem_args", "observers"]],
+        ({"smem_args": {"size": 4}}, NotImplementedError, "`smem_args` only in CUDA"),
+        ({"cmem_args": {"table": np.float32(1)}}, NotImplementedError, "`cmem_args` only in CUDA"),
+        ({"lang": "cupy", "device": 99}, cutset.MachineError, "no CUDA device=99"),
         ({"log": 10}, NotImplementedError, "log"),
         ({"lang": "HIP"}, NotImplementedError, "lang"),
         ({"strategy": "pso", "strategy_options": {"popsize": 9}}, NotImplementedError, "popsize"),

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use cutset_device::backend::Built;
 use cutset_device::{Backend, DeviceError, Runnable};
 use cutset_model::device::{Device, Hardware};
+use cutset_model::kernel::Language;
 use cutset_model::model::TaskId;
 use cutset_plan::launch::{Launch, Program};
 use indexmap::IndexSet;
@@ -30,7 +31,7 @@ impl Index<TaskId> for Launches {
 #[derive(Default)]
 pub(crate) struct Builds<'a> {
     built: FxHashMap<(Builder<'a>, &'a Program), Built>,
-    /// Each lane has its own copy of a native library, and so of its static variables.
+    /// Each lane has its own copy of a native library or a CUDA module, and so of its variables.
     libraries: FxHashMap<(&'a str, usize, &'a Program), Built>,
 }
 
@@ -55,7 +56,7 @@ impl<'a> Builds<'a> {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(new) => new.insert(backend.build(program)?),
             };
-            if program.toolchain.is_some()
+            if program.language != Language::OpenCl
                 && let Entry::Vacant(new) = self.libraries.entry((&device.name, lane, program))
             {
                 new.insert(backend.load(program, &backend.binary(built)?)?);

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use cutset_device::native::SuppliedTask;
+use cutset_model::device::Api;
 use cutset_model::model::{Buffer, Model};
 use cutset_plan::plan::Plan;
 use cutset_runtime::{Job, PipelineOptions, RunError, RunningPipeline};
@@ -68,8 +69,12 @@ impl Pipeline {
     /// For the project's own front ends, which have a model in memory.
     #[doc(hidden)]
     pub fn start(model: &Model, plan: &Plan, tasks: Vec<Task>) -> Result<Self, Error> {
-        let found = if plan.needs_a_driver() { cutset_device::system_driver().discover() } else { Ok(Vec::new()) };
-        let found = found.map_err(|cause| Error::Machine(cause.to_string()))?;
+        let mut found = Vec::new();
+        for api in [Api::OpenCl, Api::Cuda].into_iter().filter(|api| plan.uses(*api)) {
+            found.extend(
+                cutset_device::system_driver().discover(api).map_err(|cause| Error::Machine(cause.to_string()))?,
+            );
+        }
         let devices = plan.devices_among(&found).map_err(|cause| Error::Machine(cause.to_string()))?;
 
         let mut options = PipelineOptions::default();

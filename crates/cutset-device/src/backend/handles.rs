@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use cutset_model::image::Image;
 use cutset_model::units::Nanos;
+use serde::{Deserialize, Serialize};
 
 const WRONG_BACK_END: &str = "a back end is given only what it has made";
 
@@ -41,9 +42,35 @@ pub struct Built {
 /// The kernel of one step. One thread at a time uses it, since an API may keep arguments in it.
 pub struct KernelFunction {
     object: Box<dyn Any + Send>,
-    /// The bytes of local memory that it takes.
-    pub local_memory: u64,
+    pub resources: Resources,
 }
+
+/// What a built kernel takes of its device.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Resources {
+    /// In bytes, for a work-group.
+    pub local_memory: u64,
+    /// Only CUDA tells these.
+    pub threads: Option<ThreadResources>,
+}
+
+/// [`cutset_model::metric`] defines each.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct ThreadResources {
+    pub registers: u64,
+    pub spills: u64,
+    pub occupancy: f64,
+}
+
+/// A program that no device has loaded yet.
+pub struct Compiled {
+    /// What [`super::Backend::load`] takes.
+    pub binary: Vec<u8>,
+    pub log: String,
+}
+
+/// Commands that their queue can run again, all with one call.
+pub struct Recording(Box<dyn Any + Send>);
 
 /// What one launch passes for an argument.
 #[derive(Clone, Copy)]
@@ -132,7 +159,11 @@ impl Built {
 
 impl KernelFunction {
     pub fn new(object: impl Any + Send, local_memory: u64) -> Self {
-        Self { object: Box::new(object), local_memory }
+        Self::with(object, Resources { local_memory, threads: None })
+    }
+
+    pub fn with(object: impl Any + Send, resources: Resources) -> Self {
+        Self { object: Box::new(object), resources }
     }
 
     pub fn holds<T: Any>(&self) -> bool {
@@ -141,6 +172,28 @@ impl KernelFunction {
 
     pub fn object<T: Any>(&mut self) -> &mut T {
         self.object.downcast_mut().expect(WRONG_BACK_END)
+    }
+}
+
+impl Resources {
+    /// The worse of each.
+    pub fn beside(self, other: Self) -> Self {
+        let threads = self.threads.zip(other.threads).map(|(own, other)| ThreadResources {
+            registers: own.registers.max(other.registers),
+            spills: own.spills.max(other.spills),
+            occupancy: own.occupancy.min(other.occupancy),
+        });
+        Self { local_memory: self.local_memory.max(other.local_memory), threads }
+    }
+}
+
+impl Recording {
+    pub fn new(object: impl Any + Send) -> Self {
+        Self(Box::new(object))
+    }
+
+    pub fn object<T: Any>(&self) -> &T {
+        self.0.downcast_ref().expect(WRONG_BACK_END)
     }
 }
 

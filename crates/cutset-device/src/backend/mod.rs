@@ -4,7 +4,7 @@ mod handles;
 mod traits;
 
 pub use handles::{
-    ArgumentValue, Built, CardId, CommandId, CommandState, DeviceMemory, HostMemory, KernelFunction, Mapping,
-    Timestamps,
+    ArgumentValue, Built, CardId, CommandId, CommandState, Compiled, DeviceMemory, HostMemory, KernelFunction, Mapping,
+    Recording, Resources, ThreadResources, Timestamps,
 };
-pub use traits::{Backend, Driver};
+pub use traits::{Backend, Compiler, Driver};

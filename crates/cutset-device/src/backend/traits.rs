@@ -1,12 +1,12 @@
 //! What an API must provide for its devices to be tuned and to run pipelines.
 
-use cutset_model::device::{Device, Hardware};
+use cutset_model::device::{Api, Device, Hardware};
 use cutset_model::image::{Image, ImageLimits};
 use cutset_plan::launch::{Program, StepLaunch};
 
 use super::handles::{
-    ArgumentValue, Built, CardId, CommandId, CommandState, DeviceMemory, HostMemory, KernelFunction, Mapping,
-    Timestamps,
+    ArgumentValue, Built, CardId, CommandId, CommandState, Compiled, DeviceMemory, HostMemory, KernelFunction, Mapping,
+    Recording, Timestamps,
 };
 use crate::error::DeviceError;
 
@@ -90,6 +90,17 @@ pub trait Backend: Send + Sync {
         argument: &dyn Fn(usize) -> ArgumentValue<'a>,
     ) -> Result<CommandId, DeviceError>;
 
+    /// Keeps the copies, fills and launches that `enqueue` makes in this lean queue, and does not run them. If the API
+    /// cannot, it returns `None` and does not call `enqueue`.
+    fn record(&self, _enqueue: &mut dyn FnMut() -> Result<(), DeviceError>) -> Result<Option<Recording>, DeviceError> {
+        Ok(None)
+    }
+
+    /// Queues what this queue has recorded, as one command. The functions and the memory in it must still be there.
+    fn replay(&self, _recording: &Recording) -> Result<CommandId, DeviceError> {
+        unreachable!("a queue replays only what it has recorded")
+    }
+
     // Wait.
 
     /// Makes sure that the queued commands start, without waiting for them.
@@ -111,19 +122,29 @@ pub trait Backend: Send + Sync {
 
 /// Finds and opens devices.
 pub trait Driver: Send + Sync {
-    /// Every device. A [`cutset_model::device::Address`] indexes this list.
-    fn discover(&self) -> Result<Vec<Hardware>, DeviceError>;
+    /// Every device of an API. A [`cutset_model::device::Address`] indexes this list.
+    fn discover(&self, api: Api) -> Result<Vec<Hardware>, DeviceError>;
 
     /// What the device at this position in that list can do with images.
-    fn image_limits(&self, _index: usize) -> Result<ImageLimits, DeviceError> {
+    fn image_limits(&self, _api: Api, _index: usize) -> Result<ImageLimits, DeviceError> {
         Ok(ImageLimits::default())
     }
 
     /// Opens each of these present devices. Those with one context name share their memory.
     fn open(&self, devices: &[Device]) -> Result<Vec<Box<dyn Backend>>, DeviceError>;
 
+    /// What builds for a device without opening it, if its API has such a compiler.
+    fn compiler(&self, _device: &Device) -> Option<Box<dyn Compiler>> {
+        None
+    }
+
     /// Returns `None` if the driver does not say which card the device is.
     fn card_id(&self, device: &Device) -> Option<CardId>;
+}
+
+/// Builds programs for one kind of device.
+pub trait Compiler: Send + Sync {
+    fn compile(&self, program: &Program) -> Result<Compiled, DeviceError>;
 }
 
 impl dyn Backend + '_ {

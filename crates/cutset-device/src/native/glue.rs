@@ -1,10 +1,10 @@
 //! The C that follows a native source. It gives each call one signature, and lets the compiler check the arguments.
 
-use cutset_model::data::{Element, Scalar, Struct, Type};
+use cutset_model::data::{Element, Scalar, Type};
 use cutset_plan::launch::{Call, CallArgument, Program};
 
 use crate::error::DeviceError;
-use crate::struct_layout::{ANSWERS, LayoutProbe, SUBJECT};
+use crate::struct_layout::{ANSWERS, LayoutProbe, NamedStructs};
 
 /// The compiler's messages name these as files, with the number of a call or of a struct after them.
 const CALL_FILE: &str = "cutset-call-";
@@ -34,19 +34,12 @@ struct cutset_pointer {
 
 pub(super) struct Glue<'a> {
     program: &'a Program,
-    /// The structs among the arguments that the source has a name for.
-    structs: Vec<&'a Struct>,
+    structs: NamedStructs<'a>,
 }
 
 impl<'a> Glue<'a> {
     pub fn of(program: &'a Program) -> Self {
-        let mut structs = Vec::new();
-        for argument in program.calls.iter().flat_map(|call| &call.arguments) {
-            let (CallArgument::Pointer(element) | CallArgument::Value(element)) = argument;
-            let named = element.as_struct().filter(|own| words(&program.source).any(|word| word == own.name));
-            structs.extend(named.filter(|own| !structs.contains(own)));
-        }
-        Self { program, structs }
+        Self { program, structs: NamedStructs::of(program) }
     }
 
     /// The function `void (void **arguments)` that makes the call at this position.
@@ -56,7 +49,7 @@ impl<'a> Glue<'a> {
 
     /// Each probe, with the function `void (unsigned long *answers)` that answers it.
     pub fn probes(&self) -> impl Iterator<Item = (String, LayoutProbe<'a>)> {
-        (0..).zip(&self.structs).map(|(number, own)| (format!("cutset_layout_{number}"), LayoutProbe::new(own, false)))
+        self.structs.probes()
     }
 
     pub fn text(&self, is_cpp: bool) -> String {
@@ -65,11 +58,8 @@ impl<'a> Glue<'a> {
             text += &format!("#line 1 \"{CALL_FILE}{position}\"\n");
             text += &exported(&Self::call_symbol(position), "void **cutset_arguments", &self.statement(call));
         }
-        for (position, ((symbol, probe), own)) in self.probes().zip(&self.structs).enumerate() {
-            let name = self.spelling(own);
-            let subject = format!("    {name} *{SUBJECT} = ({name} *)(void *){ANSWERS};\n");
+        for (position, (symbol, body)) in self.structs.functions().enumerate() {
             text += &format!("#line 1 \"{LAYOUT_FILE}{position}\"\n");
-            let body = subject + &probe.statements("const char *");
             text += &exported(&symbol, &format!("unsigned long *{ANSWERS}"), &body);
         }
         text
@@ -96,7 +86,7 @@ impl<'a> Glue<'a> {
         let argument = |(position, argument): (usize, &CallArgument)| {
             let address = format!("cutset_arguments[{position}]");
             match argument {
-                CallArgument::Value(Type::Struct(own)) => format!("*({} *){address}", self.spelling(own)),
+                CallArgument::Value(Type::Struct(own)) => format!("*({} *){address}", self.structs.spelling(own)),
                 CallArgument::Value(Type::Plain(Element { scalar, lanes: 1 })) => {
                     format!("*({} *){address}", c_type(*scalar))
                 }
@@ -107,22 +97,11 @@ impl<'a> Glue<'a> {
         let arguments: Vec<_> = call.arguments.iter().enumerate().map(argument).collect();
         format!("    (void)cutset_arguments;\n    {}({});\n", call.entry, arguments.join(", "))
     }
-
-    /// A struct may have a tag and no `typedef`.
-    fn spelling(&self, own: &Struct) -> String {
-        let source = &self.program.source;
-        let has_a_tag = words(source).zip(words(source).skip(1)).any(|pair| pair == ("struct", own.name.as_str()));
-        if has_a_tag { format!("struct {}", own.name) } else { own.name.clone() }
-    }
 }
 
 fn exported(symbol: &str, parameter: &str, body: &str) -> String {
     let head = format!("CUTSET_EXPORT void {symbol}({parameter}) CUTSET_NOEXCEPT");
     format!("{head};\n{head} {{\n{body}}}\n")
-}
-
-fn words(source: &str) -> impl Iterator<Item = &str> {
-    source.split(|letter: char| !letter.is_alphanumeric() && letter != '_').filter(|word| !word.is_empty())
 }
 
 fn describe(argument: &CallArgument) -> String {

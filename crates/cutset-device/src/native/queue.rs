@@ -133,7 +133,7 @@ impl Backend for NativeQueue {
     }
 
     fn build(&self, program: &Program) -> Result<Built, DeviceError> {
-        let Some(toolchain) = &program.toolchain else { return self.inner.build(program) };
+        let Some(toolchain) = program.language.toolchain() else { return self.inner.build(program) };
         let Compiled { library, log } = compile(program, toolchain)?;
         Ok(Built::new(Library::load(program, library)?, log))
     }
@@ -143,7 +143,7 @@ impl Backend for NativeQueue {
     }
 
     fn load(&self, program: &Program, binary: &[u8]) -> Result<Built, DeviceError> {
-        match program.toolchain {
+        match program.language.toolchain() {
             Some(_) => Ok(Built::new(Library::load(program, binary.to_vec())?, String::new())),
             None => self.inner.load(program, binary),
         }

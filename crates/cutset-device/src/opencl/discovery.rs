@@ -1,6 +1,6 @@
 //! Lists the machine's OpenCL devices, and describes them.
 
-use cutset_model::device::{DeviceKind, Hardware, Limits};
+use cutset_model::device::{Api, DeviceKind, Hardware, Limits};
 use opencl3::device::{self as cl, CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU};
 use opencl3::error_codes::{ClError, DLOPEN_RUNTIME_LOAD_FAILED};
 use opencl3::platform::{Platform, get_platforms};
@@ -52,6 +52,8 @@ impl Listed {
             driver: with_added_options(device.driver_version()?.trim(), &self.platform.name()?),
             compute_units,
             usable_cores: own_cores.filter(|cores| kind == DeviceKind::Cpu && *cores < compute_units),
+            api: Api::OpenCl,
+            architecture: None,
             timer_resolution: device.profiling_timer_resolution()? as u64,
             limits: limits(device)?,
         })

@@ -5,7 +5,7 @@ use std::collections::btree_map::Entry;
 use std::ptr;
 use std::sync::Arc;
 
-use cutset_model::device::{Address, Device, Hardware};
+use cutset_model::device::{Address, Api, Device, Hardware};
 use cutset_model::image::ImageLimits;
 use opencl3::context::Context;
 use opencl3::device as cl;
@@ -37,11 +37,11 @@ struct Split {
 }
 
 impl Driver for OpenCl {
-    fn discover(&self) -> Result<Vec<Hardware>, DeviceError> {
+    fn discover(&self, _: Api) -> Result<Vec<Hardware>, DeviceError> {
         discovery::list()?.iter().map(|listed| listed.describe().during("describing a device")).collect()
     }
 
-    fn image_limits(&self, index: usize) -> Result<ImageLimits, DeviceError> {
+    fn image_limits(&self, _: Api, index: usize) -> Result<ImageLimits, DeviceError> {
         images::limits(&discovery::list()?[index].device).during("asking for a device's images")
     }
 

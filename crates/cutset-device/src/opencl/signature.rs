@@ -10,6 +10,7 @@ use opencl3::kernel::{
 };
 
 use super::errors::During;
+use crate::arguments::{can_point_at, describe, has_same_bits};
 use crate::error::DeviceError;
 
 pub(super) fn check(kernel: &Kernel, step: &StepLaunch) -> Result<(), DeviceError> {
@@ -81,32 +82,4 @@ fn can_take(address_space: u32, type_name: &str, argument: &LaunchArgument) -> b
         Passed::LocalBytes(_) => is_local && pointer_fits,
         Passed::Bytes(_) | Passed::Varying(_) => is_private && value_fits,
     }
-}
-
-/// A kernel may read floats in vectors, integers in words of any width, and anything as bytes.
-fn can_point_at(declared: Element, given: Element) -> bool {
-    let are_integers = !declared.scalar.is_float() && !given.scalar.is_float();
-    declared.scalar == given.scalar || are_integers || declared.bytes() == 1
-}
-
-/// Whether the two differ at most in their sign.
-fn has_same_bits(declared: Element, given: Element) -> bool {
-    declared.scalar.is_float() == given.scalar.is_float()
-        && declared.lanes == given.lanes
-        && declared.bytes() == given.bytes()
-}
-
-fn describe(argument: &LaunchArgument) -> String {
-    let kind = match argument.passed {
-        Passed::Sampler(_) => return "a sampler".to_owned(),
-        Passed::Null => return "a null pointer".to_owned(),
-        Passed::Slot(_) if let Some(image) = argument.image => {
-            let usage = if argument.access == Access::Read { " that is only read" } else { "" };
-            return format!("a {} image{usage}", image.format);
-        }
-        Passed::Slot(_) => "a buffer",
-        Passed::LocalBytes(_) => "a `__local` array",
-        Passed::Bytes(_) | Passed::Varying(_) => "a scalar",
-    };
-    format!("{kind} of {}", argument.element)
 }

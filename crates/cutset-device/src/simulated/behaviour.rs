@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use cutset_model::device::Api;
 use cutset_model::units::Nanos;
 use cutset_plan::launch::Program;
 
+use crate::backend::{Compiled, Compiler};
 use crate::error::DeviceError;
 
 pub(super) type KernelBody = Arc<dyn Fn(&mut KernelCall) -> Result<(), String> + Send + Sync>;
@@ -20,6 +22,7 @@ pub(super) struct Behaviour {
     pub clock_speed: f64,
     /// Whether a lean queue knows no command's state.
     pub has_lean_queues: bool,
+    pub api: Api,
 }
 
 /// One launch, as a simulated kernel sees it.
@@ -34,6 +37,7 @@ pub struct KernelCall {
 /// What a simulated device is about to do.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum SimulatedAction<'a> {
+    Open,
     Build(&'a Program),
     /// It builds from a binary.
     Load(&'a Program),
@@ -47,10 +51,25 @@ pub enum SimulatedAction<'a> {
         bytes: usize,
     },
     Launch(&'a Program),
+    Replay,
 }
 
 impl Default for Behaviour {
     fn default() -> Self {
-        Self { kernels: BTreeMap::new(), hook: Arc::new(|_, _| Ok(())), clock_speed: 1.0, has_lean_queues: false }
+        Self {
+            kernels: BTreeMap::new(),
+            hook: Arc::new(|_, _| Ok(())),
+            clock_speed: 1.0,
+            has_lean_queues: false,
+            api: Api::OpenCl,
+        }
+    }
+}
+
+/// A program's binary is its text.
+impl Compiler for Behaviour {
+    fn compile(&self, program: &Program) -> Result<Compiled, DeviceError> {
+        (self.hook)(0, SimulatedAction::Build(program))?;
+        Ok(Compiled { binary: program.text().into_bytes(), log: String::new() })
     }
 }

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use cutset_model::device::{Device, DeviceKind, Hardware, Limits};
+use cutset_model::device::{Api, Device, DeviceKind, Hardware, Limits};
 use cutset_model::platform;
 
 use super::behaviour::{Behaviour, KernelCall, SimulatedAction};
 use super::memory::SimulatedContext;
 use super::queue::Queue;
-use crate::backend::{Backend, CardId, Driver};
+use crate::backend::{Backend, CardId, Compiler, Driver};
 use crate::error::DeviceError;
 
 /// Some identical GPUs.
@@ -55,15 +55,29 @@ impl SimulatedDriver {
         self
     }
 
+    /// Makes them devices of CUDA's, which is built for without opening them, and whose lean queues record.
+    pub fn through_cuda(mut self) -> Self {
+        self.behaviour.api = Api::Cuda;
+        self.with_lean_queues()
+    }
+
     /// The GPUs, under the names that they have without a platform file.
     pub fn devices(&self) -> Vec<Device> {
-        platform::every_device(&vec![hardware(); self.gpus])
+        platform::every_device(&self.hardware())
+    }
+
+    fn hardware(&self) -> Vec<Hardware> {
+        vec![Hardware { api: self.behaviour.api, ..hardware() }; self.gpus]
     }
 }
 
 impl Driver for SimulatedDriver {
-    fn discover(&self) -> Result<Vec<Hardware>, DeviceError> {
-        Ok(vec![hardware(); self.gpus])
+    fn discover(&self, api: Api) -> Result<Vec<Hardware>, DeviceError> {
+        Ok(if api == self.behaviour.api { self.hardware() } else { Vec::new() })
+    }
+
+    fn compiler(&self, _: &Device) -> Option<Box<dyn Compiler>> {
+        (self.behaviour.api == Api::Cuda).then(|| Box::new(self.behaviour.clone()) as _)
     }
 
     fn open(&self, devices: &[Device]) -> Result<Vec<Box<dyn Backend>>, DeviceError> {
@@ -73,6 +87,7 @@ impl Driver for SimulatedDriver {
             let Some(address) = device.address.as_ref().filter(|address| address.index < self.gpus) else {
                 return Err(DeviceError::Driver(format!("device `{}` is not on this machine", device.name)));
             };
+            (self.behaviour.hook)(address.index, SimulatedAction::Open)?;
             let context = contexts.entry(&device.context).or_default().clone();
             backends.push(Box::new(Queue::new(address.index, context, self.behaviour.clone())));
         }
@@ -95,6 +110,8 @@ fn hardware() -> Hardware {
         driver: "1".into(),
         compute_units: 16,
         usable_cores: None,
+        api: Api::OpenCl,
+        architecture: None,
         timer_resolution: 1,
         limits: Limits {
             max_work_group_size: 1024,

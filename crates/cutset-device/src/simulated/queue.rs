@@ -2,14 +2,17 @@
 
 use std::sync::Arc;
 
+use cutset_model::device::Api;
 use cutset_model::units::Nanos;
 use cutset_plan::launch::{Program, StepLaunch};
+use parking_lot::Mutex;
 
 use super::behaviour::{Behaviour, KernelBody, KernelCall, SimulatedAction};
 use super::commands::CommandThread;
 use super::memory::{SimulatedBuffer, SimulatedContext};
 use crate::backend::{
-    ArgumentValue, Backend, Built, CommandId, CommandState, DeviceMemory, HostMemory, KernelFunction, Timestamps,
+    ArgumentValue, Backend, Built, CommandId, CommandState, DeviceMemory, HostMemory, KernelFunction, Recording,
+    Timestamps,
 };
 use crate::error::DeviceError;
 
@@ -19,7 +22,12 @@ pub(super) struct Queue {
     behaviour: Behaviour,
     commands: CommandThread,
     is_lean: bool,
+    /// While it records, its commands go here.
+    recorded: Mutex<Option<Vec<Command>>>,
 }
+
+/// It may run many times.
+type Command = Arc<dyn Fn() -> Result<Option<Nanos>, DeviceError> + Send + Sync>;
 
 #[derive(Clone)]
 struct SimulatedKernel {
@@ -35,7 +43,14 @@ enum QueuedArgument {
 
 impl Queue {
     pub fn new(gpu: usize, context: SimulatedContext, behaviour: Behaviour) -> Self {
-        Self { gpu, context, commands: CommandThread::start(behaviour.clock_speed), behaviour, is_lean: false }
+        let commands = CommandThread::start(behaviour.clock_speed);
+        Self { gpu, context, commands, behaviour, is_lean: false, recorded: Mutex::default() }
+    }
+
+    fn enqueue(&self, work: impl Fn() -> Result<Option<Nanos>, DeviceError> + Send + Sync + 'static) -> CommandId {
+        let Some(recorded) = &mut *self.recorded.lock() else { return self.commands.enqueue(Box::new(work)) };
+        recorded.push(Arc::new(work));
+        CommandId(0)
     }
 
     fn announce(&self, action: SimulatedAction) -> Result<(), DeviceError> {
@@ -124,20 +139,20 @@ impl Backend for Queue {
     fn copy(&self, from: &DeviceMemory, to: &DeviceMemory) -> Result<CommandId, DeviceError> {
         let source = self.context.part(from, 0, to.bytes())?;
         let target = self.context.buffer(to)?;
-        Ok(self.commands.enqueue(Box::new(move || {
+        Ok(self.enqueue(move || {
             let contents = source.contents().to_vec();
             target.contents().copy_from_slice(&contents);
             Ok(None)
-        })))
+        }))
     }
 
     fn fill(&self, memory: &DeviceMemory, pattern: &[u8]) -> Result<CommandId, DeviceError> {
         let target = self.context.buffer(memory)?;
         let contents = pattern.repeat(memory.bytes() / pattern.len());
-        Ok(self.commands.enqueue(Box::new(move || {
+        Ok(self.enqueue(move || {
             target.contents().copy_from_slice(&contents);
             Ok(None)
-        })))
+        }))
     }
 
     fn launch<'a>(
@@ -150,7 +165,23 @@ impl Backend for Queue {
         self.announce(SimulatedAction::Launch(&kernel.program))?;
         let captured = (0..step.arguments.len()).map(|position| self.capture(argument(position)));
         let arguments: Vec<_> = captured.collect::<Result<_, _>>()?;
-        Ok(self.commands.enqueue(Box::new(move || kernel.run(&arguments))))
+        Ok(self.enqueue(move || kernel.clone().run(&arguments)))
+    }
+
+    fn record(&self, enqueue: &mut dyn FnMut() -> Result<(), DeviceError>) -> Result<Option<Recording>, DeviceError> {
+        if !self.is_lean || self.behaviour.api != Api::Cuda {
+            return Ok(None);
+        }
+        *self.recorded.lock() = Some(Vec::new());
+        let queued = enqueue();
+        let commands = self.recorded.lock().take().unwrap_or_default();
+        queued.map(|()| Some(Recording::new(commands)))
+    }
+
+    fn replay(&self, recording: &Recording) -> Result<CommandId, DeviceError> {
+        self.announce(SimulatedAction::Replay)?;
+        let commands = recording.object::<Vec<Command>>().clone();
+        Ok(self.enqueue(move || commands.iter().try_fold(None, |_, command| command())))
     }
 
     /// The commands start as they are queued.

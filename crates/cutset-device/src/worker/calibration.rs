@@ -3,11 +3,12 @@
 use std::time::{Duration, Instant};
 
 use cutset_model::data::{Element, Scalar};
-use cutset_model::device::Device;
+use cutset_model::device::{Api, Device};
 use cutset_model::units::Nanos;
-use cutset_plan::launch::{Launch, LaunchArgument, Passed, Program, StepLaunch};
+use cutset_plan::launch::{Launch, LaunchArgument, Passed, StepLaunch};
 
-use crate::backend::Backend;
+use super::own_kernels::{self, Source};
+use crate::backend::{Backend, CommandId};
 use crate::clock::Clock;
 use crate::error::DeviceError;
 use crate::runnable::{Runnable, Turn};
@@ -47,23 +48,24 @@ pub(super) fn duplicate(backend: &dyn Backend, clock: Clock, bytes: usize) -> Re
     })
 }
 
-/// What one more launch in a queue takes beyond the time that `clock` gives it.
+/// What one more launch in a pipeline's queue takes beyond the time that `clock` gives it.
 pub(super) fn launch_overhead(backend: &dyn Backend, device: &Device, clock: Clock) -> Result<Nanos, DeviceError> {
     // The host has no queue.
     if clock == Clock::Host || device.hardware.is_host() {
         return Ok(0);
     }
-    let launch = empty_launches();
+    let launch = empty_launches(device.hardware.api);
     let built = backend.build(launch.program())?;
     let mut runnable = Runnable::new(backend, &[&built], launch)?;
+    let lean = if device.is_cpu() { None } else { Some(backend.with_lean_queue()?) };
+    let recording = match &lean {
+        Some(lean) => lean.record(&mut || enqueue(&**lean, &mut runnable).map(drop))?,
+        None => None,
+    };
     median(|| {
         let mut commands = Vec::new();
-        let on_host = time_on_host(|| {
-            let keep = |command| {
-                commands.push(command);
-                Ok(())
-            };
-            runnable.enqueue(backend, |_| unreachable!("the kernel has no buffer"), Turn::default(), keep)?;
+        let mut on_host = time_on_host(|| {
+            commands = enqueue(backend, &mut runnable)?;
             backend.wait(commands[commands.len() - 1])
         })?;
         let mut on_device = 0;
@@ -71,19 +73,37 @@ pub(super) fn launch_overhead(backend: &dyn Backend, device: &Device, clock: Clo
             on_device += backend.timestamps(command)?.duration();
         }
         backend.forget_commands();
+        if let Some(lean) = &lean {
+            on_host = time_on_host(|| match &recording {
+                Some(recording) => lean.wait(lean.replay(recording)?),
+                None => lean.wait(enqueue(&**lean, &mut runnable)?.pop().expect("there are launches")),
+            })?;
+            lean.forget_commands();
+        }
         Ok(on_host.saturating_sub(on_device) / LAUNCHES_IN_A_ROW)
     })
 }
 
+fn enqueue(backend: &dyn Backend, runnable: &mut Runnable) -> Result<Vec<CommandId>, DeviceError> {
+    let mut commands = Vec::new();
+    let keep = |command| {
+        commands.push(command);
+        Ok(())
+    };
+    runnable.enqueue(backend, |_| unreachable!("the kernel has no buffer"), Turn::default(), keep)?;
+    Ok(commands)
+}
+
 /// Several launches of a kernel that does nothing.
-fn empty_launches() -> Launch {
-    // NVIDIA's compiler fails on a kernel without arguments.
-    let source = "__kernel void nothing(int unused) {}";
+fn empty_launches(api: Api) -> Launch {
+    // NVIDIA's OpenCL compiler fails on a kernel without arguments.
+    const SOURCE: Source =
+        Source { opencl: "__kernel void nothing(int unused) {}", cuda: "__global__ void nothing(int unused) {}" };
     let element = Element { scalar: Scalar::I32, lanes: 1 }.into();
     let arguments = vec![LaunchArgument::new("unused", element, Passed::Bytes(vec![0; 4]))];
     let step =
         StepLaunch { entry: "nothing".into(), global: vec![64], local: vec![1], arguments, ..Default::default() };
-    let program = Program { source: source.into(), ..Program::default() };
+    let program = own_kernels::program(&SOURCE, api, &step);
     Launch { programs: vec![program], steps: vec![step], iterations: LAUNCHES_IN_A_ROW, ..Launch::default() }
 }
 

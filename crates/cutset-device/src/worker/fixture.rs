@@ -54,6 +54,11 @@ impl InputSet {
         Ok(uploaded)
     }
 
+    /// The ports that would gain from copies on a GPU.
+    pub fn large_ports(&mut self) -> impl Iterator<Item = &mut FixturePort> {
+        self.ports.iter_mut().filter(|port| port.can_be_mirrored())
+    }
+
     pub fn buffers(&self) -> impl Iterator<Item = &FencedBuffer> {
         self.ports.iter().map(|port| &port.buffer)
     }
@@ -118,7 +123,7 @@ impl InputSet {
     pub fn check_inputs(&self, backend: &dyn Backend) -> Result<(), WorkerFailure> {
         let mut changed = None;
         for port in self.ports.iter().filter(|port| !port.data.is_written) {
-            if *port.download(backend)? != port.initial[..] {
+            if !port.is_unchanged(backend)? {
                 port.restore(backend)?;
                 changed = Some(&port.data.name);
             }
@@ -155,17 +160,27 @@ impl InputSet {
         inspection: &mut Inspection,
     ) -> Result<(), WorkerFailure> {
         let port = &self.ports[position];
+        if let Some(error) = port.known_error(backend)? {
+            inspection.error = inspection.error.max(error);
+            return Ok(());
+        }
+        let earlier_doubts = inspection.doubts.len();
+        let mut error = 0.0f64;
         let contents = port.download(backend)?;
         for (part, (expected, found)) in port.expected.iter().zip(port.split(&contents)).enumerate() {
             let comparison = expected.comparison();
             match comparison.check(&found) {
-                Ok(difference) => inspection.error = inspection.error.max(difference),
+                Ok(difference) => error = error.max(difference),
                 Err(mismatch) if mismatch.may_be_noise(|| self.largest_input()) => {
                     let probe = NoiseProbe::new(&comparison, found.to_vec());
                     inspection.doubts.push(Doubt { port: position, part, found: found.into_owned(), probe });
                 }
                 Err(mismatch) => return Err(port.wrong_output(part, &mismatch, &found, mismatch.advice())),
             }
+        }
+        inspection.error = inspection.error.max(error);
+        if inspection.doubts.len() == earlier_doubts {
+            port.accept(backend, error)?;
         }
         Ok(())
     }

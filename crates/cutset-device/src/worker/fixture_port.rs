@@ -6,7 +6,9 @@ use std::rc::Rc;
 
 use cutset_model::data::{Allowance, Check, Compare, Comparison, Mismatch, Part};
 
+use super::comparer::Comparer;
 use super::fenced::FencedBuffer;
+use super::mirror::Mirror;
 use super::poison;
 use super::protocol::{PortData, Requirement, WorkerFailure};
 use crate::backend::{Backend, HostMemory};
@@ -23,6 +25,7 @@ pub(super) struct FixturePort {
     pub later_poisons: Vec<Vec<u8>>,
     /// It is empty if the port is not verified.
     pub expected: Vec<ExpectedPart>,
+    mirror: Option<Mirror>,
     /// All ports are read back into this memory, which has room for the largest.
     staging: Rc<RefCell<HostMemory>>,
 }
@@ -51,7 +54,7 @@ impl FixturePort {
             None => Vec::new(),
         };
         let buffer = FencedBuffer::new(backend, &data.name, initial.len(), data.image, seed)?;
-        let mut port = Self { data, buffer, initial, later_poisons: Vec::new(), expected, staging };
+        let mut port = Self { data, buffer, initial, later_poisons: Vec::new(), expected, mirror: None, staging };
         port.vary_the_poison();
         port.restore(backend)?;
         Ok(port)
@@ -78,8 +81,38 @@ impl FixturePort {
         mix_in_extremes(&mut self.initial, 0);
     }
 
+    pub fn can_be_mirrored(&self) -> bool {
+        self.data.image.is_none() && Mirror::suits(self.initial.len())
+    }
+
+    /// It must hold its initial contents.
+    pub fn mirror(&mut self, backend: &dyn Backend, comparer: Rc<Comparer>) -> Result<(), DeviceError> {
+        self.mirror = Some(Mirror::of(backend, comparer, &self.buffer.inner, !self.expected.is_empty())?);
+        Ok(())
+    }
+
     pub fn restore(&self, backend: &dyn Backend) -> Result<(), DeviceError> {
-        backend.write(&self.buffer.inner, 0, &self.initial)
+        match &self.mirror {
+            Some(mirror) => mirror.restore(backend, &self.buffer.inner),
+            None => backend.write(&self.buffer.inner, 0, &self.initial),
+        }
+    }
+
+    pub fn is_unchanged(&self, backend: &dyn Backend) -> Result<bool, DeviceError> {
+        match &self.mirror {
+            Some(mirror) => mirror.is_unchanged(backend, &self.buffer.inner),
+            None => Ok(*self.download(backend)? == self.initial[..]),
+        }
+    }
+
+    /// The largest difference, if it has an output that is known to pass.
+    pub fn known_error(&self, backend: &dyn Backend) -> Result<Option<f64>, DeviceError> {
+        self.mirror.as_ref().map_or(Ok(None), |mirror| mirror.known_error(backend, &self.buffer.inner))
+    }
+
+    /// Notes that its output has passed, with this largest difference.
+    pub fn accept(&self, backend: &dyn Backend, error: f64) -> Result<(), DeviceError> {
+        self.mirror.as_ref().map_or(Ok(()), |mirror| mirror.accept(backend, &self.buffer.inner, error))
     }
 
     /// The result must be dropped before another port is downloaded.

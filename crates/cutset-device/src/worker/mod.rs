@@ -1,12 +1,16 @@
 //! The worker process that builds, verifies and times candidates, and what is said to it.
 
+mod builder;
 mod calibration;
 mod candidate;
+mod comparer;
 mod energy;
 mod fenced;
 mod fixture;
 mod fixture_port;
 mod loop_bench;
+mod mirror;
+mod own_kernels;
 mod poison;
 mod programs;
 mod protocol;

@@ -9,13 +9,35 @@ use crate::error::DeviceError;
 
 const KEPT_PROGRAMS: usize = 32;
 
-/// The entries are in the order of their last use.
-#[derive(Default)]
-pub(super) struct ProgramCache(VecDeque<CachedProgram>);
+/// What was made of each program, in the order of their last use.
+pub(super) struct Recent<Made>(VecDeque<(Program, Made)>);
 
-struct CachedProgram {
-    program: Program,
-    built: Built,
+pub(super) type ProgramCache = Recent<Built>;
+
+impl<Made> Default for Recent<Made> {
+    fn default() -> Self {
+        Self(VecDeque::new())
+    }
+}
+
+impl<Made> Recent<Made> {
+    /// `make` gets each program that is not kept, with its position.
+    pub fn get_or_make(
+        &mut self,
+        programs: &[Program],
+        make: impl Fn(usize, &Program) -> Result<Made, DeviceError>,
+    ) -> Result<Vec<&Made>, DeviceError> {
+        for (number, program) in programs.iter().enumerate() {
+            let position = self.0.iter().position(|(kept, _)| kept == program);
+            let entry = match position.and_then(|position| self.0.remove(position)) {
+                Some(known) => known,
+                None => (program.clone(), make(number, program)?),
+            };
+            self.0.push_back(entry);
+        }
+        self.0.drain(..self.0.len().saturating_sub(KEPT_PROGRAMS.max(programs.len())));
+        Ok(self.0.range(self.0.len() - programs.len()..).map(|(_, made)| made).collect())
+    }
 }
 
 impl ProgramCache {
@@ -26,19 +48,7 @@ impl ProgramCache {
         programs: &[Program],
         binaries: &[Vec<u8>],
     ) -> Result<Vec<&Built>, DeviceError> {
-        for (number, program) in programs.iter().enumerate() {
-            let position = self.0.iter().position(|entry| entry.program == *program);
-            let entry = match position.and_then(|position| self.0.remove(position)) {
-                Some(known) => known,
-                None => {
-                    let built = build(backend, program, binaries.get(number).map(Vec::as_slice))?;
-                    CachedProgram { program: program.clone(), built }
-                }
-            };
-            self.0.push_back(entry);
-        }
-        self.0.drain(..self.0.len().saturating_sub(KEPT_PROGRAMS.max(programs.len())));
-        Ok(self.0.range(self.0.len() - programs.len()..).map(|entry| &entry.built).collect())
+        self.get_or_make(programs, |number, program| build(backend, program, binaries.get(number).map(Vec::as_slice)))
     }
 }
 

@@ -1,13 +1,14 @@
 //! The messages between the tuner and a worker.
 
 use cutset_model::data::{Allowance, Check, Type};
-use cutset_model::device::{Device, Hardware};
+use cutset_model::device::{Api, Device, Hardware};
 use cutset_model::image::Image;
 use cutset_model::units::Nanos;
 use cutset_plan::launch::Launch;
 use cutset_plan::rounds::Rounds;
 use serde::{Deserialize, Serialize};
 
+use crate::backend::Resources;
 use crate::error::DeviceError;
 use crate::notice::Notice;
 use crate::runnable::Turn;
@@ -19,9 +20,12 @@ pub const ROLE: &str = "device";
 #[derive(Debug, Serialize, Deserialize)]
 pub enum WorkerRequest {
     Discover {
+        api: Api,
         with_images: bool,
     },
     Open(Box<Device>),
+    /// As `Open`, for a worker that gets only `Compile`. If its API can build without the device, that stays closed.
+    OpenToBuild(Box<Device>),
     /// Gives the task's buffers, for each input set. The blobs are, for each port in turn, what it holds before a
     /// launch and then, if it is verified, what it must hold afterwards.
     Supply(Vec<PortSet>),
@@ -125,7 +129,8 @@ pub enum WorkerReply {
     Devices(Vec<Hardware>),
     Built {
         log: String,
-        local_memory: u64,
+        /// It is not known before a device has loaded the program.
+        resources: Option<Resources>,
     },
     /// `error` is the largest difference from the expected outputs.
     Verified {

@@ -2,8 +2,9 @@
 
 use std::cell::Cell;
 
-use cutset_model::device::{Device, Hardware};
+use cutset_model::device::{Api, Device, Hardware};
 
+use super::builder::Builder;
 use super::calibration::{self, CopyTimes};
 use super::energy::Energy;
 use super::protocol::{Tell, WorkerFailure, WorkerReply, WorkerRequest};
@@ -16,7 +17,7 @@ use crate::process::{Blobs, Parent};
 /// Answers the parent until it goes away.
 pub fn serve(driver: &dyn Driver) -> std::io::Result<()> {
     let parent = Parent::<WorkerRequest>::attach()?;
-    let mut server = Server { driver, open: None };
+    let mut server = Server { driver, open: None, builder: None };
     loop {
         let (request, blobs) = parent.next();
         let answer = match server.answer(request, blobs, &|reply| parent.reply(&reply, &[])) {
@@ -31,6 +32,7 @@ pub fn serve(driver: &dyn Driver) -> std::io::Result<()> {
 struct Server<'a> {
     driver: &'a dyn Driver,
     open: Option<OpenDevice>,
+    builder: Option<Builder>,
 }
 
 struct OpenDevice {
@@ -48,22 +50,30 @@ struct FinalMessage {
 impl Server<'_> {
     fn answer(&mut self, request: WorkerRequest, blobs: Blobs, tell: Tell) -> Result<FinalMessage, WorkerFailure> {
         match (request, &mut self.open) {
-            (WorkerRequest::Discover { with_images }, _) => {
-                Ok(WorkerReply::Devices(self.discover(with_images)?).into())
+            (WorkerRequest::Discover { api, with_images }, _) => {
+                Ok(WorkerReply::Devices(self.discover(api, with_images)?).into())
             }
-            (WorkerRequest::Open(device), _) => {
+            (WorkerRequest::OpenToBuild(device), _) if let Some(compiler) = self.driver.compiler(&device) => {
+                self.builder = Some(Builder::new(compiler));
+                Ok(WorkerReply::Done.into())
+            }
+            (WorkerRequest::Open(device) | WorkerRequest::OpenToBuild(device), _) => {
                 self.open = Some(OpenDevice::new(self.driver, *device)?);
                 Ok(WorkerReply::Done.into())
+            }
+            (WorkerRequest::Compile(launch), None) if let Some(builder) = &mut self.builder => {
+                let (log, blobs) = builder.compile(&launch.programs)?;
+                Ok(FinalMessage { reply: WorkerReply::Built { log, resources: None }, blobs })
             }
             (request, Some(open)) => open.answer_in_turn(request, blobs, tell),
             (_, None) => Err(DeviceError::Driver("no device is open".into()).into()),
         }
     }
 
-    fn discover(&self, with_images: bool) -> Result<Vec<Hardware>, DeviceError> {
-        let mut found = self.driver.discover()?;
+    fn discover(&self, api: Api, with_images: bool) -> Result<Vec<Hardware>, DeviceError> {
+        let mut found = self.driver.discover(api)?;
         for (index, hardware) in found.iter_mut().enumerate().filter(|_| with_images) {
-            hardware.limits.images = Some(self.driver.image_limits(index)?);
+            hardware.limits.images = Some(self.driver.image_limits(api, index)?);
         }
         Ok(found)
     }
@@ -121,19 +131,21 @@ fn carry_out(
     tell: Tell,
 ) -> Result<FinalMessage, WorkerFailure> {
     Ok(match request {
-        WorkerRequest::Discover { .. } | WorkerRequest::Open(_) => unreachable!("these need no open device"),
+        WorkerRequest::Discover { .. } | WorkerRequest::Open(_) | WorkerRequest::OpenToBuild(_) => {
+            unreachable!("these need no open device")
+        }
         WorkerRequest::Supply(sets) => {
             bench.supply(sets, blobs)?;
             WorkerReply::Done.into()
         }
         WorkerRequest::Compile(launch) => {
             let (report, blobs) = bench.compile(launch)?;
-            let reply = WorkerReply::Built { log: report.log, local_memory: report.local_memory };
+            let reply = WorkerReply::Built { log: report.log, resources: Some(report.resources) };
             FinalMessage { reply, blobs }
         }
         WorkerRequest::Load { candidate, launch } => {
             let report = bench.load(candidate, launch, &blobs)?;
-            WorkerReply::Built { log: report.log, local_memory: report.local_memory }.into()
+            WorkerReply::Built { log: report.log, resources: Some(report.resources) }.into()
         }
         WorkerRequest::Verify { candidate } => WorkerReply::Verified { error: bench.verify(candidate, tell)? }.into(),
         WorkerRequest::Produce { candidate, poison } => {

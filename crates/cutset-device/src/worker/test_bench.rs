@@ -1,18 +1,20 @@
 //! An open device with a task's buffers and some candidates: it builds, verifies and times them.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use cutset_model::device::Device;
 use cutset_model::units::Nanos;
 use cutset_plan::launch::Launch;
 
 use super::candidate::Candidate;
+use super::comparer::Comparer;
 use super::energy::{Energy, EnergyMeter};
 use super::fixture::{Doubt, InputSet, Inspection};
 use super::loop_bench::LoopBench;
 use super::programs::ProgramCache;
 use super::protocol::{LoopRequest, PortSet, Tell, WorkerFailure, WorkerReply};
-use crate::backend::{Backend, Built, CardId, Driver};
+use crate::backend::{Backend, Built, CardId, Driver, Resources};
 use crate::clock::Clock;
 use crate::error::DeviceError;
 use crate::notice::Notice;
@@ -24,6 +26,8 @@ const SCRATCH_POISON: u8 = 0xff;
 /// To measure energy, runs are queued in batches of about this length, so that the device is hardly ever idle.
 const BATCH_TIME: Nanos = 20_000_000;
 const MAX_BATCH_COMMANDS: u64 = 2000;
+/// Mirrors double what a task takes, in each of several workers. So only a small share of the device gets them.
+const MEMORY_PER_MIRRORED_BYTE: u64 = 32;
 const NOT_LOADED: &str = "the parent loads a candidate before it runs it";
 
 pub(super) struct TestBench {
@@ -33,7 +37,8 @@ pub(super) struct TestBench {
     sets: Vec<InputSet>,
     programs: ProgramCache,
     candidates: BTreeMap<usize, Candidate>,
-    /// The clock is tested, and the meter loaded, when first needed.
+    /// These are made when they are first needed.
+    comparer: Option<Rc<Comparer>>,
     clock: Option<Clock>,
     meter: Option<EnergyMeter>,
 }
@@ -41,13 +46,13 @@ pub(super) struct TestBench {
 /// What a build tells about a launch.
 pub(super) struct BuildReport {
     pub log: String,
-    pub local_memory: u64,
+    pub resources: Resources,
 }
 
 impl BuildReport {
     fn of(built: &[&Built], runnable: &Runnable) -> Self {
         let logs: Vec<_> = built.iter().map(|own| own.log.as_str()).collect();
-        Self { log: logs.join("\n").trim().to_owned(), local_memory: runnable.local_memory() }
+        Self { log: logs.join("\n").trim().to_owned(), resources: runnable.resources() }
     }
 }
 
@@ -60,6 +65,7 @@ impl TestBench {
             sets: Vec::new(),
             programs: ProgramCache::default(),
             candidates: BTreeMap::new(),
+            comparer: None,
             clock: None,
             meter: None,
         })
@@ -81,7 +87,21 @@ impl TestBench {
         // The old buffers go first, since the device may not hold both.
         self.candidates.clear();
         self.sets.clear();
+        let bytes: usize = blobs.iter().map(Vec::len).sum();
         self.sets = InputSet::upload_all(&*self.backend, sets, blobs)?;
+        let has_room = bytes as u64 <= self.device.hardware.limits.global_memory / MEMORY_PER_MIRRORED_BYTE;
+        if has_room && !self.device.is_cpu() { self.mirror_large_ports() } else { Ok(()) }
+    }
+
+    fn mirror_large_ports(&mut self) -> Result<(), DeviceError> {
+        let backend = &*self.backend;
+        for port in self.sets.iter_mut().flat_map(InputSet::large_ports) {
+            let comparer = match &self.comparer {
+                Some(built) => built,
+                None => self.comparer.insert(Rc::new(Comparer::new(backend, self.device.hardware.api)?)),
+            };
+            port.mirror(backend, comparer.clone())?;
+        }
         Ok(())
     }
 

@@ -122,10 +122,16 @@ pub fn may_have_lanes(device: &Device) -> bool {
     device.lanes.is_none() && (!device.is_cpu() || device.hardware.working_units() > 1)
 }
 
-/// The contexts of a GPU are a kind of lanes, so a platform that gives it lanes has ruled them out.
+/// The contexts of a GPU are a kind of lanes, so a platform that gives it lanes has ruled them out. CUDA's streams
+/// need none.
 pub fn may_be_divided(device: &Device) -> bool {
     let is_open = !device.has_a_fixed_size && !device.hardware.is_host() && device.address.is_some();
-    is_open && if device.is_cpu() { device.hardware.working_units() > 1 } else { device.lanes.is_none() }
+    is_open
+        && if device.is_cpu() {
+            device.hardware.working_units() > 1
+        } else {
+            device.lanes.is_none() && !device.hardware.is_cuda()
+        }
 }
 
 /// The numbers of parts worth trying for so many cores, beside so many other devices: the most, about their square

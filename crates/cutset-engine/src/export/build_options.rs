@@ -4,7 +4,7 @@
 
 use std::path::Path;
 
-use cutset_model::kernel::IncludePaths;
+use cutset_model::kernel::{IncludePaths, Language};
 use cutset_plan::launch::Launch;
 
 use super::driver_names::is_a_drivers_name;
@@ -37,7 +37,7 @@ impl BuildOptions {
             options.caveats.push("it was tuned without the `#pragma unroll` whose factor is 0".to_owned());
         }
         // The rest is about OpenCL's drivers.
-        if program.toolchain.is_some() {
+        if program.language != Language::OpenCl {
             options.caveats.retain(|caveat| !caveat.contains("driver") && !caveat.contains("PoCL"));
         }
         options

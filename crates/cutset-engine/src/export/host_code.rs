@@ -94,7 +94,7 @@ fn configured(
     let launch = project.launch(task, device, values)?;
     let kernel = project.kernel(task);
     let device = project.device(device);
-    let source = kernel.source_of(device.hardware.kind).expect("a launch has a source");
+    let source = kernel.source_of(&device.hardware).expect("a launch has a source");
     let options = BuildOptions::of(&launch, &source.includes);
     for caveat in &options.caveats {
         let warning =

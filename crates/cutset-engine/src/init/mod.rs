@@ -1,4 +1,4 @@
-//! Writes a first model, from an example, an OpenCL C file or a T1 file. It never replaces a file.
+//! Writes a first model, from an example, a file of kernels or a T1 file. It never replaces a file.
 
 mod examples;
 mod new_file;
@@ -18,9 +18,9 @@ use crate::failure::Failure;
 pub struct InitOptions {
     /// Where an example goes. By default that is a folder of its name.
     pub folder: Option<PathBuf>,
-    /// Where an OpenCL C file's `#include`s are looked for, after its own folder.
+    /// Where a source's `#include`s are looked for, after its own folder.
     pub include_folders: Vec<PathBuf>,
-    /// The macros that an OpenCL C file is built with, each as `NAME` or `NAME=BODY`.
+    /// The macros that a source is built with, each as `NAME` or `NAME=BODY`.
     pub macros: Vec<String>,
 }
 
@@ -102,7 +102,7 @@ impl InitOptions {
         if self.include_folders.is_empty() && self.macros.is_empty() {
             return Ok(());
         }
-        Err(format!("-I and -D are for an OpenCL C file, which {} is not", source.display()).into())
+        Err(format!("-I and -D are for an OpenCL C or CUDA file, which {} is not", source.display()).into())
     }
 }
 

@@ -6,6 +6,7 @@ use std::process::Command;
 use cutset_capture::Layer;
 use cutset_layer::counters::{Counter, Counts};
 use cutset_layer::settings::Settings;
+use cutset_model::device::Api;
 use cutset_model::diagnostic::Diagnostic;
 
 use crate::failure::Failure;
@@ -21,7 +22,8 @@ pub fn counts(layer: &Layer) -> Result<Counts, Failure> {
 
 /// A worker lists the devices under the same layer. If that starts it, the loader is not to blame.
 pub fn explain_silence(layer: &Layer, workers: &Workers) -> Failure {
-    let listed = cutset_tuner::discover(&workers.launcher.clone().with_environment(layer.environment()), false);
+    let listed =
+        cutset_tuner::discover(&workers.launcher.clone().with_environment(layer.environment()), Api::OpenCl, false);
     if layer.counts().is_ok_and(|counts| counts.get(Counter::Starts) > 0) {
         let help = "see that its OpenCL is turned on. If it brings its own libOpenCL.so.1, that one needs layers too, and a \
                     program that clears its environment cannot be reached";

@@ -5,7 +5,7 @@ use std::time::Duration;
 use cutset_capture::{ReplayError, Replayer};
 use cutset_device::worker::PortData;
 use cutset_layer::trace;
-use cutset_model::device::Device;
+use cutset_model::device::{Api, Device};
 use cutset_model::model::{Model, TaskId, TaskPort};
 use cutset_model::platform::every_device;
 use cutset_model::space::{Rule, evaluate};
@@ -36,7 +36,7 @@ struct Machine {
 impl<'a> WorkerReplayer<'a> {
     pub fn new(workers: &Workers, stop: Stop, observer: &'a Observer) -> Self {
         let options = TunerOptions::without_a_model(workers.launcher.clone(), stop, BUILD_TIMEOUT, LAUNCH_TIMEOUT);
-        let machine = cutset_tuner::discover(&workers.launcher, true)
+        let machine = cutset_tuner::discover(&workers.launcher, Api::OpenCl, true)
             .and_then(|found| Ok(Machine { devices: every_device(&found), launches: SingleLaunches::new(options)? }));
         Self { machine: machine.map_err(|error| error.to_string()), observer }
     }

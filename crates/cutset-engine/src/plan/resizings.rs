@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use cutset_expr::Value;
 use cutset_layer::recipe::Recipe;
-use cutset_model::kernel::Kernel;
+use cutset_model::kernel::{Kernel, Language};
 use cutset_plan::ids::{DeviceId, TaskId};
 use cutset_plan::launch::{Launch, StepLaunch};
 use cutset_plan::plan::{Resizing, Sizes};
@@ -23,7 +23,7 @@ fn of_task(tuned: &TunedProject, task: TaskId, device: DeviceId) -> Option<Vec<R
     let project = &tuned.project;
     let kernel = project.model[task].kernel.as_ref()?;
     let hardware = &project.device(device).hardware;
-    let source = kernel.source_of(hardware.kind).filter(|source| source.native.is_none())?;
+    let source = kernel.source_of(hardware).filter(|source| source.language == Language::OpenCl)?;
     let baseline_values = working_baseline(tuned, task, device)?;
     let chosen_values = tuned.chosen(task, device)?;
     let baseline = project.launch(task, device, &baseline_values).ok()?;

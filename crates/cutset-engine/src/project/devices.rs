@@ -3,17 +3,16 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use cutset_device::process::Launcher;
-use cutset_model::device::{Device, DeviceKind, Hardware};
+use cutset_model::device::{Api, Device, DeviceKind, Hardware};
 use cutset_model::diagnostic::{
     Diagnostic, Diagnostics, Location, SourceFile, did_you_mean, differ_only_in_number, unknown,
 };
 use cutset_model::model::Model;
-use cutset_model::platform::{Platform as PlatformFile, every_device};
+use cutset_model::platform::{Card, Platform as PlatformFile, cards, every_card, every_device};
 use cutset_store::Store;
-use cutset_tuner::TuneError;
 use indexmap::IndexSet;
 
+use super::search::{DeviceSearch, Warn};
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::options::{Platform, TuneOptions};
@@ -56,7 +55,8 @@ pub fn for_model(
     let is_chosen = context.options.platform != Platform::Found;
     let will_run = need == HardwareNeed::ToRun && model.tasks.iter().all(|task| task.kernel.is_some());
     let is_written_by_hand = !will_run && model.tasks.iter().all(|task| !task.times.is_empty());
-    let search = DeviceSearch::for_model(model, context.launcher);
+    let warn = |message| context.warn(message);
+    let search = DeviceSearch::for_model(model, context.launcher, &warn);
     let mut devices = match platform {
         Some(platform) => resolve(platform, Some(context.store), search)?,
         None if is_written_by_hand => named_by_times(context, model),
@@ -67,7 +67,7 @@ pub fn for_model(
                 context.warn(format!("{error}. Until then no device's limits apply, as with --platform none"));
                 vec![Device::imaginary(IMAGINARY)]
             }
-            found => every_device(&found?),
+            found => every_card(&found?, search.preferred),
         },
     };
     add_the_host(model, &mut devices);
@@ -88,57 +88,54 @@ pub fn add_the_host(model: &Model, devices: &mut Vec<Device>) {
     }
 }
 
-/// How to list this machine's hardware.
-#[derive(Clone, Copy)]
-pub struct DeviceSearch<'a> {
-    launcher: &'a Launcher,
-    with_images: bool,
-}
-
-impl<'a> DeviceSearch<'a> {
-    pub fn plain(launcher: &'a Launcher) -> Self {
-        Self { launcher, with_images: false }
-    }
-
-    pub fn for_model(model: &Model, launcher: &'a Launcher) -> Self {
-        Self { launcher, with_images: !model.image_formats().is_empty() }
-    }
-
-    pub fn run(self) -> Result<Vec<Hardware>, TuneError> {
-        cutset_tuner::discover(self.launcher, self.with_images)
-    }
-}
-
 /// The devices that a platform file makes of the machine's hardware, and of that which the store has results for.
 pub fn resolve(platform: &PlatformFile, store: Option<&Path>, search: DeviceSearch) -> Result<Vec<Device>, Failure> {
-    let found = if platform.needs_hardware() { search.run()? } else { Vec::new() };
+    let found = search.for_platform(platform).run()?;
     let stored = match store {
         Some(path) if platform.needs_a_store() && path.exists() => Store::open(path)?.devices()?,
         _ => Vec::new(),
     };
-    Ok(platform.resolve(&found, &stored)?)
+    Ok(platform.resolve(&found, &stored, search.preferred)?)
 }
 
 /// The hardware that a store has results for, or without a store the machine's.
-pub fn find_hardware(store: Option<&Path>, workers: &Workers) -> Result<Vec<Hardware>, Failure> {
+pub fn find_hardware(store: Option<&Path>, workers: &Workers, warn: Warn) -> Result<Vec<Hardware>, Failure> {
     match store {
         Some(path) => Ok(Store::open_existing(path)?.devices()?),
-        None => Ok(DeviceSearch::plain(&workers.launcher).run()?),
+        None => Ok(DeviceSearch::for_all(&workers.launcher, warn).run()?),
     }
 }
 
-/// The devices of a platform file, or without one a device for each piece of [`find_hardware`].
-pub fn list_devices(platform: Option<&Path>, store: Option<&Path>, workers: &Workers) -> Result<Vec<Device>, Failure> {
+/// A device, with every API that reaches it.
+pub struct ListedDevice {
+    pub device: Device,
+    pub apis: Vec<Api>,
+}
+
+/// The devices of a platform file, or without one those of [`find_hardware`].
+pub fn list_devices(
+    platform: Option<&Path>,
+    store: Option<&Path>,
+    workers: &Workers,
+    warn: Warn,
+) -> Result<Vec<ListedDevice>, Failure> {
+    let as_it_is = |device: Device| ListedDevice { apis: vec![device.hardware.api], device };
     if let Some(path) = platform {
-        return resolve(&PlatformFile::load(path)?, store, DeviceSearch::plain(&workers.launcher));
+        let devices = resolve(&PlatformFile::load(path)?, store, DeviceSearch::for_all(&workers.launcher, warn))?;
+        return Ok(devices.into_iter().map(as_it_is).collect());
     }
-    let mut devices = every_device(&find_hardware(store, workers)?);
+    let found = find_hardware(store, workers, warn)?;
     if store.is_some() {
-        for device in &mut devices {
-            device.address = None;
-        }
+        return Ok(every_device(&found)
+            .into_iter()
+            .map(|device| as_it_is(Device { address: None, ..device }))
+            .collect());
     }
-    Ok(devices)
+    let listed = |(device, card): (Device, Card)| ListedDevice {
+        device,
+        apis: card.positions().iter().map(|position| found[*position].api).collect(),
+    };
+    Ok(every_card(&found, Api::OpenCl).into_iter().zip(cards(&found)).map(listed).collect())
 }
 
 /// A model with all its times written by hand needs no platform: its devices are those that the times name.

@@ -1,6 +1,7 @@
 //! A model on a platform, with its feasible spaces: what every step starts from.
 
 pub mod devices;
+pub mod search;
 pub mod sweep;
 
 use std::sync::Arc;

@@ -27,7 +27,7 @@ pub fn findings(
     let mut rules = Vec::new();
     let mut indivisible = BigUint::ZERO;
     for (rule, removed) in space.rules.iter().zip(&summary.removed) {
-        rules.push(report::RuleCount { quote: quote(rule), removed: removed.as_ref().map(BigUint::to_string) });
+        rules.push(report::RuleCount { quote: quote(rule, device), removed: removed.as_ref().map(BigUint::to_string) });
         if let (Origin::Divisibility, Some(removed)) = (&rule.origin, removed) {
             indivisible += removed;
         }
@@ -50,20 +50,23 @@ pub fn findings(
         feasible: index.count().to_string(),
         rules,
         impossible,
-        conflict: limit.solve(1.0, context.stop, |stop| conflict(index, &stops(stop)))?,
+        conflict: limit.solve(1.0, context.stop, |stop| conflict(index, device, &stops(stop)))?,
         extreme: limit.solve(1.0, context.stop, |stop| extreme(index, question, device, &stops(stop)))?,
-        why: limit.solve(1.0, context.stop, |stop| why(index, question, &stops(stop)))?,
+        why: limit.solve(1.0, context.stop, |stop| why(index, question, device, &stops(stop)))?,
         hints: if is_mostly_indivisible { vec![DIVISIBILITY_HINT.to_owned()] } else { Vec::new() },
     })
 }
 
 /// Rules that nothing passes together, if the space is empty.
-fn conflict(index: &Index, stops: &Stops) -> Result<Option<report::Conflict>, Failure> {
+fn conflict(index: &Index, device: &Device, stops: &Stops) -> Result<Option<report::Conflict>, Failure> {
     if !index.is_empty() {
         return Ok(None);
     }
     let (rules, method) = cutset_space::conflict(index.space(), stops)?;
-    Ok(Some(report::Conflict { rules: rules.iter().map(quote).collect(), method: in_words(&method) }))
+    Ok(Some(report::Conflict {
+        rules: rules.iter().map(|rule| quote(rule, device)).collect(),
+        method: in_words(&method),
+    }))
 }
 
 fn extreme(
@@ -83,14 +86,14 @@ fn extreme(
     }))
 }
 
-fn why(index: &Index, question: &Question, stops: &Stops) -> Result<Option<report::Why>, Failure> {
+fn why(index: &Index, question: &Question, device: &Device, stops: &Stops) -> Result<Option<report::Why>, Failure> {
     let Some(given) = &question.why else { return Ok(None) };
     let space = index.space();
     let verdict = cutset_space::why(index, given, stops)?;
 
     let mut broken = Vec::new();
     for (rule, detail) in &verdict.broken {
-        broken.push(report::Broken { quote: quote(rule), detail: detail.clone() });
+        broken.push(report::Broken { quote: quote(rule, device), detail: detail.clone() });
     }
     for &at in &verdict.unlisted {
         broken.push(unlisted(&space.parameters[at].name, verdict.values[at]));
@@ -111,8 +114,9 @@ fn unlisted(parameter: &str, value: Value) -> report::Broken {
     }
 }
 
-fn quote(rule: &Rule) -> Quote {
-    Quote { rule: rule.text.clone(), from: rule.location().map_or("OpenCL".into(), ToString::to_string) }
+fn quote(rule: &Rule, device: &Device) -> Quote {
+    let from = rule.location().map_or(device.hardware.api.to_string(), ToString::to_string);
+    Quote { rule: rule.text.clone(), from }
 }
 
 fn in_words(method: &Method) -> String {

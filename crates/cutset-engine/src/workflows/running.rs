@@ -12,7 +12,8 @@ use crate::event::Event;
 use crate::failure::Failure;
 use crate::files::{self, UsedFiles};
 use crate::placed::PlacedProject;
-use crate::project::devices::{self, DeviceSearch, HardwareNeed};
+use crate::project::devices::{self, HardwareNeed};
+use crate::project::search::DeviceSearch;
 use crate::project::sweep::{self, Point};
 use crate::results::Run;
 use crate::run::{self, BoundPlan, RunFrames};
@@ -48,12 +49,16 @@ pub fn run_plan(context: &Context, path: &Path) -> Result<Run, Failure> {
     let mut used_files = UsedFiles::of(context);
     used_files.protect([path]);
     let frames = RunFrames::new(context, &model, used_files)?;
+    let warn = |message| context.warn(message);
     let mut devices = match devices::load_platform(&context.options.platform)? {
-        Some(platform) => {
-            plan.arrange(&devices::resolve(&platform, None, DeviceSearch::for_model(&model, context.launcher))?)
+        Some(mut platform) => {
+            for planned in &plan.devices {
+                platform.settle_api(&planned.name, planned.hardware.api);
+            }
+            plan.arrange(&devices::resolve(&platform, None, DeviceSearch::for_model(&model, context.launcher, &warn))?)
         }
         None => {
-            let found = if plan.needs_a_driver() { DeviceSearch::plain(context.launcher).run()? } else { Vec::new() };
+            let found = DeviceSearch::for_plan(&plan, context.launcher, &warn).run()?;
             plan.devices_among(&found).map_err(Failure::machine)?
         }
     };

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::preprocessor::Preprocessor;
+use super::preprocessor::{OF_OPENCL, Preprocessor};
 use super::structs::ElementDraft;
 use super::types::Base;
 use super::unit::{Item, Unit};
@@ -29,7 +29,7 @@ impl BuiltSource {
     ) -> Result<Self, String> {
         let includes = Includes { folders, ..Includes::default() };
         let text = expand_source(path, &includes, &Default::default(), &mut Vec::new())?.text.replace('\r', "\n");
-        let unit = Preprocessor::new(&text).and_then(|mut own| own.run(&macros.collect()));
+        let unit = Preprocessor::new(&text, &OF_OPENCL).and_then(|mut own| own.run(&macros.collect()));
         let unit = unit.map_err(|error| error.to_string())?;
         match &unit.complaint {
             Some(complaint) => Err(complaint.message.clone()),

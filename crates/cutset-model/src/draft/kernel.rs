@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use indexmap::IndexMap;
 
+use super::cuda::{Extras, Translation};
 use super::outline::Outline;
 use super::preprocessor::{Definitions, Error, Preprocessor};
 use super::reach::{self, ArrayUse, Extent};
@@ -41,6 +42,13 @@ pub(super) struct KernelDraft {
     /// The macros that the file needs, and that are not this kernel's to tune.
     pub fixed: IndexMap<String, Supplied>,
     pub switches: Vec<String>,
+    pub cuda: Option<CudaDraft>,
+}
+
+pub(super) struct CudaDraft {
+    /// With its namespaces and its template's arguments.
+    pub entry: String,
+    pub extras: Extras,
 }
 
 pub(super) struct ParameterDraft {
@@ -95,6 +103,7 @@ pub(super) fn draft(
     name: &str,
     settled: &Settled,
     outline: &Outline,
+    translation: Option<&Translation>,
     preprocessor: &mut Preprocessor,
 ) -> Result<Drafted, Error> {
     let (item, function) = settled.unit.function(name).expect("the kernel is in the settled source");
@@ -124,6 +133,10 @@ pub(super) fn draft(
         parameters: tunables.found.into_iter().map(parameter).collect(),
         fixed,
         switches: tunables.switches,
+        cuda: translation.map(|translation| CudaDraft {
+            entry: translation.entries.get(name).map_or(name, String::as_str).to_owned(),
+            extras: Extras::of(&dependencies.items, &settled.unit.types),
+        }),
     };
     draft.offer_group_sizes(outline);
     let Some(samples) = draft.sample(&signature, outline, preprocessor)? else {

@@ -1,4 +1,4 @@
-//! A first model for an OpenCL C file.
+//! A first model for an OpenCL C or CUDA file.
 //!
 //! The system's C preprocessor says what the kernels and their arguments are. The macros that the source leaves
 //! undefined, or gives a default, become parameters. Buffers are as large as the kernels' indices need. Whatever the
@@ -6,6 +6,7 @@
 
 mod built;
 mod built_in;
+mod cuda;
 mod interval;
 mod kernel;
 mod members;
@@ -30,6 +31,7 @@ mod writing;
 use std::path::Path;
 
 pub use built::BuiltSource;
+use cuda::Translation;
 use indexmap::IndexMap;
 use kernel::{Drafted, KernelDraft};
 use outline::Outline;
@@ -38,8 +40,9 @@ use settling::{Reason, Settled, Supplied};
 pub use structs::ElementDraft;
 pub use type_tables::TypeTables;
 
+use crate::cuda::without_host_code;
 use crate::diagnostic::{Diagnostic, Diagnostics, Location, SourceFile};
-use crate::load::{expand_source, split_options};
+use crate::load::{Includes, expand_source, split_options};
 
 /// A model for a file beside its source, of the same name with `.toml`.
 pub struct Draft {
@@ -61,20 +64,24 @@ pub enum DraftError {
 /// Drafts a model of each kernel that cutset can run. `options` are the compiler's, such as `-Iinclude` and `-DN=4`.
 pub fn draft(path: &Path, options: &[String]) -> Result<Draft, DraftError> {
     let words: Vec<_> = options.iter().map(String::as_str).collect();
+    let is_cuda = path.extension().is_some_and(|ending| ending == "cu" || ending == "cuh");
     let (_, includes) = split_options(&words, path.parent().unwrap_or(Path::new("")));
+    let includes = Includes { has_other_headers: is_cuda, ..includes };
     let text = expand_source(path, &includes, &Default::default(), &mut Vec::new())
         .map_err(|cause| DraftError::Source(cause.into()))?
         .text
         .replace('\r', "\n");
+    let translation = is_cuda.then(|| cuda::translate(&without_host_code(&text)));
 
-    let Found { kernels, mut diagnostics } =
-        find_kernels(&text, &given_macros(options)).map_err(|error| match error {
+    let Found { kernels, mut diagnostics } = find_kernels(&text, translation.as_ref(), &given_macros(options))
+        .map_err(|error| match error {
             preprocessor::Error::TooLarge => DraftError::Source(format!("{}: {error}", path.display()).into()),
             _ => DraftError::Machine(error.to_string()),
         })?;
     if kernels.is_empty() {
         if !diagnostics.has_errors() {
-            let message = format!("{} has no `__kernel` function that cutset can run", path.display());
+            let qualifier = if is_cuda { "__global__" } else { "__kernel" };
+            let message = format!("{} has no `{qualifier}` function that cutset can run", path.display());
             diagnostics.0.push(Diagnostic::error(message));
         }
         return Err(DraftError::Source(diagnostics));
@@ -90,9 +97,15 @@ struct Found {
     diagnostics: Diagnostics,
 }
 
-fn find_kernels(text: &str, given: &IndexMap<String, Supplied>) -> Result<Found, preprocessor::Error> {
+fn find_kernels(
+    text: &str,
+    translation: Option<&Translation>,
+    given: &IndexMap<String, Supplied>,
+) -> Result<Found, preprocessor::Error> {
+    let text = translation.map_or(text, |translation| &translation.text);
     let outline = Outline::new(text);
-    let mut preprocessor = Preprocessor::new(text)?;
+    let predefined = if translation.is_some() { &cuda::PREDEFINED[..] } else { &preprocessor::OF_OPENCL };
+    let mut preprocessor = Preprocessor::new(text, predefined)?;
     let mut found = Found::default();
     let whole = settling::settle(&mut preprocessor, &outline, given.clone())?;
     if let Some(refusal) = refusal(&whole, &preprocessor) {
@@ -123,7 +136,9 @@ fn find_kernels(text: &str, given: &IndexMap<String, Supplied>) -> Result<Found,
     for (name, settled) in &sources {
         let drafted = match refusal(settled, &preprocessor) {
             Some(refusal) => Drafted::LeftOut(refusal),
-            None if has_kernel(settled, name) => kernel::draft(name, settled, &outline, &mut preprocessor)?,
+            None if has_kernel(settled, name) => {
+                kernel::draft(name, settled, &outline, translation, &mut preprocessor)?
+            }
             None => Drafted::LeftOut("the preprocessor skips it; -D gives it macros".to_owned()),
         };
         match drafted {

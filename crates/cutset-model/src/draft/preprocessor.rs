@@ -8,7 +8,7 @@ use std::rc::Rc;
 use super::unit::{Complaint, Unit};
 
 /// What an OpenCL 1.2 compiler defines for a device that has doubles.
-const PREDEFINED: [&str; 10] = [
+pub(super) const OF_OPENCL: [&str; 10] = [
     "__OPENCL_VERSION__=120",
     "__OPENCL_C_VERSION__=120",
     "CL_VERSION_1_0=100",
@@ -46,11 +46,12 @@ pub(super) struct Preprocessor {
     input: tempfile::NamedTempFile,
     /// For each line of the text, where the user has it, as `FILE:LINE`.
     origins: Vec<String>,
+    predefined: &'static [&'static str],
     known: HashMap<Definitions, Rc<Unit>>,
 }
 
 impl Preprocessor {
-    pub fn new(text: &str) -> Result<Self, Error> {
+    pub fn new(text: &str, predefined: &'static [&'static str]) -> Result<Self, Error> {
         let mut plain = String::new();
         let mut origins = Vec::new();
         let mut file = "";
@@ -68,7 +69,7 @@ impl Preprocessor {
         }
         let input = tempfile::NamedTempFile::new()?;
         std::fs::write(input.path(), plain)?;
-        Ok(Self { input, origins, known: HashMap::new() })
+        Ok(Self { input, origins, predefined, known: HashMap::new() })
     }
 
     /// Where the user has this line of the text.
@@ -90,7 +91,7 @@ impl Preprocessor {
         // `-dD` keeps each `#define` that takes effect in the output.
         let mut child = Command::new("/bin/sh")
             .args(["-c", SCRIPT, "sh", "-undef", "-nostdinc", "-std=gnu99", "-w", "-dD"])
-            .args(PREDEFINED.map(|definition| format!("-D{definition}")))
+            .args(self.predefined.iter().map(|definition| format!("-D{definition}")))
             .args(definitions.iter().map(|(name, body)| format!("-D{name}={body}")))
             .arg("-")
             .env("LC_ALL", "C")

@@ -4,8 +4,9 @@ use crate::model::Model;
 /// The draft of `source`, which must load as a model without a warning.
 fn drafted(source: &str) -> Draft {
     let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("k.cl"), source).unwrap();
-    let draft = draft(&folder.path().join("k.cl"), &[]).unwrap();
+    let path = folder.path().join(if source.contains("__global__") { "k.cu" } else { "k.cl" });
+    std::fs::write(&path, source).unwrap();
+    let draft = draft(&path, &[]).unwrap();
     std::fs::write(folder.path().join("k.toml"), &draft.text).unwrap();
     match Model::load(&folder.path().join("k.toml"), &[]) {
         Ok(model) => assert_eq!(model.warnings.to_string(), ""),
@@ -227,4 +228,41 @@ fn structs_are_drafted_with_their_arrays_and_attributes() {
             r#"value = { sign = 1, gain = 1.0 }"#,
         ],
     );
+}
+
+#[test]
+fn a_cuda_kernel_has_its_blocks_symbols_and_shared_memory() {
+    let source = "#include <cuda_runtime.h>
+        #include <vector>
+        __constant__ float taps[2 * 3], unused[9];
+        struct Range { int first, last; };
+        extern \"C\" __global__ __launch_bounds__(256) void blur(const float3 *__restrict__ in, uint32_t *kernel, Range range) {
+            extern __shared__ double tile[];
+            const auto x = blockIdx.x * block_size_x + threadIdx.x;
+            tile[threadIdx.x] = sqrtf(in[x].y) * taps[0];
+            atomicAdd(&kernel[x], static_cast<uint32_t>(tile[0]) + range.first);
+        }
+        int main() { std::vector<float> all(SOME); blur<<<1, 1>>>(); }";
+    let draft = check(
+        source,
+        &[
+            r#"local = ["block_size_x"]"#,
+            r#"shared = "8 * block_size_x""#,
+            r#"{ name = "in", type = "f32", shape = ["size", 3], access = "read" }"#,
+            r#"type = "u32", shape = ["size"], access = "read_write" }"#,
+            r#"{ name = "range", type = "Range""#,
+            r#"{ name = "taps", type = "f32", shape = [6], access = "read", symbol = "taps" }"#,
+        ],
+    );
+    assert!(!draft.text.contains("derived") && !draft.text.contains("SOME"), "{}", draft.text);
+}
+
+#[test]
+fn the_parameters_of_a_cuda_template_become_macros_of_its_entry() {
+    let source = "template <typename T> __device__ T twice(T x) { return x + x; }
+        namespace a { template <class T, int STEP> __global__ void k(T *out, cudaTextureObject_t in) {
+            out[blockIdx.x * blockDim.x + threadIdx.x] = twice<T>(tex2D<float>(in, 0, 0));
+        } }";
+    let draft = check(source, &[r#"entry = "a::k<K_T, K_STEP>""#, r#"K_T = ["float"]"#, "K_STEP = [1]", r#"image = "rgba""#]);
+    assert!(!draft.text.contains("derived"), "{}", draft.text);
 }

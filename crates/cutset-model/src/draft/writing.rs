@@ -2,7 +2,8 @@
 
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, Value};
 
-use super::kernel::{ArgumentDraft, KernelDraft, Length, ParameterDraft, RoleDraft};
+use super::cuda::Symbol;
+use super::kernel::{ArgumentDraft, CudaDraft, KernelDraft, Length, ParameterDraft, RoleDraft};
 use super::settling::{Reason, Supplied};
 use super::signature::{DeclaredImage, ScalarGuess};
 use super::structs::ElementDraft;
@@ -24,6 +25,9 @@ pub(super) fn model(kernels: &[KernelDraft], file: &str, options: &[String]) -> 
     let mut types = TypeTables::default();
     for argument in kernels.iter().flat_map(|kernel| &kernel.arguments) {
         types.add(&argument.element);
+    }
+    for symbol in kernels.iter().flat_map(symbols_of) {
+        types.add(&symbol.element);
     }
     let mut tables = Table::new();
     tables.set_implicit(true);
@@ -64,6 +68,12 @@ impl KernelTable<'_> {
                 .set_prefix(format!("\n# These stay undefined, unless you add them to `options` with -D: {names}\n"));
         }
         table["source"] = toml_edit::value(file);
+        if kernel.cuda.is_some() && !file.ends_with(".cu") {
+            table["language"] = toml_edit::value("cuda");
+        }
+        if let Some(CudaDraft { entry, .. }) = kernel.cuda.as_ref().filter(|cuda| cuda.entry != kernel.name) {
+            table["entry"] = toml_edit::value(entry);
+        }
         if !options.is_empty() {
             table["options"] = toml_edit::value(Array::from_iter(options));
         }
@@ -71,6 +81,11 @@ impl KernelTable<'_> {
         table["local"] = toml_edit::value(Array::from_iter(kernel.axes.iter().map(local)));
         if kernel.rounds_global {
             table["round_global"] = toml_edit::value(true);
+        }
+        if let Some(bytes) = kernel.cuda.as_ref().and_then(|cuda| cuda.extras.shared_element) {
+            let comment =
+                format!("{FILL_IN} the bytes of the `extern __shared__` array, if a thread has more than one");
+            table["shared"] = Item::Value(commented(self.local_elements(bytes as u64).into(), &comment));
         }
         if !kernel.parameters.is_empty() {
             let values = kernel.parameters.iter().map(|(name, own)| (name, baseline(own)));
@@ -107,6 +122,10 @@ impl KernelTable<'_> {
                 _ => String::new(),
             };
         }
+        for symbol in symbols_of(self.kernel) {
+            let prefix = format!("{}\n  ", std::mem::take(&mut last_comment));
+            array.push_formatted(Value::from(self.symbol(symbol)).decorated(prefix, ""));
+        }
         array.set_trailing_comma(true);
         array.set_trailing(format!("{last_comment}\n"));
         array
@@ -122,7 +141,8 @@ impl KernelTable<'_> {
             }
             RoleDraft::Buffer { access, length } => {
                 let one_each = Length { factor: 1, power: self.kernel.axes.len() as u32, extra: 0 };
-                keys.extend([element, ("shape", self.shape(length.unwrap_or(one_each)).into()), access_key(access)]);
+                keys.extend(self.type_and_shape(&argument.element, self.shape(length.unwrap_or(one_each))));
+                keys.push(access_key(access));
             }
             RoleDraft::Image(DeclaredImage { dimensions, is_depth, access }, channel) => keys.extend([
                 ("image", if is_depth { "depth" } else { "rgba" }.into()),
@@ -140,6 +160,26 @@ impl KernelTable<'_> {
             }
         }
         InlineTable::from_iter(keys)
+    }
+
+    fn symbol(&self, Symbol { name, element, elements }: &Symbol) -> InlineTable {
+        let is_taken = self.kernel.arguments.iter().any(|argument| argument.name == *name);
+        let mut keys = vec![("name", if is_taken { format!("{name}_symbol") } else { name.clone() }.into())];
+        keys.extend(self.type_and_shape(element, Array::from_iter([*elements as i64])));
+        keys.extend([access_key(Access::Read), ("symbol", name.into())]);
+        InlineTable::from_iter(keys)
+    }
+
+    /// CUDA does not pad a vector of three, so there it is a last dimension.
+    fn type_and_shape(&self, element: &ElementDraft, mut shape: Array) -> [(&'static str, Value); 2] {
+        let name = match element {
+            ElementDraft::Plain(plain) if plain.lanes == 3 && self.kernel.cuda.is_some() => {
+                shape.push(3);
+                plain.scalar.to_string()
+            }
+            _ => self.types.name_of(element).to_string(),
+        };
+        [("type", name.into()), ("shape", shape.into())]
     }
 
     /// One value stands for all items of an array.
@@ -176,6 +216,10 @@ impl KernelTable<'_> {
             _ => Array::from_iter([format!("{} + {extra}", extents.join(" * "))]),
         }
     }
+}
+
+fn symbols_of(kernel: &KernelDraft) -> impl Iterator<Item = &Symbol> {
+    kernel.cuda.iter().flat_map(|cuda| &cuda.extras.symbols)
 }
 
 fn access_key(access: Access) -> (&'static str, Value) {

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::kernel::Language;
 use crate::tokens::{self, after_brackets, enclosed, is_name};
 
 /// A longer source has an empty outline, since its words would take many times its own memory.
@@ -56,7 +57,7 @@ pub(super) struct Branch {
 
 impl Outline {
     /// In a native source, each function counts that returns `void`.
-    pub fn of(source: &str, is_native: bool) -> Self {
+    pub fn of(source: &str, language: &Language) -> Self {
         if source.len() > MAX_SOURCE_BYTES {
             return Self::default();
         }
@@ -70,7 +71,7 @@ impl Outline {
                 scan.code.extend(line.words);
             }
         }
-        scan.finish(is_native)
+        scan.finish(language)
     }
 
     pub fn functions_named(&self, name: &str) -> &[Function] {
@@ -137,12 +138,13 @@ impl Scan<'_> {
         self.outline.branches.push(branch);
     }
 
-    fn finish(mut self, is_native: bool) -> Outline {
+    fn finish(mut self, language: &Language) -> Outline {
         let mut position = 0;
         while position < self.code.len() {
             position = match self.code[position] {
-                "kernel" | "__kernel" if !is_native => self.function(position + 1),
-                "void" if is_native && self.code.get(position + 2) == Some(&"(") => self.function(position),
+                "kernel" | "__kernel" if *language == Language::OpenCl => self.function(position + 1),
+                "__global__" if language.is_cuda() => self.function(position + 1),
+                "void" if language.is_native() && self.code.get(position + 2) == Some(&"(") => self.function(position),
                 "typedef" => self.typedef(position + 1),
                 _ => position + 1,
             };
@@ -170,7 +172,7 @@ impl Scan<'_> {
             let position = self.code.len() - rest.len();
             match rest {
                 [] | ["{" | ";", ..] => return position,
-                [name, "(", ..] if has_return_type && !name.starts_with("__attribute") => {
+                [name, "(", ..] if has_return_type && !name.starts_with("__attribute") && !name.ends_with("__") => {
                     let list = enclosed(&rest[1..]);
                     let is_a_prototype = after_brackets(&rest[1..]).first() == Some(&";");
                     if !is_a_prototype {

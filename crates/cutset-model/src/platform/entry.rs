@@ -1,6 +1,6 @@
 //! One `[devices.NAME]` of a platform file.
 
-use crate::device::{BothWays, Device, DeviceKind, Hardware, Limits, Link};
+use crate::device::{Api, BothWays, Device, DeviceKind, Hardware, Limits, Link};
 use crate::diagnostic::{Diagnostic, Location};
 use crate::document::{Entry, Node};
 use crate::reader::{Reader, Table, all};
@@ -14,6 +14,7 @@ pub(super) struct DeviceEntry {
     location: Location,
     pub is_present: bool,
     pub kind: Option<DeviceKind>,
+    pub api: Option<Api>,
     pub product: Option<&'static str>,
     platform: Option<&'static str>,
     driver: Option<&'static str>,
@@ -50,6 +51,7 @@ impl DeviceEntry {
             limits: table.table("limits").map(|limits| LimitChanges::read(reader, &limits)).unwrap_or_default(),
             is_present: table.flag("present").unwrap_or(true),
             kind: table.get("type").and_then(|node| reader.choice(node, "device type", &DeviceKind::NAMED)),
+            api: table.get("api").and_then(|node| reader.choice(node, "API", &Api::NAMED)),
             product: table.string("name"),
             platform: table.string("platform"),
             driver: table.string("driver"),
@@ -64,9 +66,14 @@ impl DeviceEntry {
 
     pub fn matches(&self, hardware: &Hardware) -> bool {
         self.kind.is_none_or(|kind| kind == hardware.kind)
+            && self.api.is_none_or(|api| api == hardware.api)
             && self.product.is_none_or(|part| mentions(&hardware.product, part))
             && self.platform.is_none_or(|part| mentions(&hardware.platform, part))
             && self.driver.is_none_or(|part| mentions(&hardware.driver, part))
+    }
+
+    pub fn may_be_a_gpu(&self) -> bool {
+        self.kind.is_none_or(|kind| kind == DeviceKind::Gpu)
     }
 
     pub fn error(&self, message: impl Into<String>) -> Diagnostic {

@@ -1,5 +1,6 @@
 //! Platform files: which devices to use, under which names, and with which limits.
 
+mod cards;
 mod entry;
 mod matching;
 mod naming;
@@ -11,12 +12,13 @@ mod writing;
 use std::path::Path;
 use std::sync::Arc;
 
+pub use cards::{Card, cards};
 use entry::{DeviceEntry, FORMAT_VERSION};
 pub use matching::PlatformError;
-pub use naming::every_device;
+pub use naming::{every_card, every_device};
 pub use writing::{to_absent_toml, to_toml};
 
-use crate::device::{Device, Hardware};
+use crate::device::{Address, Api, Device, Hardware};
 use crate::diagnostic::{Diagnostics, SourceFile};
 use crate::document::Node;
 use crate::reader::{Reader, all};
@@ -48,8 +50,26 @@ impl Platform {
         root.get("devices").is_some() && root.get("kernels").is_none() && root.get("tasks").is_none()
     }
 
-    pub fn needs_hardware(&self) -> bool {
-        self.entries.iter().any(|entry| entry.is_present)
+    /// Whether a present device may be reached through `api`, if one whose entry names none prefers `preferred`.
+    pub fn may_use(&self, api: Api, preferred: Api) -> bool {
+        let mut present = self.entries.iter().filter(|entry| entry.is_present);
+        present.any(|entry| match entry.api {
+            Some(named) => named == api,
+            None => api == Api::OpenCl || (api == preferred && entry.may_be_a_gpu()),
+        })
+    }
+
+    /// Whether an entry must be reached through CUDA.
+    pub fn needs_cuda(&self) -> bool {
+        self.may_use(Api::Cuda, Api::OpenCl)
+    }
+
+    /// Gives an API to the entry of a device, or of what it is a part of, unless that names one.
+    pub fn settle_api(&mut self, device: &str, api: Api) {
+        let whole = device.rsplit_once('.').map_or(device, |(whole, _)| whole);
+        for entry in self.entries.iter_mut().filter(|entry| entry.name == device || entry.name == whole) {
+            entry.api.get_or_insert(api);
+        }
     }
 
     /// Whether it names a product that is not present, which a store may know.
@@ -58,11 +78,21 @@ impl Platform {
     }
 
     /// Matches each entry with one of the devices `found` on this machine, or if it is absent with one that is `stored`.
-    pub fn resolve(&self, found: &[Hardware], stored: &[Hardware]) -> Result<Vec<Device>, PlatformError> {
-        let matched = self.entries.iter().map(|entry| matching::device_for(entry, found, stored));
+    /// An entry that names no API gets the `preferred` one where there is a choice.
+    pub fn resolve(
+        &self,
+        found: &[Hardware],
+        stored: &[Hardware],
+        preferred: Api,
+    ) -> Result<Vec<Device>, PlatformError> {
+        let matched = self.entries.iter().map(|entry| matching::device_for(entry, found, stored, preferred));
         let mut devices = matched.collect::<Result<Vec<_>, _>>()?;
-        for (index, whole) in found.iter().enumerate() {
-            let picks_it = |device: &Device| device.address.as_ref().is_some_and(|address| address.index == index);
+        for card in cards(found) {
+            let is_at = |device: &Device, position: usize| {
+                device.hardware.api == found[position].api && device.address == Some(Address::among(found, position))
+            };
+            let picks_it = |device: &Device| card.positions().iter().any(|position| is_at(device, *position));
+            let whole = &found[card.positions()[0]];
             let users = self.entries.iter().zip(&mut devices).filter(|(_, device)| picks_it(device));
             partition::divide(whole, users.map(|(entry, device)| partition::User { entry, device }).collect())?;
         }
@@ -78,6 +108,10 @@ impl Platform {
         let present = self.entries.iter().zip(devices).filter(|(_, device)| device.address.is_some());
         for (entry, device) in present.clone() {
             for (_, other) in present.clone() {
+                if other.context == device.context && other.name != device.name && device.hardware.is_cuda() {
+                    let message = format!("`{}` is reached through CUDA, so it cannot share a context", device.name);
+                    return Err(PlatformError::Invalid(entry.error(message).into()));
+                }
                 if other.context == device.context && other.hardware.platform != device.hardware.platform {
                     let message = format!(
                         "`{}` and `{}` have different drivers, so they cannot share a context",

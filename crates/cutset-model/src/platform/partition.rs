@@ -16,6 +16,16 @@ pub(super) struct User<'a> {
 /// Makes each user's device a part of `whole`, unless one user takes all of it.
 pub(super) fn divide(whole: &Hardware, users: Vec<User>) -> Result<(), PlatformError> {
     let Some(last) = users.last().map(|user| user.entry) else { return Ok(()) };
+    let is_divided = |user: &User| {
+        let has_fewer_units = user.entry.compute_units.is_some_and(|units| units != whole.compute_units);
+        users.len() > 1 || has_fewer_units || user.entry.share.is_some_and(|share| share < 1.0)
+    };
+    if let Some(User { entry, .. }) = users.iter().find(|user| user.device.hardware.is_cuda() && is_divided(user)) {
+        let mistake =
+            entry.error(format!("`{}` is reached through CUDA, so it is all of {}", entry.name, whole.product));
+        let help = "a GPU is one device, whichever API reaches it; give it one entry, with `lanes` for several frames";
+        return Err(PlatformError::Invalid(mistake.help(help.to_owned()).into()));
+    }
     let of_share = |share: f64| (share * whole.compute_units as f64 + ROUNDING) as u64;
     let units = users.iter().map(|user| user.entry.compute_units.or(user.entry.share.map(of_share)));
     let partition = match units.collect::<Option<Vec<u64>>>() {

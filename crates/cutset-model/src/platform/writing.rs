@@ -3,18 +3,24 @@
 use toml_edit::{Array, DocumentMut, Item, Table, value};
 
 use super::entry::{FORMAT_VERSION, mentions};
-use super::naming::every_device;
-use crate::device::{Device, Hardware, Limits};
+use super::naming::{every_card, every_device};
+use crate::device::{Api, Device, Hardware, Limits};
 
 /// A platform file that picks every device found.
 pub fn to_toml(found: &[Hardware]) -> String {
     let mut text = version_line();
-    for (position, Device { name, hardware, .. }) in every_device(found).iter().enumerate() {
-        let is_alike = |other: &&Hardware| other.kind == hardware.kind && mentions(&other.product, &hardware.product);
+    let devices = every_card(found, Api::OpenCl);
+    for (position, Device { name, hardware, .. }) in devices.iter().enumerate() {
+        let is_alike = |Device { hardware: other, .. }: &&Device| {
+            other.kind == hardware.kind && mentions(&other.product, &hardware.product)
+        };
         let mut entry = Table::new();
         entry["type"] = value(hardware.kind.to_string());
         entry["name"] = value(&hardware.product);
-        entry["index"] = whole(found[..position].iter().filter(is_alike).count() as u64);
+        entry["index"] = whole(devices[..position].iter().filter(is_alike).count() as u64);
+        if hardware.is_cuda() {
+            entry["api"] = value("cuda");
+        }
         text += &format!("\n{}", section(&["devices", name], entry));
 
         let mut absent = Table::new();

@@ -58,7 +58,7 @@ fn keys_of_one_language_are_refused_in_another() {
         &with("language = 'c'"),
         &["global: `global` is for an OpenCL kernel", "local: `local` is for an OpenCL kernel"],
     );
-    check(&with("language = 'cuda'"), &["'cuda': cutset cannot build CUDA"]);
+    check(&with("language = 'hip'"), &["'hip': unknown language"]);
     check(&with("libraries = ['m']"), &["libraries: `libraries` is for a native function"]);
     check(
         &with("sources.gpu = { file = 'k.cl', language = 'c' }"),

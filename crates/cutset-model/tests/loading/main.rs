@@ -2,6 +2,7 @@
 
 mod applications;
 mod attachments;
+mod cuda;
 mod limits;
 mod models;
 mod sources;

@@ -55,7 +55,7 @@ fn with_reference(element: &str, mut fields: Json) -> Model {
 fn a_t1_file_that_strays_from_the_schema_still_gives_its_space() {
     let text = r#"{"configurationSpace": {"tuningParameters": [{"name": "a", "Values": [1, 2]}, {"Name": "b", "values": "[2**i for i in range(3)]"}],
         "Conditions": [{"Parameters": ["wrong"], "Expression": "a < b"}]},
-        "KernelSpecification": {"Language": "CUDA", "LocalSize": {"X": "b"}, "GlobalSize": {"X": "7"}, "Stream": null}}"#;
+        "KernelSpecification": {"Language": "Vulkan", "LocalSize": {"X": "b"}, "GlobalSize": {"X": "7"}, "Stream": null}}"#;
     let model = load_with("t1.json", text, &[]).unwrap();
     let space = model.space(model.tasks[0].kernel.as_ref().unwrap(), &Device::imaginary("none"));
     assert_eq!((space.parameters[1].values.len(), space.rules.len()), (3, 1));
@@ -65,7 +65,7 @@ fn a_t1_file_that_strays_from_the_schema_still_gives_its_space() {
             .to_string()
             .contains("did you mean `Conditions`?")
     );
-    assert_eq!(summarise(&model.unrunnable.unwrap()), ["\"CUDA\": cutset runs only OpenCL kernels"]);
+    assert_eq!(summarise(&model.unrunnable.unwrap()), ["\"Vulkan\": cutset runs only OpenCL and CUDA kernels"]);
     assert_eq!(
         summarise(&load_with("t1.json", &text.replace("a < b", "a < bb"), &[]).unwrap_err()),
         ["bb: unknown name `bb`; did you mean `b`?"]
@@ -209,4 +209,24 @@ fn a_global_size_that_kernel_tuner_would_not_read_gives_a_warning() {
     let problem = ("KERNEL/ProblemSize", json!([400]));
     assert!(warnings(std::slice::from_ref(&problem)).contains("Kernel Tuner would cover the `ProblemSize`"));
     assert!(!warnings(&[problem, ("KERNEL/GridDivX", json!(["D"]))]).contains("would cover"));
+}
+
+#[test]
+fn a_cuda_kernel_counts_blocks_and_has_its_symbols_shared_memory_and_packed_triples() {
+    let model = runnable(&[
+        ("KERNEL/Language", json!("CUDA")),
+        ("KERNEL/SharedMemory", json!(4096)),
+        ("INPUT/MemType", json!("Constant")),
+        ("OUTPUT/Type", json!("double3")),
+        ("OUTPUT/TypeSize", json!(24)),
+    ]);
+    assert_eq!(summarise(&model.warnings), [""; 0]);
+    let task = &model.tasks[0];
+    let kernel = task.kernel.as_ref().unwrap();
+    let launch = cutset_plan::launch::Launch::new(&model, task, kernel, &[Value::Int(4)], &Device::imaginary("d")).unwrap();
+    let step = &launch.steps[0];
+    assert!(launch.program().language.is_cuda());
+    assert_eq!((&step.global[..], step.shared), (&[400][..], 4096));
+    assert_eq!(step.arguments[0].symbol.as_deref(), Some("x"));
+    assert_eq!(model[task.ports[1].buffer()].bytes, 2400);
 }

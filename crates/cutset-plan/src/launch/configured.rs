@@ -3,7 +3,7 @@
 use cutset_model::data::Type;
 use cutset_model::device::Device;
 use cutset_model::expr::{Shape, Stored, Term, Value, Variable};
-use cutset_model::kernel::{Access, Argument, Derived, Kernel, KernelSource, MAX_LAUNCHES, Role, Step};
+use cutset_model::kernel::{Access, Argument, Derived, Kernel, KernelSource, Language, MAX_LAUNCHES, Role, Step};
 use cutset_model::model::{Model, Task};
 
 use super::slots::Slots;
@@ -12,7 +12,7 @@ use super::{Bound, Call, Launch, LaunchArgument, Moment, Passed, Program, Readin
 impl Launch {
     /// `kernel` is the task's own or its reference, and `values` are those of its parameters.
     pub fn new(model: &Model, task: &Task, kernel: &Kernel, values: &[Value], device: &Device) -> Result<Self, String> {
-        let source = kernel.source_of(device.hardware.kind).ok_or("the kernel has no source for this device")?;
+        let source = kernel.source_of(&device.hardware).ok_or("the kernel has no source for this device")?;
         let configured = Configured { kernel, source, values, device };
         let steps = kernel.steps_in(source);
 
@@ -31,7 +31,7 @@ impl Launch {
         for step in steps.iter() {
             configured.add_step(&mut launch, step, &arguments)?;
         }
-        for step in launch.steps.iter().filter(|_| source.native.is_some()) {
+        for step in launch.steps.iter().filter(|_| source.language != Language::OpenCl) {
             launch.programs[step.program].calls.push(Call::of(step));
         }
         let iterations = configured.count(&kernel.iterations, "`iterations`")?;
@@ -69,9 +69,9 @@ impl Configured<'_> {
     fn pass(&self, argument: &Argument, slots: &mut Slots) -> Result<LaunchArgument, String> {
         let Argument { name, element, role, .. } = argument;
         // A native function has an image's pixels as an array.
-        let image = argument.image.filter(|_| self.source.native.is_none());
+        let image = argument.image.filter(|_| !self.source.language.is_native());
         let passed = match role {
-            Role::Local(_) if self.source.native.is_some() => Passed::Null,
+            Role::Local(_) if self.source.language.is_native() => Passed::Null,
             Role::Local(elements) => Passed::LocalBytes(self.bytes(argument, elements)? as usize),
             Role::Scalar(lanes) => self.scalar(argument, lanes)?,
             Role::Scratch { elements, fill } => {
@@ -84,7 +84,8 @@ impl Configured<'_> {
             Role::Null => Passed::Null,
         };
         let access = if let Role::Buffer { access, .. } = role { *access } else { Access::ReadWrite };
-        Ok(LaunchArgument { name: name.clone(), element: element.clone(), passed, access, image })
+        let symbol = argument.symbol.clone().filter(|_| self.source.language.is_cuda());
+        Ok(LaunchArgument { name: name.clone(), element: element.clone(), passed, access, image, symbol })
     }
 
     fn scalar(&self, argument: &Argument, lanes: &[Term]) -> Result<Passed, String> {
@@ -156,6 +157,7 @@ impl Configured<'_> {
             program: known.unwrap_or(launch.programs.len()),
             entry: step.entry.clone(),
             local_memory: stated.map_or(0, |bytes| bytes.ceil() as u64),
+            shared: self.shared(step)?,
             arguments: step.arguments.iter().map(|at| arguments[*at].clone()).collect(),
             ..self.sized(step, &launch.readings)?
         };
@@ -170,6 +172,13 @@ impl Configured<'_> {
         Ok(())
     }
 
+    fn shared(&self, step: &Step) -> Result<u64, String> {
+        let Some(term) = step.shared.as_ref().filter(|_| self.source.language.is_cuda()) else { return Ok(0) };
+        let value = self.value(term, "`shared`")?;
+        let bytes = value.as_whole().and_then(|bytes| u64::try_from(bytes).ok());
+        bytes.ok_or_else(|| format!("`shared` is {value}, which is not a number of bytes"))
+    }
+
     fn program(&self, step: &Step) -> Result<Program, String> {
         let kernel = self.kernel;
         let mut macros = Vec::new();
@@ -181,7 +190,9 @@ impl Configured<'_> {
             let value = self.value(term, &format!("`{name}`"))?;
             macros.push((name.clone(), kernel.macro_body(name, value)));
         }
-        Ok(Program::new(macros, self.source))
+        let steps = kernel.steps_in(self.source);
+        let of_templates: String = steps.iter().filter_map(|step| Some(step.entry.split_once('<')?.1)).collect();
+        Ok(Program::new(macros, self.source, &of_templates))
     }
 
     /// A step that has only its sizes.

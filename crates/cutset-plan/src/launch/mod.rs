@@ -60,6 +60,8 @@ pub struct StepLaunch {
     pub varying: Option<VaryingSizes>,
     /// Of the `__local` arrays in the source, as the model states it.
     pub local_memory: u64,
+    /// In CUDA, the bytes of dynamic shared memory beside those of its local arrays.
+    pub shared: u64,
     pub arguments: Vec<LaunchArgument>,
     /// The positions of the launch's readings that its sizes and scalars need.
     pub readings: Vec<usize>,
@@ -81,6 +83,8 @@ pub struct LaunchArgument {
     /// What the kernel may do with a slot.
     pub access: Access,
     pub image: Option<Image>,
+    /// In CUDA, the `__constant__` variable that a slot fills.
+    pub symbol: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -153,7 +157,7 @@ impl Launch {
 
     /// Whether queueing a step may wait for the ones before it.
     pub fn waits_between_steps(&self) -> bool {
-        self.program().toolchain.is_some() || !self.readings.is_empty()
+        self.program().language.is_native() || !self.readings.is_empty()
     }
 
     pub fn reads_the_frame(&self) -> bool {
@@ -165,10 +169,21 @@ impl Launch {
     }
 }
 
+impl StepLaunch {
+    /// In CUDA, its local arrays are parts of the dynamic shared memory.
+    pub fn dynamic_shared_bytes(&self) -> u64 {
+        let array_bytes = |argument: &LaunchArgument| match argument.passed {
+            Passed::LocalBytes(bytes) => bytes as u64,
+            _ => 0,
+        };
+        self.arguments.iter().map(array_bytes).fold(self.shared, u64::saturating_add)
+    }
+}
+
 impl LaunchArgument {
     /// An argument that is no image, and that the kernel may write if it is a slot.
     pub fn new(name: &str, element: Type, passed: Passed) -> Self {
-        Self { name: name.to_owned(), element, passed, access: Access::ReadWrite, image: None }
+        Self { name: name.to_owned(), element, passed, access: Access::ReadWrite, image: None, symbol: None }
     }
 }
 

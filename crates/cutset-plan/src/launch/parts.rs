@@ -2,15 +2,17 @@
 
 use std::ops::Range;
 
+use cutset_model::kernel::Language;
+
 use super::Launch;
 
 /// If the driver chooses the work-groups, a part is a multiple of up to so many work-items, which leaves it a choice.
 const GRAIN: usize = 16;
 
 impl Launch {
-    /// Whether it is one plain launch of a kernel on its ports. A native source or an image's stand-in is not.
+    /// Whether it is one plain launch of a kernel on its ports. An image's stand-in is not, and only OpenCL has offsets.
     pub fn can_be_split(&self) -> bool {
-        let is_plain = self.private.is_empty() && self.program().toolchain.is_none();
+        let is_plain = self.private.is_empty() && self.program().language == Language::OpenCl;
         is_plain && matches!(&self.steps[..], [step] if step.varying.is_none())
     }
 

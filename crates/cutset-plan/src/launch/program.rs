@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cutset_model::data::Type;
-use cutset_model::kernel::{KernelSource, Toolchain};
+use cutset_model::kernel::{KernelSource, Language};
 use serde::{Deserialize, Serialize};
 
 use super::{LaunchArgument, Passed, StepLaunch};
@@ -19,17 +19,18 @@ pub struct Program {
     pub options: Vec<String>,
     /// Whether `source` lacks a `#pragma unroll` of the kernel's file, since its factor is 0.
     pub lacks_a_pragma: bool,
-    /// `None` for OpenCL C.
-    pub toolchain: Option<Toolchain>,
-    /// The calls that the steps make into a native program.
+    pub language: Language,
+    /// The calls that the steps make, unless it is OpenCL C. Its compiler checks them.
     pub calls: Vec<Call>,
 }
 
-/// A native function, with what it is passed.
+/// A function, with what it is passed.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Call {
     pub entry: String,
     pub arguments: Vec<CallArgument>,
+    /// The `__constant__` variables that it fills.
+    pub symbols: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -39,21 +40,24 @@ pub enum CallArgument {
 }
 
 impl Program {
-    pub(super) fn new(mut macros: Vec<(String, String)>, file: &KernelSource) -> Self {
+    /// `template_arguments` are those in the names of its functions, which may be macros too.
+    pub(super) fn new(mut macros: Vec<(String, String)>, file: &KernelSource, template_arguments: &str) -> Self {
         let source = without_unrolling(&file.text, &macros);
         // Token pasting and spliced lines can spell a name that is nowhere in the text, and so can a library's header.
-        let has_a_header = file.native.is_some() && source.contains("include");
+        let has_a_header = file.language != Language::OpenCl && source.contains("include");
         if !source.contains("##") && !source.contains("\\\n") && !has_a_header {
             let bodies = macros.iter().map(|(_, body)| body).chain(&file.options);
             let bodies: String = bodies.map(String::as_str).collect();
-            macros.retain(|(name, _)| source.contains(name) || bodies.contains(name));
+            macros.retain(|(name, _)| {
+                source.contains(name) || bodies.contains(name) || template_arguments.contains(name)
+            });
         }
         Self {
             macros,
             lacks_a_pragma: source.len() != file.text.len(),
             source,
             options: file.options.clone(),
-            toolchain: file.native.clone(),
+            language: file.language.clone(),
             calls: Vec::new(),
         }
     }
@@ -75,7 +79,11 @@ impl Call {
             Passed::Bytes(_) | Passed::Varying(_) => CallArgument::Value(element.clone()),
             _ => CallArgument::Pointer(element.clone()),
         };
-        Self { entry: step.entry.clone(), arguments: step.arguments.iter().map(argument).collect() }
+        Self {
+            entry: step.entry.clone(),
+            arguments: step.arguments.iter().map(argument).collect(),
+            symbols: step.arguments.iter().filter_map(|own| own.symbol.clone()).collect(),
+        }
     }
 }
 

@@ -52,7 +52,9 @@ impl Pruning {
 impl SpaceFindings {
     /// OpenCL's own rules are left out where they remove nothing.
     pub(crate) fn notable_rules(&self) -> impl Iterator<Item = &RuleCount> {
-        self.rules.iter().filter(|rule| rule.quote.from != "OpenCL" || rule.removed.as_deref() != Some("0"))
+        self.rules.iter().filter(|rule| {
+            !["OpenCL", "CUDA"].contains(&rule.quote.from.as_str()) || rule.removed.as_deref() != Some("0")
+        })
     }
 
     /// In an empty space every value is impossible, so there the conflict stands for them.

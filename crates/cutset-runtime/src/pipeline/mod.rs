@@ -2,12 +2,14 @@
 
 mod batch;
 mod frame_work;
+mod kernels;
 mod lane;
 mod looping;
 mod meter;
 mod options;
 mod progress;
 mod queues;
+mod replays;
 mod rings;
 mod running;
 mod shared;

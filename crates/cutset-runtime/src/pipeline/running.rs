@@ -38,10 +38,10 @@ impl RunningPipeline {
         let mut pipeline = Self { shared: shared.clone(), threads: Vec::new(), watchdog };
         let mut builds = Builds::default();
         for (position, queue) in shared.queues.iter().enumerate().filter(|(_, queue)| !queue.is_a_helper) {
-            let mut kernels = lane::build(&shared, queue, &mut builds)?;
+            let mut equipment = lane::equip(&shared, queue, &mut builds)?;
             let shared = shared.clone();
             let spawned = std::thread::Builder::new().spawn(move || {
-                let Err(ending) = lane::work(&shared, &shared.queues[position], &mut kernels);
+                let Err(ending) = lane::work(&shared, &shared.queues[position], &mut equipment);
                 shared.progress.end(ending);
             });
             let thread =

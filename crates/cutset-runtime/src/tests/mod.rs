@@ -1,6 +1,7 @@
 //! Whole runs on simulated GPUs.
 
 mod lanes;
+mod replays;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -48,10 +49,15 @@ struct Setup {
 impl Setup {
     /// Buffers of so many elements. The last argument is the expression `frame`.
     fn new(elements: usize, frame: &str, driver: SimulatedDriver) -> Self {
+        Self::of(&format!("constants.n = {elements}{}", MODEL.replace("FRAME", frame)), driver)
+    }
+
+    /// The kernel is in the language of the driver's API.
+    fn of(text: &str, driver: SimulatedDriver) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let text = format!("constants.n = {elements}{}", MODEL.replace("FRAME", frame));
-        std::fs::write(folder.path().join("m.toml"), text).unwrap();
-        std::fs::write(folder.path().join("k.cl"), SOURCE).unwrap();
+        let source = if driver.devices()[0].hardware.is_cuda() { "k.cu" } else { "k.cl" };
+        std::fs::write(folder.path().join("m.toml"), text.replace("k.cl", source)).unwrap();
+        std::fs::write(folder.path().join(source), SOURCE).unwrap();
         let model = Model::load(&folder.path().join("m.toml"), &[]).unwrap_or_else(|mistakes| panic!("{mistakes}"));
         Self { model, devices: driver.devices(), driver }
     }

@@ -25,7 +25,7 @@ pub struct PortOutline {
     pub compare: Compare,
 }
 
-pub(super) fn argument(Argument { name, element: own, role, image: as_image, max }: &Argument) -> Json {
+pub(super) fn argument(Argument { name, element: own, role, image: as_image, max, symbol }: &Argument) -> Json {
     let role = match role {
         Role::Scalar(lanes) => json!({ "Scalar": list(lanes, term) }),
         Role::Local(elements) => json!({ "Local": term(elements) }),
@@ -37,7 +37,10 @@ pub(super) fn argument(Argument { name, element: own, role, image: as_image, max
         Role::Null => json!("Null"),
     };
     let written = json!({ "name": name, "element": element(own), "role": role });
-    with_extras(written, [("image", as_image.map(image)), ("max", max.map(value))])
+    with_extras(
+        written,
+        [("image", as_image.map(image)), ("max", max.map(value)), ("symbol", symbol.as_ref().map(|name| json!(name)))],
+    )
 }
 
 /// `written`, with those of the later additions to the format that are in use.
@@ -77,7 +80,18 @@ pub(super) fn reading(Reading { number, slot, offset, scalar, is_rewritten: _, b
 }
 
 pub(super) fn step(step: &Step) -> Json {
-    let Step { entry, global, local, offset, derived: own, is_rounded, has_auto_local, local_memory, arguments } = step;
+    let Step {
+        entry,
+        global,
+        local,
+        offset,
+        derived: own,
+        is_rounded,
+        has_auto_local,
+        local_memory,
+        shared,
+        arguments,
+    } = step;
     let written = json!({
         "entry": entry,
         "global": list(global, term),
@@ -90,12 +104,14 @@ pub(super) fn step(step: &Step) -> Json {
         ("offset", list_if_any(offset, term)),
         ("derived", list_if_any(own, derived)),
         ("auto_local", has_auto_local.then_some(Json::Bool(true))),
+        ("shared", shared.as_ref().map(term)),
     ];
     with_extras(written, extras)
 }
 
 pub(super) fn step_launch(step: &StepLaunch) -> Json {
-    let StepLaunch { program, entry, global, local, offset, varying, local_memory: _, arguments, readings: _ } = step;
+    let StepLaunch { program, entry, global, local, offset, varying, local_memory: _, shared, arguments, readings: _ } =
+        step;
     let sizes = |VaryingSizes { global, local, offset }: &VaryingSizes| {
         json!([list(global, term), list(local, term), list(offset, term)])
     };
@@ -103,12 +119,13 @@ pub(super) fn step_launch(step: &StepLaunch) -> Json {
         ("program", (*program > 0).then(|| json!(program))),
         ("offset", list_if_any(offset, |size| json!(size))),
         ("varying", varying.as_ref().map(sizes)),
+        ("shared", (*shared > 0).then(|| json!(shared))),
     ];
     with_extras(json!([entry, global, local, list(arguments, launch_argument)]), extras)
 }
 
 fn launch_argument(
-    LaunchArgument { name: _, element: own, passed, access: _, image: as_image }: &LaunchArgument,
+    LaunchArgument { name: _, element: own, passed, access: _, image: as_image, symbol }: &LaunchArgument,
 ) -> Json {
     let passed = match passed {
         Passed::Slot(slot) => json!({ "Slot": slot }),
@@ -118,7 +135,10 @@ fn launch_argument(
         Passed::Sampler(own) => sampler(*own),
         Passed::Null => json!("Null"),
     };
-    with_extras(json!([element(own), passed]), [("image", as_image.map(image))])
+    with_extras(
+        json!([element(own), passed]),
+        [("image", as_image.map(image)), ("symbol", symbol.as_ref().map(|name| json!(name)))],
+    )
 }
 
 pub(super) fn swap(Swap { read, written, spare }: &Swap) -> Json {

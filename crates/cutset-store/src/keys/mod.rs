@@ -60,7 +60,8 @@ fn source(kernel: &Kernel, source: &KernelSource) -> Json {
     let extras = [
         ("options", (source.options != kernel.options).then(|| json!(source.options))),
         ("entry", source.entry.as_ref().map(|entry| json!(entry))),
-        ("toolchain", source.native.as_ref().map(fields::toolchain)),
+        ("toolchain", source.language.toolchain().map(fields::toolchain)),
+        ("cuda", source.language.is_cuda().then_some(json!(true))),
     ];
     with_extras(json!([source.kind.map(fields::device_kind), &*source.text]), extras)
 }
@@ -102,7 +103,7 @@ pub fn by_content<'a>(
     ports: &[PortOutline],
     blobs: impl IntoIterator<Item = &'a [u8]>,
 ) -> String {
-    let source = kernel.source_for(hardware.kind).map(|text| &**text);
+    let source = kernel.source_for(hardware).map(|text| &**text);
     let blobs = list(blobs, |blob| json!(of_bytes(blob)));
     digest(&json!(["content", source, list(ports, fields::port), blobs, hardware.identity()]))
 }
@@ -161,7 +162,7 @@ pub fn trial(settings: &Settings, launch: &Launch, hardware: &Hardware) -> Strin
     let extras = [
         ("programs", list_if_any(&launch.programs[1..], macros)),
         ("lacks_a_pragma", launch.programs.iter().any(|program| program.lacks_a_pragma).then_some(json!(true))),
-        ("toolchain", program.toolchain.as_ref().map(fields::toolchain)),
+        ("toolchain", program.language.toolchain().map(fields::toolchain)),
         ("copies_in", list_if_any(&launch.copies_in, fields::slot_copy)),
         ("copies_out", list_if_any(&launch.copies_out, fields::slot_copy)),
         ("readings", list_if_any(&launch.readings, fields::reading)),

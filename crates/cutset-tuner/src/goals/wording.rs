@@ -3,7 +3,7 @@
 use cutset_model::diagnostic::{Diagnostic, Diagnostics, unknown};
 use cutset_model::expr::Term;
 use cutset_model::kernel::Kernel;
-use cutset_model::metric::{self, MEASURED, Metric};
+use cutset_model::metric::{self, GENERAL, MEASURED, Metric};
 use indexmap::IndexSet;
 
 use crate::front::{Pick, Within};
@@ -86,7 +86,7 @@ fn parse_objective(text: &str, kernel: &Kernel, measured: &[&str]) -> Result<Met
     let name = definition.map_or(rest, |(name, _)| name).trim();
     let declared = kernel.metrics.iter().find(|metric| metric.name == name);
     let formula = match (definition, declared) {
-        (Some(_), _) if MEASURED.contains(&name) || name.is_empty() => {
+        (Some(_), _) if GENERAL.contains(&name) || name.is_empty() => {
             return Err(format!("--metrics: in `{text}`, give the expression a name of its own").into());
         }
         (Some((_, expression)), _) => Some(parse_formula(expression, kernel)?),

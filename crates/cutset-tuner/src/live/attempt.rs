@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use cutset_device::backend::{Resources, ThreadResources};
 use cutset_device::machine::{self, MachineFailure};
 use cutset_device::process::Blobs;
 use cutset_device::worker::{WorkerReply, WorkerRequest};
@@ -161,11 +162,18 @@ impl Attempt {
     }
 
     fn note_build(&mut self, reply: WorkerReply) -> Result<(), Setback> {
-        let WorkerReply::Built { log, local_memory } = reply else { return Err(Setback::unexpected(&reply)) };
+        let WorkerReply::Built { log, resources } = reply else { return Err(Setback::unexpected(&reply)) };
         if self.measurement.log.is_empty() {
             self.measurement.log = shortened(log);
         }
-        self.measurement.metrics.insert(metric::LOCAL_MEMORY.into(), local_memory as f64);
+        let Some(Resources { local_memory, threads }) = resources else { return Ok(()) };
+        let metrics = &mut self.measurement.metrics;
+        metrics.insert(metric::LOCAL_MEMORY.into(), local_memory as f64);
+        if let Some(ThreadResources { registers, spills, occupancy }) = threads {
+            metrics.insert(metric::REGISTERS.into(), registers as f64);
+            metrics.insert(metric::SPILLS.into(), spills as f64);
+            metrics.insert(metric::OCCUPANCY.into(), occupancy);
+        }
         Ok(())
     }
 }

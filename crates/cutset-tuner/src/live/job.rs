@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use cutset_model::device::DeviceId;
-use cutset_model::metric::{ENERGY, MEASURED};
+use cutset_model::diagnostic::Diagnostic;
+use cutset_model::metric::{ENERGY, GENERAL, MEASURED, OF_CUDA};
 use cutset_model::space::Configuration;
 use cutset_store::{Reference, WorkerTime};
 
@@ -45,7 +46,15 @@ impl<'a> Job<'a> {
     /// Fails if the objectives make no sense for the target.
     pub fn new(target: Target<'a>) -> Result<Self, TuneError> {
         let Target { kernel, device, index, .. } = target;
-        let goals = Goals::new(&target.context.options().objectives, kernel, device, &MEASURED)?;
+        let measured = if device.hardware.is_cuda() { &MEASURED } else { GENERAL };
+        let goals = Goals::new(&target.context.options().objectives, kernel, device, measured)?;
+        if let Some(lacking) = OF_CUDA.iter().find(|name| goals.needs(name) && !measured.contains(name))
+            && !index.is_empty()
+        {
+            let name = &device.name;
+            let message = format!("only CUDA tells `{lacking}`, and `{name}` is not reached through it");
+            return Err(Diagnostic::error(message).help("leave the metric out, or the device".to_owned()).into());
+        }
         if goals.needs(ENERGY) && !device.hardware.vendor.contains("NVIDIA") {
             return Err(no_meter(device, "only NVIDIA's GPUs have a counter that cutset reads"));
         }

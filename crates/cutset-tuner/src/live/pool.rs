@@ -16,8 +16,8 @@ use crate::error::TuneError;
 
 /// A builder's context is assumed to take this much of a GPU's memory.
 const CONTEXT_BYTES: u64 = 2 << 30;
-/// Loading and verifying take several times as long as timing does, so one measurer keeps up with this many builders.
-const BUILDERS_PER_MEASURER: usize = 5;
+/// One measurer keeps up with this many builders. Another loads and verifies while it times.
+const BUILDERS_PER_MEASURER: usize = 8;
 
 /// There is one pool for each kind of device that is present.
 pub(super) type WorkerPools<'a> = IndexMap<&'a Hardware, WorkerPool<'a>>;
@@ -60,11 +60,14 @@ impl<'a> WorkerPool<'a> {
 
     fn for_gpus(environment: &Arc<Environment<'a>>, devices: &[&Device], cores: usize) -> Self {
         let room_for_contexts = (devices[0].hardware.limits.global_memory / CONTEXT_BYTES) as usize * devices.len();
-        let builders = cores.saturating_sub(1).min(room_for_contexts).max(1);
+        // CUDA's builders have no context.
+        let builders =
+            if devices[0].hardware.is_cuda() { cores } else { cores.saturating_sub(1).min(room_for_contexts) };
+        let builders = builders.max(1);
         let measurers = builders.div_ceil(BUILDERS_PER_MEASURER).max(devices.len());
         Self {
             measurers: workers(environment, devices, measurers),
-            builders: workers(environment, devices, builders),
+            builders: workers(environment, devices, builders).into_iter().map(Worker::only_building).collect(),
             device_count: devices.len(),
             measured_by: FxHashMap::default(),
         }

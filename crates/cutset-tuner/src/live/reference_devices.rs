@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cutset_model::device::{DeviceId, DeviceKind};
+use cutset_model::device::DeviceId;
 use cutset_model::expr::Value;
 use cutset_model::kernel::Kernel;
 use cutset_model::model::TaskId;
@@ -58,7 +58,7 @@ pub(super) fn devices_for_kernel(context: &TuningContext, task: TaskId, kernel: 
     let mut devices = preferred_devices(context, task);
     let is_a_present_cpu = |id: &DeviceId| context.device(*id).is_cpu() && context.device(*id).address.is_some();
     let is_another_kernel = !std::ptr::eq(kernel, context.kernel(task));
-    if is_another_kernel && kernel.is_native_on(DeviceKind::Cpu) && !devices.iter().any(is_a_present_cpu) {
+    if is_another_kernel && kernel.is_native_on_a_cpu() && !devices.iter().any(is_a_present_cpu) {
         devices.extend(context.device_ids().find(is_a_present_cpu));
     }
     devices

@@ -104,7 +104,7 @@ pub(super) fn deserves_another_try(target: &Target, stored: &Measurement) -> boo
     let had_another_rule =
         stored.outcome == Outcome::WrongOutput && !stored.rule.is_empty() && stored.rule != target.comparison_key();
     // An earlier release stored the machine's failures too.
-    let source = target.kernel.source_for(target.device.hardware.kind).map_or("", |text| &**text);
+    let source = target.kernel.source_for(&target.device.hardware).map_or("", |text| &**text);
     let was_the_machines =
         stored.outcome.could_be_the_machines() && MachineFailure::in_log(&stored.log, source).is_some();
     options.retry_failed || had_less_time || had_less_memory || had_less_stack || had_another_rule || was_the_machines

@@ -27,6 +27,8 @@ pub(super) const SET_UP_TIME: Duration = Duration::from_secs(120);
 pub(super) struct Worker<'a> {
     pub environment: Arc<Environment<'a>>,
     pub device: Device,
+    /// Whether it only builds for others.
+    is_a_builder: bool,
     process: Option<Process>,
 }
 
@@ -67,7 +69,11 @@ enum Phase {
 
 impl<'a> Worker<'a> {
     pub fn new(environment: &Arc<Environment<'a>>, device: &Device) -> Self {
-        Self { environment: environment.clone(), device: device.clone(), process: None }
+        Self { environment: environment.clone(), device: device.clone(), is_a_builder: false, process: None }
+    }
+
+    pub fn only_building(self) -> Self {
+        Self { is_a_builder: true, ..self }
     }
 
     /// Starts the process if there is none, without waiting for its driver.
@@ -75,8 +81,9 @@ impl<'a> Worker<'a> {
         if self.process.is_none() {
             let Environment { options, scratch, .. } = &*self.environment;
             let mut child = Child::spawn(&options.launcher, ROLE, scratch).map_err(cannot_start)?;
+            let open = if self.is_a_builder { WorkerRequest::OpenToBuild } else { WorkerRequest::Open };
             // A failure to send shows when the reply is awaited.
-            _ = child.send(&WorkerRequest::Open(Box::new(self.device.clone())), &[]);
+            _ = child.send(&open(Box::new(self.device.clone())), &[]);
             self.process = Some(Process { child, is_opening: true, data: None });
         }
         Ok(())

@@ -177,3 +177,20 @@ fn a_plan_with_two_contexts_of_a_gpu_runs_on_both() {
         assert_eq!(items(&ran["devices"]).iter().filter(is_at_work).count(), 2, "{ran:#}");
     }
 }
+
+/// Rusticl poses as a GPU, whose large buffers are compared with their copies on the device.
+#[test]
+fn large_buffers_on_a_gpu_show_every_wrong_word() {
+    let source = "__kernel void line(__global float *x, __global float *y) {
+        const size_t i = get_global_id(0), last = get_global_size(0) - 1;
+        if (STYLE != 3 || i != last) y[i] = 2 * x[i] + 1 + (STYLE == 1 && i == last) + (STYLE == 4) * 1e-7f;
+        if (STYLE == 2 && i == last) x[i] = 5;
+    }";
+    let model = format!("{LINE_MODEL}parameters = {{ WG = [64], STYLE = 'range(6)' }}\nbaseline = {{ WG = 64, STYLE = 0 }}");
+    let folder = Folder::with(&[("model.toml", &model), ("line.cl", source)]);
+    let mut command = folder.command("tune model.toml --set n=262144 --strategy exhaustive --jobs 1 --json");
+    command.env("RUSTICL_ENABLE", "llvmpipe").env("RUSTICL_DEVICE_TYPE", "gpu").env("OCL_ICD_VENDORS", "rusticl.icd");
+    let result = Ran::from(command.output().unwrap()).ending(0).json()["results"][0].take();
+    assert_eq!(result["device"], "gpu");
+    assert_eq!(outcomes(&result, "STYLE"), ["ok", "wrong_output", "wrong_output", "wrong_output", "ok", "ok"]);
+}

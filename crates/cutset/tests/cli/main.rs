@@ -7,6 +7,7 @@ mod blame;
 mod bundled_models;
 mod capture;
 mod cluster;
+mod cuda;
 mod drafts;
 mod driver_faults;
 mod drivers;

@@ -20,6 +20,7 @@ const PARAMETERS: &str = "parameters = { WG = [16], STYLE = 'range(16)' }\nbasel
 const DOES_NOT_BUILD: u64 = 1;
 const IS_WRONG: u64 = 2;
 const KILLS_ITS_BUILDER: u64 = 3;
+const FAULTS: u64 = 16;
 const IS_FASTEST: u64 = 9;
 
 /// One thing that a worker's driver did.
@@ -35,6 +36,7 @@ struct LogEntry {
 fn worker() {
     // A worker launches `nothing` to time a launch.
     let gpus = SimulatedDriver::with_gpus(2).with_kernel("line", line).with_kernel("nothing", |_| Ok(()));
+    let gpus = if std::fs::exists("through-cuda").unwrap() { gpus.through_cuda() } else { gpus };
     let driver = gpus.with_hook(log_and_misbehave);
     let role = std::env::var("ROLE").unwrap();
     if role == cutset_runtime::ROLE {
@@ -50,6 +52,9 @@ fn style(program: &Program) -> Option<u64> {
 
 fn line(call: &mut KernelCall) -> Result<(), String> {
     let style = style(&call.program).unwrap();
+    if style == FAULTS {
+        return Err("an illegal address".into());
+    }
     let offset = if style == IS_WRONG { 5.0 } else { 1.0 };
     let x: Vec<f32> = bytemuck::pod_collect_to_vec(&call.arguments[0]);
     let y: Vec<f32> = x.iter().map(|x| 2.0 * x + offset).collect();
@@ -59,13 +64,14 @@ fn line(call: &mut KernelCall) -> Result<(), String> {
 }
 
 fn log_and_misbehave(gpu: usize, action: SimulatedAction) -> Result<(), DeviceError> {
-    let (action, program) = match action {
-        SimulatedAction::Build(program) => ("build", program),
-        SimulatedAction::Load(program) => ("load", program),
-        SimulatedAction::Launch(program) => ("launch", program),
+    let (action, style) = match action {
+        SimulatedAction::Open => ("open", Some(0)),
+        SimulatedAction::Build(program) => ("build", style(program)),
+        SimulatedAction::Load(program) => ("load", style(program)),
+        SimulatedAction::Launch(program) => ("launch", style(program)),
         _ => return Ok(()),
     };
-    let Some(style) = style(program) else { return Ok(()) };
+    let Some(style) = style else { return Ok(()) };
     let mut log = OpenOptions::new().create(true).append(true).open("actions.log").unwrap();
     log.write_all(format!("{} {gpu} {action} {style}\n", std::process::id()).as_bytes()).unwrap();
     match (action, style) {
@@ -88,7 +94,11 @@ fn session(folder: &Folder, tasks: &str) -> Session {
     folder.write("worker.txt", script);
     folder.shell("install worker.txt worker").ending(0);
 
-    let model = ModelSource::text("model.toml", format!("{LINE_MODEL}{PARAMETERS}\n{tasks}"))
+    let mut text = format!("{LINE_MODEL}{PARAMETERS}\n{tasks}");
+    if folder.path("through-cuda").exists() {
+        text = text.replace("source =", "language = 'cuda'\nsource =").replace("range(16)", "[0, 16, 1, 2, 8, 9, 10]");
+    }
+    let model = ModelSource::text("model.toml", text)
         .with_source("line.cl", format!("{LINE_KERNEL}\n__constant int style = STYLE;"));
     let mut options = Options::default();
     options.tune.strategy = Strategy::Exhaustive;
@@ -165,4 +175,24 @@ fn a_pipeline_runs_across_both_gpus() {
     assert!(run.is_verified());
     let stages = serde_json::to_value(run).unwrap()["stages"].take();
     assert_eq!([&stages[0]["device"], &stages[1]["device"]], ["gpu0", "gpu1"]);
+}
+
+#[test]
+fn in_cuda_builders_open_no_device_and_a_sticky_error_costs_one_trial() {
+    let folder = Folder::with(&[("through-cuda", "")]);
+    let session = session(&folder, "");
+    let tuning = serde_json::to_value(session.tune().unwrap()).unwrap();
+    let expected = ["ok", "build_failed", "wrong_output", "ok", "ok", "ok", "launch_failed"];
+    assert_eq!(outcomes(&tuning["results"][0], "STYLE"), expected);
+
+    let log = log(&folder);
+    let processes = |is_one: &dyn Fn(&LogEntry) -> bool| -> BTreeSet<_> {
+        log.iter().filter(|entry| is_one(entry)).map(|entry| entry.process).collect()
+    };
+    let builders = processes(&|entry| entry.action == "build" && [IS_WRONG, FAULTS].contains(&entry.style));
+    assert!(!builders.is_empty() && builders.is_disjoint(&processes(&|entry| entry.action == "open")));
+    let faulted = log.iter().position(|entry| entry.action == "launch" && entry.style == FAULTS).unwrap();
+    assert!(log[faulted + 1..].iter().all(|entry| entry.process != log[faulted].process));
+
+    assert_eq!(serde_json::to_value(session.run().unwrap()).unwrap()["verified"], true);
 }

@@ -73,7 +73,14 @@ impl ArgumentReader<'_> {
             contents: Contents::default(),
             whole: None,
         };
-        let made = |element, role| Argument { name: draft.name.to_owned(), element, role, image: None, max: None };
+        let made = |element, role| Argument {
+            name: draft.name.to_owned(),
+            element,
+            role,
+            image: None,
+            max: None,
+            symbol: None,
+        };
         let element = || table.require("type").and_then(|node| self.types.find(reader, node));
 
         draft.whole = if let Some(node) = table.get("sampler") {
@@ -119,7 +126,11 @@ impl ArgumentReader<'_> {
             None => None,
         };
         let role = self.buffer(usage?, shape, &element, &draft.contents)?;
-        Some(Argument { name: draft.name.to_owned(), element, role, image, max: None })
+        let symbol = table.string("symbol").map(str::to_owned);
+        if image.is_some() || !matches!(role, Role::Buffer { access: Access::Read, .. }) {
+            table.refuse(&["symbol"], "is for a buffer with access `read`, since no kernel writes constant memory");
+        }
+        Some(Argument { name: draft.name.to_owned(), element, role, image, max: None, symbol })
     }
 
     fn element_of_a_buffer(&self, node: &Node) -> Option<Type> {
@@ -168,7 +179,7 @@ impl ArgumentReader<'_> {
 
 /// Refuses the keys of every other kind of argument.
 fn refuse_all_but(table: &Table, own: &[&str], reason: &str) {
-    let keys = ["type", "value", "max", "local", "sampler", "image", "shape", "access"];
+    let keys = ["type", "value", "max", "local", "sampler", "image", "shape", "access", "symbol"];
     let all = keys.into_iter().chain(Contents::INPUT_KEYS).chain(Contents::OUTPUT_KEYS);
     table.refuse(&all.filter(|key| !own.contains(key)).collect::<Vec<_>>(), reason);
 }

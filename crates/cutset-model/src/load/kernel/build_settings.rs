@@ -3,25 +3,28 @@
 use std::path::{Path, PathBuf};
 
 use crate::document::Node;
-use crate::kernel::Toolchain;
+use crate::kernel::{Language, Toolchain};
 use crate::load::source::{self, Includes};
 use crate::reader::{Reader, Table};
 
-const LANGUAGES: [(&str, Language); 3] = [("opencl", Language::OpenCl), ("c", Language::C), ("c++", Language::Cpp)];
+const DIALECTS: [(&str, Dialect); 4] =
+    [("opencl", Dialect::OpenCl), ("cuda", Dialect::Cuda), ("c", Dialect::C), ("c++", Dialect::Cpp)];
 /// These mean the same to every compiler.
 const PREPROCESSOR_FLAGS: [&str; 3] = ["-D", "-U", "-I"];
 
+/// A `language` as a model names it.
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Language {
+enum Dialect {
     #[default]
     OpenCl,
+    Cuda,
     C,
     Cpp,
 }
 
 #[derive(Clone, Default)]
 pub(super) struct BuildSettings {
-    language: Language,
+    dialect: Dialect,
     options: Vec<&'static str>,
     libraries: Vec<&'static str>,
     pub entry: Option<&'static str>,
@@ -29,21 +32,36 @@ pub(super) struct BuildSettings {
 
 impl BuildSettings {
     pub fn of_kernel(reader: &Reader, kernel: &Table) -> Self {
-        Self::default().with_keys_of(reader, kernel)
+        Self::default().for_file(kernel.get("source")).with_keys_of(reader, kernel)
     }
 
-    /// The settings of one entry of `sources`. In another language, it keeps only the preprocessor's options.
+    /// The settings of one entry of `sources` that is a table.
     pub fn refined(&self, reader: &Reader, source: &Table) -> Self {
-        Self { entry: source.string("entry"), ..self.with_keys_of(reader, source) }
+        let own = if source.get("language").is_some() { self.clone() } else { self.for_file(source.get("file")) };
+        Self { entry: source.string("entry"), ..own.with_keys_of(reader, source) }
+    }
+
+    /// The settings for a file whose language only its name can tell.
+    pub fn for_file(&self, name: Option<&Node>) -> Self {
+        let ending = name.and_then(Node::as_str).and_then(|name| Path::new(name).extension());
+        match ending.and_then(|ending| ending.to_str()) {
+            Some("cu") => self.in_dialect(Dialect::Cuda),
+            Some("cl") if self.is_cuda() => self.in_dialect(Dialect::OpenCl),
+            _ => self.clone(),
+        }
+    }
+
+    /// In another language, it keeps only the preprocessor's options.
+    fn in_dialect(&self, dialect: Dialect) -> Self {
+        if dialect == self.dialect {
+            return self.clone();
+        }
+        Self { dialect, options: preprocessor_options(&self.options), ..Self::default() }
     }
 
     fn with_keys_of(&self, reader: &Reader, table: &Table) -> Self {
-        let language = table.get("language").and_then(|node| language(reader, node)).unwrap_or(self.language);
-        let mut own = if language == self.language {
-            self.clone()
-        } else {
-            Self { language, options: preprocessor_options(&self.options), ..Self::default() }
-        };
+        let named = table.get("language").and_then(|node| reader.choice(node, "language", &DIALECTS));
+        let mut own = self.in_dialect(named.unwrap_or(self.dialect));
         let strings = |key| reader.items(table.get(key)).iter().filter_map(|item| reader.string(item));
         own.options.extend(strings("options"));
         own.libraries.extend(strings("libraries"));
@@ -54,38 +72,37 @@ impl BuildSettings {
     }
 
     pub fn is_native(&self) -> bool {
-        self.language != Language::OpenCl
+        matches!(self.dialect, Dialect::C | Dialect::Cpp)
+    }
+
+    pub fn is_cuda(&self) -> bool {
+        self.dialect == Dialect::Cuda
     }
 
     /// The options that are left for the compiler, and what the others say.
     pub fn split(&self, reader: &Reader) -> (Vec<String>, Includes) {
-        let split = if self.is_native() { source::split_native_options } else { source::split_options };
+        let split = if self.dialect == Dialect::OpenCl { source::split_options } else { source::split_among_headers };
         split(&self.options, reader.file.folder())
     }
 
-    pub fn toolchain(&self, source: &Path, includes: &Includes) -> Option<Toolchain> {
-        let (variable, default) = match self.language {
-            Language::OpenCl => return None,
-            Language::C => ("CC", "cc"),
-            Language::Cpp => ("CXX", "c++"),
+    pub fn language(&self, source: &Path, includes: &Includes) -> Language {
+        let folders = source.parent().into_iter().chain(includes.folders.iter().map(PathBuf::as_path));
+        let include_folders = folders.map(absolute).collect();
+        let (variable, default) = match self.dialect {
+            Dialect::OpenCl => return Language::OpenCl,
+            Dialect::Cuda => return Language::Cuda { include_folders },
+            Dialect::C => ("CC", "cc"),
+            Dialect::Cpp => ("CXX", "c++"),
         };
         let chosen = std::env::var(variable).ok().filter(|command| !command.trim().is_empty());
-        let folders = source.parent().into_iter().chain(includes.folders.iter().map(PathBuf::as_path));
-        Some(Toolchain {
-            is_cpp: self.language == Language::Cpp,
+        Language::Native(Toolchain {
+            is_cpp: self.dialect == Dialect::Cpp,
             compiler: chosen.unwrap_or(default.to_owned()),
             libraries: self.libraries.iter().map(|name| (*name).to_owned()).collect(),
             folder: absolute(&includes.base),
-            include_folders: folders.map(absolute).collect(),
+            include_folders,
         })
     }
-}
-
-fn language(reader: &Reader, node: &Node) -> Option<Language> {
-    if node.as_str() == Some("cuda") {
-        return reader.advise(&node.span, "cutset cannot build CUDA", "it builds \"opencl\", \"c\" and \"c++\"");
-    }
-    reader.choice(node, "language", &LANGUAGES)
 }
 
 fn preprocessor_options(options: &[&'static str]) -> Vec<&'static str> {

@@ -95,16 +95,23 @@ impl Description<'_> {
         let values = parameters.as_ref().map(|parameters| &*parameters.list);
         let items = argument_items(reader, &table, role, &scope);
         let arguments = ArgumentReader { contents, types, scope: &scope, parameters: values }.read(&items);
-        let KernelSources { options, are_all_native, list: sources } = sources.of_kernel(&table, is_space_only);
+        let KernelSources { options, are_all_native, has_cuda, list: sources } =
+            sources.of_kernel(&table, is_space_only);
         let kind = match (is_space_only, are_all_native) {
             (true, _) => Kind::SpaceOnly,
             (false, true) => Kind::NativeCalls,
             (false, false) if lacks_its_language(reader, &table) => Kind::NativeCalls,
             (false, false) => Kind::Launches,
         };
+        // A reference may have taken its arguments from a kernel in CUDA.
+        if !has_cuda && table.get("args").is_some() {
+            for symbol in items.iter().filter_map(|item| item.get("symbol")) {
+                reader.error::<()>(&symbol.span, "`symbol` is for CUDA, and this kernel has no such source");
+            }
+        }
         let is_derived = |name: &str| table.get("derived").is_some_and(|own| own.get(name).is_some());
         let is_replaceable = &|name: &str| is_a_constant(name) || is_derived(name);
-        let step_reader = StepReader { reader, arguments: &arguments, scope: &scope, is_replaceable, kind };
+        let step_reader = StepReader { reader, arguments: &arguments, scope: &scope, is_replaceable, kind, has_cuda };
         let steps = step_reader.read(&table, &entry.key);
         let iterations = steps::iterations(reader, table.get("iterations"), steps.as_deref(), &scope);
         let swaps = steps::swaps(reader, table.get("swap"), &arguments);
@@ -213,7 +220,7 @@ fn lacks_its_language(reader: &Reader, table: &Table) -> bool {
     let source = table.get("source").filter(|node| node.as_str().is_some_and(is_native));
     let Some(source) = source.filter(|_| table.get("global").or(table.get("steps")).is_none()) else { return false };
     match table.get("language").map(Node::as_str) {
-        Some(Some("opencl")) => return false,
+        Some(Some("opencl" | "cuda")) => return false,
         // It is an unknown one, which has been reported.
         Some(_) => {}
         None => {

@@ -3,7 +3,7 @@
 use crate::document::{Entry, Node};
 use crate::expr::Scope;
 use crate::load::limits::MAX_DEFINITIONS;
-use crate::metric::{self, MEASURED, Metric};
+use crate::metric::{self, GENERAL, Metric};
 use crate::reader::{Reader, all};
 
 pub(super) fn read(reader: &Reader, node: Option<&Node>, of_kernel: &Scope) -> Option<Vec<Metric>> {
@@ -15,7 +15,7 @@ fn metric(reader: &Reader, entry: &Entry, scope: &Scope) -> Option<Metric> {
     let table = reader.table(&entry.value)?;
     let maximised = table.get("maximize");
     let minimised = table.get("minimize");
-    if MEASURED.contains(&entry.key.as_str()) {
+    if GENERAL.contains(&entry.key.as_str()) {
         return reader.error(&entry.key_span, format!("`{}` is measured, so it cannot be defined", entry.key));
     }
     let Some(formula) = maximised.xor(minimised) else {

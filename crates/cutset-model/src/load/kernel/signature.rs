@@ -4,7 +4,7 @@ use super::sources::Source;
 use crate::data::Element;
 use crate::diagnostic::{Diagnostic, did_you_mean};
 use crate::expr::{Binary, Term, Value, is_identifier};
-use crate::kernel::{Argument, ConstantArgument, Kernel, KernelSource, Role, Step};
+use crate::kernel::{Argument, ConstantArgument, Kernel, KernelSource, Language, Role, Step};
 use crate::opencl_c::{Declaration, Function, Outline, Preprocessing};
 
 /// A condition grows with each step that passes the argument, and past this size it is left as it is.
@@ -14,7 +14,7 @@ const MAX_CONDITION_SIZE: u32 = 200;
 pub(super) fn kernel_source(Source { source, outline }: &Source, kernel: &Kernel) -> KernelSource {
     let preprocessing = Preprocessing { outline, kernel };
     let mut in_constant_memory: Vec<ConstantArgument> = Vec::new();
-    for step in kernel.steps_in(source).iter() {
+    for step in kernel.steps_in(source).iter().filter(|_| source.language == Language::OpenCl) {
         for function in outline.functions_named(&step.entry) {
             for (number, declared) in function.arguments.iter().enumerate() {
                 let when = preprocessing.is_constant(declared);
@@ -47,20 +47,26 @@ pub(super) fn warnings(outline: &Outline, source: &KernelSource, kernel: &Kernel
 fn slips(outline: &Outline, source: &KernelSource, kernel: &Kernel, step: &Step) -> Vec<Diagnostic> {
     let entry = &step.entry;
     let function = match outline.functions_named(entry) {
-        // A native function may come from a library, or be a template's instance.
-        [] if source.native.is_some() && (source.text.contains("#include") || !is_identifier(entry)) => {
+        // Such a function may come from a library, or be a template's instance.
+        [] if source.language != Language::OpenCl && (source.text.contains("#include") || !is_identifier(entry)) => {
             return Vec::new();
         }
         [only] if only.has_fixed_arguments => only,
         [] => return missing_function(&source.text, entry).into_iter().collect(),
         _ => return Vec::new(),
     };
-    let given: Vec<_> = step.arguments.iter().map(|position| &kernel.arguments[*position]).collect();
+    let mut given: Vec<_> = step.arguments.iter().map(|position| &kernel.arguments[*position]).collect();
+    if source.language.is_cuda() {
+        given.retain(|argument| !matches!(argument.role, Role::Local(_) | Role::Sampler(_)));
+        if given.len() != function.arguments.len() {
+            given.retain(|argument| argument.symbol.is_none());
+        }
+    }
     if let Some(message) = wrong_order(entry, &function.arguments, &given) {
         return vec![Diagnostic::warning(message)];
     }
-    // A native function may take a pointer of any type.
-    if source.native.is_some() {
+    // A native function may take a pointer of any type, and CUDA's compiler is asked for the types.
+    if source.language != Language::OpenCl {
         return Vec::new();
     }
     let preprocessing = Preprocessing { outline, kernel };

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::build_settings::BuildSettings;
+use crate::cuda::without_host_code;
 use crate::device::DeviceKind;
 use crate::document::{BYTES_PER_VALUE, Content, Node};
 use crate::kernel::KernelSource;
@@ -26,6 +27,7 @@ pub(super) struct Sources<'a> {
 struct Request {
     path: PathBuf,
     includes: Includes,
+    is_native: bool,
 }
 
 #[derive(Clone)]
@@ -37,7 +39,6 @@ struct Outlined {
 /// A source that has not been held against its kernel yet.
 pub(super) struct Source {
     pub source: KernelSource,
-    /// It is empty for a native source.
     pub outline: Rc<Outline>,
 }
 
@@ -46,6 +47,8 @@ pub(super) struct KernelSources {
     pub options: Vec<String>,
     /// This is known even beside a mistake in a file.
     pub are_all_native: bool,
+    /// And so is this.
+    pub has_cuda: bool,
     /// The sources for single kinds of device, and then the general one.
     pub list: Option<Vec<Source>>,
 }
@@ -61,7 +64,7 @@ impl<'a> Sources<'a> {
         let options = shared.split(self.reader).0;
         if is_space_only {
             kernel.refuse(&["source", "sources"], "does not go with `space_only`");
-            return KernelSources { options, are_all_native: false, list: Some(Vec::new()) };
+            return KernelSources { options, are_all_native: false, has_cuda: true, list: Some(Vec::new()) };
         }
         let mut files = Vec::new();
         if let Some(by_kind) = kernel.table("sources") {
@@ -73,17 +76,20 @@ impl<'a> Sources<'a> {
             files.push(SourceFile { kind: None, name: kernel.require("source"), settings: shared });
         }
         let are_all_native = files.iter().all(|file| file.settings.is_native());
-        KernelSources { options, are_all_native, list: all(files.iter().map(|file| self.read(file))) }
+        let has_cuda = files.iter().any(|file| file.settings.is_cuda());
+        KernelSources { options, are_all_native, has_cuda, list: all(files.iter().map(|file| self.read(file))) }
     }
 
     /// An entry of `sources` is a file's name, or a table that also says how to build it.
     fn file_for<'n>(&self, kind: DeviceKind, node: &'n Node, kernel: &Table, shared: &BuildSettings) -> SourceFile<'n> {
         let reader = self.reader;
         let is_a_table = matches!(node.content, Content::Table(_));
-        let Some(table) = is_a_table.then(|| reader.table(node)).flatten() else {
-            return SourceFile { kind: Some(kind), name: Some(node), settings: shared.clone() };
-        };
-        let settings = shared.refined(reader, &table);
+        let table = is_a_table.then(|| reader.table(node)).flatten();
+        let settings = table.as_ref().map_or_else(|| shared.for_file(Some(node)), |own| shared.refined(reader, own));
+        if settings.is_cuda() && kind != DeviceKind::Gpu {
+            reader.error::<()>(&node.span, "a CUDA kernel runs on a GPU, so it belongs under `gpu`");
+        }
+        let Some(table) = table else { return SourceFile { kind: Some(kind), name: Some(node), settings } };
         if settings.is_native() && kind != DeviceKind::Cpu {
             reader.error::<()>(&node.span, "a native function runs on a CPU, so it belongs under `cpu`");
         } else if !settings.is_native() && kernel.get("steps").is_some() {
@@ -98,10 +104,14 @@ impl<'a> Sources<'a> {
         let name = name.filter(|_| !reader.has_given_up())?;
         let path = reader.file.folder().join(reader.string(name)?);
         let (options, includes) = settings.split(reader);
-        let request = Request { path: path.clone(), includes: includes.clone() };
+        let language = settings.language(&path, &includes);
+        let request = Request { path: path.clone(), includes: includes.clone(), is_native: settings.is_native() };
         let outlined = self.expanded.entry(request).or_insert_with(|| {
-            let expanded = source::expand(&path, &includes, &self.in_memory, &mut self.files)?;
-            let outline = Outline::of(&expanded.text, includes.is_native);
+            let mut expanded = source::expand(&path, &includes, &self.in_memory, &mut self.files)?;
+            if language.is_cuda() {
+                expanded.text = without_host_code(&expanded.text).into();
+            }
+            let outline = Outline::of(&expanded.text, &language);
             reader.quota.hold(expanded.text.len() / BYTES_PER_VALUE + outline.weight())?;
             Ok(Outlined { expanded, outline: Rc::new(outline) })
         });
@@ -112,7 +122,7 @@ impl<'a> Sources<'a> {
             includes: expanded.includes,
             options,
             entry: settings.entry.map(str::to_owned),
-            native: settings.toolchain(&path, &includes),
+            language,
             path,
             in_constant_memory: Vec::new(),
         };

@@ -12,7 +12,7 @@ use crate::load::limits::{MAX_ARGUMENTS, MAX_STEPS};
 use crate::reader::{Reader, Table, all};
 use crate::units;
 
-const SIZE_KEYS: [&str; 6] = ["global", "local", "offset", "round_global", "auto_local", "local_memory"];
+const SIZE_KEYS: [&str; 7] = ["global", "local", "offset", "round_global", "auto_local", "local_memory", "shared"];
 
 /// What a kernel's steps are, which decides whether they need sizes.
 #[derive(Clone, Copy, PartialEq)]
@@ -30,6 +30,7 @@ pub(super) struct StepReader<'a> {
     /// The names that a step's own macros may have, though the scope has them too.
     pub is_replaceable: &'a dyn Fn(&str) -> bool,
     pub kind: Kind,
+    pub has_cuda: bool,
 }
 
 impl StepReader<'_> {
@@ -82,7 +83,14 @@ impl StepReader<'_> {
         let is_rounded = table.flag("round_global").unwrap_or(false);
         let has_auto_local = table.flag("auto_local").unwrap_or(false);
         let local_memory = match table.get("local_memory") {
-            Some(node) => Some(local_memory(reader, node, scope)?),
+            Some(node) => Some(bytes(reader, node, scope)?),
+            None => None,
+        };
+        if !self.has_cuda {
+            table.refuse(&["shared"], "is for CUDA; OpenCL takes an argument with `local`");
+        }
+        let shared = match table.get("shared") {
+            Some(node) => Some(bytes(reader, node, scope)?),
             None => None,
         };
 
@@ -93,6 +101,7 @@ impl StepReader<'_> {
             is_rounded,
             has_auto_local,
             local_memory,
+            shared,
             ..Step::default()
         };
         self.check_sizes(table, &step)?;
@@ -138,7 +147,7 @@ fn rounded(mut step: Step) -> Step {
 }
 
 /// A size with its unit, or an expression.
-fn local_memory(reader: &Reader, node: &Node, scope: &Scope) -> Option<Term> {
+fn bytes(reader: &Reader, node: &Node, scope: &Scope) -> Option<Term> {
     match node.as_str().map(units::parse_bytes) {
         Some(Ok(bytes)) => Some(Term::constant(bytes)),
         _ => reader.term(node, scope),

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 use lines::{Directive, FileQuery, Line, Lines, file_query};
 pub(crate) use memory::InMemory;
-pub(crate) use options::{Includes, split_native_options, split_options};
+pub(crate) use options::{Includes, split_among_headers, split_options};
 
 use crate::diagnostic::read_limited;
 use crate::kernel::IncludePaths;
@@ -37,7 +37,7 @@ pub(crate) fn expand(
 ) -> Result<Expanded, String> {
     let mut expansion = Expansion {
         folders: &includes.folders,
-        is_native: includes.is_native,
+        has_other_headers: includes.has_other_headers,
         in_memory,
         read,
         open: Vec::new(),
@@ -66,7 +66,7 @@ pub(crate) fn expand(
 
 struct Expansion<'a> {
     folders: &'a [PathBuf],
-    is_native: bool,
+    has_other_headers: bool,
     in_memory: &'a InMemory<'a>,
     read: &'a mut Vec<PathBuf>,
     /// The files that are being expanded, the outermost first.
@@ -158,11 +158,11 @@ impl Expansion<'_> {
         Ok(())
     }
 
-    /// A native compiler has the system's headers, and is told of the model's folders too.
+    /// A compiler with headers of its own is told of the model's folders too.
     fn is_left_to_the_compiler(&self, directive: &Directive, line: &Line, from: &Path) -> bool {
         let own_folder = from.parent().unwrap_or(from);
         match directive {
-            _ if !self.is_native => false,
+            _ if !self.has_other_headers => false,
             Directive::PragmaOnce => false,
             Directive::Unfollowable(_) | Directive::AsksForFiles(_) => true,
             Directive::Include(name) if line.text.contains(&format!("<{name}>")) => {

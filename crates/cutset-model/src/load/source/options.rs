@@ -13,12 +13,13 @@ pub(crate) struct Includes {
     pub forced: Vec<String>,
     /// The model's folder, which the names in `forced` start from.
     pub base: PathBuf,
-    /// Whether the system's compiler builds the source. It is left what is not among the model's own files.
-    pub is_native: bool,
+    /// Whether the compiler has headers of its own. It is left what is not among the model's own files.
+    pub has_other_headers: bool,
 }
 
-/// As [`split_options`]. A folder that is given by its full path holds a library's headers, and stays an option.
-pub(crate) fn split_native_options(options: &[&str], base: &Path) -> (Vec<String>, Includes) {
+/// As [`split_options`], for a compiler with headers of its own. A folder that is given by its full path holds a
+/// library's, and stays an option.
+pub(crate) fn split_among_headers(options: &[&str], base: &Path) -> (Vec<String>, Includes) {
     let (mut kept, mut includes) = split_options(options, base);
     let is_named_in_full = |folder: &mut PathBuf| {
         let full = folder.to_string_lossy();
@@ -27,7 +28,7 @@ pub(crate) fn split_native_options(options: &[&str], base: &Path) -> (Vec<String
     for folder in includes.folders.extract_if(.., is_named_in_full) {
         kept.push(format!("-I{}", folder.display()));
     }
-    (kept, Includes { is_native: true, ..includes })
+    (kept, Includes { has_other_headers: true, ..includes })
 }
 
 /// The options that are left for the compiler, and what the others say.

@@ -8,6 +8,7 @@ use super::fields::{Fields, peek};
 use super::space::Space;
 use super::tree::{Members, array, literal, string, table, text, truncated};
 use crate::data::Element;
+use crate::device::Api;
 use crate::diagnostic::Diagnostics;
 use crate::document::Node;
 use crate::expr::{Value, names_in};
@@ -34,10 +35,11 @@ pub(super) struct Arguments {
     pub constants: Members<'static>,
 }
 
-pub(super) fn read(fields: &Fields, kernel: &Node, space: &Space) -> Result<Arguments, Diagnostics> {
+pub(super) fn read(fields: &Fields, kernel: &Node, space: &Space, api: Api) -> Result<Arguments, Diagnostics> {
     let mut reader = ArgumentReader {
         fields,
         space,
+        api,
         references: IndexMap::new(),
         value_lists: FxHashMap::default(),
         constants: Members::new(),
@@ -67,6 +69,7 @@ fn ignore(fields: &Fields, reference: &Node, reason: &str) {
 struct ArgumentReader<'a> {
     fields: &'a Fields<'a>,
     space: &'a Space<'a>,
+    api: Api,
     /// The references whose target has not come yet, by its name.
     references: IndexMap<String, &'a Node>,
     /// For each parameter whose values a size reads, the constant that holds them.
@@ -79,8 +82,13 @@ impl ArgumentReader<'_> {
         let fields = self.fields;
         let name = fields.get(node, "Name").cloned().unwrap_or_else(|| string(node, &format!("arg{position}")));
         let element = element(fields, node)?;
+        let memory = fields.choice(node, "MemoryType", &MEMORY_TYPES)?.unwrap_or(Memory::Vector);
+        // CUDA does not pad a vector of three, so a buffer of them is one of their numbers.
+        let is_packed = self.api == Api::Cuda && element.lanes == 3 && memory != Memory::Scalar;
+        let (element, per_item) = if is_packed { (Element { lanes: 1, ..element }, 3) } else { (element, 1) };
+        check_type_size(fields, node, element.bytes() * per_item);
         let mut members = vec![("name", name.clone()), ("type", string(node, &element.to_string()))];
-        match fields.choice(node, "MemoryType", &MEMORY_TYPES)?.unwrap_or(Memory::Vector) {
+        match memory {
             Memory::Scalar => {
                 fields.accept(node, &["AccessType", "Size"]);
                 fields.accept_if(node, "FillType", Value::string("Constant"));
@@ -89,23 +97,36 @@ impl ArgumentReader<'_> {
             }
             Memory::Local => {
                 fields.accept(node, &["AccessType", "FillType", "FillValue"]);
-                members.push(("local", self.stated_size(node)?));
+                members.push(("local", self.stated_size(node, per_item)?));
             }
-            memory @ (Memory::Vector | Memory::Symbol) => {
-                if memory == Memory::Symbol {
-                    fields.warn(node, "OpenCL has no `Symbol`, so this is passed as a vector argument");
-                }
+            Memory::Vector | Memory::Symbol => {
                 let reference = self.references.swap_remove(&text(&name));
-                members.extend(self.vector(node, element, reference)?);
+                let is_a_symbol = self.is_a_symbol(node, memory);
+                members.extend(self.vector(node, element, per_item, is_a_symbol, reference)?);
+                members.extend(is_a_symbol.then_some(("symbol", name)));
             }
         }
         Ok(members)
     }
 
+    /// KTT says so with `MemoryType`, and Kernel Tuner with `MemType`.
+    fn is_a_symbol(&self, node: &Node, memory: Memory) -> bool {
+        if self.api == Api::OpenCl {
+            if memory == Memory::Symbol {
+                self.fields.warn(node, "OpenCL has no `Symbol`, so this is passed as a vector argument");
+            }
+            return false;
+        }
+        self.fields.get(node, "MemType").is_some_and(|kind| text(kind) == "Constant") || memory == Memory::Symbol
+    }
+
+    /// Each item that the file counts is `per_item` elements.
     fn vector(
         &mut self,
         node: &Node,
         element: Element,
+        per_item: usize,
+        is_a_symbol: bool,
         reference: Option<&Node>,
     ) -> Result<Members<'static>, Diagnostics> {
         let fields = self.fields;
@@ -114,10 +135,11 @@ impl ArgumentReader<'_> {
             Fill::File(path) if peek(node, "Size").or(peek(node, "Length")).is_none() => {
                 size_of_file(fields, path, element)?
             }
-            _ => self.stated_size(node)?,
+            _ => self.stated_size(node, per_item)?,
         };
         let is_marked_output = fields.get(node, "Output").and_then(Node::as_scalar).is_some_and(Value::is_true);
         let access = match fields.choice(node, "AccessType", &ACCESS_TYPES)?.unwrap_or(Access::ReadWrite) {
+            _ if is_a_symbol => Access::Read,
             Access::Read if is_marked_output || reference.is_some() => Access::ReadWrite,
             // What the kernel does not write keeps these contents, and a reference would show it.
             Access::Write if reference.is_some() && matches!(fill, Fill::Formula(_) | Fill::File(_)) => {
@@ -139,12 +161,13 @@ impl ArgumentReader<'_> {
         Ok(members)
     }
 
-    fn stated_size(&mut self, node: &Node) -> Result<Node, Diagnostics> {
+    fn stated_size(&mut self, node: &Node, per_item: usize) -> Result<Node, Diagnostics> {
         let size = self.fields.get(node, "Length").map_or_else(|| self.fields.require(node, "Size"), Ok)?;
-        Ok(match size.as_str() {
+        let items = match size.as_str() {
             Some(expression) => string(size, &truncated(&self.with_value_lists(expression))),
             None => size.clone(),
-        })
+        };
+        Ok(if per_item == 1 { items } else { string(size, &format!("({}) * {per_item}", text(&items))) })
     }
 
     /// In a size, Kernel Tuner takes a parameter's name for the list of its values, as in `max(filter_width)`.
@@ -177,16 +200,15 @@ impl ArgumentReader<'_> {
 
 fn element(fields: &Fields, argument: &Node) -> Result<Element, Diagnostics> {
     let node = fields.require(argument, "Type")?;
-    let name = text(node).to_lowercase();
-    let element =
-        element_named(&name).ok_or_else(|| fields.error(node, "this is not an OpenCL scalar or vector type"))?;
-    let bytes = element.bytes() as i128;
-    if let Some(size) = fields.get(argument, "TypeSize")
-        && size.as_scalar().and_then(Value::as_whole).is_none_or(|stated| stated != 0 && stated != bytes)
-    {
+    element_named(&text(node).to_lowercase()).ok_or_else(|| fields.error(node, "this is not a scalar or vector type"))
+}
+
+fn check_type_size(fields: &Fields, argument: &Node, bytes: usize) {
+    let Some(size) = fields.get(argument, "TypeSize") else { return };
+    if size.as_scalar().and_then(Value::as_whole).is_none_or(|stated| stated != 0 && stated != bytes as i128) {
+        let name = peek(argument, "Type").map(text).unwrap_or_default().to_lowercase();
         fields.warn(size, format!("this `TypeSize` has no effect: an element of type {name} takes {bytes} bytes"));
     }
-    Ok(element)
 }
 
 /// T1's `int8` is a byte, where OpenCL's is a vector. Its `float16` is a vector, as in OpenCL.

@@ -5,6 +5,7 @@ use std::path::Path;
 use super::fields::{Fields, has_key, peek};
 use super::space::Space;
 use super::tree::{Members, array, literal, string, table, text, truncated};
+use crate::device::Api;
 use crate::diagnostic::{Diagnostics, read_limited};
 use crate::document::Node;
 use crate::expr::Value;
@@ -13,18 +14,25 @@ const AXES: [&str; 3] = ["X", "Y", "Z"];
 /// For each `GlobalSizeType`, whether `GlobalSize` counts work-groups.
 const COUNTS_GROUPS: [(&str, bool); 3] = [("OpenCL", false), ("CUDA", true), ("Vulkan", true)];
 
-/// A kernel's `source` and `options`.
-pub(super) fn program(fields: &Fields, kernel: &Node) -> Result<Members<'static>, Diagnostics> {
+pub(super) fn api(fields: &Fields, kernel: &Node) -> Result<Api, Diagnostics> {
     let language = fields.require(kernel, "Language")?;
-    if !text(language).eq_ignore_ascii_case("OpenCL") {
-        return Err(fields.error(language, "cutset runs only OpenCL kernels"));
-    }
+    let named = Api::NAMED.into_iter().find(|(name, _)| text(language).eq_ignore_ascii_case(name));
+    named.map(|(_, api)| api).ok_or_else(|| fields.error(language, "cutset runs only OpenCL and CUDA kernels"))
+}
+
+/// A kernel's `source`, `language`, `options` and `shared`.
+pub(super) fn program(fields: &Fields, kernel: &Node, api: Api) -> Result<Members<'static>, Diagnostics> {
     fields.accept_if(kernel, "Profiling", Value::Bool(false));
     fields.accept_if(kernel, "SharedMemory", Value::Int(0));
     let file = fields.require(kernel, "KernelFile")?;
     let mut members = vec![("source", string(file, &source_path(fields.file.folder(), &text(file))))];
     if let Some(options) = fields.get(kernel, "CompilerOptions") {
         members.push(("options", array(options, options.one_or_many().to_vec())));
+    }
+    if api == Api::Cuda {
+        members.push(("language", string(file, "cuda")));
+        let shared = fields.get(kernel, "SharedMemory").filter(|bytes| bytes.as_scalar() != Some(Value::Int(0)));
+        members.extend(shared.map(|bytes| ("shared", bytes.clone())));
     }
     Ok(members)
 }
@@ -62,7 +70,9 @@ impl<'a> Sizes<'a> {
     pub fn read(fields: &Fields, kernel: &'a Node) -> Result<Self, Diagnostics> {
         let local_node = fields.require(kernel, "LocalSize")?;
         fields.require(local_node, "X")?;
-        let counts_groups = fields.choice(kernel, "GlobalSizeType", &COUNTS_GROUPS)?.unwrap_or(false);
+        // Without the field, KTT and BAT count as the kernel's language does.
+        let is_cuda = peek(kernel, "Language").is_some_and(|language| text(language).eq_ignore_ascii_case("CUDA"));
+        let counts_groups = fields.choice(kernel, "GlobalSizeType", &COUNTS_GROUPS)?.unwrap_or(is_cuda);
         let problem = fields.list(kernel, "ProblemSize");
         // Kernel Tuner never reads `GlobalSize`, and it is wrong in many of the files that have divisors.
         let has_divisors = AXES.iter().any(|axis| has_key(kernel, &format!("GridDiv{axis}")));

@@ -99,10 +99,11 @@ struct Translator<'a> {
 impl<'a> Translator<'a> {
     fn with_kernel(&self, attachments: &Attachments) -> Result<Translation, Diagnostics> {
         let kernel = self.fields.require(self.root, "KernelSpecification")?;
-        let mut members = launch::program(self.fields, kernel)?;
+        let api = launch::api(self.fields, kernel)?;
+        let mut members = launch::program(self.fields, kernel, api)?;
         let sizes = launch::Sizes::read(self.fields, kernel)?;
         members.extend(sizes.members());
-        let arguments = arguments::read(self.fields, kernel, self.space)?;
+        let arguments = arguments::read(self.fields, kernel, self.space, api)?;
         members.push(("args", arguments.list));
         members.extend(sizes.implied_macros(self.fields, kernel, self.space));
         self.load(members, arguments.constants, attachments)

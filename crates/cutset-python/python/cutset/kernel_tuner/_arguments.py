@@ -1,6 +1,6 @@
 """A script's arguments and its answer, as the workers take them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from inspect import signature
 from typing import Any, Literal
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from .._errors import InputError
 from .._layout import Bytes, as_bytes
+from . import _gpu_arrays
 
 # That of `numpy.allclose`, which Kernel Tuner compares with.
 RELATIVE_TOLERANCE = 1e-5
@@ -25,15 +26,19 @@ class Argument:
     expected: Bytes | None = None
     absolute_tolerance: float = 0.0
     relative_tolerance: float = RELATIVE_TOLERANCE
+    # The `__constant__` variable that an array fills.
+    symbol: str | None = None
 
 
 class Arguments:
-    def __init__(self, given: Sequence[Any]) -> None:
+    def __init__(self, given: Sequence[Any], constants: Mapping[str, Any] | None = None) -> None:
         if not isinstance(given, list | tuple):
             raise TypeError("`arguments` must be a list of numpy arrays and scalars")
-        self.given = list(given)
-        self.passed = [passed(own, position) for position, own in enumerate(given)]
+        self.originals = list(given)
+        self.given = [_gpu_arrays.on_host(own) for own in given]
+        self.passed = [passed(own, f"arguments[{position}]") for position, own in enumerate(self.given)]
         self.arrays = [position for position, own in enumerate(self.passed) if own.kind == "array"]
+        self.symbols = [symbol(name, values) for name, values in (constants or {}).items()]
 
     def array(self, position: int, contents: bytes) -> NDArray[Any]:
         """What an argument holds after a launch."""
@@ -59,7 +64,7 @@ class Check:
                 raise InputError("`verify` would get no output, since `answer` has None for every array")
         elif answer is not None:
             for position in (at for at, expected in enumerate(answer) if expected is not None):
-                self.expect(position, np.asarray(answer[position]))
+                self.expect(position, np.asarray(_gpu_arrays.on_host(answer[position])))
 
     def expect(self, position: int, expected: NDArray[Any]) -> None:
         given = self.arguments.given[position]
@@ -83,7 +88,9 @@ class Check:
         for position, own in zip(self.inspected, contents, strict=True):
             found[position] = self.arguments.array(position, own)
         if self.verify is None:
-            return all(is_close(self.answer[at], found[at], self.atol) for at in self.inspected)
+            return all(is_close(_gpu_arrays.on_host(self.answer[at]), found[at], self.atol) for at in self.inspected)
+        for position in self.inspected:
+            found[position] = _gpu_arrays.like(self.arguments.originals[position], found[position])
         tolerance = {"atol": self.atol} if "atol" in signature(self.verify).parameters else {}
         return bool(self.verify(self.answer, found, **tolerance))
 
@@ -94,15 +101,21 @@ def is_close(expected: Any, found: NDArray[Any], atol: float) -> bool:
     return bool(np.allclose(np.ravel(expected), found.ravel(), atol=atol, equal_nan=True))
 
 
-def passed(given: Any, position: int) -> Argument:
+def symbol(name: str, values: Any) -> Argument:
+    given = _gpu_arrays.on_host(values)
+    array = np.atleast_1d(given) if isinstance(given, np.generic) else given
+    return replace(passed(array, f"cmem_args[{name!r}]"), symbol=name)
+
+
+def passed(given: Any, name: str) -> Argument:
     if type(given).__name__ == "LocalMemory":
         return Argument("local", "u8", np.zeros(given.size, np.uint8))
     if not isinstance(given, np.ndarray | np.generic) or given.dtype.hasobject:
         raise TypeError(
-            f"arguments[{position}] is a {type(given).__name__}; give a numpy array, or a scalar such as numpy.int32"
+            f"{name} is a {type(given).__name__}; give a numpy array, or a scalar such as numpy.int32"
         )
     if given.size == 0:
-        raise InputError(f"arguments[{position}] is empty")
+        raise InputError(f"{name} is empty")
     number = number_in(given.dtype)
     element = f"{number.kind}{8 * number.itemsize}"
     if isinstance(given, np.ndarray):

@@ -47,6 +47,19 @@ def opencl_device(platform: int, device: int) -> Device:
 def opencl_platforms() -> list[list[Device]]:
     """Those without a device are not counted."""
     platforms: dict[str, list[Device]] = {}
-    for device in map(Device.of, _jobs.perform(_native.devices)):
+    for device in map(Device.of, _jobs.perform(lambda job: _native.devices(job, of_cuda=False))):
         platforms.setdefault(device.hardware["platform"], []).append(device)
     return list(platforms.values())
+
+
+def cuda_device(device: int) -> Device:
+    devices = cuda_devices()
+    if not 0 <= device < len(devices):
+        found = "; ".join(f"device={number} is {listed.name}" for number, listed in enumerate(devices))
+        raise MachineError(f"there is no CUDA device={device}; {found or 'it needs an NVIDIA GPU with its driver'}")
+    return devices[device]
+
+
+@functools.cache
+def cuda_devices() -> list[Device]:
+    return [Device.of(own) for own in _jobs.perform(lambda job: _native.devices(job, of_cuda=True))]

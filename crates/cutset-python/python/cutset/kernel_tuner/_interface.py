@@ -9,12 +9,12 @@ from typing import Any
 
 from .. import _jobs, _native
 from .._errors import InputError, NoAnswerError
-from . import _devices, _kernel
+from . import _devices, _gpu_arrays, _kernel
 from ._arguments import Arguments, Check
 from ._cache import Cache, key_of
 from ._devices import Device
 from ._expressions import Params
-from ._kernel import Grid, Kernel
+from ._kernel import Grid, Kernel, Language
 from ._results import SPENT, OutOfTime, Results
 from ._search import Measured, Search
 from ._space import Restriction, Space
@@ -70,7 +70,7 @@ def tune_kernel(
     output and a mistake in the source raise `RuntimeError`. An argument that cutset does not support raises
     `NotImplementedError`.
     """
-    refuse(smem_args=smem_args, cmem_args=cmem_args, texmem_args=texmem_args, log=log, observers=observers)
+    refuse(texmem_args=texmem_args, log=log, observers=observers)
     if reserved := RESERVED_NAMES & tune_params.keys():
         raise InputError(f"`tune_params` cannot have a parameter {min(reserved)!r}")
     if iterations < 1:
@@ -79,16 +79,16 @@ def tune_kernel(
     space = Space(tune_params)
     names = _kernel.block_size_names(block_size_names, tune_params)
     grid = Grid(problem_size, [grid_div_x, grid_div_y, grid_div_z], names)
-    kernel = Kernel(kernel_name, kernel_source, grid, lang, defines, compiler, compiler_options)
+    kernel = Kernel(kernel_name, kernel_source, grid, lang, defines, compiler, compiler_options, smem_args)
     # A simulation launches nothing, so scripts give it any arguments.
-    passed = Arguments([] if simulation_mode else arguments)
+    passed = Arguments([]) if simulation_mode else Arguments(arguments, cmem_args)
     check = Check(passed, None, atol, None) if simulation_mode else Check(passed, answer, atol, verify)
     goals = objectives_of(objective, objective_higher_is_better, objectives)
     results = Results(
         check, Cache(cache) if cache else None, metrics or {}, goals, quiet, verbose, bool(simulation_mode)
     )
 
-    target = None if simulation_mode else device_for(kernel, platform, device)
+    target = None if simulation_mode else device_for(kernel, passed, platform, device)
     device_name = target.name if target else recorded_device(results.cache)
     if results.cache:
         results.cache.require(header_of(device_name, kernel, space, list(goals)))
@@ -162,12 +162,12 @@ def run_kernel(
     quiet: bool = False,
     log: Any = None,
 ) -> list[Any]:
-    """Runs one configuration once, and returns what each argument holds afterwards. The given arrays do not change."""
-    refuse(smem_args=smem_args, cmem_args=cmem_args, texmem_args=texmem_args, log=log)
+    """Runs one configuration once, and returns what each argument holds afterwards. Only arrays on a GPU change."""
+    refuse(texmem_args=texmem_args, log=log)
     grid = Grid(problem_size, [grid_div_x, grid_div_y, grid_div_z], _kernel.block_size_names(block_size_names, params))
-    kernel = Kernel(kernel_name, kernel_source, grid, lang, defines, compiler, compiler_options)
-    passed = Arguments(arguments)
-    target = device_for(kernel, platform, device)
+    kernel = Kernel(kernel_name, kernel_source, grid, lang, defines, compiler, compiler_options, smem_args)
+    passed = Arguments(arguments, cmem_args)
+    target = device_for(kernel, passed, platform, device)
     if not quiet:
         print(f"Using: {target.name}")
     once = SingleRun(passed)
@@ -179,7 +179,7 @@ def run_kernel(
 class SingleRun:
     def __init__(self, arguments: Arguments) -> None:
         self.arguments = arguments
-        self.outputs = list(arguments.given)
+        self.outputs = list(arguments.originals)
 
     def knows(self, params: Params) -> bool:
         return False
@@ -189,7 +189,7 @@ class SingleRun:
 
     def accepts(self, contents: Sequence[bytes]) -> bool:
         for position, own in zip(self.arguments.arrays, contents, strict=True):
-            self.outputs[position] = self.arguments.array(position, own)
+            self.outputs[position] = _gpu_arrays.after_a_run(self.outputs[position], self.arguments.array(position, own))
         return True
 
     def record(self, params: Params, measured: Measured) -> list[float] | None:
@@ -204,8 +204,13 @@ def refuse(**unsupported: Any) -> None:
             raise NotImplementedError(f"cutset does not support `{name}`")
 
 
-def device_for(kernel: Kernel, platform: int, device: int) -> Device:
-    return _devices.host() if kernel.is_native() else _devices.opencl_device(platform, device)
+def device_for(kernel: Kernel, arguments: Arguments, platform: int, device: int) -> Device:
+    if kernel.language == Language.CUDA:
+        return _devices.cuda_device(device)
+    for name, value in {"smem_args": kernel.shared_bytes, "cmem_args": arguments.symbols}.items():
+        if value:
+            raise NotImplementedError(f"cutset supports `{name}` only in CUDA")
+    return _devices.host() if kernel.language == Language.C else _devices.opencl_device(platform, device)
 
 
 def recorded_device(cache: Cache | None) -> str:
@@ -241,6 +246,8 @@ def environment(device_name: str, device: Device | None, results: Results) -> di
     env: dict[str, Any] = {"device_name": device_name, "cutset_version": _native.VERSION, "os": machine.platform()}
     if device:
         env |= {"platform_name": device.hardware["platform"], "driver_version": device.hardware["driver"]}
+        if "architecture" in device.hardware:
+            env["compute_capability"] = str(device.hardware["architecture"])
     else:
         env |= {"simulation": True, "simulated_time": results.simulated_time}
     return env | {f"total_{spent}": sum(own.get(spent, 0) for own in results.by_key.values()) for spent in SPENT}

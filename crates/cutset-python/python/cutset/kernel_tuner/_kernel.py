@@ -5,7 +5,9 @@ import os
 import re
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from enum import Enum
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,15 @@ DEFAULT_BLOCK = (256, 1, 1)
 OPTIONS_OF_HEADERS = {"CL/cl.h": "-lOpenCL", "<omp.h>": "-fopenmp"}
 # No source of a kernel does without all of these, and few paths have any.
 MARKS_OF_CODE = re.compile(r"[;{}\n]")
+UNROLL_FACTOR = "loop_unroll_factor"
+
+
+class Language(Enum):
+    """Each has the values of `lang` that mean it. Kernel Tuner has three back ends for CUDA."""
+
+    OPENCL = ("opencl",)
+    CUDA = ("cuda", "cupy", "nvcuda", "pycuda")
+    C = ("c",)
 
 
 @dataclass(frozen=True)
@@ -30,7 +41,9 @@ class Launch:
     entry: str
     global_size: list[int] = field(default_factory=list)
     local_size: list[int] = field(default_factory=list)
-    # None for OpenCL.
+    is_cuda: bool = False
+    shared_bytes: int = 0
+    # Only C has one.
     compiler: str | None = None
     folder: Path = field(default_factory=Path.cwd)
     include_folders: list[Path] = field(default_factory=list)
@@ -71,6 +84,7 @@ class Kernel:
         defines: Mapping[str, Any] | None,
         compiler: str | None,
         options: Sequence[str] | None,
+        shared: Mapping[str, Any] | None,
     ) -> None:
         self.name = name
         self.main, *self.others = source if isinstance(source, list | tuple) else [source]
@@ -79,33 +93,49 @@ class Kernel:
         self.compiler = compiler
         self.options = list(options or [])
         self.lang = lang
+        if shared and set(shared) != {"size"}:
+            raise InputError("`smem_args` has one key, 'size'")
+        self.shared_bytes = shared["size"] if shared else 0
         # It holds the further source files, once for each configuration.
         self.folder = tempfile.TemporaryDirectory(prefix="cutset-") if self.others else None
 
-    def is_native(self) -> bool:
+    @cached_property
+    def language(self) -> Language:
         if self.lang is None and callable(self.main):
             raise TypeError("a function as `kernel_source` needs `lang`")
         lang = self.lang or language_of(text_of(self.main, {}))
-        if lang.lower() not in ("opencl", "c"):
-            raise NotImplementedError(f"cutset does not support `lang` {lang}, only OpenCL and C")
-        if self.compiler is not None and lang.lower() != "c":
+        language = next((known for known in Language if lang.lower() in known.value), None)
+        if language is None:
+            raise NotImplementedError(f"cutset does not support `lang` {lang}, only OpenCL, CUDA and C")
+        if self.compiler is not None and language != Language.C:
             raise InputError("`compiler` is for lang='C'")
-        return lang.lower() == "c"
+        return language
 
-    def opencl_launch(self, params: Params) -> Launch:
+    def launch(self, params: Params, arguments: Sequence[Argument]) -> Launch:
+        if self.language == Language.C:
+            return self.native_launch(params, arguments)
         block = self.grid.block(params)
         items = [blocks * size for blocks, size in zip(self.grid.blocks(params), block, strict=True)]
-        return Launch(self.source(params), self.options, substituted(self.name, params), items, block)
+        launch = Launch(self.source(params), self.options, substituted(self.name, params), items, block)
+        if self.language == Language.OPENCL:
+            return launch
+        shared_bytes = int(value_of(self.shared_bytes, params))
+        if shared_bytes < 0:
+            raise InputError(f"`smem_args` has a size of {shared_bytes}, at {params}")
+        source = without_unrolling(launch.source, params)
+        return replace(launch, source=source, is_cuda=True, shared_bytes=shared_bytes, include_folders=self.folders())
+
+    def folders(self) -> list[Path]:
+        return [Path.cwd(), *([Path(self.main).parent.absolute()] if is_path(self.main) else [])]
 
     def native_launch(self, params: Params, arguments: Sequence[Argument]) -> Launch:
         source = self.source(params)
         # Kernel Tuner optimises nothing unless it is told to. With a C compiler, the source is still C++.
         options = ["-O0", *self.options, "-lstdc++"]
         options += [option for header, option in OPTIONS_OF_HEADERS.items() if header in source]
-        folders = [Path.cwd(), *([Path(self.main).parent.absolute()] if is_path(self.main) else [])]
         source += _host_code.timed_call(substituted(self.name, params), arguments)
         compiler = self.compiler or "g++"
-        return Launch(source, options, _host_code.ENTRY, compiler=compiler, include_folders=folders)
+        return Launch(source, options, _host_code.ENTRY, compiler=compiler, include_folders=self.folders())
 
     def source(self, params: Params) -> str:
         macros = self.macros(params)
@@ -142,6 +172,13 @@ def block_size_names(given: Sequence[str] | None, parameters: Iterable[str]) -> 
     spelled = {name.lower(): name for name in parameters}
     defaults = [spelled.get(name, name) for name in BLOCK_SIZE_NAMES]
     return [*(given or []), *defaults[len(given or []) :]]
+
+
+def without_unrolling(source: str, params: Params) -> str:
+    """A factor of 0 leaves the unrolling to the compiler."""
+    for name in (name for name, factor in params.items() if UNROLL_FACTOR in name and factor == 0):
+        source = re.sub(rf"#[ \t]*pragma[ \t]+unroll[ \t]+{re.escape(name)}\b", "", source)
+    return source
 
 
 def product_of(divisor: Any, params: Params) -> Any:

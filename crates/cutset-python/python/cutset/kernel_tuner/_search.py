@@ -10,7 +10,7 @@ from . import _host_code
 from ._arguments import Argument, Arguments
 from ._devices import Device
 from ._expressions import Params
-from ._kernel import Kernel, Launch
+from ._kernel import Kernel, Language, Launch
 from ._space import Positions, Space
 
 # Kernel Tuner has no deadline, so a script may have slow kernels. This one is for a hang.
@@ -61,7 +61,6 @@ class Search:
         self.space = space
         self.script = script
         self.samples = samples
-        self.is_native = False
         self.passed: list[Argument] = []
 
     def run(
@@ -73,8 +72,9 @@ class Search:
         **keywords: Any,
     ) -> None:
         """Without a device, the script must know every result. `inspected` has positions among the arguments."""
-        self.is_native = device is not None and self.kernel.is_native()
-        self.passed = self.arguments.passed + ([_host_code.empty_log(self.samples)] if self.is_native else [])
+        is_native = device is not None and self.kernel.language == Language.C
+        extras = [_host_code.empty_log(self.samples)] if is_native else self.arguments.symbols
+        self.passed = self.arguments.passed + extras
         request = Request(
             parameters=[(name, list(map(str, values))) for name, values in self.space.values.items()],
             configurations=configurations,
@@ -83,7 +83,7 @@ class Search:
             arguments=self.passed if device else [],
             inspected=[self.arguments.arrays.index(position) for position in inspected],
             samples=self.samples,
-            reported=[len(self.arguments.arrays)] if self.is_native else [],
+            reported=[len(self.arguments.arrays)] if is_native else [],
         )
         keywords |= {"timeout": DEADLINE_SECONDS, "build_timeout": DEADLINE_SECONDS}
         _jobs.perform(lambda job: _native.search(job, request, self, keywords))
@@ -97,8 +97,7 @@ class Search:
         return self.script.recall(self.space.params(positions))
 
     def launch(self, positions: Positions) -> Launch:
-        params = self.space.params(positions)
-        return self.kernel.native_launch(params, self.passed) if self.is_native else self.kernel.opencl_launch(params)
+        return self.kernel.launch(self.space.params(positions), self.passed)
 
     def accepts(self, _: Positions, contents: Sequence[bytes]) -> bool:
         return self.script.accepts(contents)

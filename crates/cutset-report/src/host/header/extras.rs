@@ -3,6 +3,7 @@
 use cutset_model::data::Element;
 use cutset_model::expr::{Term, Variable};
 use cutset_model::image::{Image, Sampler};
+use cutset_model::kernel::Language;
 use cutset_plan::launch::{Moment, Passed, Reading, SlotCopy, StepLaunch};
 
 use super::config::work_size;
@@ -21,8 +22,13 @@ pub(super) fn extras<'a>(
     configured: &'a Configured,
 ) -> String {
     let launch = &configured.launch;
-    let toolchain = launch.program().toolchain.as_ref();
-    let language = toolchain.map_or("opencl", |native| if native.is_cpp { "c++" } else { "c" });
+    let toolchain = launch.program().language.toolchain();
+    let language = match &launch.program().language {
+        Language::OpenCl => "opencl",
+        Language::Cuda { .. } => "cuda",
+        Language::Native(toolchain) if toolchain.is_cpp => "c++",
+        Language::Native(_) => "c",
+    };
     let libraries: Vec<_> = toolchain.iter().flat_map(|native| &native.libraries).map(|name| literal(name)).collect();
     let stored_as = configured.ports.iter().map(|port| port.image).chain(launch.private.iter().map(|own| own.image));
     let images: Vec<_> = stored_as.map(image).collect();

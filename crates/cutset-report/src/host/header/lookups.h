@@ -23,6 +23,12 @@ static inline const cutset_extras *$model_extras_of(const cutset_config *config)
     return details ? &$model_all_extras[details - $model_all_details] : NULL;
 }
 
+/* One for each launch, or NULL unless the configuration is CUDA's. */
+static inline const cutset_cuda_step *$model_cuda_steps_of(const cutset_config *config) {
+    const cutset_details *details = $model_details_of(config);
+    return details ? $model_all_cuda[details - $model_all_details].steps : NULL;
+}
+
 /* The loop that a task is in, or NULL. A NULL size stands for the first. */
 static inline const cutset_loop *$model_loop_of(const char *task, const char *size) {
     for (const cutset_loop *loop = $model_loops; loop->name; loop++) {

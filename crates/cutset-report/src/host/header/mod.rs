@@ -5,6 +5,7 @@
 
 mod arguments;
 mod config;
+mod cuda;
 mod details;
 mod extras;
 mod macros;
@@ -53,6 +54,7 @@ fn define_configurations(definitions: &mut Definitions, macros: &mut Macros, cod
     let mut configs = Vec::new();
     let mut details = Vec::new();
     let mut extras = Vec::new();
+    let mut cuda = Vec::new();
     for (number, (size, configured)) in code.configurations().enumerate() {
         let size = size.label();
         definitions.line("");
@@ -60,11 +62,13 @@ fn define_configurations(definitions: &mut Definitions, macros: &mut Macros, cod
         configs.push(config::config(definitions, number, configured, &size));
         details.push(details::details(definitions, &mut sources, number, configured));
         extras.push(extras::extras(definitions, &mut sources, number, configured));
+        cuda.push(cuda::steps(definitions, number, &configured.launch));
     }
     definitions.line("");
     definitions.array("cutset_config", "configs", &configs);
     definitions.array("cutset_details", "all_details", &details);
     definitions.array("cutset_extras", "all_extras", &extras);
+    definitions.array("cutset_cuda", "all_cuda", &cuda);
 }
 
 /// A loop without a name ends the array.

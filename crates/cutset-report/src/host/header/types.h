@@ -117,7 +117,7 @@ typedef struct {
 } cutset_step_extras;
 
 typedef struct {
-    const char *language;  /* "opencl", "c" or "c++". A native function's launch has 0 dimensions */
+    const char *language;  /* "opencl", "cuda", "c" or "c++". A native function's launch has 0 dimensions */
     size_t library_count;
     const char *const *libraries;
     const cutset_image *images; /* one for each of the task's buffers */
@@ -142,4 +142,16 @@ typedef struct {
     const char *until;
     unsigned long long max_iterations;
 } cutset_loop;
+#endif
+
+#ifndef CUTSET_CUDA_TYPES
+#define CUTSET_CUDA_TYPES
+/* A launch's sizes count threads, so its grid is `global` divided by `local`. Local arrays and samplers are not passed. */
+typedef struct {
+    size_t shared_bytes;        /* dynamic shared memory, with the local arrays */
+    const char *const *symbols; /* for each argument, the __constant__ variable that it fills, or NULL */
+} cutset_cuda_step;
+
+/* `steps` has one for each launch, and is NULL unless the language is "cuda". */
+typedef struct { const cutset_cuda_step *steps; } cutset_cuda;
 #endif

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use cutset_device::Turn;
 use cutset_device::worker::PortData;
+use cutset_model::cuda::without_host_code;
 use cutset_model::data::{Check, Compare, Layout, Tolerance, Type};
-use cutset_model::kernel::Toolchain;
+use cutset_model::kernel::Language;
 use cutset_plan::launch::{self, Launch, LaunchArgument, Passed, Program, StepLaunch};
 
 use crate::live::task_data::{PortContents, TaskData};
@@ -15,11 +16,12 @@ pub struct Call {
     /// It has all its macros.
     pub source: String,
     pub options: Vec<String>,
-    /// `None` for OpenCL C.
-    pub toolchain: Option<Toolchain>,
+    pub language: Language,
     pub entry: String,
     pub global: Vec<usize>,
     pub local: Vec<usize>,
+    /// In CUDA, the bytes of dynamic shared memory.
+    pub shared: u64,
 }
 
 /// Every call of a search has the same arguments.
@@ -35,11 +37,13 @@ pub struct Array {
     pub contents: Arc<[u8]>,
     /// What it must hold afterwards.
     pub expected: Option<(Arc<[u8]>, Tolerance)>,
+    /// In CUDA, the `__constant__` variable that it fills.
+    pub symbol: Option<String>,
 }
 
 impl Call {
     pub(super) fn launch(self, arguments: &[Argument]) -> Launch {
-        let Self { source, options, toolchain, entry, global, local } = self;
+        let Self { source, options, language, entry, global, local, shared } = self;
         let mut slots = 0..;
         let passed = |(position, argument): (usize, &Argument)| {
             let (element, passed) = match argument {
@@ -47,12 +51,14 @@ impl Call {
                 Argument::Scalar { element, bytes } => (element, Passed::Bytes(bytes.clone())),
                 Argument::LocalArray { bytes } => (&Type::BYTE, Passed::LocalBytes(*bytes)),
             };
-            LaunchArgument::new(&name(position), element.clone(), passed)
+            let symbol = if let Argument::Array(array) = argument { array.symbol.clone() } else { None };
+            LaunchArgument { symbol, ..LaunchArgument::new(&name(position), element.clone(), passed) }
         };
         let arguments = arguments.iter().enumerate().map(passed).collect();
-        let step = StepLaunch { entry, global, local, arguments, ..StepLaunch::default() };
-        let calls = toolchain.iter().map(|_| launch::Call::of(&step)).collect();
-        let program = Program { source: source.into(), options, toolchain, calls, ..Program::default() };
+        let step = StepLaunch { entry, global, local, shared, arguments, ..StepLaunch::default() };
+        let calls = if language == Language::OpenCl { Vec::new() } else { vec![launch::Call::of(&step)] };
+        let source = if language.is_cuda() { without_host_code(&source) } else { source };
+        let program = Program { source: source.into(), options, language, calls, ..Program::default() };
         Launch { programs: vec![program], steps: vec![step], iterations: 1, ..Launch::default() }
     }
 }

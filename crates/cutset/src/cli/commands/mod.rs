@@ -73,7 +73,8 @@ pub fn execute(command: &Command, workers: Workers, console: &Arc<Console>) -> R
             devices::show_as_platform(store.as_deref(), &workers, console)?;
         }
         Command::Devices { toml: false, platform, store } => {
-            devices::show(&tools::list_devices(platform.as_deref(), store.as_deref(), &workers)?, console);
+            let warn = |message| console.warn(message);
+            devices::show(&tools::list_devices(platform.as_deref(), store.as_deref(), &workers, &warn)?, console);
         }
         Command::Init { source: None, .. } => init::list_examples(console),
         Command::Init { source: Some(source), folder, include_folders, macros } => {

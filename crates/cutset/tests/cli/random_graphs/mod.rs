@@ -6,6 +6,7 @@ mod graph;
 use std::collections::BTreeMap;
 
 use cutset_mapper::{Mode, Placement};
+use cutset_model::device::Api;
 use cutset_model::device::Device;
 use cutset_model::model::{Model, TaskId};
 use cutset_model::platform::Platform;
@@ -80,10 +81,10 @@ fn lanes_and_replicas_change_no_frame_and_keep_states_in_order() {
 }
 
 fn platforms(folder: &Folder) -> [Vec<Device>; 3] {
-    let hardware = cutset_device::system_driver().discover().unwrap();
+    let hardware = cutset_device::system_driver().discover(Api::OpenCl).unwrap();
     PLATFORMS.map(|text| {
         folder.write("platform.toml", text);
-        Platform::load(&folder.path("platform.toml")).unwrap().resolve(&hardware, &[]).unwrap()
+        Platform::load(&folder.path("platform.toml")).unwrap().resolve(&hardware, &[], Api::OpenCl).unwrap()
     })
 }
 

@@ -18,6 +18,8 @@ MODEL = ROOT / "models/stereo/model.toml"
 STREAMS = [1, 2, 4, 8]
 FRAMES = 4000
 RUNS = 3
+# A run generates at least so many different frames.
+COMPARED_FRAMES = 5
 
 
 def compare(scratch: Path) -> None:
@@ -39,9 +41,9 @@ def compare(scratch: Path) -> None:
         for count, periods in by_hand.items():
             periods.append(period(streams[:count], FRAMES // 4))
 
-    cutset("run", MODEL, "--plan", plan_file, "--frames", len(streams), "--output", f"disparity={scratch}/out.raw")
+    cutset("run", MODEL, "--plan", plan_file, "--frames", COMPARED_FRAMES, "--output", f"disparity={scratch}/out.raw")
     expected = np.fromfile(scratch / "out.raw", np.uint8).reshape(-1, HEIGHT, WIDTH)
-    if any((own.outputs[0] != right).any() for own, right in zip(streams, expected, strict=True)):
+    if any((own.outputs[0] != right).any() for own, right in zip(streams[:COMPARED_FRAMES], expected, strict=True)):
         raise SystemExit("the graphs by hand give other disparities than cutset")
 
     header("Way", "Period", "Range", "Against 8 streams")

@@ -94,9 +94,13 @@ class Stream:
     def launch(self, task: str, file: str, entry: str, buffers: str, *scalars: int) -> None:
         self.kernels.launch(task, file, entry, *map(self.buffer, buffers.split()), *map(np.int32, scalars))
 
+    def copy(self, target: int, source: int, size: int) -> None:
+        """CuPy's own copies refuse to be captured."""
+        cupy.cuda.runtime.memcpyAsync(target, source, size, cupy.cuda.runtime.memcpyDefault, self.stream.ptr)
+
     def enqueue_a_frame(self) -> None:
         for side, view in zip(("left", "right"), self.views, strict=True):
-            self.buffer(side).data.copy_from_host_async(view.ctypes.data, view.nbytes, self.stream)
+            self.copy(self.buffer(side).data.ptr, view.ctypes.data, view.nbytes)
             self.launch(f"convert_{side}", "features.cu", "convert", f"{side} grey")
             self.launch(f"census_{side}", "features.cu", "census", f"grey {side}_signature")
             self.launch(f"arms_{side}", "arms.cu", "arms", f"{side} {side}_crosses")
@@ -114,7 +118,7 @@ class Stream:
         self.launch("vote_down", "vote.cu", "vote", "voted left_crosses disparity")
         self.launch("paint", "paint.cu", "paint", "disparity picture")
         for name, output in zip(("disparity", "picture"), self.outputs, strict=True):
-            self.buffer(name).data.copy_to_host_async(output.ctypes.data, output.nbytes, self.stream)
+            self.copy(output.ctypes.data, self.buffer(name).data.ptr, output.nbytes)
 
 
 def period(streams: list[Stream], frames: int) -> float:

@@ -39,6 +39,11 @@ class Folder:
         subprocess.run(["cc", "-Wall", "-Werror", "host.c", "-o", "host"], cwd=self.path, check=True)
         return subprocess.run([self.path / "host"], capture_output=True, text=True, check=True).stdout
 
+    def input(self, buffer, frames):
+        """The flag that gives a buffer these frames."""
+        np.save(self.path / f"{buffer}.npy", frames.astype(np.int32))
+        return f"--input {buffer}={buffer}.npy"
+
     def output(self, buffer, dtype, flags):
         assert self.json(f"run model.toml --rehearsals 0 --jobs 4 --output {buffer}=out.raw {flags}")["verified"]
         return np.fromfile(self.path / "out.raw", dtype)

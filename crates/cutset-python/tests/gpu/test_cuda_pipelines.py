@@ -38,12 +38,12 @@ def kernel(name, source, *more, written="out"):
 def chain(*kernels):
     """Each task reads what the last has written, and the first reads `b0`."""
     tasks = (f'tasks.t{at} = {{ kernel = "{name}", bind = {{ in = "b{at}", out = "b{at + 1}" }} }}\n' for at, name in enumerate(kernels))
-    return "".join(tasks) + 'buffers.b0.generate = "i + frame % 4"\n'
+    return "".join(tasks) + 'buffers.b0.generate = "i"\n'
 
 
 FRAME = '{ name = "frame", type = "i32", value = "frame" }'
 ADD = kernel("add", "steps.cu", buffer("added", "read", ', symbol = "added"'))
-SIGNAL = np.arange(64) + np.arange(100)[:, None] % 4
+SIGNAL = np.arange(64) + np.arange(100)[:, None]
 
 
 def test_gemm_ends_verified_through_cuda_by_default(folder):
@@ -59,33 +59,34 @@ def test_gemm_ends_verified_through_cuda_by_default(folder):
 def test_stereo_gives_the_same_in_lanes_of_graphs_as_on_the_cpu(folder):
     folder.copy_model("stereo")
     folder.write({"lanes.toml": "devices.gpu = { type = 'gpu', api = 'cuda', lanes = 4 }"})
-    on_the_cpu = folder.output("disparity", np.uint8, f"--platform cpu.toml {SMALL_STEREO}")
+    # Generated frames come round again after a number that depends on the pipeline.
+    first_frames = slice(5 * 96 * 64)
+    on_the_cpu = folder.output("disparity", np.uint8, f"--platform cpu.toml {SMALL_STEREO}")[first_frames]
     for flags in ("--platform lanes.toml", "--platform gpu.toml --overlap"):
-        assert (folder.output("disparity", np.uint8, f"{flags} {SMALL_STEREO}") == on_the_cpu).all()
+        assert (folder.output("disparity", np.uint8, f"{flags} {SMALL_STEREO}")[first_frames] == on_the_cpu).all()
 
 
 def test_cuda_opencl_and_c_are_stages_of_one_pipeline(folder):
     kernels = ADD + kernel("twice", "twice.cl") + kernel("negate", "negate.c") + kernel("stamp", "steps.cu", FRAME)
-    tasks = chain("add", "add", "twice", "negate", "stamp") + 'buffers.added.generate = "frame % 4"\n'
+    tasks = chain("add", "add", "twice", "negate", "stamp")
     platform = "devices.gpu = { type = 'gpu', lanes = 3 }\ndevices.cpu.type = 'cpu'"
     tasks = tasks.replace('in = "b0"', 'added = "added", in = "b0"').replace('in = "b1"', 'added = "added", in = "b1"')
     folder.write(SOURCES | {"model.toml": tasks + kernels, "both.toml": platform})
-    found = folder.output("b5", np.int32, "--platform both.toml --stages many --frames 100").reshape(100, 64)
-    frames = np.arange(100)[:, None]
-    assert (found == -2 * (SIGNAL + 2 * (frames % 4)) + 1000 * frames).all()
+    inputs = f"{folder.input('b0', SIGNAL)} {folder.input('added', SIGNAL % 7)}"
+    found = folder.output("b5", np.int32, f"--platform both.toml --stages many {inputs}").reshape(100, 64)
+    assert (found == -2 * (SIGNAL + 2 * (SIGNAL % 7)) + 1000 * np.arange(100)[:, None]).all()
 
 
 def test_a_state_is_carried_through_graphs(folder):
     model = """
     tasks.first = { kernel = "add", bind = { in = "x", added = "one", out = "y" } }
     tasks.second = { kernel = "total", bind = { in = "y", before = "before", sum = "sum" } }
-    buffers.x.generate = "i + frame % 4"
     buffers.one = { constant = true, generate = 1 }
     buffers.before = { previous = "sum", generate = 0 }
     buffers.sum.output = true
     """
     folder.write(SOURCES | {"model.toml": model + ADD + kernel("total", "steps.cu", buffer("before", "read"), written="sum")})
-    found = folder.output("sum", np.int32, "--platform gpu.toml --frames 100").reshape(100, 64)
+    found = folder.output("sum", np.int32, f"--platform gpu.toml {folder.input('x', SIGNAL)}").reshape(100, 64)
     assert (found == np.cumsum(SIGNAL + 1, axis=0)).all()
 
 

@@ -103,6 +103,7 @@ def test_a_template_in_a_namespace_has_headers_halves_symbols_and_large_shared_m
     }
     }"""
     model = """
+    name = "model"
     [kernels.weigh]
     source = "weigh.cu"
     entry = "demo::weigh<half, FLOATS>"
@@ -244,6 +245,6 @@ def test_energy_is_measured_and_shards_share_a_space(folder):
     for trial in folder.trials("--set size=512 --budget 2 --metrics time,energy"):
         assert trial["metrics"]["energy"] > 0
     flags = "--set size=512 --budget 4 --strategy random"
-    shards = [folder.trials(f"{flags} --store {own}.db --shard {own}/2") for own in (1, 2)]
+    shards = [folder.trials(f"{flags} --store {own}.db --shard {own}/2") for own in (0, 1)]
     first, second = ({json.dumps(trial["config"]) for trial in trials} for trials in shards)
     assert first and second and not first & second

@@ -187,15 +187,15 @@ pub enum Command {
         after_help = "Examples:\n  cutset init\n  cutset init stereo my-folder\n  cutset init blur.cl -I include -D real=float"
     )]
     Init {
-        /// An example's name, a .cl file or a T1 .json file [default: list the examples]
+        /// An example's name, a .cl or .cu file, or a T1 .json file [default: list the examples]
         source: Option<PathBuf>,
         /// Where an example goes [default: a folder of its name]
         #[arg(value_parser = writable())]
         folder: Option<PathBuf>,
-        /// Look for the .cl file's includes in this folder too
+        /// Look for the source's includes in this folder too
         #[arg(short = 'I', value_name = "FOLDER", requires = "source")]
         include_folders: Vec<PathBuf>,
-        /// Build the .cl file with this macro, which is then not tuned
+        /// Build the source with this macro, which is then not tuned
         #[arg(short = 'D', value_name = "NAME[=BODY]", requires = "source")]
         macros: Vec<String>,
     },

@@ -10,7 +10,7 @@ use crate::schemas::MODEL_SCHEMA;
 pub(super) const MODEL_FILE: &str = "model.toml";
 const SCHEMA_FILE: &str = "model.schema.json";
 /// Running an example leaves other files in its folder, and a build must not take those along.
-const SOURCE_EXTENSIONS: [&str; 4] = ["toml", "cl", "c", "h"];
+const SOURCE_EXTENSIONS: [&str; 6] = ["toml", "cl", "cu", "cuh", "c", "h"];
 
 static MODELS: Dir = include_dir!("$CARGO_MANIFEST_DIR/models");
 static PLATFORMS: Dir = include_dir!("$CARGO_MANIFEST_DIR/configs");

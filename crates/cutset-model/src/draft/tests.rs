@@ -234,12 +234,12 @@ fn structs_are_drafted_with_their_arrays_and_attributes() {
 fn a_cuda_kernel_has_its_blocks_symbols_and_shared_memory() {
     let source = "#include <cuda_runtime.h>
         #include <vector>
-        __constant__ float taps[2 * 3], unused[9];
+        __constant__ float unused[9], taps[2 * 3], gain;
         struct Range { int first, last; };
         extern \"C\" __global__ __launch_bounds__(256) void blur(const float3 *__restrict__ in, uint32_t *kernel, Range range) {
             extern __shared__ double tile[];
             const auto x = blockIdx.x * block_size_x + threadIdx.x;
-            tile[threadIdx.x] = sqrtf(in[x].y) * taps[0];
+            tile[threadIdx.x] = sqrtf(in[x].y) * taps[0] * gain;
             atomicAdd(&kernel[x], static_cast<uint32_t>(tile[0]) + range.first);
         }
         int main() { std::vector<float> all(SOME); blur<<<1, 1>>>(); }";
@@ -252,9 +252,10 @@ fn a_cuda_kernel_has_its_blocks_symbols_and_shared_memory() {
             r#"type = "u32", shape = ["size"], access = "read_write" }"#,
             r#"{ name = "range", type = "Range""#,
             r#"{ name = "taps", type = "f32", shape = [6], access = "read", symbol = "taps" }"#,
+            r#"shape = [1], access = "read", symbol = "gain" }"#,
         ],
     );
-    assert!(!draft.text.contains("derived") && !draft.text.contains("SOME"), "{}", draft.text);
+    assert!(["derived", "SOME", "unused"].iter().all(|word| !draft.text.contains(word)), "{}", draft.text);
 }
 
 #[test]
@@ -263,6 +264,7 @@ fn the_parameters_of_a_cuda_template_become_macros_of_its_entry() {
         namespace a { template <class T, int STEP> __global__ void k(T *out, cudaTextureObject_t in) {
             out[blockIdx.x * blockDim.x + threadIdx.x] = twice<T>(tex2D<float>(in, 0, 0));
         } }";
-    let draft = check(source, &[r#"entry = "a::k<K_T, K_STEP>""#, r#"K_T = ["float"]"#, "K_STEP = [1]", r#"image = "rgba""#]);
+    let draft =
+        check(source, &[r#"entry = "a::k<K_T, K_STEP>""#, r#"K_T = ["float"]"#, "K_STEP = [1]", r#"image = "rgba""#]);
     assert!(!draft.text.contains("derived"), "{}", draft.text);
 }

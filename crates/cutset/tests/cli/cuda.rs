@@ -65,5 +65,8 @@ fn a_missing_compiler_says_how_to_get_it_and_stops_only_a_model_that_needs_it() 
 
 #[test]
 fn a_metric_of_cudas_is_refused_for_another_device() {
-    in_both().run("tune model.toml --platform cpu.toml --metrics registers").ending(2).saying("only CUDA tells `registers`");
+    in_both()
+        .run("tune model.toml --platform cpu.toml --metrics registers")
+        .ending(2)
+        .saying("only CUDA tells `registers`");
 }

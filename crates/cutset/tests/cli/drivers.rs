@@ -186,7 +186,8 @@ fn large_buffers_on_a_gpu_show_every_wrong_word() {
         if (STYLE != 3 || i != last) y[i] = 2 * x[i] + 1 + (STYLE == 1 && i == last) + (STYLE == 4) * 1e-7f;
         if (STYLE == 2 && i == last) x[i] = 5;
     }";
-    let model = format!("{LINE_MODEL}parameters = {{ WG = [64], STYLE = 'range(6)' }}\nbaseline = {{ WG = 64, STYLE = 0 }}");
+    let model =
+        format!("{LINE_MODEL}parameters = {{ WG = [64], STYLE = 'range(6)' }}\nbaseline = {{ WG = 64, STYLE = 0 }}");
     let folder = Folder::with(&[("model.toml", &model), ("line.cl", source)]);
     let mut command = folder.command("tune model.toml --set n=262144 --strategy exhaustive --jobs 1 --json");
     command.env("RUSTICL_ENABLE", "llvmpipe").env("RUSTICL_DEVICE_TYPE", "gpu").env("OCL_ICD_VENDORS", "rusticl.icd");

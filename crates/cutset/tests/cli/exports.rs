@@ -26,7 +26,7 @@ fn a_plan_runs_without_the_store_and_is_checked_against_the_model() {
         folder.write("edited.json", folder.read("plan.json").replace(from, to));
         folder.run("run model.toml --plan edited.json").ending(status).saying(cause);
     };
-    refuses("\"version\": 1", "\"version\": 4", 2, "has format version 4");
+    refuses("\"version\": 1", "\"version\": 99", 2, "has format version 99");
     refuses("\"second\"", "\"third\"", 2, "the model has no task `third`");
     refuses("\"WG\": ", "\"WG\": 7", 2, "is infeasible on `cpu1`");
     refuses("\"product\": \"", "\"product\": \"another ", 3, "which this machine lacks");

@@ -28,31 +28,39 @@ impl Extras {
             let words = item.words();
             for statement in words.split(|word| [";", "{", "}"].contains(word)) {
                 if statement.contains(&"extern") && statement.contains(&"__local") {
-                    extras.shared_element = Some(declared(statement, types).map_or(1, |(_, element)| element.bytes()));
+                    extras.shared_element =
+                        Some(declared(statement, types).first().map_or(1, |(_, element)| element.bytes()));
                 }
             }
             if let [declaration @ .., ";"] = &words[..]
                 && declaration.contains(&"__constant")
                 && !declaration.contains(&"=")
-                && let Some((name, element)) = declared(declaration, types)
             {
-                extras.symbols.push(Symbol { name, element, elements: elements(declaration, types) });
+                for (name, element) in declared(declaration, types) {
+                    let is_used = code.iter().any(|other| other.words().contains(&&*name) && other.words().contains(&"{"));
+                    // An item is there once for each of its names.
+                    if is_used && extras.symbols.iter().all(|known| known.name != name) {
+                        extras.symbols.push(Symbol { elements: elements(declaration, &name, types), name, element });
+                    }
+                }
             }
         }
         extras
     }
 }
 
-fn declared(declaration: &[&str], types: &Types) -> Option<(String, ElementDraft)> {
-    let first = types.declarators(declaration).into_iter().next()?;
-    let Base::Element(element) = first.declared.base else { return None };
-    Some((first.name.to_owned(), element.named(first.name)))
+fn declared(declaration: &[&str], types: &Types) -> Vec<(String, ElementDraft)> {
+    let mut declared = Vec::new();
+    for own in types.declarators(declaration) {
+        if let Base::Element(element) = own.declared.base {
+            declared.push((own.name.to_owned(), element.named(own.name)));
+        }
+    }
+    declared
 }
 
-/// Of the first name that it declares.
-fn elements(declaration: &[&str], types: &Types) -> u64 {
-    let first = declaration.split(|word| *word == ",").next().unwrap_or_default();
-    let mut rest = &first[first.iter().position(|word| *word == "[").unwrap_or(first.len())..];
+fn elements(declaration: &[&str], name: &str, types: &Types) -> u64 {
+    let mut rest = declaration.splitn(2, |word| *word == name).nth(1).unwrap_or_default();
     let mut elements = 1u64;
     while rest.first() == Some(&"[") {
         let extent = reach::constant(enclosed(rest), types, &|_| None).unwrap_or(1);

@@ -1,4 +1,4 @@
-"""Tunes the same configurations of models/gemm with cutset and with Kernel Tuner, verified and from cold caches.
+"""Tunes the same configurations of a matrix product with cutset and with Kernel Tuner, verified and from cold caches.
 
 One script runs through both packages. `gpu` and `cpu` are OpenCL's devices.
 
@@ -13,12 +13,14 @@ import statistics
 import sys
 import tempfile
 from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from common import ROOT, Measured, cutset, header, measure, row
+from common import Measured, cutset, header, measure, row
+from gemm_kernels import Gemm
 
 Config = dict[str, int]
 # It launches once, and returns the milliseconds.
@@ -27,10 +29,6 @@ OURS, THEIRS = "cutset.kernel_tuner", "kernel_tuner"
 CUDA_BACK_ENDS = ["cupy", "nvcuda"]
 # So many configurations show which of those is the fastest.
 PILOT = 20
-
-
-def source(kind: str) -> str:
-    return (ROOT / "models/gemm" / ("gemm.cu" if kind == "cuda" else "gemm.cl")).read_text()
 
 
 def find_device(kind: str) -> tuple[int, int]:
@@ -45,16 +43,11 @@ def find_device(kind: str) -> tuple[int, int]:
     )
 
 
-def matrices(size: int) -> list[Any]:
-    random = np.random.default_rng(0)
-    return [random.uniform(-1, 1, (size, size)).astype(np.float32) for _ in range(2)]
-
-
-def run_the_script(package: str, lang: str, kind: str, where: list[int], size: int, configs: list[Config]) -> Config:
+def run_the_script(package: str, lang: str, where: list[int], gemm: Gemm, configs: list[Config]) -> Config:
     """Kernel Tuner's defaults: 7 timed launches, and one more to verify."""
     kernel_tuner = importlib.import_module(package)
-    a, b = matrices(size)
-    expected = a.T @ b
+    arguments = gemm.arguments()
+    answer = gemm.answer(arguments)
     names = list(configs[0])
     wanted = {tuple(config.values()) for config in configs}
 
@@ -63,17 +56,17 @@ def run_the_script(package: str, lang: str, kind: str, where: list[int], size: i
 
     platform, device = where
     results, _ = kernel_tuner.tune_kernel(
-        "gemm",
-        source(kind),
-        (size, size),
-        [np.int32(size)] * 3 + [a, b, np.zeros_like(a)],
+        gemm.entry,
+        gemm.source,
+        (gemm.size, gemm.size),
+        arguments,
         {name: sorted({config[name] for config in configs}) for name in names},
         restrictions=is_wanted,
-        block_size_names=["WG_N", "WG_M"],
-        grid_div_x=["WG_N", "REG_N"],
-        grid_div_y=["WG_M", "REG_M"],
-        answer=[None] * 5 + [expected],
-        atol=1e-4 * float(np.abs(expected).max()),
+        block_size_names=gemm.block,
+        grid_div_x=gemm.tile[0],
+        grid_div_y=gemm.tile[1],
+        answer=answer,
+        atol=1e-4 * max(float(np.abs(own).max()) for own in answer if own is not None),
         lang=lang,
         platform=platform,
         device=device,
@@ -85,21 +78,23 @@ def run_the_script(package: str, lang: str, kind: str, where: list[int], size: i
     return {name: int(best[name]) for name in names}
 
 
-def opencl_timers(kind: str, size: int, configs: list[Config]) -> list[Timer]:
+def opencl_timers(kind: str, gemm: Gemm, configs: list[Config]) -> list[Timer]:
     import pyopencl as cl
 
     platform, device = find_device(kind)
     context = cl.Context([cl.get_platforms()[platform].get_devices()[device]])
     queue = cl.CommandQueue(context, properties=cl.command_queue_properties.PROFILING_ENABLE)
-    a, b = matrices(size)
-    buffers = [cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=matrix) for matrix in (a, b, a)]
+    arguments = [
+        cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=own) if isinstance(own, np.ndarray) else own
+        for own in gemm.arguments()
+    ]
 
     def timer(config: Config) -> Timer:
-        kernel = cl.Program(context, source(kind)).build([f"-D{name}={value}" for name, value in config.items()]).gemm
-        items = (size // config["REG_N"], size // config["REG_M"])
+        program = cl.Program(context, gemm.source).build([f"-D{name}={value}" for name, value in config.items()])
+        kernel = cl.Kernel(program, gemm.entry)
 
         def launch() -> float:
-            event = kernel(queue, items, (config["WG_N"], config["WG_M"]), *[np.int32(size)] * 3, *buffers)
+            event = kernel(queue, gemm.grid(config), gemm.threads(config), *arguments, g_times_l=True)
             event.wait()
             return float(event.profile.end - event.profile.start) / 1e6
 
@@ -108,17 +103,17 @@ def opencl_timers(kind: str, size: int, configs: list[Config]) -> list[Timer]:
     return [timer(config) for config in configs]
 
 
-def cuda_timers(size: int, configs: list[Config]) -> list[Timer]:
+def cuda_timers(gemm: Gemm, configs: list[Config]) -> list[Timer]:
     import cupy
 
-    a, b = matrices(size)
-    arguments = (*[np.int32(size)] * 3, *map(cupy.asarray, (a, b, a)))
+    arguments = tuple(cupy.asarray(own) if isinstance(own, np.ndarray) else own for own in gemm.arguments())
 
     def timer(config: Config) -> Timer:
         options = tuple(f"-D{name}={value}" for name, value in config.items())
-        kernel = cupy.RawModule(code=source("cuda"), options=options, name_expressions=["gemm"]).get_function("gemm")
-        block = (config["WG_N"], config["WG_M"])
-        grid = (size // config["REG_N"] // block[0], size // config["REG_M"] // block[1])
+        module = cupy.RawModule(code=gemm.source, options=options, name_expressions=[gemm.entry])
+        kernel = module.get_function(gemm.entry)
+        grid = gemm.grid(config)
+        block = gemm.threads(config)
 
         def launch() -> float:
             start, end = cupy.cuda.Event(), cupy.cuda.Event()
@@ -133,9 +128,9 @@ def cuda_timers(size: int, configs: list[Config]) -> list[Timer]:
     return [timer(config) for config in configs]
 
 
-def time_in_turns(kind: str, size: int, configs: list[Config]) -> list[float]:
+def time_in_turns(kind: str, gemm: Gemm, configs: list[Config]) -> list[float]:
     """Median milliseconds, by neither tuner's code."""
-    timers = cuda_timers(size, configs) if kind == "cuda" else opencl_timers(kind, size, configs)
+    timers = cuda_timers(gemm, configs) if kind == "cuda" else opencl_timers(kind, gemm, configs)
     rounds = [[timer() for timer in timers] for _ in range(101)]
     return [statistics.median(own) for own in zip(*rounds, strict=True)]
 
@@ -151,9 +146,9 @@ def numbers_of_the_device(kind: str, package: str) -> list[int]:
     return [with_devices if package == OURS else platform, device]
 
 
-def script_run(package: str, lang: str, kind: str, size: int, configs: list[Config], scratch: Path) -> Measured:
+def script_run(package: str, lang: str, kind: str, gemm: Gemm, configs: list[Config], scratch: Path) -> Measured:
     folder = Path(tempfile.mkdtemp(dir=scratch))
-    order = [package, lang, kind, numbers_of_the_device(kind, package), size, configs]
+    order = [package, lang, numbers_of_the_device(kind, package), asdict(gemm), configs]
     (folder / "order.json").write_text(json.dumps(order))
     run = measure(["env", f"CUPY_CACHE_DIR={folder}", sys.executable, __file__, kind, "--order", folder / "order.json"])
     if run.failure:
@@ -161,29 +156,30 @@ def script_run(package: str, lang: str, kind: str, size: int, configs: list[Conf
     return run
 
 
-def compare(kind: str, size: int, count: int, scratch: Path) -> None:
+def compare(kind: str, gemm: Gemm, count: int, back_end: str | None, scratch: Path) -> None:
     os.environ.update(CUDA_CACHE_DISABLE="1", PYOPENCL_NO_CACHE="1", POCL_CACHE_DIR=str(scratch / "pocl"))
     entry = "type = 'gpu', api = 'cuda'" if kind == "cuda" else f"type = '{kind}', api = 'opencl'"
     (scratch / "platform.toml").write_text(f"devices.{kind} = {{ {entry} }}")
-    model = [ROOT / "models/gemm/model.toml", "--set", f"size={size}", "--platform", scratch / "platform.toml"]
+    model = [gemm.model, "--set", f"size={gemm.size}", "--platform", scratch / "platform.toml"]
     ours = cutset("tune", *model, "--strategy", "random", "--budget", count, "--store", scratch / "results.db")
     tuned = ours.result["results"][0]
     configs = [trial["config"] for trial in tuned["trials"]]
 
-    lang = "OpenCL"
-    if kind == "cuda":
-        pilots = {own: script_run(THEIRS, own, kind, size, configs[:PILOT], scratch).wall for own in CUDA_BACK_ENDS}
+    lang = back_end or "OpenCL"
+    if kind == "cuda" and not back_end:
+        pilots = {own: script_run(THEIRS, own, kind, gemm, configs[:PILOT], scratch).wall for own in CUDA_BACK_ENDS}
         print(f"Kernel Tuner's seconds for {PILOT}:", {own: round(wall, 1) for own, wall in pilots.items()}, "\n")
         lang = min(pilots, key=pilots.__getitem__)
-    runs = {"cutset tune": ours} | {own: script_run(own, lang, kind, size, configs, scratch) for own in (OURS, THEIRS)}
+    runs = {"cutset tune": ours} | {own: script_run(own, lang, kind, gemm, configs, scratch) for own in (OURS, THEIRS)}
 
     winners = [tuned["best"]["config"], runs[OURS].result, runs[THEIRS].result]
-    times = time_in_turns(kind, size, winners)
-    header("tuner", "wall time", "ratio", "winner, timed again", "winner")
+    times = time_in_turns(kind, gemm, winners)
+    header("tuner", "wall time", "ratio", "use of the cores", "winner, timed again", "winner")
     for (name, run), time, winner in zip(runs.items(), times, winners, strict=True):
         ratio = runs[THEIRS].wall / run.wall
         values = " ".join(f"{key}={value}" for key, value in winner.items())
-        row(name, f"{run.wall:.1f} s", f"{ratio:.1f}", f"{time:.4f} ms", values)
+        use = run.cpu / run.wall / len(os.sched_getaffinity(0))
+        row(name, f"{run.wall:.1f} s", f"{ratio:.1f}", f"{use:.0%}", f"{time:.4f} ms", values)
     correct = sum(trial["outcome"] == "ok" for trial in tuned["trials"])
     print(f"\n{correct} of {count} correct.")
     print("The command's time went to:", {name: round(time / 1e9, 1) for name, time in ours.result["spent"].items()})
@@ -194,13 +190,19 @@ def main() -> None:
     parser.add_argument("device", choices=["gpu", "cpu", "cuda"])
     parser.add_argument("--size", type=int, default=2048)
     parser.add_argument("--count", type=int, default=400)
+    parser.add_argument("--clblast", type=Path, metavar="FILE", help="clblast_tuner_xgemm, whose kernel is tuned")
+    parser.add_argument("--back-end", choices=CUDA_BACK_ENDS, help="Kernel Tuner's; the default is the fastest")
     parser.add_argument("--order", type=Path, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.order:
-        print(json.dumps(run_the_script(*json.loads(arguments.order.read_text()))))
+        package, lang, where, fields, configs = json.loads(arguments.order.read_text())
+        print(json.dumps(run_the_script(package, lang, where, Gemm(**fields), configs)))
         return
     with tempfile.TemporaryDirectory() as scratch:
-        compare(arguments.device, arguments.size, arguments.count, Path(scratch))
+        gemm = Gemm.own(arguments.device == "cuda", arguments.size)
+        if arguments.clblast:
+            gemm = Gemm.of_clblast(arguments.clblast, arguments.size, Path(scratch))
+        compare(arguments.device, gemm, arguments.count, arguments.back_end, Path(scratch))
 
 
 if __name__ == "__main__":

@@ -141,9 +141,10 @@ fn order_of_loop(model: &Model, own: &Loop, devices: usize) -> Vec<CostBuffer> {
     buffers
 }
 
-/// The launch that tuning chose, if it measured one.
+/// The launch that tuning chose, if it measured one. A replayed kernel may have no source, and so no launch.
 pub fn measured_launch(tuned: &TunedProject, task: TaskId, device: DeviceId) -> Result<Option<Launch>, Failure> {
-    if tuned.measured_time(task, device).is_none() {
+    let has_no_source = || tuned.project.kernel(task).source_for(&tuned.project.device(device).hardware).is_none();
+    if tuned.measured_time(task, device).is_none() || has_no_source() {
         return Ok(None);
     }
     tuned.chosen(task, device).map(|values| tuned.project.launch(task, device, &values)).transpose()
@@ -154,7 +155,8 @@ fn task_time(tuned: &TunedProject, task: TaskId, device: DeviceId, launch: Optio
     if !tuned.project.may_use(task, device) {
         return None;
     }
-    let measured = || Some(tuned.measured_time(task, device)? + overheads(tuned, task, device, launch?));
+    let overheads = launch.map_or(0, |launch| overheads(tuned, task, device, launch));
+    let measured = || Some(tuned.measured_time(task, device)? + overheads);
     tuned.project.written_time(task, device).or_else(measured)
 }
 

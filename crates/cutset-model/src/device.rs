@@ -253,6 +253,10 @@ impl Hardware {
         self.timer_resolution > 0
     }
 
+    pub fn is_pocl(&self) -> bool {
+        self.platform == "Portable Computing Language"
+    }
+
     pub fn is_cuda(&self) -> bool {
         self.api == Api::Cuda
     }

@@ -51,6 +51,8 @@ fn write(options: &mut Options, key: &str, value: Given) -> PyResult<()> {
 
         "budget" => tune.budget = Some(budget(value)?),
         "tune_time" => tune.tune_time = Some(duration(value)?),
+        "total_budget" => tune.total_budget = Some(value.extract()?),
+        "total_time" => tune.total_time = Some(duration(value)?),
         "strategy" => tune.strategy = text(value)?.parse().map_err(refusal)?,
         "seed" => tune.seed = value.extract()?,
         "metrics" => tune.metrics = several(value, text)?,

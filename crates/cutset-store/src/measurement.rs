@@ -139,6 +139,12 @@ pub struct WorkerTime {
     pub timing: Nanos,
 }
 
+impl WorkerTime {
+    pub fn total(self) -> Nanos {
+        self.building + self.verifying + self.timing
+    }
+}
+
 impl AddAssign for WorkerTime {
     fn add_assign(&mut self, other: Self) {
         self.building += other.building;

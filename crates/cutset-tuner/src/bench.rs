@@ -1,7 +1,11 @@
 //! Where a search's measurements come from: workers on a device, or a recording.
 
+use std::time::Duration;
+
 use cutset_model::space::Configuration;
 use cutset_model::units::Nanos;
+
+use cutset_store::WorkerTime;
 
 use crate::error::TuneError;
 use crate::trial::Trial;
@@ -18,6 +22,11 @@ pub(crate) trait Bench {
 
     /// Lets the bench abandon the configurations that it has not started.
     fn wind_down(&mut self) {}
+
+    /// The time that its trials would have taken, if they were not real.
+    fn skipped_time(&self) -> Duration {
+        Duration::ZERO
+    }
 }
 
 /// How many configurations keep a bench busy.
@@ -27,6 +36,15 @@ pub(crate) struct Capacity {
     pub at_once: usize,
     /// This many more are worth queueing, so that no worker waits.
     pub queued: usize,
+}
+
+impl Capacity {
+    pub const ONE: Self = Self { at_once: 1, queued: 0 };
+
+    /// Returns how long a trial has held the bench up. Only its timing had the device alone.
+    pub fn share_of_time(self, spent: WorkerTime) -> f64 {
+        (spent.building + spent.verifying) as f64 / self.at_once as f64 + spent.timing as f64
+    }
 }
 
 /// What became of a submitted configuration.

@@ -20,6 +20,7 @@ mod recording;
 mod replay;
 mod search;
 mod shard;
+mod steering;
 mod strategy;
 mod study;
 mod task_tuning;
@@ -35,8 +36,9 @@ pub use live::{Calibration, Indexes, LaunchFailure, LoopTime, SingleLaunches, Tu
 pub use options::TunerOptions;
 pub use progress::Progress;
 pub use recording::Recording;
-pub use replay::replay;
+pub use replay::Replays;
 pub use shard::{MAX_SHARDS, Shard};
+pub use steering::{Prospect, Quota, Searches};
 pub use strategy::StrategyKind;
 pub use study::Study;
 pub use task_tuning::{TaskOnDevice, TaskTuning};

@@ -1,5 +1,6 @@
 //! What a caller can choose about tuning.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -39,6 +40,8 @@ pub struct TunerOptions {
     pub retry_failed: bool,
     /// Whether everything is measured again, whatever the store has.
     pub is_fresh: bool,
+    /// The folder in which builds outlive the run.
+    pub build_cache: Option<PathBuf>,
     pub stop: Stop,
     pub launcher: Launcher,
 }
@@ -61,6 +64,7 @@ impl TunerOptions {
             accept_finished: false,
             retry_failed: false,
             is_fresh: false,
+            build_cache: None,
             stop,
             launcher,
         }

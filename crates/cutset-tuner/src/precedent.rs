@@ -8,11 +8,13 @@ use cutset_model::units::Nanos;
 use crate::configuration_list::{ConfigurationList, RowId};
 
 /// The times of the same kernel on another device, or at another size.
+#[derive(Clone)]
 pub(crate) struct Precedent {
     pub configurations: Arc<ConfigurationList>,
     pub trials: Vec<PrecedentTrial>,
 }
 
+#[derive(Clone)]
 pub(crate) struct PrecedentTrial {
     pub row: RowId,
     /// A failure has no time.

@@ -1,17 +1,18 @@
 //! The loop that asks a strategy what to try, and a bench how it did.
 
+use std::time::{Duration, Instant};
+
 use cutset_model::space::Configuration;
-use cutset_model::stop::Stop;
 use cutset_model::units::Nanos;
 use rustc_hash::FxHashSet;
 
-use crate::bench::{Bench, BenchResult};
+use crate::bench::{Bench, BenchResult, Capacity};
 use crate::candidates::Candidates;
 use crate::error::{TuneError, check_stop};
 use crate::goals::Goals;
 use crate::options::TunerOptions;
 use crate::precedent::Precedent;
-use crate::strategy::{History, StrategyKind, StrategySetup};
+use crate::strategy::{History, Strategy, StrategyKind, StrategySetup};
 use crate::trial::Trial;
 
 /// One search for one task on one device.
@@ -20,6 +21,8 @@ pub(crate) struct Search<'a> {
     pub candidates: &'a Candidates,
     /// The number of trials to reach, with those that the search starts from.
     pub budget: u64,
+    /// It starts no more trials after this time, and prefers those that are quick to make.
+    pub time: Option<Duration>,
     /// The configuration that computed the expected outputs. It is known to run, so it is the last trial of a search
     /// in which nothing else has.
     pub reference: Option<&'a Configuration>,
@@ -37,31 +40,15 @@ impl Search<'_> {
         trials: &mut Vec<Trial>,
         record: &mut dyn FnMut(&Trial) -> Result<(), TuneError>,
     ) -> Result<(), TuneError> {
-        let TunerOptions { stop, seed, time, .. } = self.options;
-        let kind = self.strategy_kind();
-        let setup = StrategySetup { candidates: self.candidates, precedents: self.precedents, seed: *seed, stop };
-        let mut strategy = kind.start(&setup);
-        let capacity = bench.capacity();
-        // A guided choice is better for every result that it waits for, so none is made before a worker is free.
-        let most_pending = if kind.is_guided() { capacity.at_once } else { capacity.at_once + capacity.queued };
-
-        let mut state = SearchState::default();
-        for trial in trials.iter() {
-            state.taken.insert(trial.configuration.clone());
-            state.learn(trial, self.costs(trial));
-        }
-        let clock = time.map_or_else(Stop::default, |time| Stop::default().or_after(time));
+        let stop = &self.options.stop;
+        let mut strategy = self.strategy_kind().start(&self.setup(trials));
+        let mut state = self.state_after(trials, bench.capacity());
+        let began = Instant::now();
         loop {
             // However short the time, one candidate is seen through.
-            let is_late = clock.is_due() && !trials.is_empty();
-            while state.pending.len() < most_pending && !stop.is_due() {
-                let next = match self.next_step(&state, is_late) {
-                    NextStep::Wait => None,
-                    NextStep::Try(configuration) => Some(configuration.clone()),
-                    NextStep::AskStrategy => strategy.propose(&state.history(trials)),
-                };
-                let Some(next) = next else { break };
-                state.start(next.clone());
+            let elapsed = began.elapsed() + bench.skipped_time();
+            let is_late = self.time.is_some_and(|time| elapsed >= time) && !trials.is_empty();
+            while let Some(next) = self.start_next(&mut *strategy, &mut state, trials, is_late) {
                 bench.submit(next)?;
             }
             if state.pending.is_empty() {
@@ -82,9 +69,55 @@ impl Search<'_> {
         }
     }
 
+    /// Returns the candidates that [`Self::run`] submits before its first result.
+    pub fn opening(&self, trials: &[Trial], capacity: Capacity) -> Vec<Configuration> {
+        let mut strategy = self.strategy_kind().start(&self.setup(trials));
+        let mut state = self.state_after(trials, capacity);
+        std::iter::from_fn(|| self.start_next(&mut *strategy, &mut state, trials, false)).collect()
+    }
+
+    /// A search that goes on from earlier trials draws other candidates than they were drawn from.
+    pub fn setup(&self, trials: &[Trial]) -> StrategySetup<'_> {
+        let Self { options, candidates, precedents, .. } = *self;
+        let resumed_at = if self.strategy_kind().is_guided() { trials.len() as u64 } else { 0 };
+        StrategySetup { candidates, precedents, seed: options.seed ^ (resumed_at << 32), stop: &options.stop }
+    }
+
+    fn state_after(&self, trials: &[Trial], capacity: Capacity) -> SearchState {
+        let mut state = SearchState::new(capacity);
+        for trial in trials {
+            state.taken.insert(trial.configuration.clone());
+            state.learn(trial, self.costs(trial));
+        }
+        state
+    }
+
+    /// Returns the next candidate, if the bench has room for one and there is one to start.
+    fn start_next(
+        &self,
+        strategy: &mut dyn Strategy,
+        state: &mut SearchState,
+        trials: &[Trial],
+        is_late: bool,
+    ) -> Option<Configuration> {
+        // A guided choice is better for every result that it waits for, so none is made before a worker is free.
+        let Capacity { at_once, queued } = state.capacity;
+        let most_pending = if self.strategy_kind().is_guided() { at_once } else { at_once + queued };
+        if state.pending.len() >= most_pending || self.options.stop.is_due() {
+            return None;
+        }
+        let next = match self.next_step(state, is_late) {
+            NextStep::Wait => return None,
+            NextStep::Try(configuration) => configuration.clone(),
+            NextStep::AskStrategy => strategy.propose(&state.history(trials, self.time.is_some()))?,
+        };
+        state.start(next.clone());
+        Some(next)
+    }
+
     /// With budget for all candidates there is nothing to choose. A random order still makes an early stop fair.
     fn strategy_kind(&self) -> StrategyKind {
-        let tries_all = self.budget >= self.candidates.count() && self.options.time.is_none();
+        let tries_all = self.budget >= self.candidates.count() && self.time.is_none();
         match self.options.strategy {
             StrategyKind::Exhaustive => StrategyKind::Exhaustive,
             _ if tries_all => StrategyKind::Random,
@@ -130,17 +163,24 @@ enum NextStep<'a> {
 }
 
 /// What a search knows beside its trials. [`History`] describes the fields.
-#[derive(Default)]
 struct SearchState {
+    capacity: Capacity,
     costs: Vec<Option<Vec<f64>>>,
+    durations: Vec<f64>,
     pending: Vec<Configuration>,
     taken: FxHashSet<Configuration>,
     best_time: Option<Nanos>,
 }
 
 impl SearchState {
-    fn history<'a>(&'a self, trials: &'a [Trial]) -> History<'a> {
-        History { trials, costs: &self.costs, pending: &self.pending, taken: &self.taken }
+    fn new(capacity: Capacity) -> Self {
+        let taken = FxHashSet::default();
+        Self { capacity, costs: Vec::new(), durations: Vec::new(), pending: Vec::new(), taken, best_time: None }
+    }
+
+    fn history<'a>(&'a self, trials: &'a [Trial], is_timed: bool) -> History<'a> {
+        let durations = if is_timed { &self.durations[..] } else { &[] };
+        History { trials, costs: &self.costs, durations, pending: &self.pending, taken: &self.taken }
     }
 
     fn start(&mut self, configuration: Configuration) {
@@ -155,6 +195,7 @@ impl SearchState {
 
     fn learn(&mut self, trial: &Trial, costs: Option<Vec<f64>>) {
         self.costs.push(costs);
+        self.durations.push(self.capacity.share_of_time(trial.measurement.spent));
         self.best_time = self.best_time.into_iter().chain(trial.measurement.competing_time()).min();
     }
 }

@@ -15,7 +15,8 @@ pub use model::ModelMapper;
 pub use paces::{Rehearsal, are_alike, shown_by};
 pub use predicted::{best_predicted, name_of_mode};
 use solve::Terms;
-pub use summary::{status, summarise};
+pub use solve::plain_request;
+pub use summary::{objective_of, status, summarise};
 
 use crate::context::Context;
 use crate::event::{Event, Step};

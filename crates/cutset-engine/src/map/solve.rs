@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use cutset_mapper::{Footprint, Illegal, MappingRequest, NoPlacement, Placement, Score};
+use cutset_mapper::{Footprint, Illegal, MappingRequest, Mode, NoPlacement, Placement, Score};
 use cutset_model::diagnostic::{Diagnostic, Diagnostics};
 use cutset_plan::cost_graph::{Cost, CostGraph};
 use cutset_report::map::{format_cost, ratio};
@@ -57,14 +57,10 @@ pub fn solve(context: &Context, graph: CostGraph, demands: &Demands, terms: Term
     }
     let main_graph = scaled(context, &graph, scales[main])?;
     let request = MappingRequest {
-        mode: demands.mode,
-        solver: options.mappers_solver(),
         max_devices: demands.max_devices,
         max_value: demands.max_value,
-        threads: context.options.tune.job_count(),
-        leftovers: context.solver_threads.clone(),
-        stop: context.stop.clone(),
         grace: context.time_limit.grace() / scales.len() as u32,
+        ..plain_request(context, demands.mode)
     };
     let given = given_placement(&main_graph, demands, terms, &request)?;
     if let Some(path) = &demands.lp_file {
@@ -102,6 +98,20 @@ pub fn solve(context: &Context, graph: CostGraph, demands: &Demands, terms: Term
         }
         Ok(Mapped { at_scales, ..conclude(main_graph, solved, given, &request, terms) })
     })
+}
+
+/// A request as the options have it, for any value, with no deadline and no time to tidy the answer.
+pub fn plain_request(context: &Context, mode: Mode) -> MappingRequest {
+    MappingRequest {
+        mode,
+        solver: context.options.map.mappers_solver(),
+        max_devices: context.options.map.max_devices,
+        max_value: None,
+        threads: context.options.tune.job_count(),
+        leftovers: context.solver_threads.clone(),
+        stop: context.stop.clone(),
+        grace: Duration::ZERO,
+    }
 }
 
 /// The placement that replaces the solver's, if there is one. It must meet the same demands.

@@ -23,11 +23,7 @@ pub fn summarise(mapped: &Mapped, tuned: Option<&TunedProject>) -> report::Mappi
     };
     comparison.extend(mapped.replaced.as_ref().map(solvers_own));
     report::Mapping {
-        objective: match mapped.mode {
-            Mode::Throughput { .. } | Mode::Replicated => MappingObjective::Throughput,
-            Mode::Latency => MappingObjective::Latency,
-            Mode::Makespan => MappingObjective::Makespan,
-        },
+        objective: objective_of(mapped.mode),
         status: status(answer),
         value: answer.score.value,
         bound: answer.proof.bound(),
@@ -55,6 +51,14 @@ pub fn summarise(mapped: &Mapped, tuned: Option<&TunedProject>) -> report::Mappi
         noisy: correction.is_noisy,
         shapes: mapped.shapes.clone(),
         untried: Vec::new(),
+    }
+}
+
+pub fn objective_of(mode: Mode) -> MappingObjective {
+    match mode {
+        Mode::Throughput { .. } | Mode::Replicated => MappingObjective::Throughput,
+        Mode::Latency => MappingObjective::Latency,
+        Mode::Makespan => MappingObjective::Makespan,
     }
 }
 

@@ -64,6 +64,9 @@ impl Options {
         if !self.sweep.is_empty() && !self.run.outputs.is_empty() {
             return Err("--output cannot be used with --sweep".into());
         }
+        if self.tune.is_steered() && self.selects_a_part() {
+            return Err(tune::NOT_FOR_A_PART.into());
+        }
         self.tune.validate()?;
         self.map.validate()?;
         self.run.validate()

@@ -10,6 +10,8 @@ pub use cutset_tuner::{Budget, Shard, StrategyKind as Strategy};
 use crate::failure::Failure;
 
 const MAX_JOBS: usize = 256;
+pub(super) const NOT_FOR_A_PART: &str = "--total-budget and --total-time are for all tasks and devices together; for a \
+                                         shard, one recording, --task or --device, use --budget or --tune-time";
 
 /// How to search each space, and what for.
 #[derive(Debug, Clone)]
@@ -19,6 +21,10 @@ pub struct TuneOptions {
     pub budget: Option<Budget>,
     /// Start no more trials for a task and device after this long.
     pub tune_time: Option<Duration>,
+    /// The trials for the whole model. They go to the tasks and devices where they can shorten the period.
+    pub total_budget: Option<u64>,
+    /// As `total_budget`, but no more trials start after this long.
+    pub total_time: Option<Duration>,
     /// How to choose configurations. An exhaustive search tries all, unless there is a budget.
     pub strategy: Strategy,
     /// The seed of the strategy.
@@ -33,7 +39,7 @@ pub struct TuneOptions {
     pub warm_start: Vec<PathBuf>,
     /// Do not start from what the store knows of the same kernel elsewhere.
     pub cold: bool,
-    /// Take times from this recording, with no device and no store.
+    /// Take times from this recording, with no device and no store. A folder has one for each task and device.
     pub replay: Option<PathBuf>,
     /// Tune only this part of each space and budget. The later steps take no notice of it.
     pub shard: Option<Shard>,
@@ -56,6 +62,8 @@ impl Default for TuneOptions {
         Self {
             budget: None,
             tune_time: None,
+            total_budget: None,
+            total_time: None,
             strategy: Strategy::default(),
             seed: 0,
             metrics: Vec::new(),
@@ -80,6 +88,12 @@ impl TuneOptions {
         if !self.budget.is_none_or(Budget::is_valid) {
             return Err("--budget: expected a count above 0, or a share above 0 and up to the whole".into());
         }
+        if self.total_budget == Some(0) {
+            return Err("--total-budget: expected a count above 0".into());
+        }
+        if self.is_steered() && (self.shard.is_some() || self.replays_one_search()) {
+            return Err(NOT_FOR_A_PART.into());
+        }
         if self.jobs.is_some_and(|jobs| !(1..=MAX_JOBS).contains(&jobs)) {
             return Err(format!("--jobs: expected 1 to {MAX_JOBS}").into());
         }
@@ -96,6 +110,16 @@ impl TuneOptions {
             return Err("--timeout and --build-timeout must be above 0".into());
         }
         Ok(())
+    }
+
+    /// Whether the mapper decides where the trials go.
+    pub(crate) fn is_steered(&self) -> bool {
+        self.total_budget.is_some() || self.total_time.is_some()
+    }
+
+    /// Whether it replays one task on one device, of which there is nothing to map.
+    pub(crate) fn replays_one_search(&self) -> bool {
+        self.replay.as_ref().is_some_and(|path| !path.is_dir())
     }
 
     pub(crate) fn deadlines(&self) -> Deadlines {

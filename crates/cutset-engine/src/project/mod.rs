@@ -27,6 +27,7 @@ use crate::names::select_all;
 /// Every task has a space on every device, and a result. This allows the most tasks on the most devices that are mapped.
 const MAX_SPACES: usize = 640_000;
 
+#[derive(Clone)]
 pub struct Project {
     pub model: Model,
     /// The constants that were replaced.
@@ -64,6 +65,12 @@ impl Project {
         model.replace_inputs(&inputs);
 
         let mut devices = devices::for_model(context, &model, platform.as_ref(), need)?;
+        if options.tune.replay.is_some() {
+            // Times from elsewhere say nothing of a device here, so nothing may be rehearsed or run on it.
+            for device in &mut devices {
+                device.address = None;
+            }
+        }
         let mut tasks: Vec<_> = model.task_ids().filter(|task| model[*task].kernel.is_some()).collect();
         if selection == Selection::AsAsked {
             devices = select_devices(devices, &options.devices)?;

@@ -9,9 +9,10 @@ use cutset_model::units::Nanos;
 use cutset_plan::ids::{DeviceId, TaskId};
 use cutset_report::tune::TimeSpent;
 use cutset_store::Store;
-use cutset_tuner::{LoopTime, TuneError, Tuner, TunerOptions};
+use cutset_tuner::{LoopTime, Quota, TuneError, Tuner, TunerOptions};
 
 use super::progress::ProgressRelay;
+use super::steering::{self, TotalBudget};
 use super::tuned::TunedProject;
 use crate::context::Context;
 use crate::failure::Failure;
@@ -25,7 +26,12 @@ struct CopySizes {
     duplicated: Vec<u64>,
 }
 
-pub fn tune(context: &Context, project: Project, options: TunerOptions) -> Result<TunedProject, Failure> {
+pub fn tune(
+    context: &Context,
+    project: Project,
+    options: TunerOptions,
+    total: Option<TotalBudget>,
+) -> Result<TunedProject, Failure> {
     let usable: Vec<_> = project.device_ids().filter(|device| is_usable(&project, *device)).collect();
     if usable.is_empty() {
         require_written_times(&project, context.store)?;
@@ -37,23 +43,20 @@ pub fn tune(context: &Context, project: Project, options: TunerOptions) -> Resul
 
     let store = Store::open(context.store)?;
     let progress = ProgressRelay::to(context);
-    let mut tuned = TunedProject::without_results(project);
-    let project = &tuned.project;
+    let mut tuned = TunedProject::without_results(project.clone());
     let mut tuner = Tuner::new(&project.model, &project.devices, &project.indexes, &store, options, &progress)?;
-    tuned.results = tuner.tune(&project.tasks)?;
-    match time_loops(&mut tuner, &tuned, &usable) {
-        Err(TuneError::Interrupted) => {}
-        times => tuned.loop_times = times?,
-    }
-    for device in usable {
-        let sizes = copy_sizes(&tuned, device);
-        if sizes.transferred.is_empty() || context.stop.is_due() {
-            continue;
+    if let Some(total) = total {
+        let opening = total.opening(tuner.search_count(&project.tasks)?)?;
+        measure(context, &mut tuner, opening, &usable, &mut tuned)?;
+        if !context.stop.is_due() {
+            tuned.steering = Some(steering::steer(context, &tuned, &mut tuner, total)?);
         }
-        match tuner.calibrate(device, &sizes.transferred, &sizes.duplicated) {
-            Err(TuneError::Interrupted) => break,
-            calibration => tuned.calibrations.insert(device, calibration?),
-        };
+        if !context.stop.is_due() {
+            // No trial is added, but the searches that went on have new finalists.
+            measure(context, &mut tuner, Quota { trials: 0, time: None }, &usable, &mut tuned)?;
+        }
+    } else {
+        measure(context, &mut tuner, Quota::WHOLE, &usable, &mut tuned)?;
     }
     let spent = tuner.spent();
     tuned.spent = TimeSpent {
@@ -66,6 +69,31 @@ pub fn tune(context: &Context, project: Project, options: TunerOptions) -> Resul
     drop(tuner);
     tuned.store = Some(store.into());
     Ok(tuned)
+}
+
+fn measure(
+    context: &Context,
+    tuner: &mut Tuner,
+    quota: Quota,
+    usable: &[DeviceId],
+    tuned: &mut TunedProject,
+) -> Result<(), Failure> {
+    tuned.results = tuner.tune(&tuned.project.tasks, quota)?;
+    match time_loops(tuner, tuned, usable) {
+        Err(TuneError::Interrupted) => {}
+        times => tuned.loop_times = times?,
+    }
+    for &device in usable {
+        let sizes = copy_sizes(tuned, device);
+        if sizes.transferred.is_empty() || context.stop.is_due() {
+            continue;
+        }
+        match tuner.calibrate(device, &sizes.transferred, &sizes.duplicated) {
+            Err(TuneError::Interrupted) => break,
+            calibration => tuned.calibrations.insert(device, calibration?),
+        };
+    }
+    Ok(())
 }
 
 fn time_loops(

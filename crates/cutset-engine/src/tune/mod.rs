@@ -2,19 +2,20 @@
 
 mod devices;
 mod progress;
+mod replay;
+mod steering;
 mod summary;
 mod tuned;
 mod winners;
 
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use cutset_model::model::Model;
 use cutset_model::stop::Stop;
 use cutset_model::units::Nanos;
-use cutset_plan::ids::DeviceId;
 use cutset_tuner::{Budget, ObjectiveOptions, Recording, Shard, StrategyKind};
-use progress::ProgressRelay;
+use steering::TotalBudget;
 pub use summary::summarise;
 pub use tuned::TunedProject;
 pub use winners::{refuse_if_interrupted, require_winners};
@@ -42,9 +43,10 @@ pub fn tune(context: &Context, project: Project, purpose: Purpose) -> Result<Tun
     context.announce(Event::Started(Step::Tune));
     let began = Instant::now();
     let options = tuner_options(context, &project.model, purpose)?;
+    let total = TotalBudget::of(&context.options.tune);
     let mut tuned = match &context.options.tune.replay {
-        Some(path) => replay(context, project, &Recording::load(path, &options.stop)?, &options)?,
-        None => devices::tune(context, project, options)?,
+        Some(path) => replay::tune(context, project, path, &options, total)?,
+        None => devices::tune(context, project, options, total)?,
     };
     tuned.spent.wall_ns = began.elapsed().as_nanos() as Nanos;
     tuned.is_interrupted = context.stop.is_due();
@@ -78,21 +80,22 @@ pub fn tune_a_part(
         stop: stop.clone(),
         ..usual
     };
-    let tuned = devices::tune(context, project, options)?;
+    let tuned = devices::tune(context, project, options, None)?;
     if stop.is_due() { Err(Failure::interrupted()) } else { Ok(tuned) }
 }
 
 fn tuner_options(context: &Context, model: &Model, purpose: Purpose) -> Result<cutset_tuner::TunerOptions, Failure> {
     let asked = &context.options.tune;
-    let tries_everything = asked.strategy == StrategyKind::Exhaustive || asked.tune_time.is_some();
-    let asked_budget = asked.budget.or(tries_everything.then_some(Budget::Share(1.0)));
+    let tries_everything = asked.strategy == StrategyKind::Exhaustive || asked.tune_time.or(asked.total_time).is_some();
+    let asked_budget = asked.budget.or(asked.total_budget.map(Budget::Count));
+    let asked_budget = asked_budget.or(tries_everything.then_some(Budget::Share(1.0)));
     let asks_for_more = asked_budget.is_some() || asked.retry_failed;
     let precedents =
         asked.warm_start.iter().map(|path| Recording::load(path, context.stop)).collect::<Result<_, _>>()?;
     Ok(cutset_tuner::TunerOptions {
         strategy: asked.strategy,
         budget: asked_budget.or(model.budget.map(Budget::Count)).unwrap_or(Budget::DEFAULT),
-        time: asked.tune_time,
+        time: asked.tune_time.or(asked.total_time),
         seed: asked.seed,
         build_timeout: asked.build_timeout,
         launch_timeout: asked.timeout,
@@ -111,30 +114,13 @@ fn tuner_options(context: &Context, model: &Model, purpose: Purpose) -> Result<c
         accept_finished: purpose == Purpose::LaterStep && !asks_for_more,
         retry_failed: asked.retry_failed,
         is_fresh: asked.fresh,
+        build_cache: (!asked.fresh).then(|| folder_of_builds(context.store)),
         launcher: context.launcher.clone(),
         stop: context.stop.clone(),
     })
 }
 
-fn replay(
-    context: &Context,
-    project: Project,
-    recording: &Recording,
-    options: &cutset_tuner::TunerOptions,
-) -> Result<TunedProject, Failure> {
-    if project.tasks.len() != 1 || project.devices.len() != 1 {
-        let mistake =
-            "a recording is of one task on one device; choose them with `cutset tune --task NAME --device NAME`";
-        return Err(mistake.into());
-    }
-    let task = project.tasks[0];
-    let device = DeviceId(0);
-    let kernel = project.kernel(task);
-    let index = project.index(task, device);
-    let progress = ProgressRelay::to(context);
-    let study = cutset_tuner::replay(recording, kernel, project.device(device), index, options, &progress)?;
-
-    let mut tuned = TunedProject::without_results(project);
-    tuned.results.push(cutset_tuner::TaskTuning::new(task, device, Arc::new(study)));
-    Ok(tuned)
+/// `results.db` has `.results.db-builds` beside it, which no pattern for stores matches.
+fn folder_of_builds(store: &Path) -> PathBuf {
+    store.with_file_name(format!(".{}-builds", store.file_name().unwrap_or_default().display()))
 }

@@ -18,6 +18,7 @@ pub fn summarise(tuned: &TunedProject, options: &TuneOptions) -> report::Tuning 
         interrupted: tuned.is_interrupted,
         spent: tuned.spent.clone(),
         devices: costs.collect(),
+        steering: tuned.steering.clone(),
         with_logs: options.logs,
     }
 }

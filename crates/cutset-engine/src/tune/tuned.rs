@@ -7,7 +7,7 @@ use cutset_expr::Value;
 use cutset_model::device::Device;
 use cutset_model::units::Nanos;
 use cutset_plan::ids::{DeviceId, TaskId};
-use cutset_report::tune::TimeSpent;
+use cutset_report::tune::{Steering, TimeSpent};
 use cutset_store::Store;
 use cutset_tuner::{Calibration, LoopTime, Study, TaskTuning};
 
@@ -24,6 +24,7 @@ pub struct TunedProject {
     /// `None` if no device was used.
     pub store: Option<Arc<Store>>,
     pub(super) spent: TimeSpent,
+    pub(super) steering: Option<Steering>,
     pub(super) is_interrupted: bool,
 }
 
@@ -39,6 +40,7 @@ impl TunedProject {
             loop_times: BTreeMap::new(),
             store: None,
             spent: TimeSpent::default(),
+            steering: None,
             is_interrupted: false,
         }
     }
@@ -68,9 +70,13 @@ impl TunedProject {
         arranged
     }
 
-    pub fn study(&self, task: TaskId, device: DeviceId) -> Option<&Study> {
+    pub fn result(&self, task: TaskId, device: DeviceId) -> Option<&TaskTuning> {
         let at = self.results.binary_search_by_key(&(task, device), |result| (result.task, result.device)).ok()?;
-        Some(&self.results[at].study)
+        Some(&self.results[at])
+    }
+
+    pub fn study(&self, task: TaskId, device: DeviceId) -> Option<&Study> {
+        Some(&self.result(task, device)?.study)
     }
 
     /// The parameters' values that a task runs with. Beside a time written by hand they are the baseline's, or else

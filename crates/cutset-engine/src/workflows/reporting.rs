@@ -68,7 +68,7 @@ fn explore_into(context: &Context, sweep: &Sweep, report: &mut Report) -> Result
     context.announce(Event::Tuned(&tuning));
     report.tuning = Some(tuning.0);
     tune::require_winners(&tuned)?;
-    if options.tune.replay.is_some() {
+    if options.tune.replays_one_search() {
         context.warn("a replay has no devices, so nothing is mapped or run");
         return Ok(());
     }
@@ -99,7 +99,7 @@ fn recall_into(context: &Context, report: &mut Report) -> Result<(), Failure> {
     let tuned = tune::tune(context, project, Purpose::LaterStep)?;
     report.tuning = Some(tune::summarise(&tuned, options));
     tune::require_winners(&tuned)?;
-    if options.replay.is_some() {
+    if options.replays_one_search() {
         return Ok(());
     }
 

@@ -70,8 +70,11 @@ pub fn map(context: &Context) -> Result<Mapping, Failure> {
 
 /// A placement is of all tasks and devices, and of real ones.
 pub fn open_to_map(context: &Context, point: &[Override], need: HardwareNeed) -> Result<Project, Failure> {
-    if context.options.tune.replay.is_some() {
-        return Err("a replay has no devices to map onto; --replay is for `tune`".into());
+    if context.options.tune.replays_one_search() {
+        return Err("a replay has no devices to map onto; --replay is for `tune`, unless it names a folder".into());
+    }
+    if context.options.tune.replay.is_some() && need == HardwareNeed::ToRun {
+        return Err("a replay has no devices to run on".into());
     }
     Project::open(context, point, Selection::Everything, need)
 }

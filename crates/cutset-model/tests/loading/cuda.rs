@@ -12,8 +12,11 @@ const ARGUMENTS: &str = "args = [{ name = 'x', type = 'f32', shape = [64], acces
 
 fn try_load(text: &str) -> Result<Model, Diagnostics> {
     let folder = tempfile::tempdir().unwrap();
-    let in_cuda = "#include <cuda_fp16.h>\n#include \"k.cuh\"\n__global__ void k(float *x) {}\nint main() { k<<<1, 1>>>(0); }";
-    for (name, source) in [("k.cu", in_cuda), ("k.cuh", "// own header"), ("k.cl", "__kernel void k(__global float *x) {}")] {
+    let in_cuda =
+        "#include <cuda_fp16.h>\n#include \"k.cuh\"\n__global__ void k(float *x) {}\nint main() { k<<<1, 1>>>(0); }";
+    for (name, source) in
+        [("k.cu", in_cuda), ("k.cuh", "// own header"), ("k.cl", "__kernel void k(__global float *x) {}")]
+    {
         std::fs::write(folder.path().join(name), source).unwrap();
     }
     Model::from_file(&SourceFile::new(&folder.path().join("m.toml"), text), &[])
@@ -80,7 +83,8 @@ fn a_source_has_its_own_headers_expanded_and_no_host_code() {
 
 #[test]
 fn a_macro_that_only_the_entry_names_is_defined() {
-    let text = format!("[kernels.k]\nentry = 'k<TILE>'\nparameters = {{ TILE = [2], OTHER = [3] }}\n{ARGUMENTS}\n{CUDA}");
+    let text =
+        format!("[kernels.k]\nentry = 'k<TILE>'\nparameters = {{ TILE = [2], OTHER = [3] }}\n{ARGUMENTS}\n{CUDA}");
     let model = try_load(&text).unwrap();
     assert!(launch(&model, &[Value::Int(2), Value::Int(3)], Api::Cuda).program().text().starts_with("#define TILE 2"));
 }
@@ -100,9 +104,13 @@ fn shared_memory_grids_and_offsets_are_pruned() {
 
 #[test]
 fn symbols_share_the_constant_memory() {
-    let symbol = |name| format!("{{ name = '{name}', type = 'u8', shape = [40000], access = 'read', symbol = '{name}' }}");
+    let symbol =
+        |name| format!("{{ name = '{name}', type = 'u8', shape = [40000], access = 'read', symbol = '{name}' }}");
     let text = format!("[kernels.k]\n{CUDA}\nargs = [{}, {}]", symbol("a"), symbol("b"));
-    assert_eq!(broken(&try_load(&text).unwrap(), &[], Api::Cuda), ["constant memory (80000 bytes) is at most 65536 bytes"]);
+    assert_eq!(
+        broken(&try_load(&text).unwrap(), &[], Api::Cuda),
+        ["constant memory (80000 bytes) is at most 65536 bytes"]
+    );
 }
 
 #[test]

@@ -223,7 +223,8 @@ fn a_cuda_kernel_counts_blocks_and_has_its_symbols_shared_memory_and_packed_trip
     assert_eq!(summarise(&model.warnings), [""; 0]);
     let task = &model.tasks[0];
     let kernel = task.kernel.as_ref().unwrap();
-    let launch = cutset_plan::launch::Launch::new(&model, task, kernel, &[Value::Int(4)], &Device::imaginary("d")).unwrap();
+    let launch =
+        cutset_plan::launch::Launch::new(&model, task, kernel, &[Value::Int(4)], &Device::imaginary("d")).unwrap();
     let step = &launch.steps[0];
     assert!(launch.program().language.is_cuda());
     assert_eq!((&step.global[..], step.shared), (&[400][..], 4096));

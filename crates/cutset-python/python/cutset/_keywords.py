@@ -33,6 +33,8 @@ class Tuning(TypedDict, total=False):
     input: Mapping[str, AnyPath | ArrayLike] | None
     budget: int | float | str | None
     tune_time: Time | None
+    total_budget: int | None
+    total_time: Time | None
     strategy: Literal["surrogate", "evolution", "random", "exhaustive"] | None
     seed: int | None
     metrics: str | Sequence[str] | None

@@ -13,6 +13,7 @@ mod pruning;
 mod report;
 mod scale;
 mod search;
+mod steering;
 mod sweeps;
 mod timeline;
 mod trials;

@@ -7,7 +7,7 @@ use maud::{Markup, html};
 
 use super::importance::{Importance, importance};
 use super::widgets::{MAX_OPEN_CARDS, bar, code, table, text};
-use super::{front, progress, trials};
+use super::{front, progress, steering, trials};
 use crate::text::{counted, percent};
 use crate::tune::{Point, TaskTuning, Tuning, metric_label};
 
@@ -19,6 +19,7 @@ pub(super) fn section(tuning: &Tuning) -> Option<Markup> {
         return None;
     }
     Some(html! {
+        @if let Some(spent) = &tuning.steering { (steering::card(tuning, spent)) }
         @for (position, result) in tuning.own_results().enumerate() {
             details.card.study open[count <= MAX_OPEN_CARDS || position == 0] {
                 summary { (heading(tuning, result)) }

@@ -69,6 +69,17 @@ impl fmt::Display for Status {
     }
 }
 
+impl MappingObjective {
+    /// What it minimises.
+    pub(crate) fn quantity(self) -> &'static str {
+        match self {
+            Self::Throughput => "period",
+            Self::Latency => "latency",
+            Self::Makespan => "makespan",
+        }
+    }
+}
+
 impl Mapping {
     pub(crate) fn cost(&self, cost: Cost) -> String {
         format_cost(cost, &self.unit)

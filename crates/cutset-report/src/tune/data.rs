@@ -5,6 +5,7 @@ use cutset_model::units::Nanos;
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
+use super::steering::Steering;
 use crate::text::abridged;
 
 #[derive(Debug, Clone, Serialize)]
@@ -14,6 +15,9 @@ pub struct Tuning {
     pub spent: TimeSpent,
     /// The costs of each device that is present.
     pub devices: Vec<DeviceCosts>,
+    /// It is there if the searches have shared one budget.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub steering: Option<Steering>,
     /// Whether the text has every failure's whole log.
     #[serde(skip)]
     pub with_logs: bool,

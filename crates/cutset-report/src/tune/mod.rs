@@ -4,6 +4,7 @@ mod data;
 mod metrics;
 mod notes;
 mod overview;
+mod steering;
 mod text;
 
 pub use data::{
@@ -12,3 +13,4 @@ pub use data::{
 };
 pub(crate) use metrics::{format_metric, metric_label};
 pub use notes::gist;
+pub use steering::{Steering, SteeringEnd, SteeringStep};

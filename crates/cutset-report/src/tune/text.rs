@@ -21,6 +21,9 @@ impl fmt::Display for Tuning {
         for result in self.own_results() {
             Notes { result, with_logs: self.with_logs, with_front }.fmt(f)?;
         }
+        if let Some(steering) = &self.steering {
+            write!(f, "\n  {steering}")?;
+        }
         self.write_effort(f)
     }
 }

@@ -10,11 +10,13 @@ use cutset_device::worker::{WorkerReply, WorkerRequest};
 use cutset_model::metric;
 use cutset_model::units::{Nanos, format_bytes};
 use cutset_plan::launch::Launch;
-use cutset_store::{Measurement, Outcome};
+use cutset_store::{Measurement, Outcome, keys};
 
+use super::builds::{self, Compiled};
+use super::environment::Environment;
 use super::setback::{Setback, killed_again, shortened};
 use super::task_data::TaskData;
-use super::worker::{Environment, FinalReply, Worker};
+use super::worker::{FinalReply, Worker};
 use crate::error::{TuneError, check_stop};
 use crate::timing;
 
@@ -27,12 +29,14 @@ pub(super) struct Attempt {
     pub number: usize,
     /// The programs, if another worker has built them.
     binaries: Blobs,
+    /// The digest of what the compiler has made, once that is loaded, and if the driver shows it.
+    code: Option<String>,
     pub measurement: Measurement,
 }
 
 impl Attempt {
     pub fn new(launch: Launch, description: String) -> Self {
-        Self { launch, description, number: 0, binaries: Blobs::new(), measurement: Measurement::default() }
+        Self { launch, description, number: 0, binaries: Blobs::new(), code: None, measurement: Measurement::default() }
     }
 
     /// Takes some steps, and takes them once more if a signal from outside ends the worker.
@@ -45,11 +49,25 @@ impl Attempt {
         if worker.environment.allows_retry(&ending) { steps(self, worker) } else { ending }
     }
 
-    /// Builds the program for another worker.
+    /// Gets the binaries of its programs, which `builder` builds unless another has.
     pub fn compile(&mut self, builder: &mut Worker) -> Result<(), Setback> {
-        let FinalReply { reply, blobs } = self.call(builder, &WorkerRequest::Compile(self.launch.clone()), &[])?;
-        self.binaries = blobs;
-        self.note_build(reply)
+        let environment = builder.environment.clone();
+        let key = self.build_key(builder);
+        let Compiled { log, binaries } = environment.binaries.get_or_build(&environment.builds, &key, || {
+            let FinalReply { reply, blobs } = self.call(builder, &WorkerRequest::Compile(self.launch.clone()), &[])?;
+            let WorkerReply::Built { log, .. } = reply else { return Err(Setback::unexpected(&reply)) };
+            Ok(Compiled { log: shortened(log), binaries: blobs })
+        })?;
+        self.measurement.log = log;
+        self.measurement.spent.building += environment.binaries.claim_time(&key);
+        self.binaries = binaries;
+        Ok(())
+    }
+
+    /// Builds for a trial that may come. That trial meets any failure again, and reports it.
+    pub fn compile_ahead(mut self, builder: &mut Worker) {
+        _ = self.compile(builder);
+        builder.environment.binaries.leave_time(&self.build_key(builder), self.measurement.spent.building);
     }
 
     /// Gives a worker the task's data and the program. Any earlier samples are forgotten.
@@ -57,15 +75,20 @@ impl Attempt {
         worker.upload(data)?;
         self.measurement.samples.clear();
         self.measurement.rule.clone_from(&data.rule);
-        let request = WorkerRequest::Load { candidate: self.number, launch: self.launch.clone() };
-        let binaries = std::mem::take(&mut self.binaries);
-        let answer = self.call(worker, &request, &binaries.iter().map(Vec::as_slice).collect::<Vec<_>>())?;
-        self.note_build(answer.reply)
+        if worker.device.is_cpu() { self.load_from_source(worker) } else { self.load_from_binaries(worker) }
+    }
+
+    /// It is equal for loaded candidates that have the same code and are launched alike.
+    pub fn identity(&self) -> String {
+        match &self.code {
+            Some(code) => keys::digest(&(code, Launch { programs: Vec::new(), ..self.launch.clone() })),
+            None => keys::digest(&self.launch),
+        }
     }
 
     /// Runs it once, and has its outputs compared.
     pub fn verify(&mut self, worker: &mut Worker) -> Result<(), Setback> {
-        let reply = self.call(worker, &WorkerRequest::Verify { candidate: self.number }, &[])?.reply;
+        let reply = self.launch_first(worker, &WorkerRequest::Verify { candidate: self.number })?.reply;
         let WorkerReply::Verified { error } = reply else { return Err(Setback::unexpected(&reply)) };
         self.measurement.metrics.insert(metric::ERROR.into(), error);
         Ok(())
@@ -73,7 +96,7 @@ impl Attempt {
 
     /// Runs it with its outputs set to `poison`, and returns the written ports of each input set.
     pub fn produce(&mut self, worker: &mut Worker, poison: u8) -> Result<Blobs, Setback> {
-        Ok(self.call(worker, &WorkerRequest::Produce { candidate: self.number, poison }, &[])?.blobs)
+        Ok(self.launch_first(worker, &WorkerRequest::Produce { candidate: self.number, poison })?.blobs)
     }
 
     /// Returns what its last run has left in these ports.
@@ -116,6 +139,56 @@ impl Attempt {
         };
         let log = format!("{}\n{}", failure.log, self.measurement.log).trim().to_owned();
         Ok(Measurement { log, spent: self.measurement.spent, rule: self.measurement.rule, ..failure })
+    }
+
+    fn load_from_binaries(&mut self, worker: &mut Worker) -> Result<(), Setback> {
+        if self.binaries.is_empty() {
+            self.compile(worker)?;
+        }
+        let binaries = std::mem::take(&mut self.binaries);
+        let binaries: Vec<_> = binaries.iter().map(Vec::as_slice).collect();
+        let digests = binaries.iter().map(|binary| (!binary.is_empty()).then(|| keys::of_bytes(binary)));
+        self.code = digests.collect();
+        self.request_load(worker, &binaries)
+    }
+
+    fn load_from_source(&mut self, worker: &mut Worker) -> Result<(), Setback> {
+        let environment = worker.environment.clone();
+        let key = self.build_key(worker);
+        if let Some(files) = worker.pocl_files() {
+            files.before_build(&key, &environment.builds);
+        }
+        self.request_load(worker, &[])?;
+        // With several folders, nothing says which program has which.
+        if let Some(files) = worker.pocl_files()
+            && let [folder] = files.after_build(&key)
+            && let [program] = &self.launch.programs[..]
+            && !program.language.is_native()
+        {
+            self.code = Some(folder.display().to_string());
+        }
+        Ok(())
+    }
+
+    fn request_load(&mut self, worker: &mut Worker, binaries: &[&[u8]]) -> Result<(), Setback> {
+        let request = WorkerRequest::Load { candidate: self.number, launch: self.launch.clone() };
+        let answer = self.call(worker, &request, binaries)?;
+        self.note_build(answer.reply)
+    }
+
+    /// Makes a request for which PoCL may compile more.
+    fn launch_first(&mut self, worker: &mut Worker, request: &WorkerRequest) -> Result<FinalReply, Setback> {
+        let answer = self.call(worker, request, &[]);
+        let environment = worker.environment.clone();
+        let key = self.build_key(worker);
+        if let Some(files) = worker.pocl_files() {
+            files.after_launch(&key, &environment.builds);
+        }
+        answer
+    }
+
+    fn build_key(&self, worker: &Worker) -> String {
+        builds::key(&self.launch.programs, &worker.device.hardware)
     }
 
     fn call(&mut self, worker: &mut Worker, request: &WorkerRequest, blobs: &[&[u8]]) -> Result<FinalReply, Setback> {

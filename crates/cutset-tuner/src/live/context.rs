@@ -10,7 +10,7 @@ use cutset_store::Store;
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 
-use super::worker::Environment;
+use super::environment::Environment;
 use crate::options::TunerOptions;
 
 /// For each task, for each device, its feasible configurations. A task without a kernel has none.

@@ -11,15 +11,18 @@ use cutset_store::{Reference, WorkerTime};
 use super::finalists::{self, Retimed};
 use super::pool::WorkerPool;
 use super::pool_bench::{Workload, with_bench};
+use super::sampling::UntilSteady;
 use super::setback::no_meter;
-use super::stored_study::StoredStudy;
-use super::target::{Target, UntilSteady};
+use super::stored_study::{StoredStudy, precedents};
+use super::target::Target;
 use super::task_data::TaskData;
+use crate::bench::Capacity;
 use crate::candidates::Candidates;
 use crate::error::TuneError;
 use crate::goals::Goals;
 use crate::recording::Recording;
 use crate::search::Search;
+use crate::steering::{Prospect, Quota};
 use crate::study::Study;
 use crate::timing;
 use crate::trial::Trial;
@@ -34,6 +37,9 @@ pub(super) struct Job<'a> {
     pub twins: Vec<DeviceId>,
     pub baseline: Option<Configuration>,
     goals: Goals,
+    pub quota: Quota,
+    /// Whether more trials may follow, so that its finalists are not compared yet.
+    pub is_provisional: bool,
     pub reference: Reference,
     stored: Option<StoredStudy<'a>>,
     pub trials: Vec<Trial>,
@@ -44,7 +50,7 @@ pub(super) struct Job<'a> {
 
 impl<'a> Job<'a> {
     /// Fails if the objectives make no sense for the target.
-    pub fn new(target: Target<'a>) -> Result<Self, TuneError> {
+    pub fn new(target: Target<'a>, quota: Quota) -> Result<Self, TuneError> {
         let Target { kernel, device, index, .. } = target;
         let measured = if device.hardware.is_cuda() { &MEASURED } else { GENERAL };
         let goals = Goals::new(&target.context.options().objectives, kernel, device, measured)?;
@@ -63,6 +69,8 @@ impl<'a> Job<'a> {
             twins: Vec::new(),
             baseline: kernel.baseline.as_ref().and_then(|values| index.space().locate(values)),
             goals,
+            quota,
+            is_provisional: false,
             reference: Reference::None,
             stored: None,
             trials: Vec::new(),
@@ -91,7 +99,7 @@ impl<'a> Job<'a> {
         let Some(stored) = &self.stored else { return Ok(self.target.index.is_empty()) };
         let has_a_winner = self.trials.iter().any(|trial| trial.measurement.competing_time().is_some());
         let has_enough = self.trials_left() == 0 || (self.target.context.options().accept_finished && has_a_winner);
-        Ok(has_enough && stored.is_settled(&self.trials)?)
+        Ok(has_enough && (self.is_provisional || stored.is_settled(&self.trials)?))
     }
 
     pub fn trials_left(&self) -> u64 {
@@ -103,9 +111,21 @@ impl<'a> Job<'a> {
         let progress = self.target.context.environment.progress;
         let device = &self.target.device.name;
         progress.started(self.target.task_name(), device, self.trials.len() as u64, self.budget());
-        let result = self.search(pool, data).and_then(|()| self.compare_finalists(pool, data));
+        let mut result = self.search(pool, data);
+        if result.is_ok() && !self.is_provisional {
+            result = self.compare_finalists(pool, data);
+        }
         progress.finished(device);
         result
+    }
+
+    /// Returns the candidates that its search will start with, as far as the store's trials are known.
+    pub fn opening(&self, capacity: Capacity) -> Result<Vec<Configuration>, TuneError> {
+        self.with_search(|search| Ok(search.opening(&self.trials, capacity)))
+    }
+
+    pub fn prospect(&self, capacity: Capacity) -> Result<Prospect, TuneError> {
+        self.with_search(|search| Ok(Prospect::of(search, &self.trials, capacity)))
     }
 
     /// Makes a study of some trials, with this job's space and objectives.
@@ -116,37 +136,48 @@ impl<'a> Job<'a> {
 
     fn search(&mut self, pool: &mut WorkerPool, data: &Arc<TaskData>) -> Result<(), TuneError> {
         let target = &self.target;
+        let environment = &target.context.environment;
+        let stored = self.stored.as_ref().expect("a job is resumed before it runs");
+        let procedure = &UntilSteady::new(target, self.goals.needs(ENERGY));
+        let workload = Workload { procedure, environment, data, candidates: self.trials_left() };
+        let mut record = |trial: &Trial| {
+            stored.save(trial)?;
+            environment.progress.measured(&target.device.name, trial);
+            Ok(())
+        };
+        let mut trials = self.trials.clone();
+        let result =
+            self.with_search(|search| with_bench(pool, &workload, |bench| search.run(bench, &mut trials, &mut record)));
+        for new in &trials[self.trials.len()..] {
+            self.measured += 1;
+            self.spent += new.measurement.spent;
+        }
+        self.trials = trials;
+        result
+    }
+
+    fn with_search<T>(&self, work: impl FnOnce(&Search) -> Result<T, TuneError>) -> Result<T, TuneError> {
+        let target = &self.target;
         let options = target.context.options();
         let progress = target.context.environment.progress;
-        let stored = self.stored.as_ref().expect("a job is resumed before it runs");
-        let mut precedents = Recording::precedents(&options.precedents, target.index, &options.stop, progress)?;
+        let mut known = Recording::precedents(&options.precedents, target.index, &options.stop, progress)?;
         if options.uses_stored_precedents {
-            precedents.extend(stored.precedents(&self.trials)?);
+            known.extend(precedents(target, self.stored.as_ref(), &self.trials)?);
         }
         let reference = match &self.reference {
             Reference::FirstToRun { config } => target.index.space().locate_settings(config),
             _ => None,
         };
-        let search = Search {
+        work(&Search {
             options,
             candidates: &self.candidates(),
             budget: self.budget(),
+            time: self.quota.time_within(options),
             reference: reference.as_ref(),
             baseline: self.baseline.as_ref(),
             goals: &self.goals,
-            precedents: &precedents,
-        };
-        let procedure = &UntilSteady { target, wants_energy: self.goals.needs(ENERGY) };
-        let environment = &target.context.environment;
-        let workload = Workload { procedure, environment, data, candidates: self.trials_left() };
-        let mut record = |trial: &Trial| {
-            stored.save(trial)?;
-            self.measured += 1;
-            self.spent += trial.measurement.spent;
-            progress.measured(&target.device.name, trial);
-            Ok(())
-        };
-        with_bench(pool, &workload, |bench| search.run(bench, &mut self.trials, &mut record))
+            precedents: &known,
+        })
     }
 
     fn compare_finalists(&mut self, pool: &mut WorkerPool, data: &Arc<TaskData>) -> Result<(), TuneError> {
@@ -181,6 +212,6 @@ impl<'a> Job<'a> {
     }
 
     fn budget(&self) -> u64 {
-        self.target.context.options().trials_among(self.target.index.count())
+        self.target.context.options().trials_among(self.target.index.count()).min(self.quota.trials)
     }
 }

@@ -7,6 +7,7 @@ use cutset_model::expr::Variable;
 use cutset_model::model::TaskId;
 use cutset_store::Reference;
 
+use super::builds_ahead::BuildsAhead;
 use super::context::TuningContext;
 use super::job::Job;
 use super::pool::{WorkerPool, WorkerPools};
@@ -16,13 +17,18 @@ use super::study_note::StudyNote;
 use super::target::Target;
 use super::task_data::TaskData;
 use crate::error::TuneError;
+use crate::steering::Quota;
 use crate::trial::Trial;
 
 /// Returns a job for each device that a task is tuned for. Identical devices share one.
-pub(super) fn for_task<'a>(context: &Arc<TuningContext<'a>>, task: TaskId) -> Result<Vec<Job<'a>>, TuneError> {
+pub(super) fn for_task<'a>(
+    context: &Arc<TuningContext<'a>>,
+    task: TaskId,
+    quota: Quota,
+) -> Result<Vec<Job<'a>>, TuneError> {
     let mut jobs: Vec<Job> = Vec::new();
     for device in context.devices_for(task) {
-        let job = Job::new(Target::new(context, task, device))?;
+        let job = Job::new(Target::new(context, task, device), quota)?;
         if let Some(twin) = jobs.iter_mut().find(|earlier| are_twins(&earlier.target, &job.target)) {
             twin.twins.push(device);
         } else {
@@ -82,6 +88,40 @@ pub(super) fn complete<'a>(
     if jobs.iter().all(|job| job.target.index.is_empty()) {
         return Ok(());
     }
+    let on_cpus = std::thread::scope(|scope| {
+        let Some(Ready { jobs, data }) = prepare(task, jobs, references, pools, BuildsAhead::new(scope))? else {
+            return Ok(None);
+        };
+        let (on_cpus, on_gpus) = jobs.into_iter().partition(|job| job.target.device.is_cpu());
+        run_side_by_side(on_gpus, &data, pools)?;
+        Ok::<_, TuneError>(Some(Ready { jobs: on_cpus, data }))
+    })?;
+    // Builders would disturb a CPU's times, so each CPU has its turn once they have ended.
+    let Some(Ready { jobs, data }) = on_cpus else { return Ok(()) };
+    for job in jobs {
+        job.run(&mut pools[&job.target.device.hardware], &data)?;
+    }
+    Ok(())
+}
+
+/// The jobs that the store does not finish, with their task's data.
+struct Ready<'j, 'a> {
+    jobs: Vec<&'j mut Job<'a>>,
+    data: Arc<TaskData>,
+}
+
+fn prepare<'j, 'scope, 'a: 'scope>(
+    task: TaskId,
+    jobs: &'j mut [Job<'a>],
+    references: &mut References<'a>,
+    pools: &mut WorkerPools<'a>,
+    mut ahead: BuildsAhead<'scope, '_>,
+) -> Result<Option<Ready<'j, 'a>>, TuneError> {
+    for job in jobs.iter().filter(|job| !job.target.device.is_cpu() && job.trials_left() > 0) {
+        if job.target.context.options().is_fresh || !StudyNote::exists(&job.target, references)? {
+            ahead.begin(job, pools)?;
+        }
+    }
     let recipe = references.recipe(task, pools);
     // The failures on the way count also if no reference was found, or the search for one was interrupted.
     for job in jobs.iter_mut() {
@@ -89,7 +129,7 @@ pub(super) fn complete<'a>(
         job.trials = failures.trials;
         job.measured = failures.new;
     }
-    let Some(recipe) = recipe? else { return Ok(()) };
+    let Some(recipe) = recipe? else { return Ok(None) };
     warn_of_a_failed_baseline(&jobs[0].target, &recipe.reference);
 
     let mut unfinished = Vec::new();
@@ -97,15 +137,18 @@ pub(super) fn complete<'a>(
         unfinished.extend(resume_by_recipe(job, references, pools)?);
     }
     if unfinished.is_empty() {
-        return Ok(());
+        return Ok(None);
+    }
+    for Unfinished { job, .. } in &unfinished {
+        ahead.begin(job, pools)?;
     }
     // Only now is the reference known to be needed.
     let data = references.runner.task_data(task, pools)?;
-    let mut to_run = Vec::new();
+    let mut jobs = Vec::new();
     for job in unfinished {
-        to_run.extend(resume_by_content(job, &data)?);
+        jobs.extend(resume_by_content(job, &data)?);
     }
-    run_all(to_run, &data, pools)
+    Ok(Some(Ready { jobs, data }))
 }
 
 fn warn_of_a_failed_baseline(target: &Target, reference: &Reference) {
@@ -121,6 +164,8 @@ struct Unfinished<'j, 'a> {
     recipe_key: String,
     /// The failures on the way to the reference, which are still to be saved with the job's other trials.
     early_failures: Vec<Trial>,
+    /// Whether the stored trials are to be measured again.
+    is_renewed: bool,
 }
 
 fn resume_by_recipe<'j, 'a>(
@@ -131,26 +176,24 @@ fn resume_by_recipe<'j, 'a>(
     let early_failures = job.trials.clone();
     let note = StudyNote::of(&job.target, references, pools)?.expect("the task has a recipe");
     job.reference = note.reference;
-    if !job.target.context.options().is_fresh
-        && let Some(stored) = StoredStudy::find(&job.target, &note.study)?
-    {
+    let is_renewed = job.target.context.begin_renewal(&note.study);
+    if !is_renewed && let Some(stored) = StoredStudy::find(&job.target, &note.study)? {
         job.resume(stored)?;
     }
     if job.is_done()? {
         return Ok(None);
     }
-    pools[&job.target.device.hardware].start_early(job.trials_left())?;
-    Ok(Some(Unfinished { job, recipe_key: note.study, early_failures }))
+    Ok(Some(Unfinished { job, recipe_key: note.study, early_failures, is_renewed }))
 }
 
 /// Another recipe may have made the very same data. Returns the job if it still has to run.
 fn resume_by_content<'j, 'a>(
-    Unfinished { job, recipe_key, early_failures }: Unfinished<'j, 'a>,
+    Unfinished { job, recipe_key, early_failures, is_renewed }: Unfinished<'j, 'a>,
     data: &TaskData,
 ) -> Result<Option<&'j mut Job<'a>>, TuneError> {
     let content_key = data.content_key(job.target.kernel, &job.target.device.hardware);
     let stored = StoredStudy::open(&job.target, &[&recipe_key, &content_key])?;
-    if job.target.context.options().is_fresh {
+    if is_renewed {
         stored.retire(&job.own_trials(&stored)?)?;
     }
     for trial in &early_failures {
@@ -160,46 +203,28 @@ fn resume_by_content<'j, 'a>(
     Ok(if job.is_done()? { None } else { Some(job) })
 }
 
-/// The jobs for one pool, which run one after another.
-struct JobQueue<'j, 'a> {
-    pool: &'j mut WorkerPool<'a>,
-    jobs: Vec<&'j mut Job<'a>>,
-}
-
-impl JobQueue<'_, '_> {
-    fn run(self, data: &Arc<TaskData>) -> Result<(), TuneError> {
-        for job in self.jobs {
-            job.run(self.pool, data)?;
-        }
-        Ok(())
-    }
-}
-
-/// Different GPUs tune at once. Their builders would disturb a CPU's times, so each CPU has its turn afterwards.
-fn run_all<'j, 'a>(
-    mut jobs: Vec<&'j mut Job<'a>>,
+/// Different GPUs tune at once. The jobs of one pool run one after another.
+fn run_side_by_side<'a>(
+    mut jobs: Vec<&mut Job<'a>>,
     data: &Arc<TaskData>,
-    pools: &'j mut WorkerPools<'a>,
+    pools: &mut WorkerPools<'a>,
 ) -> Result<(), TuneError> {
-    let mut on_cpus = Vec::new();
-    let mut on_gpus = Vec::new();
-    for (hardware, pool) in pools {
-        let jobs = jobs.extract_if(.., |job| job.target.device.hardware == **hardware).collect();
-        let queues = if pool.is_cpu() { &mut on_cpus } else { &mut on_gpus };
-        queues.push(JobQueue { pool, jobs });
-    }
     std::thread::scope(|scope| {
         let mut threads = Vec::new();
-        for queue in on_gpus {
-            threads.push(scope.spawn(|| queue.run(data)));
+        for (hardware, pool) in pools.iter_mut().filter(|(_, pool)| !pool.is_cpu()) {
+            let own: Vec<_> = jobs.extract_if(.., |job| job.target.device.hardware == **hardware).collect();
+            threads.push(scope.spawn(|| run_in_turn(own, data, pool)));
         }
         for thread in threads {
             thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
         }
-        Ok::<_, TuneError>(())
-    })?;
-    for queue in on_cpus {
-        queue.run(data)?;
+        Ok(())
+    })
+}
+
+fn run_in_turn(jobs: Vec<&mut Job>, data: &Arc<TaskData>, pool: &mut WorkerPool) -> Result<(), TuneError> {
+    for job in jobs {
+        job.run(pool, data)?;
     }
     Ok(())
 }

@@ -2,19 +2,22 @@
 //!
 //! | Layer | Files |
 //! |---|---|
-//! | The order of the work | `tuner`, `groups`, `calibration`, `loop_timing`, `verdicts`, `jobs`, `job`, `calls` |
+//! | The order of the work | `tuner`, `groups`, `calibration`, `loop_timing`, `verdicts`, `jobs`, `builds_ahead`, `job`, `calls` |
 //! | What outputs must be | `study_note`, `references`, `reference_runner`, `reference_devices`, `loops`, `contents`, `expected`, `upstream` |
 //! | Stored trials | `stored_study` |
-//! | One task on one device | `finalists`, `target` |
+//! | One task on one device | `finalists`, `sampling`, `target` |
 //! | Many workers | `pool_bench`, `pool` |
-//! | One trial | `single_launches`, `attempt`, `context`, `discovery`, `worker`, `task_data`, `setback`, `machine` |
+//! | One trial | `single_launches`, `attempt`, `context`, `discovery`, `worker`, `environment`, `builds`, `task_data`, `setback` |
 
 mod attempt;
+mod builds;
+mod builds_ahead;
 mod calibration;
 pub mod calls;
 mod contents;
 mod context;
 mod discovery;
+mod environment;
 mod expected;
 mod finalists;
 mod groups;
@@ -27,6 +30,7 @@ mod pool_bench;
 mod reference_devices;
 mod reference_runner;
 mod references;
+mod sampling;
 mod setback;
 mod single_launches;
 mod stored_study;

@@ -8,16 +8,21 @@ use std::sync::Arc;
 use cutset_model::device::{Device, Hardware};
 use cutset_model::space::Configuration;
 use indexmap::IndexMap;
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+use super::environment::Environment;
 use super::task_data::TaskData;
-use super::worker::{Environment, Worker};
+use super::worker::Worker;
+use crate::bench::Capacity;
 use crate::error::TuneError;
 
 /// A builder's context is assumed to take this much of a GPU's memory.
 const CONTEXT_BYTES: u64 = 2 << 30;
 /// One measurer keeps up with this many builders. Another loads and verifies while it times.
 const BUILDERS_PER_MEASURER: usize = 8;
+/// So many candidates may wait for each builder, so that it goes on while the measurers catch up.
+const QUEUED_PER_BUILDER: usize = 8;
 
 /// There is one pool for each kind of device that is present.
 pub(super) type WorkerPools<'a> = IndexMap<&'a Hardware, WorkerPool<'a>>;
@@ -26,7 +31,8 @@ pub(super) type WorkerPools<'a> = IndexMap<&'a Hardware, WorkerPool<'a>>;
 pub(super) struct WorkerPool<'a> {
     /// Measurer n is on device n mod `device_count`.
     pub measurers: Vec<Worker<'a>>,
-    pub builders: Vec<Worker<'a>>,
+    /// Each may be building ahead while the pool is in other use.
+    pub builders: Vec<Arc<Mutex<Worker<'a>>>>,
     pub device_count: usize,
     /// The measurer that tried each configuration of the last search, and may still have its program.
     pub measured_by: FxHashMap<Configuration, usize>,
@@ -65,9 +71,10 @@ impl<'a> WorkerPool<'a> {
             if devices[0].hardware.is_cuda() { cores } else { cores.saturating_sub(1).min(room_for_contexts) };
         let builders = builders.max(1);
         let measurers = builders.div_ceil(BUILDERS_PER_MEASURER).max(devices.len());
+        let as_builder = |worker: Worker<'a>| Arc::new(Mutex::new(worker.only_building()));
         Self {
             measurers: workers(environment, devices, measurers),
-            builders: workers(environment, devices, builders).into_iter().map(Worker::only_building).collect(),
+            builders: workers(environment, devices, builders).into_iter().map(as_builder).collect(),
             device_count: devices.len(),
             measured_by: FxHashMap::default(),
         }
@@ -77,14 +84,20 @@ impl<'a> WorkerPool<'a> {
         self.builders.is_empty()
     }
 
-    /// Starts the workers that so many candidates need, so that a GPU's drivers start while the reference is computed.
+    pub fn capacity(&self) -> Capacity {
+        capacity(self.builders.len(), self.measurers.len())
+    }
+
+    /// Starts the workers that so many candidates need, so that a GPU's drivers start while the data is made.
     pub fn start_early(&mut self, candidates: u64) -> Result<(), TuneError> {
         if self.is_cpu() {
             return Ok(());
         }
-        let builders = self.builders.iter_mut().take(candidates as usize);
-        for worker in self.measurers.iter_mut().chain(builders) {
-            worker.start()?;
+        for measurer in &mut self.measurers {
+            measurer.start()?;
+        }
+        for builder in self.builders.iter().take(candidates as usize) {
+            builder.lock().start()?;
         }
         Ok(())
     }
@@ -109,6 +122,21 @@ impl<'a> WorkerPool<'a> {
         let known = self.measured_by.get(configuration).copied().filter(|_| self.is_cpu());
         &mut self.measurers[known.unwrap_or(0)]
     }
+}
+
+impl Drop for WorkerPool<'_> {
+    fn drop(&mut self) {
+        for measurer in &mut self.measurers {
+            measurer.begin_to_end();
+        }
+        for builder in &self.builders {
+            builder.lock().begin_to_end();
+        }
+    }
+}
+
+pub(super) fn capacity(builders: usize, measurers: usize) -> Capacity {
+    Capacity { at_once: builders + measurers, queued: QUEUED_PER_BUILDER * builders }
 }
 
 /// Makes workers on the devices in turn.

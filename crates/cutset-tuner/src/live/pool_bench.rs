@@ -15,10 +15,11 @@ use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
 
 use super::attempt::Attempt;
-use super::pool::WorkerPool;
+use super::environment::Environment;
+use super::pool::{WorkerPool, capacity};
 use super::setback::Setback;
 use super::task_data::TaskData;
-use super::worker::{Environment, Worker};
+use super::worker::Worker;
 use crate::bench::{Bench, BenchResult, Capacity};
 use crate::error::TuneError;
 use crate::trial::Trial;
@@ -37,9 +38,7 @@ pub(super) trait Procedure: Sync {
     fn attempt(&self, configuration: &Configuration) -> Result<Attempt, TuneError>;
 
     /// It has the device beside other candidates that are being verified.
-    fn verify(&self, _: &Configuration, attempt: &mut Attempt, measurer: &mut Worker) -> Result<(), Setback> {
-        attempt.verify(measurer)
-    }
+    fn verify(&self, _: &Configuration, attempt: &mut Attempt, measurer: &mut Worker) -> Result<(), Setback>;
 
     /// It has the device to itself. `best` is the best time so far.
     fn measure(
@@ -72,10 +71,10 @@ pub(super) fn with_bench(
         let (to_builders, builders_orders) = unbounded();
         let (to_measurers, measurers_orders) = unbounded();
         let (to_search, reports) = unbounded();
-        for builder in &mut builders[..builder_count] {
+        for builder in &builders[..builder_count] {
             let inbox = Inbox { orders: builders_orders.clone(), reports: to_search.clone() };
             let to_measurers = to_measurers.clone();
-            spawn(scope, move || shared.build_all(builder, &inbox, &to_measurers))?;
+            spawn(scope, move || shared.build_all(&mut builder.lock(), &inbox, &to_measurers))?;
         }
         for (number, measurer) in measurers[..measurer_count].iter_mut().enumerate() {
             let inbox = Inbox { orders: measurers_orders.clone(), reports: to_search.clone() };
@@ -83,12 +82,15 @@ pub(super) fn with_bench(
         }
         drop(to_search);
         let orders = if builder_count == 0 { to_measurers } else { to_builders };
-        let capacity = Capacity { at_once: builder_count + measurer_count, queued: builder_count };
+        let capacity = capacity(builder_count, measurer_count);
         search(&mut PoolBench { shared, orders, reports, capacity, measured_by })
     })
 }
 
-fn spawn<'scope>(scope: &'scope Scope<'scope, '_>, work: impl FnOnce() + Send + 'scope) -> Result<(), TuneError> {
+pub(super) fn spawn<'scope>(
+    scope: &'scope Scope<'scope, '_>,
+    work: impl FnOnce() + Send + 'scope,
+) -> Result<(), TuneError> {
     match std::thread::Builder::new().spawn_scoped(scope, work) {
         Ok(_) => Ok(()),
         Err(error) => Err(TuneError::Machine(format!("cannot start a thread for a worker: {error}. Lower --jobs"))),

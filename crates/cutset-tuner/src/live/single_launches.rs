@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use cutset_device::Turn;
-use cutset_device::process::{Blobs, Scratch};
+use cutset_device::process::Blobs;
 use cutset_device::worker::{PortData, PortSet, WorkerRequest};
 use cutset_model::device::Device;
 use cutset_plan::launch::Launch;
 
+use super::environment::Environment;
 use super::setback::Setback;
-use super::worker::{Environment, Worker, cannot_start};
+use super::worker::Worker;
 use crate::error::TuneError;
 use crate::options::TunerOptions;
 
@@ -27,11 +28,7 @@ pub enum LaunchFailure {
 
 impl SingleLaunches {
     pub fn new(options: TunerOptions) -> Result<Self, TuneError> {
-        let scratch = Scratch::new().map_err(cannot_start)?;
-        Ok(Self {
-            environment: Arc::new(Environment { options, progress: &(), scratch, verifying: 0.into() }),
-            worker: None,
-        })
+        Ok(Self { environment: Environment::new(options, &())?, worker: None })
     }
 
     /// `contents` has an entry for each port. The result has one for each that is written.

@@ -61,22 +61,6 @@ impl<'a> StoredStudy<'a> {
         Ok(self.store().retire(self.id, &keys.collect::<Result<Vec<_>, _>>()?)?)
     }
 
-    /// Returns the kernel's other studies, and those of this one's trials that are not among the `current` ones.
-    pub fn precedents(&self, current: &[Trial]) -> Result<Vec<Precedent>, TuneError> {
-        let space = self.target.index.space();
-        let current: FxHashSet<_> = current.iter().map(|trial| &trial.configuration).collect();
-        let mut precedents = Vec::new();
-        for study in self.store().studies_of(&self.target.kernel.name, MAX_PRECEDENTS)? {
-            let times = self.store().trials(study)?.into_iter().filter_map(|trial| {
-                let configuration = space.locate_settings(&trial.settings)?;
-                let is_current = study == self.id && current.contains(&configuration);
-                (!is_current).then(|| (configuration, trial.measurement.competing_time()))
-            });
-            precedents.push(Precedent::new(space.parameters.len(), times));
-        }
-        Ok(precedents)
-    }
-
     /// Whether a search ended with exactly these trials, and compared their finalists.
     pub fn is_settled(&self, trials: &[Trial]) -> Result<bool, TuneError> {
         Ok(self.store().settled(self.id)? == Some(digest(trials)))
@@ -90,6 +74,27 @@ impl<'a> StoredStudy<'a> {
     fn store(&self) -> &'a Store {
         self.target.context.store
     }
+}
+
+/// Returns the kernel's other studies, and those of the `own` study's trials that are not among the `current` ones.
+pub(super) fn precedents(
+    target: &Target,
+    own: Option<&StoredStudy>,
+    current: &[Trial],
+) -> Result<Vec<Precedent>, TuneError> {
+    let store = target.context.store;
+    let space = target.index.space();
+    let current: FxHashSet<_> = current.iter().map(|trial| &trial.configuration).collect();
+    let mut precedents = Vec::new();
+    for study in store.studies_of(&target.kernel.name, MAX_PRECEDENTS)? {
+        let times = store.trials(study)?.into_iter().filter_map(|trial| {
+            let configuration = space.locate_settings(&trial.settings)?;
+            let is_current = own.is_some_and(|own| own.id == study) && current.contains(&configuration);
+            (!is_current).then(|| (configuration, trial.measurement.competing_time()))
+        });
+        precedents.push(Precedent::new(space.parameters.len(), times));
+    }
+    Ok(precedents)
 }
 
 /// Whether a stored failure might not be one now.

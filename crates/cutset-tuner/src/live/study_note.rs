@@ -20,6 +20,12 @@ pub(super) struct StudyNote {
 }
 
 impl StudyNote {
+    /// Whether the task, as the model now has it, has been tuned on this device.
+    pub fn exists(target: &Target, references: &mut References) -> Result<bool, TuneError> {
+        let key = keys::fact::latest_study(references.outline(target.task)?, &target.device.hardware);
+        Ok(target.context.store.fact::<Self>(&key)?.is_some())
+    }
+
     /// For a device that is present, this makes the note and leaves it in the store. For any other, it reads the
     /// store's. A task without a reference has none.
     pub fn of<'a>(

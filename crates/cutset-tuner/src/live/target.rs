@@ -8,16 +8,12 @@ use cutset_model::expr::Value;
 use cutset_model::kernel::Kernel;
 use cutset_model::model::TaskId;
 use cutset_model::space::{Configuration, describe};
-use cutset_model::units::Nanos;
 use cutset_plan::launch::Launch;
 use cutset_space::Index;
 use cutset_store::keys;
 
 use super::attempt::Attempt;
 use super::context::TuningContext;
-use super::pool_bench::Procedure;
-use super::setback::Setback;
-use super::worker::Worker;
 use crate::error::TuneError;
 
 /// What a search tunes.
@@ -81,28 +77,5 @@ impl<'a> Target<'a> {
             let message = format!("{cause}, at {}", describe(&kernel.settings(values)));
             Diagnostic::error(message).at(kernel.location.clone()).into()
         })
-    }
-}
-
-/// Times each of a target's candidates until its median is steady, or it has clearly lost.
-pub(super) struct UntilSteady<'a> {
-    pub target: &'a Target<'a>,
-    pub wants_energy: bool,
-}
-
-impl Procedure for UntilSteady<'_> {
-    fn attempt(&self, configuration: &Configuration) -> Result<Attempt, TuneError> {
-        self.target.attempt(configuration)
-    }
-
-    fn measure(
-        &self,
-        _: &Configuration,
-        attempt: &mut Attempt,
-        measurer: &mut Worker,
-        best: Option<Nanos>,
-    ) -> Result<(), Setback> {
-        attempt.time(measurer, best)?;
-        if self.wants_energy { attempt.measure_energy(measurer) } else { Ok(()) }
     }
 }

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use cutset_device::process::Scratch;
 use cutset_model::device::{Device, DeviceId};
 use cutset_model::model::{Loop, Model, TaskId};
 use cutset_store::{Store, WorkerTime};
+use rustc_hash::FxHashMap;
 
 use super::calibration::{Calibration, Calibrator};
 use super::context::{Indexes, TuningContext};
+use super::environment::Environment;
 use super::groups::{Group, groups};
 use super::job::Job;
 use super::jobs;
@@ -17,11 +18,12 @@ use super::loop_timing::LoopTimer;
 use super::loops::LoopTime;
 use super::pool::{WorkerPool, WorkerPools, pools_for};
 use super::references::References;
+use super::target::Target;
 use super::verdicts::Verifier;
-use super::worker::Environment;
 use crate::error::TuneError;
 use crate::options::TunerOptions;
 use crate::progress::Progress;
+use crate::steering::{Prospect, Quota, Searches};
 use crate::task_tuning::{TaskOnDevice, TaskTuning};
 use crate::trial::Trial;
 use crate::verification::Verification;
@@ -32,6 +34,8 @@ pub struct Tuner<'a> {
     pools: WorkerPools<'a>,
     references: References<'a>,
     spent: WorkerTime,
+    /// How many trials of each search were not in the store.
+    measured: FxHashMap<TaskOnDevice, usize>,
 }
 
 impl<'a> Tuner<'a> {
@@ -43,21 +47,30 @@ impl<'a> Tuner<'a> {
         options: TunerOptions,
         progress: &'a dyn Progress,
     ) -> Result<Self, TuneError> {
-        let scratch =
-            Scratch::new().map_err(|error| TuneError::Machine(format!("cannot make a temporary folder: {error}")))?;
-        let environment = Arc::new(Environment { options, progress, scratch, verifying: 0.into() });
+        let environment = Environment::new(options, progress)?;
         let pools = pools_for(devices, &environment);
         let context =
             Arc::new(TuningContext { model, devices, indexes, store, environment, renewed: Default::default() });
-        Ok(Self { references: References::new(&context), context, pools, spent: WorkerTime::default() })
+        let references = References::new(&context);
+        Ok(Self { references, context, pools, spent: WorkerTime::default(), measured: FxHashMap::default() })
+    }
+
+    /// Returns how many searches these tasks have on the devices that are present.
+    pub fn search_count(&self, tasks: &[TaskId]) -> Result<usize, TuneError> {
+        let mut count = 0;
+        for group in groups(&self.context, tasks) {
+            let jobs = jobs::for_task(&self.context, group.leader, Quota::WHOLE)?;
+            count += jobs.iter().filter(|job| job.target.is_present() && !job.target.index.is_empty()).count();
+        }
+        Ok(count)
     }
 
     /// Tunes tasks, which all have kernels, on each device that is present or recalled, is open to them, and has no
     /// time written by hand. After an interruption it returns what is known so far.
-    pub fn tune(&mut self, tasks: &[TaskId]) -> Result<Vec<TaskTuning>, TuneError> {
+    pub fn tune(&mut self, tasks: &[TaskId], quota: Quota) -> Result<Vec<TaskTuning>, TuneError> {
         let groups = groups(&self.context, tasks);
         // All jobs are made first, so that a mistake in the objectives shows before anything is tuned.
-        let all_jobs = groups.iter().map(|group| jobs::for_task(&self.context, group.leader));
+        let all_jobs = groups.iter().map(|group| jobs::for_task(&self.context, group.leader, quota));
         let all_jobs = all_jobs.collect::<Result<Vec<_>, _>>()?;
         let mut results = Vec::new();
         for (group, jobs) in groups.iter().zip(all_jobs) {
@@ -116,9 +129,9 @@ impl<'a> Tuner<'a> {
         }
         let mut results = Vec::new();
         for job in present.iter().chain(&absent) {
-            self.spent += job.spent;
+            let measured = self.account_for(job);
             let leaders = self.confirm(job, group.leader, job.trials.clone())?;
-            let mut of_job = with_twins(TaskTuning { measured: job.measured, ..leaders.clone() }, job);
+            let mut of_job = with_twins(TaskTuning { measured, ..leaders.clone() }, job);
             for &sharer in &group.sharers {
                 of_job.extend(self.share(job, &leaders, sharer)?);
             }
@@ -126,6 +139,15 @@ impl<'a> Tuner<'a> {
             results.extend(of_job);
         }
         Ok(results)
+    }
+
+    /// Returns how many trials the job's search has added to the store so far.
+    fn account_for(&mut self, job: &Job) -> usize {
+        self.spent += job.spent;
+        let place = TaskOnDevice { task: job.target.task, device: job.target.device_id };
+        let measured = self.measured.entry(place).or_default();
+        *measured += job.measured;
+        *measured
     }
 
     fn fill_jobs(&mut self, task: TaskId, present: &mut [Job<'a>], absent: &mut [Job<'a>]) -> Result<(), TuneError> {
@@ -139,7 +161,7 @@ impl<'a> Tuner<'a> {
     fn share(&mut self, job: &Job<'a>, leaders: &TaskTuning, task: TaskId) -> Result<Vec<TaskTuning>, TuneError> {
         let mut shared = self.confirm(job, task, leaders.study.trials.clone())?;
         if shared.study.best().is_none() && leaders.study.best().is_some() {
-            return self.tune_apart(task, job.target.device_id);
+            return self.tune_apart(task, job.target.device_id, job.quota);
         }
         let is_alike = shared.study.trials == leaders.study.trials && shared.study.reference == leaders.study.reference;
         if is_alike {
@@ -152,8 +174,8 @@ impl<'a> Tuner<'a> {
     }
 
     /// Tunes a task on a device where nothing that its group found is right for it.
-    fn tune_apart(&mut self, task: TaskId, device: DeviceId) -> Result<Vec<TaskTuning>, TuneError> {
-        let mut jobs = jobs::for_task(&self.context, task)?;
+    fn tune_apart(&mut self, task: TaskId, device: DeviceId, quota: Quota) -> Result<Vec<TaskTuning>, TuneError> {
+        let mut jobs = jobs::for_task(&self.context, task, quota)?;
         jobs.retain(|job| job.target.device_id == device);
         self.tune_group(&Group { leader: task, sharers: Vec::new() }, jobs)
     }
@@ -176,6 +198,18 @@ impl<'a> Tuner<'a> {
                 self.context.warn(caveat);
             }
         }
+    }
+}
+
+/// The next call of [`Tuner::tune`] compares the finalists of the searches that were extended.
+impl Searches for Tuner<'_> {
+    fn extend(&mut self, place: TaskOnDevice, quota: Quota) -> Result<Prospect, TuneError> {
+        let mut job = Job::new(Target::new(&self.context, place.task, place.device), quota)?;
+        job.is_provisional = true;
+        let ending = jobs::complete(place.task, std::slice::from_mut(&mut job), &mut self.references, &mut self.pools);
+        self.account_for(&job);
+        ending?;
+        job.prospect(self.pools[&job.target.device.hardware].capacity())
     }
 }
 

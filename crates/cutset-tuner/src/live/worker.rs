@@ -1,22 +1,23 @@
 //! One worker process, under deadlines. Whatever goes wrong costs this process and nothing more.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use cutset_device::Notice;
 use cutset_device::machine::MachineFailure;
-use cutset_device::process::{Blobs, Child, Scratch};
+use cutset_device::process::{Blobs, Child};
 use cutset_device::worker::{ROLE, WorkerReply, WorkerRequest};
 use cutset_model::device::Device;
 use cutset_model::units::{Nanos, format_time};
 use cutset_store::{Measurement, Outcome};
 
+use super::builds::PoclFiles;
+use super::environment::Environment;
 use super::setback::Setback;
 use super::task_data::TaskData;
 use crate::error::{TuneError, check_stop};
 use crate::options::TunerOptions;
-use crate::progress::Progress;
 
 /// An interruption or a missed deadline is noticed within this time.
 const TICK: Duration = Duration::from_millis(25);
@@ -32,20 +33,12 @@ pub(super) struct Worker<'a> {
     process: Option<Process>,
 }
 
-/// What all of a run's workers share.
-pub(super) struct Environment<'a> {
-    pub options: TunerOptions,
-    pub progress: &'a dyn Progress,
-    pub scratch: Scratch,
-    /// The number of workers that are verifying. While they share a device, a launch's deadline runs slower.
-    pub verifying: AtomicU32,
-}
-
 struct Process {
     child: Child,
     /// Whether the reply to the request to open the device is still to be read.
     is_opening: bool,
     data: Option<Arc<TaskData>>,
+    pocl_files: PoclFiles,
 }
 
 /// A worker's final reply to a request.
@@ -80,13 +73,36 @@ impl<'a> Worker<'a> {
     pub fn start(&mut self) -> Result<(), TuneError> {
         if self.process.is_none() {
             let Environment { options, scratch, .. } = &*self.environment;
-            let mut child = Child::spawn(&options.launcher, ROLE, scratch).map_err(cannot_start)?;
+            let mut child = Child::spawn_with_one_queue(&options.launcher, ROLE, scratch).map_err(cannot_start)?;
             let open = if self.is_a_builder { WorkerRequest::OpenToBuild } else { WorkerRequest::Open };
             // A failure to send shows when the reply is awaited.
             _ = child.send(&open(Box::new(self.device.clone())), &[]);
-            self.process = Some(Process { child, is_opening: true, data: None });
+            let pocl_files = PoclFiles::new(child.own_cache());
+            self.process = Some(Process { child, is_opening: true, data: None, pocl_files });
         }
         Ok(())
+    }
+
+    /// Starts the process if there is none, and waits for its driver.
+    pub fn await_start(&mut self) -> Result<(), Setback> {
+        self.start()?;
+        if self.process.as_mut().is_some_and(|process| std::mem::take(&mut process.is_opening)) {
+            self.await_set_up()?;
+        }
+        Ok(())
+    }
+
+    /// It is `None` unless a process is running on a CPU of PoCL's.
+    pub fn pocl_files(&mut self) -> Option<&mut PoclFiles> {
+        let is_pocls = self.device.is_cpu() && self.device.hardware.is_pocl();
+        self.process.as_mut().filter(|_| is_pocls).map(|process| &mut process.pocl_files)
+    }
+
+    /// Kills the process without waiting for its end, as dropping the worker does.
+    pub fn begin_to_end(&mut self) {
+        if let Some(process) = &mut self.process {
+            process.child.kill();
+        }
     }
 
     /// Ends the process, so that the next request starts a new one.
@@ -127,12 +143,8 @@ impl<'a> Worker<'a> {
     }
 
     fn send(&mut self, request: &WorkerRequest, blobs: &[&[u8]]) -> Result<(), Setback> {
-        self.start()?;
-        if self.process.as_ref().is_some_and(|process| process.is_opening) {
-            self.await_set_up()?;
-        }
+        self.await_start()?;
         let process = self.process.as_mut().expect("a worker that answers keeps its process");
-        process.is_opening = false;
         // A failure to send shows when the reply is awaited.
         _ = process.child.send(request, blobs);
         Ok(())
@@ -182,20 +194,6 @@ impl<'a> Worker<'a> {
             check_stop(&self.environment.options.stop)?;
             activity.check_deadline(time_to_prepare, &self.environment.options)?;
         }
-    }
-}
-
-impl Environment<'_> {
-    /// Decides whether work that ended so is done once more: it is if a signal from outside ended its worker.
-    ///
-    /// A job scheduler signals all of a job's processes, and a worker may get its signal first. The second try then
-    /// finds the run interrupted.
-    pub fn allows_retry<T>(&self, ending: &Result<T, Setback>) -> bool {
-        let Err(Setback::Killed(cause)) = ending else { return false };
-        if !self.options.stop.is_due() {
-            self.progress.warn(&format!("a worker was killed from outside, so its work is done again: {cause}"));
-        }
-        true
     }
 }
 

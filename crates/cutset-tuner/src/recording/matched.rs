@@ -6,7 +6,7 @@ use std::sync::Arc;
 use cutset_model::metric;
 use cutset_model::space::Configuration;
 use cutset_model::units::Nanos;
-use cutset_store::{Measurement, Outcome};
+use cutset_store::{Measurement, Outcome, WorkerTime};
 use indexmap::IndexSet;
 
 use super::error::{MAX_NAMES, ReadError};
@@ -37,6 +37,7 @@ struct CompactResult {
     outcome: Outcome,
     time: Nanos,
     spread: Nanos,
+    spent: WorkerTime,
     /// The row's part of [`Results::metrics`].
     metrics: Range<u32>,
 }
@@ -87,9 +88,9 @@ impl MatchedRows {
     pub fn measurement(&self, configuration: &Configuration) -> Option<Measurement> {
         let row = &self.results.rows[self.configurations.find(&self.sorted_rows, configuration)? as usize];
         if row.outcome != Outcome::Ok {
-            return Some(Measurement::failed(row.outcome, String::new()));
+            return Some(Measurement { spent: row.spent, ..Measurement::failed(row.outcome, String::new()) });
         }
-        let mut measurement = Measurement { samples: vec![row.time], ..Measurement::default() };
+        let mut measurement = Measurement { samples: vec![row.time], spent: row.spent, ..Measurement::default() };
         for metric in self.results.metrics_of(row) {
             measurement.metrics.entry(self.results.metric_names[metric.name].clone()).or_insert(metric.value);
         }
@@ -119,9 +120,9 @@ impl Results {
             self.metrics.push(CompactMetric { name, value: metric.value });
         }
         let metrics = start..self.metrics.len() as u32;
-        let &RowResult { outcome, time, spread, .. } = result;
+        let &RowResult { outcome, time, spread, spent, .. } = result;
         self.rows.try_reserve(1)?;
-        self.rows.push(CompactResult { place, outcome, time, spread, metrics });
+        self.rows.push(CompactResult { place, outcome, time, spread, spent, metrics });
         Ok(())
     }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use cutset_model::metric;
 use cutset_model::units::Nanos;
-use cutset_store::Outcome;
+use cutset_store::{Outcome, WorkerTime};
 
 use super::error::ReadError;
 use super::notes::{Concern, Notes, Place};
@@ -57,6 +57,8 @@ pub(super) struct RowResult<'a> {
     pub outcome: Outcome,
     pub time: Nanos,
     pub spread: Nanos,
+    /// What the trial took its tuner.
+    pub spent: WorkerTime,
     pub metrics: Vec<RowMetric<'a>>,
     /// The names of the fields that have a value and are not read.
     pub unread: Vec<&'a str>,
@@ -99,4 +101,10 @@ impl<'a> RowResult<'a> {
             energy.name = metric::ENERGY;
         }
     }
+}
+
+/// Takes milliseconds. A number that is no time counts as nothing.
+pub(super) fn spent(building: Option<f64>, timing: Option<f64>) -> WorkerTime {
+    let nanos = |given: Option<f64>| RowResult::timed(given.unwrap_or(0.0) * MILLISECOND).map_or(0, |own| own.time);
+    WorkerTime { building: nanos(building), verifying: 0, timing: nanos(timing) }
 }

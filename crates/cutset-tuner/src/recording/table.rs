@@ -9,7 +9,7 @@ use cutset_store::Outcome;
 use super::decimal_marks::DecimalMarks;
 use super::error::{MAX_NAMES, MAX_ROW_BYTES, ReadError};
 use super::notes::{Counting, Notes, quoted};
-use super::row::{Column, ENERGY_NAMES, MILLISECOND, Row, RowReader, RowResult};
+use super::row::{Column, ENERGY_NAMES, MILLISECOND, Row, RowReader, RowResult, spent};
 use super::text::LineCounter;
 
 const TIME: &str = "time_ms";
@@ -37,6 +37,8 @@ struct Header {
 /// What the columns beside the parameters and the time hold, by their positions in [`Table::columns`].
 struct OtherColumns {
     status: Option<usize>,
+    /// Those of [`OVERHEADS`].
+    overheads: [Option<usize>; 2],
     metrics: Vec<usize>,
 }
 
@@ -61,11 +63,12 @@ impl Table {
         let name = |column: &usize| self.columns[*column].name.as_str();
         let mut metrics: Vec<_> = (0..self.columns.len()).filter(|column| !is_parameter[*column]).collect();
         let status = metrics.iter().copied().find(|column| name(column).eq_ignore_ascii_case(STATUS));
+        let overheads = OVERHEADS.map(|overhead| metrics.iter().copied().find(|column| name(column) == overhead));
         metrics.retain(|column| {
             let is_metric = !self.columns[*column].is_setting && Some(*column) != status;
             is_metric && !name(column).is_empty() && !OVERHEADS.contains(&name(column))
         });
-        OtherColumns { status, metrics }
+        OtherColumns { status, overheads, metrics }
     }
 
     /// Returns a record's cell in one of [`Self::columns`]. A short record has empty cells at its end.
@@ -161,7 +164,9 @@ impl RowReader for Table {
             let offset = record.position().map_or(0, csv::Position::byte) as usize;
             let place = lines.line_at(self.header.offset + offset);
             let located = |cause| ReadError::Invalid(format!("line {place}: {cause}"));
-            let result = self.result(&record, &others).map_err(located)?;
+            let [building, timing] = others.overheads.map(|column| self.number(self.cell(&record, column?)));
+            let result =
+                RowResult { spent: spent(building, timing), ..self.result(&record, &others).map_err(located)? };
             if self.header.delimiter == b';' {
                 for number in self.measured_numbers(&record, &others) {
                     marks.see(number, place).map_err(ReadError::Invalid)?;

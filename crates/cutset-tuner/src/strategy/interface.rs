@@ -35,6 +35,8 @@ pub(crate) struct History<'a> {
     pub trials: &'a [Trial],
     /// Each trial's objectives, of which lower is better. A failure has none.
     pub costs: &'a [Option<Vec<f64>>],
+    /// How long each trial took, or 0 if that is not known. It is empty unless the search's budget is a time.
+    pub durations: &'a [f64],
     /// The configurations that were proposed, and are not yet measured.
     pub pending: &'a [Configuration],
     /// The configurations of the trials and the pending ones.

@@ -10,8 +10,9 @@ mod ranks;
 mod surrogate;
 mod uniform;
 
-pub(crate) use interface::{History, StrategySetup};
+pub(crate) use interface::{History, Strategy, StrategySetup};
 pub use kind::StrategyKind;
+pub(crate) use surrogate::hope;
 
 #[cfg(test)]
 mod tests;

@@ -60,8 +60,13 @@ impl<'a> Experiment<'a> {
         let mut taken = FxHashSet::default();
         while trials.len() < budget {
             while pending.len() < batch && taken.len() < budget {
-                let history =
-                    History { trials: &trials, costs: &costs, pending: pending.make_contiguous(), taken: &taken };
+                let history = History {
+                    trials: &trials,
+                    costs: &costs,
+                    durations: &[],
+                    pending: pending.make_contiguous(),
+                    taken: &taken,
+                };
                 let next = strategy.propose(&history).unwrap();
                 assert!(candidates.contains(&next));
                 assert!(taken.insert(next.clone()));

@@ -27,6 +27,7 @@ impl<'a, 'w> CallerBench<'a, 'w> {
     }
 
     fn judged(&self, configuration: Configuration, result: Option<CallResult>) -> Result<BenchResult, TuneError> {
+        let spent = result.as_ref().map(|result| result.measurement.spent).unwrap_or_default();
         let measurement = match self.procedure.caller.costs(&configuration, result)? {
             // A trial competes only if it has a time, which no goal of this search reads.
             Some(costs) => Measurement {
@@ -36,13 +37,13 @@ impl<'a, 'w> CallerBench<'a, 'w> {
             },
             None => Measurement::failed(Outcome::LaunchFailed, String::new()),
         };
-        Ok(BenchResult::Measured(Box::new(Trial { configuration, measurement })))
+        Ok(BenchResult::Measured(Box::new(Trial { configuration, measurement: Measurement { spent, ..measurement } })))
     }
 }
 
 impl Bench for CallerBench<'_, '_> {
     fn capacity(&self) -> Capacity {
-        self.workers.as_ref().map_or(Capacity { at_once: 1, queued: 0 }, |workers| workers.capacity())
+        self.workers.as_ref().map_or(Capacity::ONE, |workers| workers.capacity())
     }
 
     fn submit(&mut self, configuration: Configuration) -> Result<(), TuneError> {

@@ -10,16 +10,15 @@ use std::sync::Arc;
 
 pub use arguments::{Argument, Array, Call};
 use bench::CallerBench;
-use cutset_device::process::Scratch;
 use cutset_model::device::Device;
 use cutset_model::space::{Configuration, Parameter, Space};
 use cutset_space::Index;
 use procedure::CallProcedure;
 pub use procedure::{CallResult, Caller, Sampling};
 
+use super::environment::Environment;
 use super::pool::pools_for;
 use super::pool_bench::{Workload, with_bench};
-use super::worker::{Environment, cannot_start};
 use crate::bench::Bench;
 use crate::candidates::Candidates;
 use crate::configuration_list::ConfigurationList;
@@ -51,6 +50,7 @@ impl CallSearch {
             options: &options.clone(),
             candidates: &candidates,
             budget,
+            time: options.time,
             reference: None,
             baseline: None,
             goals: &Goals::least_of(&cost_names),
@@ -62,8 +62,7 @@ impl CallSearch {
         };
         let Some(device) = &self.device else { return search_on(None) };
 
-        let scratch = Scratch::new().map_err(cannot_start)?;
-        let environment = &Arc::new(Environment { options, progress, scratch, verifying: 0.into() });
+        let environment = &Environment::new(options, progress)?;
         let pool = &mut pools_for(std::slice::from_ref(device), environment)[0];
         pool.start_early(budget)?;
         let data = &Arc::new(arguments::task_data(&self.arguments));

@@ -1,5 +1,6 @@
 //! What the reader of a JSON recording must know about one format.
 
+use cutset_store::WorkerTime;
 use serde_json::Value as Json;
 
 use crate::recording::notes::Notes;
@@ -15,6 +16,11 @@ pub(super) trait Format: Send + Sync {
 
     /// Returns how an entry's configuration did.
     fn result<'a>(&'a self, entry: &'a Json) -> Result<RowResult<'a>, String>;
+
+    /// Returns what the entry's trial took its tuner.
+    fn spent(&self, _entry: &Json) -> WorkerTime {
+        WorkerTime::default()
+    }
 
     /// Returns the metric that the file's tuner searched for, if the file or its first entry says.
     fn objective(&self, _first_entry: &Json) -> Option<String> {

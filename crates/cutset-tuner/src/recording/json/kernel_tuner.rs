@@ -1,7 +1,7 @@
 //! Reads the entries of Kernel Tuner's cache file. Its times are in milliseconds, and its energies in joules.
 
 use cutset_model::metric;
-use cutset_store::Outcome;
+use cutset_store::{Outcome, WorkerTime};
 use serde_json::Value as Json;
 
 use super::format::{Format, Setting};
@@ -9,7 +9,7 @@ use super::scan::Fields;
 use super::values;
 use crate::recording::error::ReadError;
 use crate::recording::notes::Concern;
-use crate::recording::row::{MILLISECOND, RowResult};
+use crate::recording::row::{MILLISECOND, RowResult, spent};
 
 /// An entry has this field only if it failed.
 const ERROR: &str = "__error__";
@@ -85,6 +85,10 @@ impl Format for Cache {
             }
         }
         Ok(result)
+    }
+
+    fn spent(&self, entry: &Json) -> WorkerTime {
+        spent(values::number(&entry["compile_time"]), values::number(&entry["benchmark_time"]))
     }
 
     fn objective(&self, _: &Json) -> Option<String> {

@@ -17,7 +17,7 @@ use self::format::Format;
 use self::scan::{Fields, ListKey, Scan};
 use super::error::ReadError;
 use super::notes::{Counting, Notes, Place};
-use super::row::{Column, Row, RowReader};
+use super::row::{Column, Row, RowReader, RowResult};
 use super::text::LineCounter;
 
 pub(super) struct Document {
@@ -88,7 +88,11 @@ impl Document {
             };
             cells[column] = values::as_cell(setting.value);
         }
-        Ok(Row { place, cells: Some(cells), result: self.format.result(entry)? })
+        Ok(Row {
+            place,
+            cells: Some(cells),
+            result: RowResult { spent: self.format.spent(entry), ..self.format.result(entry)? },
+        })
     }
 
     fn mistake(&self, place: Place, cause: &str) -> ReadError {

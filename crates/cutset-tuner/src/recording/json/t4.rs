@@ -2,7 +2,7 @@
 
 use cutset_model::metric;
 use cutset_model::units::Nanos;
-use cutset_store::Outcome;
+use cutset_store::{Outcome, WorkerTime};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use serde_json::Value as Json;
@@ -12,7 +12,7 @@ use super::scan::Fields;
 use super::values::{self, items};
 use crate::recording::error::ReadError;
 use crate::recording::notes::{Concern, Notes, quoted};
-use crate::recording::row::{ENERGY_NAMES, MILLISECOND, RowResult};
+use crate::recording::row::{ENERGY_NAMES, MILLISECOND, RowResult, spent};
 
 const ENTRY_FIELDS: [&str; 8] = [
     "timestamp",
@@ -132,6 +132,14 @@ impl Format for T4 {
             return Ok(RowResult::doubtful(Concern::UnknownStatus));
         }
         self.timed(entry)
+    }
+
+    fn spent(&self, entry: &Json) -> WorkerTime {
+        let times = &entry["times"];
+        let in_milliseconds = |time: f64| time * self.unit.unwrap_or(MILLISECOND) / MILLISECOND;
+        let building = values::number(&times["compilation_time"]).or(values::number(&times["compilation"]));
+        let timing = items(&times["runtimes"]).iter().filter_map(values::number).sum();
+        spent(building.map(in_milliseconds), Some(in_milliseconds(timing)))
     }
 
     fn objective(&self, first_entry: &Json) -> Option<String> {

@@ -9,8 +9,8 @@ use super::features::Point;
 
 /// Before any fit, the prior is centred on these.
 const WEIGHT: f32 = 0.1;
-const AMPLITUDE: f32 = 1.0;
-const NOISE: f32 = 0.02;
+const AMPLITUDE: f32 = 2.0;
+const NOISE: f32 = 0.06;
 /// The prior's variance for the logarithm of the amplitude, and for that of each other factor.
 const AMPLITUDE_VARIANCE: f32 = 0.25;
 const VARIANCE: f32 = 1.0;

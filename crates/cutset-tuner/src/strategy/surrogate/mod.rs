@@ -7,6 +7,8 @@
 mod algebra;
 mod covariance;
 mod features;
+mod habits;
+mod hope;
 mod process;
 mod training;
 mod transfer;
@@ -18,7 +20,9 @@ use rand::seq::SliceRandom;
 
 use self::covariance::Covariance;
 use self::features::Axes;
-use self::process::{Entry, Process};
+use self::habits::Habits;
+pub(crate) use self::hope::hope;
+use self::process::{Entry, Process, Values};
 use self::training::{FIRST_FIT_STEPS, LATER_FIT_STEPS, representatives};
 use self::transfer::TransferModel;
 use super::interface::{History, Strategy, StrategySetup};
@@ -29,6 +33,10 @@ use crate::candidates::{Candidates, Random};
 /// So many results come before the first fit. Precedents stand in for some.
 const FIRST_TRIALS: usize = 5;
 const FIRST_TRIALS_WITH_PRECEDENTS: usize = 3;
+/// Each of those trials is the likeliest of so many random candidates, by habit.
+const OPENING_DRAWS: usize = 12;
+/// Precedents with so many trials halve the weight of habits.
+const TRIALS_WORTH_A_HABIT: f32 = 25.0;
 
 /// A new pool has so many random candidates.
 const SAMPLED: usize = 1000;
@@ -45,6 +53,7 @@ pub(super) struct Surrogate<'a> {
     uniform: Uniform<'a>,
     random: Random,
     axes: Axes,
+    habits: Habits,
     transfer: Option<TransferModel>,
     covariance: Covariance,
     process: Process,
@@ -56,23 +65,26 @@ impl Strategy for Surrogate<'_> {
         if !self.has_enough_to_learn_from(history) {
             return self.opening(history);
         }
-        let objectives = ranks::by_objective(history.costs);
-        let scores = ranks::blend(&objectives, &mut self.random);
-        if self.is_due_for_a_fit(history) {
-            self.refit(history, &objectives, &scores);
-        }
-        let leader = &history.trials[ranks::best_first(&scores)[0]].configuration;
-        if self.process.add_leader(leader) {
-            self.pool_around(leader, history);
-        }
+        let scores = self.learn(history);
         if self.stop.is_due() {
             return None;
         }
-        let known = history.trials.iter().map(|trial| &trial.configuration).zip(scores).collect();
-        let next = self.process.take_best(&known).or_else(|| self.uniform.propose(history))?;
+        let best = self.process.take_best(&scores, &log_durations(history));
+        let next = best.or_else(|| self.uniform.propose(history))?;
         self.process.add_row(self.entry(next.clone()));
         Some(next)
     }
+}
+
+/// Returns how much longer than usual each trial took, if that is known and matters.
+fn log_durations<'h>(history: &History<'h>) -> Values<'h> {
+    let known = history.trials.iter().zip(history.durations).filter(|(_, duration)| **duration > 0.0);
+    let mut logarithms: Values = known.map(|(trial, duration)| (&trial.configuration, duration.ln() as f32)).collect();
+    let mean = logarithms.values().sum::<f32>() / logarithms.len() as f32;
+    for logarithm in logarithms.values_mut() {
+        *logarithm -= mean;
+    }
+    logarithms
 }
 
 impl<'a> Surrogate<'a> {
@@ -87,7 +99,39 @@ impl<'a> Surrogate<'a> {
         };
         let uniform = Uniform::new(candidates, Random::from_rng(&mut random));
         let process = Process::new(covariance.clone());
-        Self { candidates, stop, uniform, random, axes, transfer, covariance, process, trials_at_last_fit: None }
+        let habits = Habits::new(candidates.index.space());
+        Self {
+            candidates,
+            stop,
+            uniform,
+            random,
+            axes,
+            habits,
+            transfer,
+            covariance,
+            process,
+            trials_at_last_fit: None,
+        }
+    }
+
+    /// Returns by how much a candidate's score may pass the best, if it is so many deviations above its mean.
+    fn excess_over_the_best(&mut self, history: &History, deviations: f32) -> Option<f32> {
+        let scores = self.has_enough_to_learn_from(history).then(|| self.learn(history))?;
+        self.process.highest_excess(&scores, deviations)
+    }
+
+    /// Brings the process and its pool up to date, and returns the trials' scores.
+    fn learn<'h>(&mut self, history: &History<'h>) -> Values<'h> {
+        let objectives = ranks::by_objective(history.costs);
+        let scores = ranks::blend(&objectives, &mut self.random);
+        if self.is_due_for_a_fit(history) {
+            self.refit(history, &objectives, &scores);
+        }
+        let leader = &history.trials[ranks::best_first(&scores)[0]].configuration;
+        if self.process.add_leader(leader) {
+            self.pool_around(leader, history);
+        }
+        history.trials.iter().map(|trial| &trial.configuration).zip(scores).collect()
     }
 
     fn has_enough_to_learn_from(&self, history: &History) -> bool {
@@ -102,7 +146,10 @@ impl<'a> Surrogate<'a> {
         if is_precedents_turn && let Some(favourite) = self.favourites().iter().find(is_open) {
             return Some(favourite.clone());
         }
-        self.uniform.propose(history)
+        let drawn = (0..OPENING_DRAWS).filter_map(|_| self.candidates.sample(&mut self.random));
+        let open = drawn.filter(|own| !history.taken.contains(own));
+        let likeliest = open.max_by(|a, b| self.habits.score(a).total_cmp(&self.habits.score(b)));
+        likeliest.or_else(|| self.uniform.propose(history))
     }
 
     fn favourites(&self) -> &[Configuration] {
@@ -182,7 +229,11 @@ impl<'a> Surrogate<'a> {
 
     fn entry(&self, configuration: Configuration) -> Entry {
         let point = self.axes.point(&configuration);
-        let hint = self.transfer.as_ref().map_or(0.0, |transfer| transfer.score(&point));
+        let habit = self.habits.score(&configuration);
+        let hint = self.transfer.as_ref().map_or(habit, |transfer| {
+            let trials = transfer.favourites.len() as f32;
+            transfer.score(&point) + habit * TRIALS_WORTH_A_HABIT / (TRIALS_WORTH_A_HABIT + trials)
+        });
         Entry { configuration, point, hint }
     }
 }

@@ -10,7 +10,7 @@ use super::algebra::{Cholesky, dot};
 use super::covariance::Covariance;
 use super::features::Point;
 
-/// The prior for how far the precedents hold here, from 0 to 1, and its precision.
+/// The prior for how far the hints hold here, from 0 to 1, and its precision.
 const TRUST: f32 = 0.6;
 const TRUST_PRECISION: f32 = 4.0;
 /// Rounding can take a candidate's variance below zero.
@@ -33,7 +33,7 @@ pub(super) struct Process {
 pub(super) struct Entry {
     pub configuration: Configuration,
     pub point: Point,
-    /// Its score by the precedents, or 0 without any.
+    /// Its score by habits and precedents.
     pub hint: f32,
 }
 
@@ -46,8 +46,16 @@ struct Candidate {
     improvement: f32,
 }
 
-/// The scores of the trials that have been measured.
-type Scores<'a> = FxHashMap<&'a Configuration, f32>;
+/// What the scores so far say about any candidate.
+struct Belief {
+    trust: f32,
+    /// L⁻¹ r, where r is what the hints leave unexplained of each row's score.
+    residuals: Vec<f32>,
+    best_score: f32,
+}
+
+/// A number for each of the trials that have been measured.
+pub(super) type Values<'a> = FxHashMap<&'a Configuration, f32>;
 
 impl Process {
     pub fn new(covariance: Covariance) -> Self {
@@ -90,23 +98,24 @@ impl Process {
         self.leaders.insert(configuration.clone())
     }
 
-    /// Removes the candidate with the highest expected improvement from the pool.
-    pub fn take_best(&mut self, scores: &Scores) -> Option<Configuration> {
-        let results = self.whiten(scores, |_, score| score);
-        let hints = self.whiten(scores, |row, _| row.hint);
-        // Generalised least squares gives the share of the hints that the results bear out.
-        let trust = (dot(&results, &hints) + TRUST_PRECISION * TRUST) / (dot(&hints, &hints) + TRUST_PRECISION);
-        let trust = trust.clamp(0.0, 1.0);
-        let residuals: Vec<_> = results.iter().zip(hints).map(|(result, hint)| result - trust * hint).collect();
-        let best_score = scores.values().copied().fold(f32::MIN, f32::max);
+    /// Removes the candidate with the highest expected improvement from the pool. With the logarithms of the trials'
+    /// durations, that is for each unit of time (Snoek, Larochelle and Adams, 2012).
+    pub fn take_best(&mut self, scores: &Values, log_durations: &Values) -> Option<Configuration> {
+        let belief = self.belief(scores);
+        let durations = if log_durations.is_empty() { Vec::new() } else { self.whiten(log_durations, |_, own| own) };
         for candidate in &mut self.pool {
-            let mean = trust * candidate.entry.hint + dot(&candidate.projection, &residuals);
-            let deviation = candidate.variance.max(LEAST_VARIANCE).sqrt();
-            candidate.improvement = expected_improvement(mean - best_score, deviation);
+            let improvement = expected_improvement(belief.excess(candidate), candidate.deviation());
+            candidate.improvement = improvement / dot(&candidate.projection, &durations).exp();
         }
         let improvement = |candidate: &usize| self.pool[*candidate].improvement;
         let best = (0..self.pool.len()).max_by(|a, b| improvement(a).total_cmp(&improvement(b)))?;
         Some(self.pool.swap_remove(best).entry.configuration)
+    }
+
+    /// Returns the most by which a candidate passes the best score, at so many deviations above its mean.
+    pub fn highest_excess(&self, scores: &Values, deviations: f32) -> Option<f32> {
+        let belief = self.belief(scores);
+        self.pool.iter().map(|candidate| belief.excess(candidate) + deviations * candidate.deviation()).reduce(f32::max)
     }
 
     /// Returns the candidates that had the highest expected improvement at the last choice.
@@ -115,11 +124,21 @@ impl Process {
         self.pool.into_iter().take(count).map(|candidate| candidate.entry.configuration).collect()
     }
 
+    fn belief(&self, scores: &Values) -> Belief {
+        let results = self.whiten(scores, |_, score| score);
+        let hints = self.whiten(scores, |row, _| row.hint);
+        // Generalised least squares gives the share of the hints that the results bear out.
+        let trust = (dot(&results, &hints) + TRUST_PRECISION * TRUST) / (dot(&hints, &hints) + TRUST_PRECISION);
+        let trust = trust.clamp(0.0, 1.0);
+        let residuals = results.iter().zip(hints).map(|(result, hint)| result - trust * hint).collect();
+        Belief { trust, residuals, best_score: scores.values().copied().fold(f32::MIN, f32::max) }
+    }
+
     /// Returns L⁻¹ v, where v has a `value` of each row and its score.
     ///
     /// A row without a score is believed to be what the rows before it predict. That leaves the means as they are and
     /// shrinks the variance around it, so the configurations of one batch spread out.
-    fn whiten(&self, scores: &Scores, value: impl Fn(&Entry, f32) -> f32) -> Vec<f32> {
+    fn whiten(&self, scores: &Values, value: impl Fn(&Entry, f32) -> f32) -> Vec<f32> {
         let mut solved = Vec::with_capacity(self.rows.len());
         for row in &self.rows {
             let next = match scores.get(&row.configuration) {
@@ -133,6 +152,19 @@ impl Process {
 
     fn against_rows(&self, point: &Point) -> Vec<f32> {
         self.rows.iter().map(|row| self.covariance.between(point, &row.point)).collect()
+    }
+}
+
+impl Belief {
+    /// Returns the candidate's mean score, less the best one's.
+    fn excess(&self, candidate: &Candidate) -> f32 {
+        self.trust * candidate.entry.hint + dot(&candidate.projection, &self.residuals) - self.best_score
+    }
+}
+
+impl Candidate {
+    fn deviation(&self) -> f32 {
+        self.variance.max(LEAST_VARIANCE).sqrt()
     }
 }
 

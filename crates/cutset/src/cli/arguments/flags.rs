@@ -66,6 +66,12 @@ pub struct TuneFlags {
     /// Start no more trials for a task and device after this long
     #[arg(long, value_name = "SECONDS", value_parser = duration)]
     pub tune_time: Option<Duration>,
+    /// Trials for the whole model, spent on the tasks and devices where they can shorten the period
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    pub total_budget: Option<u64>,
+    /// As --total-budget, but start no more trials after this long
+    #[arg(long, value_name = "SECONDS", value_parser = duration)]
+    pub total_time: Option<Duration>,
     /// How to choose configurations: surrogate, evolution, random, or exhaustive, which tries all unless --budget is given [default: surrogate]
     #[arg(long, value_name = "NAME")]
     pub strategy: Option<Strategy>,
@@ -88,7 +94,7 @@ pub struct TuneFlags {
     /// Do not start from what the store knows of the same kernel on other devices and at other sizes
     #[arg(long)]
     pub cold: bool,
-    /// Take times from a recording: CSV, T4, or a Kernel Tuner cache; it needs no device and writes no store
+    /// Take times from a recording: CSV, T4, or a Kernel Tuner cache, or a folder with KERNEL__DEVICE.csv for each; it needs no device and writes no store
     #[arg(long, value_name = "FILE", value_parser = readable())]
     pub replay: Option<PathBuf>,
     /// The deadline of one launch, from when it starts to run [default: 10]

@@ -49,6 +49,8 @@ impl Flags for TuneFlags {
         let tune = &mut options.tune;
         tune.budget = self.budget;
         tune.tune_time = self.tune_time;
+        tune.total_budget = self.total_budget;
+        tune.total_time = self.total_time;
         tune.strategy = self.strategy.unwrap_or_default();
         tune.seed = self.seed;
         tune.metrics = self.metrics.iter().flat_map(|list| split_list(list)).collect();

@@ -1,9 +1,12 @@
 """The strategies on recorded spaces: regret beside Kernel Tuner's, a warm start's gain, and a front's hypervolume.
 
-`regret` needs: pip install kernel_tuner
+`regret` needs kernel_tuner, unless it gets `--peer-seeds 0`.
+`seconds` judges by the recorded time of the trials, and needs gzipped CSV with `compile_ms` and `benchmark_ms`.
 """
 
 import argparse
+import csv
+import gzip
 import itertools
 import json
 import math
@@ -30,6 +33,7 @@ PEER_STRATEGIES = (
     "simulated_annealing",
 )
 BUDGETS = (50, 100, 200)
+SECONDS = (50, 100, 150)
 WARM_BUDGETS = (10, 25, 50)
 # The hypervolume's reference point is this far beyond the true front's worst value in each objective.
 REFERENCE_MARGIN = 1.1
@@ -49,7 +53,7 @@ class Case:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["regret", "warm", "front"])
+    parser.add_argument("what", choices=["regret", "seconds", "warm", "front"])
     parser.add_argument(
         "--space",
         type=Path,
@@ -64,7 +68,7 @@ def main() -> None:
     arguments = parser.parse_args()
     if any(len(files) < 2 for files in arguments.space):
         parser.error("each --space needs a recording after its T1 file")
-    if min(arguments.seeds, arguments.peer_seeds) < 2:
+    if arguments.seeds < 2 or arguments.peer_seeds == 1:
         parser.error("a standard error needs at least two seeds")
     if arguments.what == "warm" and any(len(files) < 3 for files in arguments.space):
         parser.error("a warm start needs two recordings of each space")
@@ -72,6 +76,8 @@ def main() -> None:
     cases = [read_case(space, recording) for space, *recordings in arguments.space for recording in recordings]
     if arguments.what == "regret":
         regret(cases, arguments.seeds, arguments.peer_seeds)
+    elif arguments.what == "seconds":
+        by_seconds(cases, arguments.seeds)
     elif arguments.what == "warm":
         warm_start(cases, arguments.seeds)
     else:
@@ -95,7 +101,14 @@ def regret(cases: list[Case], seeds: int, peer_seeds: int) -> None:
             [found(case, BUDGETS, "--strategy", strategy, "--seed", seed) for seed in range(seeds)] for case in cases
         ]
         row("cutset", f"`{strategy}`", *summary(ours))
+    if peer_seeds:
+        regret_of_peers(cases, peer_seeds)
+    for budget in (200, 2000):
+        added = max(cpu_seconds(case, "surrogate", budget) - cpu_seconds(case, "random", budget) for case in cases)
+        print(f"\nAt a budget of {budget}, the surrogate adds at most {1000 * added / budget:.1f} ms to a trial.")
 
+
+def regret_of_peers(cases: list[Case], peer_seeds: int) -> None:
     peers = []
     for strategy in PEER_STRATEGIES:
         try:
@@ -110,9 +123,38 @@ def regret(cases: list[Case], seeds: int, peer_seeds: int) -> None:
     best_of_each = [best_mean(strategies) for strategies in zip(*peers, strict=True)]
     row("Kernel Tuner", "The best for each recording", *(f"{share:.3f}" for share in means(best_of_each)))
 
-    for budget in (200, 2000):
-        added = max(cpu_seconds(case, "surrogate", budget) - cpu_seconds(case, "random", budget) for case in cases)
-        print(f"\nAt a budget of {budget}, the surrogate adds at most {1000 * added / budget:.1f} ms to a trial.")
+
+def by_seconds(cases: list[Case], seeds: int) -> None:
+    def with_a_time_limit(case: Case, seed: int, strategy: str) -> list[float]:
+        flags = ("--seed", seed, "--strategy", strategy, "--tune-time")
+        bests = [replay(case.space, case.recording, *flags, limit)["best"] for limit in SECONDS]
+        return [case.optimum_ns / best["time_ns"] if best else 0 for best in bests]
+
+    header("Search", *(f"{limit} s" for limit in SECONDS))
+    for strategy in ("surrogate", "random"):
+        shares = [[with_a_time_limit(case, seed, strategy) for seed in range(seeds)] for case in cases]
+        row(f"`{strategy}` with `--tune-time`", *summary(shares))
+    row("`surrogate` by trials, cut off", *summary([cut_off(case, seeds) for case in cases]))
+
+
+def cut_off(case: Case, seeds: int) -> Shares:
+    """What a search that ignores the cost of a trial has found, in the trials that start within each time."""
+    names = list(case.trials[0]["config"])
+    with gzip.open(case.recording, "rt") as file:
+        seconds = {
+            tuple(own[name] for name in names): (float(own["compile_ms"] or 0) + float(own["benchmark_ms"] or 0)) / 1000
+            for own in csv.DictReader(file)
+        }
+    shares = []
+    for seed in range(seeds):
+        trials = replay(case.space, case.recording, "--seed", seed, "--budget", max(BUDGETS))["trials"]
+        starts = [
+            0,
+            *itertools.accumulate(seconds[tuple(str(own["config"][name]) for name in names)] for own in trials),
+        ]
+        times = [trial.get("time_ns", math.inf) for trial in trials]
+        shares.append([case.optimum_ns / min(times[: sum(start < limit for start in starts)]) for limit in SECONDS])
+    return shares
 
 
 def found(case: Case, budgets: Sequence[int], *flags: object) -> list[float]:

@@ -51,7 +51,11 @@ def write_pipeline(counts: dict[str, int], folder: Path, scratch: Path) -> list[
     for kernel in counts:
         recordings = sorted(folder.glob(f"{kernel}__*.csv.gz"))
         devices |= {own.name.removeprefix(f"{kernel}__").removesuffix(".csv.gz") for own in recordings}
-        lines += [f"[kernels.{kernel}]", "space_only = true", f"args = [{LINK % ('in', 'read')}, {LINK % ('out', 'write')}]"]
+        lines += [
+            f"[kernels.{kernel}]",
+            "space_only = true",
+            f"args = [{LINK % ('in', 'read')}, {LINK % ('out', 'write')}]",
+        ]
         lines += [f"parameters.{name} = {json.dumps(values)}" for name, values in parameters(recordings[0]).items()]
     (scratch / "model.toml").write_text("\n".join(lines))
     described = (f"devices.{name} = {{ type = 'gpu', present = false }}" for name in sorted(devices))

@@ -48,6 +48,15 @@ enum Direction {
 
 impl Costs {
     pub fn of(tuned: &TunedProject, mode: Mode) -> Result<Self, Failure> {
+        Self::with_own_scratch(tuned, mode, &BTreeSet::new())
+    }
+
+    /// These tasks share no scratch with others on these devices.
+    pub fn with_own_scratch(
+        tuned: &TunedProject,
+        mode: Mode,
+        unshared: &BTreeSet<(TaskId, DeviceId)>,
+    ) -> Result<Self, Failure> {
         let flow = flow_of(mode);
         let project = &tuned.project;
         let model = &project.model;
@@ -59,7 +68,11 @@ impl Costs {
             for device in project.device_ids() {
                 let launch = measured_launch(tuned, task, device)?;
                 times.push(task_time(tuned, task, device, launch.as_ref()));
-                own_buffers.push(launch.map_or_else(Vec::new, |own| PrivateMemory::of(&own, model[task].ports.len())));
+                let mut private = launch.map_or_else(Vec::new, |own| PrivateMemory::of(&own, model[task].ports.len()));
+                for buffer in &mut private {
+                    buffer.is_scratch &= !unshared.contains(&(task, device));
+                }
+                own_buffers.push(private);
             }
             tasks.push(CostTask { name: model[task].name.clone(), time: times, stateful, ..CostTask::default() });
             private_buffers.push(own_buffers);
@@ -161,7 +174,7 @@ fn task_time(tuned: &TunedProject, task: TaskId, device: DeviceId, launch: Optio
 }
 
 /// What a task takes beside its kernels: the driver's time for each command, and the copies before updates in place.
-fn overheads(tuned: &TunedProject, task: TaskId, device: DeviceId, launch: &Launch) -> Nanos {
+pub fn overheads(tuned: &TunedProject, task: TaskId, device: DeviceId, launch: &Launch) -> Nanos {
     let Some(calibration) = tuned.calibrations.get(&device) else { return 0 };
     let duplicated = tuned.project.model.duplicated_by(task);
     let copy_times = duplicated.filter_map(|buffer| calibration.duplicates.get(&buffer.bytes));
@@ -174,6 +187,7 @@ fn cost_device(device: &Device) -> CostDevice {
         name: device.name.clone(),
         context: Some(device.context.clone()),
         memory: Some(device.hardware.limits.global_memory).filter(|memory| *memory != Limits::UNLIMITED),
+        ..CostDevice::default()
     }
 }
 

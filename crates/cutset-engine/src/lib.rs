@@ -14,6 +14,7 @@ mod execute;
 mod export;
 mod failure;
 mod files;
+mod fronts;
 mod gathered;
 mod given;
 mod init;
@@ -64,6 +65,7 @@ pub mod tools {
     pub use crate::gathered::Gathered;
     pub use crate::init::{EXAMPLES, Example, FirstModel, InitOptions, init};
     pub use crate::merge::{Merged, merge};
+    pub use crate::options::pass_energy_to_the_mapper;
     pub use crate::other_programs::{Capture, CaptureOptions, TunedLaunch};
     pub use crate::project::devices::{ListedDevice, find_hardware, list_devices};
     pub use crate::schemas::{MODEL_SCHEMA, PLATFORM_SCHEMA};

@@ -2,6 +2,7 @@
 
 use cutset_mapper::{BaselinePlacement, Mode};
 use cutset_model::device::Device;
+use cutset_model::space::describe;
 use cutset_report::abridged;
 use cutset_runtime::Runner;
 
@@ -9,6 +10,7 @@ use crate::context::Context;
 use crate::costs::Costs;
 use crate::event::{Event, Placed, Step};
 use crate::failure::{Failure, FailureKind};
+use crate::fronts::Fronts;
 use crate::map::{self, Mapped, ModelMapper};
 use crate::options::Stages;
 use crate::placed::PlacedProject;
@@ -49,6 +51,9 @@ fn place_as_asked(context: &Context, tuned: TunedProject) -> Result<PlacedProjec
 pub fn place_in_one_shape(context: &Context, tuned: TunedProject) -> Result<PlacedProject, Failure> {
     begin(context);
     let mode = context.options.map.mode(tuned.project.model.stages);
+    if context.options.map.trades_off() {
+        return place_over_the_fronts(context, tuned, mode);
+    }
     let costs = Costs::of(&tuned, mode)?;
     let mut runner = Runner::new(&tuned.project.devices, context.launcher.clone());
     let Rehearsed { answer, evidence } = rehearse::map(context, &tuned, &costs, mode, &mut runner)?;
@@ -59,6 +64,24 @@ pub fn place_in_one_shape(context: &Context, tuned: TunedProject) -> Result<Plac
         split_if_faster(context, &mut placed)?;
     }
     Ok(placed)
+}
+
+/// Picks each task's configuration with its device. Nothing is rehearsed, since each pick would need a pace of its own.
+fn place_over_the_fronts(context: &Context, mut tuned: TunedProject, mode: Mode) -> Result<PlacedProject, Failure> {
+    let fronts = Fronts::of(&mut tuned, mode, context.options.map.needs_energy())?;
+    let configuration = |task, device, pick| {
+        let study = tuned.study(task, device)?;
+        Some(describe(&study.settings(&study.trials[fronts.trial(task, device, pick)?])))
+    };
+    let mut mapped = ModelMapper::new(context, &fronts.costs, mode)?.trade_off(&configuration)?;
+    let chosen = &mapped.traded.as_ref().expect("a trade-off has its picks").chosen;
+    fronts.apply(&mut tuned, &chosen.placement.devices, &chosen.picks);
+
+    let mut costs = Costs::of(&tuned, mode)?;
+    mapped.answer.score.memory = costs.memory.footprint(&mapped.stages);
+    costs.isolated.tasks = mapped.graph.tasks.clone();
+    let runner = Runner::new(&tuned.project.devices, context.launcher.clone());
+    Ok(PlacedProject::new(tuned, costs, mapped, runner))
 }
 
 fn begin(context: &Context) {

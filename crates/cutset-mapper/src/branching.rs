@@ -95,7 +95,7 @@ impl PlacementSearch<'_> {
 }
 
 /// The devices on which `task` would close a cycle of devices, given where the tasks before it are.
-fn feeding_back(problem: &Problem, on: &PerTask<DeviceId>, task: TaskId) -> DeviceSet {
+pub(crate) fn feeding_back(problem: &Problem, on: &PerTask<DeviceId>, task: TaskId) -> DeviceSet {
     let sources = |task: TaskId| problem.predecessors[task].iter().map(|from| on[*from]).collect::<DeviceSet>();
     let mut feeders: PerDevice<DeviceSet> = filled(DeviceSet::EMPTY, problem.device_count());
     for earlier in problem.task_ids().take(task.0) {

@@ -101,6 +101,11 @@ impl<'a> Loads<'a> {
         self.loads[device]
     }
 
+    #[inline]
+    pub fn memory(&self, device: DeviceId) -> u64 {
+        self.memory[device]
+    }
+
     /// The period, or else the sum of the loads. Placing more tasks never lowers it.
     pub fn value(&self) -> Cost {
         let mode = self.problem.mode;

@@ -14,7 +14,7 @@ use crate::problem::Problem;
 use crate::programs::{self, DeviceOrders};
 use crate::request::{MappingRequest, SolverChoice};
 use crate::state::SearchState;
-use crate::{annealing, cuts, exact, forest, makespan, obstacles, replicated};
+use crate::{annealing, cuts, exact, forest, makespan, obstacles, relaxation, replicated};
 
 /// Most graphs are proved within this time, by one thread.
 const HEAD_START: Duration = Duration::from_millis(30);
@@ -22,11 +22,13 @@ const SUPERVISION_INTERVAL: Duration = Duration::from_millis(10);
 /// Each thread has its own tables, and more of them find nothing that these would not.
 const MAX_THREADS: usize = 256;
 /// Past this many coefficients, HiGHS takes too much memory and does not finish its first relaxation.
-const MAX_PROGRAM_SIZE: usize = 400_000;
+pub(crate) const MAX_PROGRAM_SIZE: usize = 400_000;
 /// Branch and bound over devices ends within this many nodes, or never.
 const BRANCHING_EFFORT: u64 = 100_000;
 /// The share of the time after which an exact search hands its thread to the other solvers.
 const EXACT_SHARE: f64 = 0.7;
+/// The most of the time that the relaxation takes from the annealing, which starts from its placement.
+const RELAXATION_SHARE: f64 = 0.5;
 /// The share of the time for replicated stages along the tasks' own order, before any other solver starts.
 const FIRST_ORDER_SHARE: f64 = 0.2;
 
@@ -118,7 +120,7 @@ fn work_together(
 #[derive(Clone, Copy)]
 enum SolverJob {
     ExactSearch,
-    ForestBound,
+    Bounds,
     Annealing { seed: u64 },
     IntegerPrograms,
 }
@@ -136,8 +138,7 @@ fn jobs(problem: &Problem, solver: SolverChoice, threads: usize) -> Vec<SolverJo
         SolverChoice::IntegerProgram => integer_programs,
         SolverChoice::Local => annealings.collect(),
         SolverChoice::Auto => {
-            let mut jobs =
-                vec![SolverJob::ExactSearch, SolverJob::ForestBound, SolverJob::Annealing { seed: u64::MAX }];
+            let mut jobs = vec![SolverJob::ExactSearch, SolverJob::Bounds, SolverJob::Annealing { seed: u64::MAX }];
             if size <= MAX_PROGRAM_SIZE {
                 jobs.extend(integer_programs);
             }
@@ -177,11 +178,17 @@ impl JobQueue {
                 exact::search(state, BRANCHING_EFFORT, &state.stop)
             }
             (SolverJob::ExactSearch, _) => exact::search(state, u64::MAX, &state.stop.or_after_share(EXACT_SHARE)),
-            // The forest's bound adds copies to kernels, which these modes do not.
-            (SolverJob::ForestBound, Mode::Makespan | Mode::Throughput { overlap: true, .. }) => {}
-            // It also has each task on one device.
-            (SolverJob::ForestBound, Mode::Replicated) => {}
-            (SolverJob::ForestBound, _) => forest::raise_bound(state),
+            // These bounds add copies to kernels, which these modes do not.
+            (SolverJob::Bounds, Mode::Makespan | Mode::Throughput { overlap: true, .. }) => {}
+            // They also have each task on one device.
+            (SolverJob::Bounds, Mode::Replicated) => {}
+            (SolverJob::Bounds, mode) => {
+                forest::raise_bound(state);
+                // An order of the stages says much more, where there is a program for it.
+                if !mode.is_feed_forward() || programs::size(&state.problem) > MAX_PROGRAM_SIZE {
+                    relaxation::raise_bound(state, &state.stop.or_after_share(RELAXATION_SHARE));
+                }
+            }
             (SolverJob::Annealing { seed }, Mode::Makespan) => makespan::anneal(state, seed),
             (SolverJob::Annealing { seed }, Mode::Replicated) => replicated::try_orders(state, seed),
             (SolverJob::Annealing { seed }, _) => annealing::search(state, seed),

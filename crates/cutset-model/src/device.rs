@@ -21,6 +21,7 @@ pub struct Device {
     pub address: Option<Address>,
     /// The costs of copies that are written by hand.
     pub links: BothWays<Option<Link>>,
+    pub power: WrittenPower,
     /// How many frames it works on at once, each in a queue of its own. `None` leaves that open, and runs as one.
     pub lanes: Option<usize>,
     /// Whether a platform file has said how many compute units it has.
@@ -100,6 +101,13 @@ pub struct BothWays<T> {
     pub d2h: T,
 }
 
+/// What a platform file says that a device draws, in watts. It replaces any measurement.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct WrittenPower {
+    pub busy: Option<f64>,
+    pub idle: Option<f64>,
+}
+
 /// The cost of copies in one direction.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Link {
@@ -132,6 +140,7 @@ impl Device {
             hardware,
             address: None,
             links: BothWays::default(),
+            power: WrittenPower::default(),
             lanes: None,
             has_a_fixed_size: false,
         }

@@ -17,6 +17,9 @@ const SIZE_UNITS: [(&str, f64); 10] = [
     ("GiB", (1u64 << 30) as f64),
     ("TiB", (1u64 << 40) as f64),
 ];
+const POWER_UNITS: [(&str, f64); 3] = [("mW", 1e-3), ("kW", 1e3), ("W", 1.0)];
+const ENERGY_UNITS: [(&str, f64); 6] =
+    [("pJ", 1e-12), ("nJ", 1e-9), ("uJ", 1e-6), ("µJ", 1e-6), ("mJ", 1e-3), ("J", 1.0)];
 
 pub fn parse_time(text: &str) -> Result<Nanos, String> {
     quantity(text, &TIME_UNITS).ok_or_else(|| format!("`{text}` is not a time such as \"5 ms\" (ns, us, ms, s or min)"))
@@ -33,10 +36,24 @@ pub(crate) fn parse_bandwidth(text: &str) -> Result<u64, String> {
     rate.ok_or_else(|| format!("`{text}` is not a bandwidth such as \"12 GB/s\""))
 }
 
+/// Reads a power, in watts.
+pub fn parse_power(text: &str) -> Result<f64, String> {
+    amount(text, &POWER_UNITS).ok_or_else(|| format!("`{text}` is not a power such as \"65 W\" (mW, W or kW)"))
+}
+
+/// The joules in a unit such as `mJ`.
+pub fn joules_in(unit: &str) -> Option<f64> {
+    amount(&format!("1 {unit}"), &ENERGY_UNITS)
+}
+
 fn quantity(text: &str, units: &[(&str, f64)]) -> Option<u64> {
+    amount(text, units).map(|amount| amount.round() as u64)
+}
+
+fn amount(text: &str, units: &[(&str, f64)]) -> Option<f64> {
     units.iter().find_map(|(unit, scale)| {
         let amount = text.trim().strip_suffix(unit)?.trim().replace('_', "").parse::<f64>().ok()? * scale;
-        (0.0..i64::MAX as f64).contains(&amount).then(|| amount.round() as u64)
+        (0.0..i64::MAX as f64).contains(&amount).then_some(amount)
     })
 }
 

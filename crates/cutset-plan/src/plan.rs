@@ -20,7 +20,7 @@ pub use crate::flow::Flow;
 use crate::launch::{Launch, StepLaunch};
 
 /// Version 2 added the host as a device, and tasks that the embedding program supplies. Version 3 added replicas,
-/// lanes and split tasks. Version 4 added CUDA.
+/// lanes and split tasks. Version 4 added CUDA and a least period.
 const NEWEST_VERSION: u64 = 4;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -35,6 +35,9 @@ pub struct Plan {
     pub isolated_period_ns: Nanos,
     /// The latency of a frame that has the pipeline to itself.
     pub predicted_latency_ns: Nanos,
+    /// Frames enter no faster, so that the pipeline keeps to a limit on power.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub least_period_ns: Option<Nanos>,
     pub devices: Vec<PlannedDevice>,
     /// A stage reads only from earlier ones.
     pub stages: Vec<PlanStage>,
@@ -130,7 +133,7 @@ pub struct Sizes {
 impl Plan {
     /// The oldest version that can hold it.
     pub fn needed_version(&self) -> u64 {
-        if self.uses(Api::Cuda) {
+        if self.uses(Api::Cuda) || self.least_period_ns.is_some() {
             return 4;
         }
         let tasks = || self.stages.iter().flat_map(|stage| &stage.tasks);

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use cutset::{Ban, Budget, Extreme, GivenPlacement, Objective, Options, Platform, Shard, Solver, Stages};
-use cutset_model::units::parse_time;
+use cutset_model::units::{parse_bytes, parse_time};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PyString};
@@ -19,6 +19,17 @@ const STAGES: [(&str, Stages); 4] =
     [("one", Stages::One), ("many", Stages::Many), ("replicated", Stages::Replicated), ("auto", Stages::Auto)];
 const SOLVERS: [(&str, Solver); 4] =
     [("auto", Solver::Auto), ("search", Solver::Search), ("ilp", Solver::Ilp), ("local", Solver::Local)];
+
+pub fn for_step(step: &str, keywords: &Bound<PyDict>) -> PyResult<Options> {
+    let mut options = read(keywords)?;
+    if step != "prune" {
+        cutset_engine::tools::pass_energy_to_the_mapper(&mut options);
+    }
+    if options.prune.extreme.is_some() && !["prune", "explore"].contains(&step) {
+        return Err(InputError::new_err(format!("`minimize` of `{step}` can only be 'energy'")));
+    }
+    Ok(options)
+}
 
 /// A keyword that is `None` keeps its default.
 pub fn read(keywords: &Bound<PyDict>) -> PyResult<Options> {
@@ -79,6 +90,8 @@ fn write(options: &mut Options, key: &str, value: Given) -> PyResult<()> {
         "together" => map.together = value.extract()?,
         "max_devices" => map.max_devices = Some(value.extract()?),
         "max_period" => map.max_period = Some(text(value)?),
+        "max_power" => map.max_power = Some(text(value)?),
+        "max_memory" => map.max_memory = Some(parse_bytes(&text(value)?).map_err(refusal)?),
         "placement" => map.placement = Some(placement(value)?),
         "transfer_scale" => map.transfer_scale = several(value, |scale| scale.extract())?,
         "rehearsals" => map.rehearsals = value.extract()?,

@@ -15,7 +15,7 @@ use serde::Serialize;
 use crate::source::Source;
 use crate::{errors, options};
 
-const FORMATS: [(&str, Format); 8] = [
+const FORMATS: [(&str, Format); 9] = [
     ("plan", Format::Plan),
     ("header", Format::Header),
     ("options", Format::Options),
@@ -24,6 +24,7 @@ const FORMATS: [(&str, Format); 8] = [
     ("costs", Format::Costs),
     ("dot", Format::Dot),
     ("svg", Format::Svg),
+    ("front", Format::Front),
 ];
 
 /// What every piece of work needs: the `cutset` command for its workers, a listener, and a way to be stopped.
@@ -58,7 +59,7 @@ impl Job {
 
     /// `file` is the report of `explore`, or the plan of `run`.
     fn step(&self, step: &str, source: &Source, keywords: &Bound<PyDict>, file: Option<PathBuf>) -> PyResult<Findings> {
-        let (session, gathered) = self.session(source, keywords)?;
+        let (session, gathered) = self.session(step, source, keywords)?;
         let ending = keywords.py().detach(move || match (step, file) {
             ("prune", _) => session.prune().map(drop),
             ("tune", _) => session.tune().map(drop),
@@ -73,15 +74,20 @@ impl Job {
 
     fn export(&self, format: &Bound<PyAny>, source: &Source, keywords: &Bound<PyDict>) -> PyResult<String> {
         let format = options::choice(format, &FORMATS)?;
-        let (session, _) = self.session(source, keywords)?;
+        let (session, _) = self.session("export", source, keywords)?;
         let texts = keywords.py().detach(move || session.export(&[(format, None)]));
         Ok(texts.map_err(errors::of_failure)?.remove(0))
     }
 }
 
 impl Job {
-    fn session(&self, source: &Source, keywords: &Bound<PyDict>) -> PyResult<(Session, Arc<Mutex<Gathered>>)> {
-        let session = Session::new(source.0.clone(), options::read(keywords)?, self.workers.clone());
+    fn session(
+        &self,
+        step: &str,
+        source: &Source,
+        keywords: &Bound<PyDict>,
+    ) -> PyResult<(Session, Arc<Mutex<Gathered>>)> {
+        let session = Session::new(source.0.clone(), options::for_step(step, keywords)?, self.workers.clone());
         let listener = self.listener.clone();
         Ok(Gathered::by(session.stopped_by(self.stop.clone()), move |event| listener.observe(event)))
     }

@@ -9,10 +9,12 @@ use indexmap::IndexSet;
 use rayon::prelude::*;
 use rustc_hash::FxBuildHasher;
 
-use crate::allowance::{Allowance, MAX_BYTES, MAX_STEPS};
+use crate::allowance::{Allowance, GaveUp, MAX_BYTES, MAX_STEPS};
 use crate::builder::{Builder, Remainder};
+use crate::diagram::Diagram;
 use crate::error::SpaceError;
 use crate::expansion::expand;
+use crate::group::{Domain, Subcircuit};
 use crate::index::Index;
 use crate::ordering;
 
@@ -20,6 +22,9 @@ use crate::ordering;
 const BATCH: usize = 16;
 /// Starting the threads takes about as long as indexing a typical space, so this many are indexed without them.
 const FEW_SPACES: usize = 2;
+/// A group that takes more steps than the first of these gets another order, which may take the second.
+const FIRST_ATTEMPT_STEPS: u64 = 2_000_000;
+const SECOND_ATTEMPT_STEPS: u64 = 30_000_000;
 
 impl Index {
     pub fn new(space: &Space) -> Result<Self, SpaceError> {
@@ -79,9 +84,8 @@ fn build(space: &Space, allowance: Allowance) -> Result<Index, SpaceError> {
     let mut steps_taken = 0;
     let mut bytes_left = allowance.bytes;
     let remainder = builder.remainder(|subcircuit, domains| {
-        let order = ordering::choose(subcircuit, domains, allowance.stop);
         let mut own = Allowance { bytes: bytes_left, ..allowance };
-        let diagram = expand(subcircuit, &order, domains, &mut own)?;
+        let diagram = expand_in_a_good_order(subcircuit, domains, &mut own)?;
         steps_taken += allowance.steps - own.steps;
         bytes_left -= diagram.bytes();
         Ok(diagram)
@@ -98,6 +102,32 @@ fn build(space: &Space, allowance: Allowance) -> Result<Index, SpaceError> {
     };
     report_any_fault(&index)?;
     Ok(index)
+}
+
+/// Only the steps of the order that succeeds are taken from `allowance`.
+fn expand_in_a_good_order(
+    subcircuit: &Subcircuit,
+    domains: &[Domain],
+    allowance: &mut Allowance,
+) -> Result<Diagram, GaveUp> {
+    let stop = allowance.stop;
+    let mut attempt = |order: &[usize], most_steps: u64| {
+        let offered = most_steps.min(allowance.steps);
+        let mut own = Allowance { steps: offered, ..*allowance };
+        let diagram = expand(subcircuit, order, domains, &mut own)?;
+        allowance.steps -= offered - own.steps;
+        Ok(diagram)
+    };
+    let is_too_large = |outcome: &Result<Diagram, GaveUp>| matches!(outcome, Err(GaveUp::TooLarge));
+
+    let estimated = ordering::choose(subcircuit, domains, stop);
+    let mut outcome = attempt(&estimated, FIRST_ATTEMPT_STEPS);
+    if is_too_large(&outcome)
+        && let Some(order) = ordering::by_sub_problems(subcircuit, domains, stop).filter(|order| *order != estimated)
+    {
+        outcome = attempt(&order, SECOND_ATTEMPT_STEPS);
+    }
+    if is_too_large(&outcome) { attempt(&estimated, MAX_STEPS) } else { outcome }
 }
 
 /// Has the evaluator judge a configuration at which a rule faults, or the first one if there is none.

@@ -292,6 +292,43 @@ fn a_long_sum_is_counted_by_its_partial_sums() {
     assert_eq!(index.count().to_string(), "1832624140942590534");
 }
 
+/// Two sides tile a shared depth with a shared group of threads, and meet again only in a sum.
+#[test]
+fn sub_problems_that_share_a_few_parameters_are_counted_one_after_another() {
+    let divisors: Vec<u64> = (1..=360).filter(|divisor| 360 % divisor == 0).collect();
+    let side = |[own, tile, loader, width]: [&str; 4]| {
+        format!(
+            "{tile} % {own} == 0 and {tile} % {loader} == 0 and P1 * P2 % {loader} == 0 and \
+             P0 % (P1 * P2 / {loader}) == 0 and {tile} / {own} % {width} == 0 and {tile} / {loader} % {width} == 0"
+        )
+    };
+    let sum = "P9 * P0 * P3 / P5 + P10 * P0 * P6 / P8 <= 6000".into();
+    let mut parameters = vec![format!("{divisors:?}"); 9];
+    parameters[5] = "[1, 2, 4, 8]".into();
+    parameters[8] = "[1, 2, 4, 8]".into();
+    parameters.extend(["[0, 1]".into(), "[0, 1]".into()]);
+    let constraints = [side(["P1", "P3", "P4", "P5"]), side(["P2", "P6", "P7", "P8"]), sum];
+    let index = Index::new(&space_of(&parameters, &constraints, "0").0).unwrap();
+
+    let terms = |depth: u64, own: u64, threads: u64| -> Vec<u64> {
+        let loaders = divisors.iter().filter(|loader| threads % *loader == 0 && depth % (threads / *loader) == 0);
+        let fits =
+            |(loader, tile, width): &(&u64, &u64, u64)| *tile % (own * width) == 0 && *tile % (*loader * width) == 0;
+        let sides = itertools::iproduct!(loaders, &divisors, [1, 2, 4, 8]).filter(fits);
+        let mut terms: Vec<_> = sides.flat_map(|(_, tile, width)| [0, depth * tile / width]).collect();
+        terms.sort_unstable();
+        terms
+    };
+    let mut expected = 0;
+    for (&depth, &across, &down) in itertools::iproduct!(&divisors, &divisors, &divisors) {
+        let second = terms(depth, down, across * down);
+        for first in terms(depth, across, across * down) {
+            expected += second.partition_point(|second| first + second <= 6000);
+        }
+    }
+    assert_eq!(index.count().to_string(), expected.to_string());
+}
+
 #[test]
 fn a_fault_is_reported_with_its_configuration_unless_another_rule_excludes_it() {
     let parameters = ["[4]".into(), "[0, 2]".into()];

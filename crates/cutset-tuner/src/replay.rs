@@ -161,7 +161,7 @@ fn goals(
         // As the front's second axis by default, it would keep the rows that lack it from winning.
         offered.retain(|name| *name != LOCAL_MEMORY);
     }
-    let goals = Goals::new(&options.objectives, kernel, device, &offered)?;
+    let goals = Goals::new(&options.objectives.on(device), kernel, device, &offered)?;
     if let Some(lacking) = MEASURED.iter().find(|name| goals.needs(name) && !recorded.contains(name)) {
         let message = format!("{} has no `{lacking}`; it has: {}", recording.name(), recorded.join(", "));
         return Err(TuneError::Input(message.into()));

@@ -62,6 +62,10 @@ impl Study {
         self.chosen.map(|trial| &self.trials[trial])
     }
 
+    pub fn has_a_rule_to_pick_by(&self) -> bool {
+        self.goals.pick.is_some()
+    }
+
     /// Returns the trials that no other beats, with the best first.
     pub fn front(&self) -> impl Iterator<Item = &Trial> {
         self.front.iter().map(|trial| &self.trials[*trial])

@@ -83,7 +83,8 @@ impl Pipeline {
             options.supplied.insert(id.ok_or_else(|| Error::Input(format!("the model has no task `{name}`")))?, work);
         }
         let supplied: Vec<_> = options.supplied.keys().copied().collect();
-        let job = Job::with_supplied(model, &devices, &plan.stages, plan.flow, &supplied).map_err(Error::of)?;
+        let mut job = Job::with_supplied(model, &devices, &plan.stages, plan.flow, &supplied).map_err(Error::of)?;
+        job.least_period = plan.least_period_ns;
         let ports =
             |is_one: fn(&Buffer) -> bool| model.buffers.iter().filter(|buffer| is_one(buffer)).map(Port::of).collect();
         Ok(Self {

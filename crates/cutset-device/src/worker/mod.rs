@@ -19,6 +19,7 @@ mod test_bench;
 #[cfg(test)]
 mod tests;
 
+pub use energy::has_a_meter;
 pub use protocol::{
     CellData, LoopRequest, PortData, PortSet, ROLE, Requirement, WorkerFailure, WorkerReply, WorkerRequest,
 };

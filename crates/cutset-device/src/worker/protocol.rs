@@ -69,6 +69,7 @@ pub enum WorkerRequest {
     },
     /// Times what a launch costs beside its kernel.
     TimeOverhead,
+    IdlePower,
 }
 
 /// One frame of a loop. The request's blobs are the contents of its entering cells.
@@ -147,6 +148,9 @@ pub enum WorkerReply {
     CopyTimes {
         upload: Nanos,
         download: Nanos,
+    },
+    Power {
+        milliwatts: u64,
     },
     /// The energy of one run.
     Energy {

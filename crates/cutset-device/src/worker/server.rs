@@ -118,6 +118,7 @@ impl OpenDevice {
             | WorkerRequest::TimeLoop(_)
             | WorkerRequest::TimeCopies { .. }
             | WorkerRequest::TimeDuplicate { .. }
+            | WorkerRequest::IdlePower
             | WorkerRequest::TimeOverhead => Some(LockMode::Exclusive),
             _ => Some(LockMode::Shared),
         }
@@ -170,6 +171,7 @@ fn carry_out(
             let clock = bench.clock(tell)?;
             WorkerReply::Times(vec![calibration::duplicate(bench.backend(), clock, bytes as usize)?]).into()
         }
+        WorkerRequest::IdlePower => WorkerReply::Power { milliwatts: (1e3 * bench.idle_power()?) as u64 }.into(),
         WorkerRequest::TimeOverhead => {
             let clock = bench.clock(tell)?;
             WorkerReply::Times(vec![calibration::launch_overhead(bench.backend(), bench.device(), clock)?]).into()

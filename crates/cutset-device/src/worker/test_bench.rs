@@ -184,7 +184,7 @@ impl TestBench {
     pub fn energy(&mut self, number: usize, tell: Tell) -> Result<Energy, WorkerFailure> {
         let meter = match self.meter.take() {
             Some(loaded) => loaded,
-            None => EnergyMeter::of(self.card)?,
+            None => EnergyMeter::of(&self.device, self.card)?,
         };
         let time = self.time(number, 1, tell)?[0].max(1);
         let candidate = self.candidates.get_mut(&number).expect(NOT_LOADED);
@@ -197,6 +197,10 @@ impl TestBench {
         });
         self.meter = Some(meter);
         energy
+    }
+
+    pub fn idle_power(&self) -> Result<f64, WorkerFailure> {
+        EnergyMeter::of(&self.device, self.card)?.idle_power()
     }
 
     /// The clock to time on. If the device's does not work, the first call says so.

@@ -24,7 +24,7 @@ pub fn tuned_size(context: &Context, tuned: &TunedProject, point: &[Override]) -
     let project = &tuned.project;
     let mut configurations = Vec::new();
     for result in &tuned.results {
-        let Some(trial) = result.study.chosen() else { continue };
+        let Some(trial) = tuned.chosen_trial(result.task, result.device) else { continue };
         let Some(time) = trial.measurement.time() else { continue };
         let values = result.study.index.space().values(&trial.configuration);
         configurations.push(configured(context, project, result.task, result.device, &values, time)?);

@@ -7,6 +7,8 @@ use cutset_plan::ids::DeviceId;
 use cutset_report::map::ShapeSummary;
 use serde::{Deserialize, Serialize};
 
+use super::trade_off::Traded;
+
 #[derive(Clone)]
 pub struct Mapped {
     /// The graph that was solved: at its paces, and with the user's pins and bans.
@@ -25,6 +27,7 @@ pub struct Mapped {
     pub correction: Correction,
     /// The ways to run that it was chosen from, if it was.
     pub shapes: Vec<ShapeSummary>,
+    pub traded: Option<Traded>,
 }
 
 /// The solver's answer with the cost of every copy multiplied by `scale`.
@@ -65,6 +68,11 @@ impl Pace {
 }
 
 impl Mapped {
+    /// The graph that gives the same answer if it is mapped again.
+    pub fn whole_graph(&self) -> &CostGraph {
+        self.traded.as_ref().map_or(&self.graph, |traded| &traded.graph)
+    }
+
     pub fn placement(&self) -> &Placement {
         &self.answer.placement
     }

@@ -8,6 +8,7 @@ use super::demands::{self, Demands, Origin};
 use super::mapped::{Mapped, Pace};
 use super::paces::{Paces, paced};
 use super::solve::{Terms, solve};
+use super::trade_off::{self, WayNames};
 use crate::context::Context;
 use crate::costs::Costs;
 use crate::failure::Failure;
@@ -36,6 +37,11 @@ impl<'a> ModelMapper<'a> {
     /// Maps at the times that tuning measured, in a share of the time that is left.
     pub fn map_isolated(&self, share: f64, starts: &[Placement]) -> Result<Mapped, Failure> {
         solve(self.context, self.graph.clone(), &self.demands, Terms { starts, ..self.terms(share) })
+    }
+
+    /// Picks among the graph's alternatives too, at the times that tuning measured.
+    pub fn trade_off(&self, names: WayNames) -> Result<Mapped, Failure> {
+        trade_off::solve(self.context, self.graph.clone(), &self.demands, Some(&self.footprint), names)
     }
 
     /// The better of the best placement at the pace of company, and the best single device at its own. With `kept`,

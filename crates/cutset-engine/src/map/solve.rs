@@ -185,6 +185,7 @@ fn conclude(
         at_scales: Vec::new(),
         correction: Correction::default(),
         shapes: Vec::new(),
+        traded: None,
         answer,
         graph,
     }
@@ -205,11 +206,16 @@ fn scaled(context: &Context, graph: &CostGraph, scale: f64) -> Result<CostGraph,
             "at the scale {scale}, rounding to whole units changes some copies by over 5%; use a finer unit"
         ));
     }
-    let mistakes = Diagnostics(graph.mistakes().into_iter().map(Diagnostic::error).collect());
-    if mistakes.has_errors() { Err(mistakes.into()) } else { Ok(graph) }
+    require_soundness(&graph)?;
+    Ok(graph)
 }
 
-fn no_placement(reason: &NoPlacement, max_value: Option<Cost>, unit: &str) -> Failure {
+pub fn require_soundness(graph: &CostGraph) -> Result<(), Failure> {
+    let mistakes = Diagnostics(graph.mistakes().into_iter().map(Diagnostic::error).collect());
+    if mistakes.has_errors() { Err(mistakes.into()) } else { Ok(()) }
+}
+
+pub fn no_placement(reason: &NoPlacement, max_value: Option<Cost>, unit: &str) -> Failure {
     match (reason, max_value) {
         (NoPlacement::TooLarge(_), _) => Failure::bad_input(reason.to_string()),
         (&NoPlacement::TooSlow { best, bound }, Some(most)) => {

@@ -51,6 +51,13 @@ pub fn summarise(mapped: &Mapped, tuned: Option<&TunedProject>) -> report::Mappi
         noisy: correction.is_noisy,
         shapes: mapped.shapes.clone(),
         untried: Vec::new(),
+        alternatives: mapped
+            .traded
+            .as_ref()
+            .filter(|_| tuned.is_none())
+            .map(|own| own.ways.clone())
+            .unwrap_or_default(),
+        energy: mapped.traded.as_ref().and_then(|traded| traded.energy.clone()),
     }
 }
 

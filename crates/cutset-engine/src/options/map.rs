@@ -34,6 +34,12 @@ pub struct MapOptions {
     pub max_devices: Option<usize>,
     /// Fail unless the value is at most this: a time such as `2 ms`, or a number in a cost graph's unit.
     pub max_period: Option<String>,
+    /// Pick configurations and devices for the least energy in a frame, within `max_period`.
+    pub minimize_energy: bool,
+    /// The most mean power of all devices together: such as `150 W`, or a number in a cost graph's units.
+    pub max_power: Option<String>,
+    /// The most memory on each device. Configurations with less scratch are picked as needed.
+    pub max_memory: Option<u64>,
     /// Score and use this placement, in place of the solver's.
     pub placement: Option<GivenPlacement>,
     /// Map again with the cost of every copy multiplied by each of these.
@@ -104,6 +110,9 @@ impl Default for MapOptions {
             together: Vec::new(),
             max_devices: None,
             max_period: None,
+            minimize_energy: false,
+            max_power: None,
+            max_memory: None,
             placement: None,
             transfer_scale: Vec::new(),
             rehearsals: 3,
@@ -124,6 +133,17 @@ impl MapOptions {
         if let (Some(Stages::Auto), Some(flag)) = (self.stages, self.flag_for_one_shape()) {
             return Err(format!("{flag} is for one shape of pipeline, so it cannot be used with --stages auto").into());
         }
+        if let Some(flag) = self.flag_for_a_trade_off() {
+            let others = [
+                ("an --objective but throughput", self.objective != Objective::Throughput),
+                ("--stages replicated", self.stages == Some(Stages::Replicated)),
+                ("--placement", self.placement.is_some()),
+                ("--transfer-scale", !self.transfer_scale.is_empty()),
+            ];
+            if let Some((other, _)) = others.into_iter().find(|(_, is_given)| *is_given) {
+                return Err(format!("{flag} cannot be used with {other}").into());
+            }
+        }
         if self.max_devices == Some(0) {
             return Err("--max-devices must be at least 1".into());
         }
@@ -141,7 +161,7 @@ impl MapOptions {
         self.stages.or(match default.filter(|_| self.objective == Objective::Throughput) {
             Some(Stages::Auto) if self.placement.is_some() => Some(Stages::Many),
             Some(Stages::Auto) if self.flag_for_one_shape().is_some() => Some(Stages::One),
-            Some(Stages::Replicated) if self.overlap => Some(Stages::One),
+            Some(Stages::Replicated) if self.overlap || self.trades_off() => Some(Stages::One),
             default => default,
         })
     }
@@ -153,7 +173,25 @@ impl MapOptions {
             ("--transfer-scale", !self.transfer_scale.is_empty()),
             ("--mapping-lp", self.mapping_lp.is_some()),
         ];
+        flags.into_iter().find_map(|(flag, is_given)| is_given.then_some(flag)).or(self.flag_for_a_trade_off())
+    }
+
+    fn flag_for_a_trade_off(&self) -> Option<&'static str> {
+        let flags = [
+            ("--minimize energy", self.minimize_energy),
+            ("--max-power", self.max_power.is_some()),
+            ("--max-memory", self.max_memory.is_some()),
+        ];
         flags.into_iter().find_map(|(flag, is_given)| is_given.then_some(flag))
+    }
+
+    /// Whether the mapper is to pick configurations too.
+    pub(crate) fn trades_off(&self) -> bool {
+        self.flag_for_a_trade_off().is_some()
+    }
+
+    pub(crate) fn needs_energy(&self) -> bool {
+        self.minimize_energy || self.max_power.is_some()
     }
 
     /// With `auto`, it is the mode that a choice starts from.

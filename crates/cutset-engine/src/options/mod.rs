@@ -76,3 +76,10 @@ impl Options {
         !self.tasks.is_empty() || !self.devices.is_empty()
     }
 }
+
+/// Front ends have one word, `minimize`, for an expression over a space and for a placement's energy.
+pub fn pass_energy_to_the_mapper(options: &mut Options) {
+    let is_energy =
+        |extreme: &mut Extreme| matches!(extreme, Extreme::Minimum(text) if text == cutset_model::metric::ENERGY);
+    options.map.minimize_energy |= options.prune.extreme.take_if(is_energy).is_some();
+}

@@ -88,6 +88,7 @@ fn run_with_baselines(
 ) -> Result<Run, Failure> {
     context.announce(Event::Started(Step::Run));
     let mut jobs = vec![job(bound, &bound.plan.stages, frames)?];
+    jobs[0].least_period = bound.plan.least_period_ns;
     for baseline in baselines {
         if let Ok(stages) = &baseline.stages {
             jobs.push(job(BoundPlan { devices: &baseline.devices, ..bound }, stages, frames)?);

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use cutset_model::device::WrittenPower;
 use cutset_model::diagnostic::Diagnostic;
 use cutset_model::model::Model;
 use cutset_model::units::Nanos;
@@ -57,6 +58,12 @@ pub fn tune(
         }
     } else {
         measure(context, &mut tuner, Quota::WHOLE, &usable, &mut tuned)?;
+    }
+    for &device in usable.iter().filter(|_| context.options.map.needs_energy()) {
+        let is_written = project.device(device).power != WrittenPower::default();
+        if !is_written && !context.stop.is_due() && tuned.results.iter().any(|result| result.device == device) {
+            tuned.idle_powers.insert(device, tuner.idle_power(device)?);
+        }
     }
     let spent = tuner.spent();
     tuned.spent = TimeSpent {

@@ -104,6 +104,7 @@ fn tuner_options(context: &Context, model: &Model, purpose: Purpose) -> Result<c
             metrics: asked.metrics.clone(),
             pick: asked.pick.clone(),
             within: asked.within.clone(),
+            needs_energy: context.options.map.needs_energy(),
         },
         shard: match purpose {
             Purpose::Tuning(shard) => shard,

@@ -9,7 +9,7 @@ use cutset_model::units::Nanos;
 use cutset_plan::ids::{DeviceId, TaskId};
 use cutset_report::tune::{Steering, TimeSpent};
 use cutset_store::Store;
-use cutset_tuner::{Calibration, LoopTime, Study, TaskTuning};
+use cutset_tuner::{Calibration, LoopTime, Study, TaskTuning, Trial};
 
 use crate::project::Project;
 
@@ -21,6 +21,10 @@ pub struct TunedProject {
     pub calibrations: BTreeMap<DeviceId, Calibration>,
     /// What each loop, by its position, takes on each device that can run all its tasks.
     pub loop_times: BTreeMap<(usize, DeviceId), LoopTime>,
+    /// The watts that each device's counter shows while nothing runs, if the mapper needs them.
+    pub idle_powers: BTreeMap<DeviceId, f64>,
+    /// The trials that the mapper has picked in place of their studies' own choices, by their positions.
+    pub picks: BTreeMap<(TaskId, DeviceId), usize>,
     /// `None` if no device was used.
     pub store: Option<Arc<Store>>,
     pub(super) spent: TimeSpent,
@@ -38,6 +42,8 @@ impl TunedProject {
             results: Vec::new(),
             calibrations: BTreeMap::new(),
             loop_times: BTreeMap::new(),
+            idle_powers: BTreeMap::new(),
+            picks: BTreeMap::new(),
             store: None,
             spent: TimeSpent::default(),
             steering: None,
@@ -79,6 +85,11 @@ impl TunedProject {
         Some(&self.result(task, device)?.study)
     }
 
+    pub fn chosen_trial(&self, task: TaskId, device: DeviceId) -> Option<&Trial> {
+        let study = self.study(task, device)?;
+        self.picks.get(&(task, device)).map(|pick| &study.trials[*pick]).or(study.chosen())
+    }
+
     /// The parameters' values that a task runs with. Beside a time written by hand they are the baseline's, or else
     /// those of the first feasible configuration.
     pub fn chosen(&self, task: TaskId, device: DeviceId) -> Option<Vec<Value>> {
@@ -88,13 +99,13 @@ impl TunedProject {
             let baseline = kernel.baseline.as_ref().and_then(|values| index.space().locate(values));
             baseline.filter(|baseline| index.contains(baseline)).or_else(|| index.first())?
         } else {
-            self.study(task, device)?.chosen()?.configuration.clone()
+            self.chosen_trial(task, device)?.configuration.clone()
         };
         Some(index.space().values(&configuration))
     }
 
     /// The measured time of the configuration that tuning chose.
     pub fn measured_time(&self, task: TaskId, device: DeviceId) -> Option<Nanos> {
-        self.study(task, device)?.chosen()?.measurement.time()
+        self.chosen_trial(task, device)?.measurement.time()
     }
 }

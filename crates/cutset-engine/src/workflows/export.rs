@@ -13,12 +13,14 @@ use crate::costs::Costs;
 use crate::export;
 use crate::failure::{Failure, FailureKind};
 use crate::files::{self, UsedFiles};
-use crate::map::{self, ModelMapper};
+use crate::map::{self, Mapped, ModelMapper};
 use crate::place::{place, place_in_one_shape};
 use crate::placed::PlacedProject;
 use crate::project::devices::HardwareNeed;
 use crate::project::{Project, Selection, sweep};
 use crate::tune::{self, TunedProject};
+
+const NO_ENERGY: &str = "--front needs energies: for a model, add --minimize energy or --max-power";
 
 /// A kind of file that a session can export.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -40,6 +42,8 @@ pub enum Format {
     Dot,
     /// The placed task graph, drawn.
     Svg,
+    /// The front of period against energy, as a table.
+    Front,
 }
 
 /// The formats that were asked for, each with its text once that is made.
@@ -52,7 +56,7 @@ pub fn export(context: &Context, wanted: &[(Format, Option<&Path>)]) -> Result<V
         Some(graph) if !exports.has_any(Format::needs_kernels) => {
             context.time_limit.expect_mappings(1);
             let mapped = map::map_cost_graph(context, graph)?;
-            exports.make_of_mapping(&mapped.graph, &map::summarise(&mapped, None));
+            exports.make_of_mapping(&mapped, &map::summarise(&mapped, None))?;
         }
         _ => export_model(context, &mut exports)?,
     }
@@ -67,8 +71,12 @@ pub fn export(context: &Context, wanted: &[(Format, Option<&Path>)]) -> Result<V
 
 fn export_model(context: &Context, exports: &mut Exports) -> Result<(), Failure> {
     let options = context.options;
-    let needs_a_placement = exports.has_any(Format::needs_a_placement);
     let needs_configurations = exports.has_any(Format::lists_configurations);
+    let needs_a_placement =
+        exports.has_any(Format::needs_a_placement) || (needs_configurations && options.map.trades_off());
+    if exports.has(Format::Front) && !options.map.needs_energy() {
+        return Err(NO_ENERGY.into());
+    }
     if needs_a_placement && options.selects_a_part() {
         let mistake =
             "a placement is of all tasks and devices; --task and --device are for --header, --options, --t4 and --csv";
@@ -91,15 +99,17 @@ fn export_model(context: &Context, exports: &mut Exports) -> Result<(), Failure>
         name.clone_from(&project.model.name);
         let tuned = tune::tune_for_a_later_step(context, project)?;
         exports.make_of_trials(&tune::summarise(&tuned, &options.tune))?;
-        let size = needs_configurations.then(|| export::tuned_size(context, &tuned, &point)).transpose()?;
-        let placement = if needs_a_placement {
-            exports.make_of_placement(&place(context, tuned)?)?
-        } else if exports.has(Format::Header) {
-            map_for_a_header(context, tuned)?.as_ref().map(export::placement).unwrap_or_default()
-        } else {
-            Vec::new()
-        };
-        sizes.extend(size.map(|size| TunedSize { placement, ..size }));
+        let size_of =
+            |tuned: &TunedProject| needs_configurations.then(|| export::tuned_size(context, tuned, &point)).transpose();
+        if needs_a_placement {
+            // The mapper may pick the configurations.
+            let placed = place(context, tuned)?;
+            let placement = exports.make_of_placement(&placed)?;
+            sizes.extend(size_of(placed.given())?.map(|size| TunedSize { placement, ..size }));
+        } else if let Some(size) = size_of(&tuned)? {
+            let mapping = if exports.has(Format::Header) { map_for_a_header(context, tuned)? } else { None };
+            sizes.push(TunedSize { placement: mapping.as_ref().map(export::placement).unwrap_or_default(), ..size });
+        }
     }
     if needs_configurations {
         let code = export::host_code(context, name, sizes)?;
@@ -140,11 +150,11 @@ fn map_without_rehearsal(context: &Context, tuned: &TunedProject) -> Result<Mapp
 
 impl Format {
     fn needs_kernels(self) -> bool {
-        !matches!(self, Self::Costs | Self::Dot | Self::Svg)
+        !matches!(self, Self::Costs | Self::Dot | Self::Svg | Self::Front)
     }
 
     fn needs_a_placement(self) -> bool {
-        matches!(self, Self::Plan | Self::Costs | Self::Dot | Self::Svg)
+        matches!(self, Self::Plan | Self::Costs | Self::Dot | Self::Svg | Self::Front)
     }
 
     fn lists_configurations(self) -> bool {
@@ -179,17 +189,24 @@ impl Exports {
             self.make(Format::Plan, || pretty(&plan));
         }
         let mut mapping = placed.summary();
-        self.make_of_mapping(&placed.mapped.graph, &mapping);
+        self.make_of_mapping(&placed.mapped, &mapping)?;
         for (summary, stage) in mapping.stages.iter_mut().zip(&placed.mapped.stages) {
             summary.device.clone_from(&placed.given().project.device(placed.origin(stage.device)).name);
         }
         Ok(export::placement(&mapping))
     }
 
-    fn make_of_mapping(&mut self, graph: &CostGraph, mapping: &Mapping) {
-        self.make(Format::Costs, || pretty(graph));
-        self.make(Format::Dot, || cutset_report::graph::dot(graph, mapping));
-        self.make(Format::Svg, || cutset_report::graph::svg(graph, mapping));
+    fn make_of_mapping(&mut self, mapped: &Mapped, mapping: &Mapping) -> Result<(), Failure> {
+        let graph = mapped.whole_graph();
+        self.make(Format::Costs, || pretty(&CostGraph { version: graph.needed_version(), ..graph.clone() }));
+        self.make(Format::Dot, || cutset_report::graph::dot(&mapped.graph, mapping));
+        self.make(Format::Svg, || cutset_report::graph::svg(&mapped.graph, mapping));
+        match &mapping.energy {
+            Some(energy) => self.make(Format::Front, || cutset_report::map::front_csv(mapping, energy)),
+            None if self.has(Format::Front) => return Err(NO_ENERGY.into()),
+            None => {}
+        }
+        Ok(())
     }
 
     fn make_of_trials(&mut self, tuning: &cutset_report::tune::Tuning) -> Result<(), Failure> {

@@ -5,6 +5,7 @@ use cutset_plan::cost_graph::{Cost, CostGraph};
 use cutset_plan::ids::{DeviceId, PerDevice, PerTask, TaskId};
 
 use super::question::MappingQuestion;
+use super::trade_off::Way;
 use crate::linear::Linear;
 use crate::program::IntegerProgram;
 
@@ -24,6 +25,7 @@ pub(super) struct Encoder<'a> {
     pub limit: f64,
     pub scale: f64,
     pub on: PerTask<PerDevice<Linear>>,
+    pub ways: PerTask<PerDevice<Vec<Way>>>,
     /// `by[t][s]` is 1 if task t is in the ordered stage s or an earlier one.
     pub by: PerTask<Vec<Linear>>,
 }
@@ -54,6 +56,7 @@ impl<'a> Encoder<'a> {
             limit,
             scale,
             on: PerTask::new(),
+            ways: PerTask::new(),
             by: PerTask::new(),
         }
     }
@@ -101,8 +104,7 @@ impl<'a> Encoder<'a> {
 
     /// The scaled time of the tasks on a device.
     pub fn run_time(&self, device: DeviceId) -> Linear {
-        let time = |task: TaskId| self.scaled(self.graph.tasks[task].time[device].unwrap_or(0));
-        self.graph.task_ids().map(|task| &self.on[task][device] * time(task)).sum()
+        self.total_on(device, |choice| self.scaled(choice.time))
     }
 
     /// Any cost above the cutoff rules a placement out equally well, so large ones are capped.

@@ -7,7 +7,7 @@
 //! **Objective.** Minimise `value`.
 //!
 //! **Constraints.** `placement.rs` has those of every mode. `stages.rs` and `loads.rs` add those of throughput and
-//! latency, and `schedule.rs` those of the makespan.
+//! latency, and `schedule.rs` those of the makespan. `trade_off.rs` adds alternatives and energy.
 //!
 //! **Numbers.** Costs are scaled so that the cutoff is at most 1000, since HiGHS's tolerances are absolute. Every
 //! rounding loosens the program, so what it proves impossible is impossible; what it finds must be scored again.
@@ -18,16 +18,18 @@ mod placement;
 mod question;
 mod schedule;
 mod stages;
+mod trade_off;
 
 use cutset_plan::DeviceSet;
-use cutset_plan::cost_graph::{Cost, Edge};
+use cutset_plan::cost_graph::{Cost, Edge, Pick};
 use cutset_plan::ids::{DeviceId, PerDevice, PerTask};
 
 use self::encoder::Encoder;
 pub(crate) use self::encoder::{LARGEST_SCALED_VALUE, MARGIN, label, unless_negligible};
 pub(crate) use self::placement::{CAPACITY, share_of_capacity};
-pub use self::question::{MappingObjective, MappingQuestion, StageOrder};
+pub use self::question::{MappingObjective, MappingQuestion, StageOrder, TradeOffQuestion};
 use self::schedule::PairOrder;
+use self::trade_off::Way;
 use crate::linear::Linear;
 use crate::program::IntegerProgram;
 
@@ -36,6 +38,7 @@ use crate::program::IntegerProgram;
 pub struct MappingProgram {
     pub program: IntegerProgram,
     on: PerTask<PerDevice<Linear>>,
+    ways: PerTask<PerDevice<Vec<Way>>>,
     /// Only the makespan has these.
     pair_orders: Vec<PairOrder>,
     scale: f64,
@@ -45,6 +48,7 @@ impl MappingProgram {
     pub fn encode(question: &MappingQuestion) -> Self {
         let mut encoder = Encoder::new(question);
         encoder.place_each_task_once();
+        encoder.pick_one_way_for_each_task();
         encoder.keep_groups_together();
         encoder.fit_device_memory();
         encoder.limit_the_devices_used();
@@ -63,7 +67,8 @@ impl MappingProgram {
                 pair_orders = encoder.run_one_task_at_a_time(&times);
             }
         }
-        Self { program: encoder.program, on: encoder.on, pair_orders, scale: encoder.scale }
+        let scale = question.trade_off.map_or(encoder.scale, |trade_off| encoder.account_for_energy(trade_off));
+        Self { program: encoder.program, on: encoder.on, ways: encoder.ways, pair_orders, scale }
     }
 
     /// Rounds a solution to a device for each task.
@@ -71,6 +76,14 @@ impl MappingProgram {
         let likeliest =
             |on: &PerDevice<Linear>| on.keys().max_by(|a, b| on[*a].value(columns).total_cmp(&on[*b].value(columns)));
         self.on.iter().map(|on| likeliest(on).expect("a graph has a device")).collect()
+    }
+
+    /// Rounds a solution to the way in which each task runs on its device.
+    pub fn picks(&self, columns: &[f64]) -> PerTask<Pick> {
+        let taken = |(ways, device): (&PerDevice<Vec<Way>>, DeviceId)| {
+            ways[device].iter().find(|way| way.is_taken.value(columns) > 0.5)?.choice.pick
+        };
+        self.ways.iter().zip(self.devices(columns)).map(taken).collect()
     }
 
     /// The order in a solution of each two independent tasks that share a device. Only the makespan has any.
@@ -87,13 +100,15 @@ impl MappingProgram {
         ((bound - MARGIN) / self.scale).ceil() as Cost
     }
 
-    /// Rules out a solution that only the solver's tolerances let in: any with the same tasks on `devices`, and in
-    /// the same order.
+    /// Rules out a solution that only the solver's tolerances let in: any with the same tasks on `devices`, in the
+    /// same ways and the same order.
     pub fn exclude(&mut self, columns: &[f64], devices: DeviceSet) {
         let placed = self.on.iter().flat_map(|on| devices.iter().map(move |device| &on[device]));
         let ordered = self.pairs_on_one_device(columns).map(|pair| &pair.a_goes_first);
         let differs = |binary: &Linear| if binary.value(columns) > 0.5 { Linear::ONE - binary } else { binary.clone() };
-        let differences: Linear = placed.chain(ordered).map(differs).sum();
+        let ways = self.ways.iter().flat_map(|ways| devices.iter().flat_map(move |device| &ways[device]));
+        let picked = ways.filter(|way| way.choice.pick.is_some()).map(|way| &way.is_taken);
+        let differences: Linear = placed.chain(picked).chain(ordered).map(differs).sum();
         self.program.at_most("differ".into(), 1.0, differences);
     }
 

@@ -35,10 +35,10 @@ impl Encoder<'_> {
     /// The ordered stages have `by` as their variables, because branching on one cuts the graph in two. There `on` is
     /// the difference between two of them. A task's last possible device needs no variable.
     fn add_variables(&mut self, task: TaskId, order: &[DeviceId]) {
-        let time = &self.graph.tasks[task].time;
-        let is_in_time = |device: DeviceId| time[device].is_some_and(|time| time <= self.question.cutoff);
-        let mut open = DeviceSet::all(time.len()).filter(is_in_time);
-        let mut on: PerDevice<Linear> = filled(Linear::ZERO, time.len());
+        let devices = self.graph.devices.len();
+        let is_in_time = |device| self.choices(task, device).iter().any(|choice| choice.time <= self.question.cutoff);
+        let mut open = DeviceSet::all(devices).filter(is_in_time);
+        let mut on: PerDevice<Linear> = filled(Linear::ZERO, devices);
         let mut by = Vec::new();
         let mut so_far = Linear::ZERO;
         for &device in order {
@@ -91,8 +91,7 @@ impl Encoder<'_> {
         let graph = self.graph;
         let device_name = self.device_name(device);
         let share = |bytes| share_of_capacity(bytes, capacity);
-        let mut used: Linear =
-            graph.task_ids().map(|task| &self.on[task][device] * share(graph.tasks[task].memory)).sum();
+        let mut used = self.total_on(device, |choice| share(choice.memory));
         for buffer in graph.buffers.iter().filter(|buffer| share(buffer.bytes) > 0.0) {
             let holds = self.any_on(format!("holds_{device_name}_{}", label(&buffer.name)), buffer.users(), device);
             used += holds * share(buffer.bytes);

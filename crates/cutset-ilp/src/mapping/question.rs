@@ -1,11 +1,10 @@
 //! What a mapping's program is to decide.
 
-use cutset_plan::cost_graph::{Cost, CostGraph};
+use cutset_plan::cost_graph::{Cost, CostGraph, Energy};
 use cutset_plan::ids::DeviceId;
 
 #[derive(Debug, Clone, Copy)]
 pub struct MappingQuestion<'a> {
-    /// The graph's pins must already be in its times.
     pub graph: &'a CostGraph,
     pub objective: MappingObjective<'a>,
     pub max_devices: usize,
@@ -13,6 +12,17 @@ pub struct MappingQuestion<'a> {
     pub cutoff: Cost,
     /// Whether to keep the graph's own unit, as a file for people should.
     pub unscaled: bool,
+    /// With it, the program also picks among the tasks' alternatives. It is for a period only.
+    pub trade_off: Option<TradeOffQuestion>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct TradeOffQuestion {
+    /// Whether the energy is minimised in place of the period.
+    pub minimises_energy: bool,
+    /// Only frames of at most this energy are wanted.
+    pub energy_cutoff: Energy,
+    pub max_power: Option<f64>,
 }
 
 #[derive(Debug, Clone, Copy)]

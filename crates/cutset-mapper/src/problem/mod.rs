@@ -158,6 +158,15 @@ impl Problem {
         if used.len() < self.max_devices { self.distinct(self.all_devices() - used) } else { DeviceSet::EMPTY }
     }
 
+    /// The original tasks that each of `graph`'s stands for.
+    pub fn members(&self) -> PerTask<Vec<TaskId>> {
+        let mut members: PerTask<Vec<TaskId>> = filled(Vec::new(), self.task_count());
+        for (original, merged) in self.merged_into.iter_enumerated() {
+            members[*merged].push(original);
+        }
+        members
+    }
+
     /// A placement of `graph` as one of the original tasks.
     pub fn expand(&self, placement: &Placement) -> Placement {
         Placement {

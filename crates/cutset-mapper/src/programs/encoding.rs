@@ -65,7 +65,14 @@ pub(super) fn question<'a>(problem: &'a Problem, stages: StageOrder<'a>, cutoff:
         Mode::Latency => MappingObjective::Latency,
         Mode::Makespan => MappingObjective::Makespan,
     };
-    MappingQuestion { graph: &problem.graph, objective, max_devices: problem.max_devices, cutoff, unscaled: false }
+    MappingQuestion {
+        graph: &problem.graph,
+        objective,
+        max_devices: problem.max_devices,
+        cutoff,
+        unscaled: false,
+        trade_off: None,
+    }
 }
 
 pub(super) fn replication_question(problem: &Problem, cutoff: Cost) -> ReplicationQuestion<'_> {

@@ -7,3 +7,4 @@ mod properties;
 mod random_graphs;
 mod replicated;
 mod requests;
+mod trade_offs;

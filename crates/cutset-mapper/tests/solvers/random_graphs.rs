@@ -76,6 +76,7 @@ impl Draw {
             name: format!("d{at}"),
             context: has_contexts.then(|| format!("c{}", self.random.random_range(0..2))),
             memory: has_memory.then_some(capacity),
+            ..CostDevice::default()
         };
         (0..self.devices).map(device).collect()
     }

@@ -1,6 +1,6 @@
 //! One `[devices.NAME]` of a platform file.
 
-use crate::device::{Api, BothWays, Device, DeviceKind, Hardware, Limits, Link};
+use crate::device::{Api, BothWays, Device, DeviceKind, Hardware, Limits, Link, WrittenPower};
 use crate::diagnostic::{Diagnostic, Location};
 use crate::document::{Entry, Node};
 use crate::reader::{Reader, Table, all};
@@ -26,6 +26,7 @@ pub(super) struct DeviceEntry {
     pub lanes: Option<usize>,
     pub limits: LimitChanges,
     pub links: BothWays<Option<Link>>,
+    pub power: WrittenPower,
 }
 
 /// The limits that replace the device's own.
@@ -61,6 +62,7 @@ impl DeviceEntry {
             context: table.string("context"),
             lanes: table.get("lanes").and_then(|node| read_lanes(reader, node)),
             links: BothWays { h2d: link("h2d"), d2h: link("d2h") },
+            power: read_power(reader, &table),
         })
     }
 
@@ -101,6 +103,15 @@ fn read_lanes(reader: &Reader, node: &Node) -> Option<usize> {
         return reader.error(&node.span, format!("the limit is {} lanes", Device::MAX_LANES));
     }
     Some(lanes as usize)
+}
+
+fn read_power(reader: &Reader, table: &Table) -> WrittenPower {
+    let watts = |key| table.get(key).and_then(|node| reader.parsed(node, units::parse_power));
+    let power = WrittenPower { busy: watts("power"), idle: watts("idle_power") };
+    if let Some(node) = table.get("idle_power").filter(|_| power.busy.is_some() && power.busy < power.idle) {
+        reader.error::<()>(&node.span, "`idle_power` is above `power`, which includes it");
+    }
+    power
 }
 
 fn read_link(reader: &Reader, table: &Table) -> Option<Link> {

@@ -24,6 +24,7 @@ pub(super) fn device_for(
     let mut device = Device::imaginary(&entry.name);
     device.context = entry.context.unwrap_or(&entry.name).to_owned();
     device.links = entry.links;
+    device.power = entry.power;
     device.lanes = entry.lanes;
     device.has_a_fixed_size = entry.compute_units.is_some() || entry.share.is_some();
     if entry.is_present {

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use super::{CostGraph, FORMAT_VERSION};
+use super::{CostGraph, NEWEST_VERSION};
 
 impl CostGraph {
     /// Returns `None` if the file is not meant as a cost graph, as a model or a T1 file is not.
@@ -20,7 +20,7 @@ impl CostGraph {
         outline.tasks.or(outline.devices)?;
         // A newer format may have fields that this one lacks, which are then not the cause.
         let version = outline.version.and_then(|version| version.get().parse().ok());
-        let cause = check_version(file, version.unwrap_or(FORMAT_VERSION)).err();
+        let cause = check_version(file, version.unwrap_or(NEWEST_VERSION)).err();
         Some(Err(cause.unwrap_or_else(|| file.json_error(&error).into())))
     }
 
@@ -41,7 +41,7 @@ struct Signature<'a> {
 }
 
 fn check_version(file: &SourceFile, version: u64) -> Result<(), Diagnostics> {
-    if version > FORMAT_VERSION {
+    if version > NEWEST_VERSION {
         return Err(in_file(file, &format!("format version {version} needs a newer cutset")).into());
     }
     Ok(())

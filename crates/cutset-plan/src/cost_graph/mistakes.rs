@@ -4,7 +4,7 @@ use std::fmt;
 
 use rustc_hash::FxHashSet;
 
-use super::{CostGraph, MAX_TASKS};
+use super::{Alternative, CostDevice, CostGraph, MAX_TASKS};
 use crate::DeviceSet;
 use crate::ids::TaskId;
 
@@ -33,6 +33,8 @@ impl CostGraph {
         if self.total_cost().max(self.total_size()) > MAX_TOTAL {
             mistakes.add(format_args!("the costs or the sizes add up past the limit of 2^53; use a coarser unit"));
         }
+        self.check_alternatives(&mut mistakes);
+        self.check_energies(&mut mistakes);
         if mistakes.listed.is_empty()
             && let Err(task) = self.topological_order()
         {
@@ -62,6 +64,9 @@ impl CostGraph {
         };
         for (position, task) in self.tasks.iter().enumerate() {
             check(ListEntry { kind: "task", position, name: &task.name }, "time", task.time.len());
+            if !task.energy.is_empty() {
+                check(ListEntry { kind: "task", position, name: &task.name }, "energy", task.energy.len());
+            }
         }
         for (position, buffer) in self.buffers.iter().enumerate() {
             let owner = ListEntry { kind: "buffer", position, name: &buffer.name };
@@ -81,6 +86,36 @@ impl CostGraph {
                 mistakes.add(format_args!("`{}` is pinned to `{pin}`, which is not a device", task.name));
             }
         }
+    }
+
+    fn check_alternatives(&self, mistakes: &mut Mistakes) {
+        for task in &self.tasks {
+            let name = &task.name;
+            for Alternative { device, .. } in &task.alternatives {
+                if self.device_named(device).is_none() {
+                    mistakes.add(format_args!("`{name}` has an alternative on `{device}`, which is not a device"));
+                }
+            }
+        }
+    }
+
+    fn check_energies(&self, mistakes: &mut Mistakes) {
+        for CostDevice { name, power, idle_power, .. } in &self.devices {
+            if *idle_power < 0.0 || power.is_some_and(|power| power < *idle_power) {
+                mistakes.add(format_args!("`{name}` needs an `idle_power` from 0 up to its `power`"));
+            }
+        }
+        let own = self.tasks.iter().flat_map(|task| task.energy.iter().flatten().copied());
+        let stated = own.chain(self.alternatives().filter_map(|alternative| alternative.energy));
+        let power: f64 = self.devices.iter().map(|device| device.power.unwrap_or(device.idle_power)).sum();
+        let total = stated.map(|energy| energy as f64).sum::<f64>() + power * self.total_cost() as f64;
+        if total > MAX_TOTAL as f64 {
+            mistakes.add(format_args!("the energies add up past the limit of 2^53; use a coarser unit"));
+        }
+    }
+
+    fn alternatives(&self) -> impl Iterator<Item = &Alternative> {
+        self.tasks.iter().flat_map(|task| &task.alternatives)
     }
 
     fn check_task_numbers(&self, mistakes: &mut Mistakes) {
@@ -106,14 +141,23 @@ impl CostGraph {
     fn total_cost(&self) -> u128 {
         let times = self.tasks.iter().flat_map(|task| task.time.iter().flatten());
         let copies = self.buffers.iter().flat_map(|buffer| buffer.h2d.iter().chain(&buffer.d2h));
-        times.chain(copies).map(|cost| u128::from(*cost)).sum()
+        times
+            .chain(copies)
+            .chain(self.alternatives().map(|alternative| &alternative.time))
+            .map(|cost| u128::from(*cost))
+            .sum()
     }
 
     fn total_size(&self) -> u128 {
         let tasks = self.tasks.iter().map(|task| task.memory);
         let buffers = self.buffers.iter().map(|buffer| buffer.bytes);
         let allocations = self.allocations.iter().filter_map(|allocation| allocation.bytes.iter().copied().max());
-        tasks.chain(buffers).chain(allocations).map(u128::from).sum()
+        tasks
+            .chain(buffers)
+            .chain(allocations)
+            .chain(self.alternatives().filter_map(|alternative| alternative.memory))
+            .map(u128::from)
+            .sum()
     }
 }
 

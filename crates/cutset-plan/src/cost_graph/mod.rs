@@ -1,5 +1,6 @@
 //! The cost graph: all that the mapper knows. `docs/mapping.md` defines the format.
 
+mod choices;
 mod file;
 mod json;
 mod mistakes;
@@ -9,10 +10,12 @@ use std::ops::Add;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
+pub use self::choices::{Choice, Energy, Pick};
 use crate::DeviceSet;
 use crate::ids::{DeviceId, PerBuffer, PerDevice, PerTask, TaskId};
 
-const FORMAT_VERSION: u64 = 1;
+/// Version 2 added energies and alternatives.
+const NEWEST_VERSION: u64 = 2;
 pub const MAX_TASKS: usize = 100_000;
 
 /// A time in the graph's unit.
@@ -24,12 +27,14 @@ pub type Note = Option<IgnoredAny>;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct CostGraph {
-    #[serde(default = "format_version", deserialize_with = "json::whole")]
+    #[serde(default = "first_version", deserialize_with = "json::whole")]
     pub version: u64,
     #[serde(default)]
     pub name: String,
     #[serde(default)]
     pub unit: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub energy_unit: String,
     #[serde(serialize_with = "json::write_list", deserialize_with = "json::devices")]
     pub devices: PerDevice<CostDevice>,
     #[serde(serialize_with = "json::write_list", deserialize_with = "json::tasks::<_, _, MAX_TASKS>")]
@@ -56,6 +61,12 @@ pub struct CostDevice {
     pub context: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "json::whole_or_null")]
     pub memory: Option<u64>,
+    /// In units of energy for each unit of time, while it runs a task that states no energy.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub power: Option<f64>,
+    /// What it draws all the time, also if it has no task.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub idle_power: f64,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -73,8 +84,30 @@ pub struct CostTask {
     /// Whether a frame needs what the task kept of the last one, so that only one device can run it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub stateful: bool,
+    /// What a run takes beyond the device's idle power. The list may be empty.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(serialize_with = "json::write_list", deserialize_with = "json::per_device_or_null")]
+    pub energy: PerDevice<Option<Energy>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub alternatives: Vec<Alternative>,
     #[serde(default, skip_serializing)]
     pub source_ids: Note,
+}
+
+/// Another way to run a task on a device for which it has a time.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Alternative {
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub name: String,
+    pub device: String,
+    #[serde(deserialize_with = "json::whole")]
+    pub time: Cost,
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "json::whole_or_null")]
+    pub energy: Option<Energy>,
+    /// The default is the task's own.
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "json::whole_or_null")]
+    pub memory: Option<u64>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -135,9 +168,10 @@ impl CostGraph {
         buffers: PerBuffer<CostBuffer>,
     ) -> Self {
         Self {
-            version: FORMAT_VERSION,
+            version: first_version(),
             name: name.to_owned(),
             unit: unit.to_owned(),
+            energy_unit: String::new(),
             devices,
             tasks,
             buffers,
@@ -224,8 +258,8 @@ impl Add for Load {
     }
 }
 
-fn format_version() -> u64 {
-    FORMAT_VERSION
+fn first_version() -> u64 {
+    1
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

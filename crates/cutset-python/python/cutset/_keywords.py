@@ -62,6 +62,9 @@ class Placing(TypedDict, total=False):
     together: Sequence[Sequence[str]] | None
     max_devices: int | None
     max_period: str | int | None
+    minimize: str | None
+    max_power: str | float | None
+    max_memory: str | int | None
     placement: Mapping[str, str] | AnyPath | None
     transfer_scale: Sequence[float] | None
     rehearsals: int | None

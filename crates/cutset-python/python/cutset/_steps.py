@@ -19,7 +19,7 @@ from ._plan import Plan
 from ._records import Call
 
 DEFAULT_STORE = ".cutset/results.db"
-Format = Literal["plan", "header", "options", "t4", "csv", "costs", "dot", "svg"]
+Format = Literal["plan", "header", "options", "t4", "csv", "costs", "dot", "svg", "front"]
 
 
 def prune(model: Model | AnyPath, **flags: Unpack[_keywords.Prune]) -> results.Pruning:

@@ -37,7 +37,10 @@ def kernel(name, source, *more, written="out"):
 
 def chain(*kernels):
     """Each task reads what the last has written, and the first reads `b0`."""
-    tasks = (f'tasks.t{at} = {{ kernel = "{name}", bind = {{ in = "b{at}", out = "b{at + 1}" }} }}\n' for at, name in enumerate(kernels))
+    tasks = (
+        f'tasks.t{at} = {{ kernel = "{name}", bind = {{ in = "b{at}", out = "b{at + 1}" }} }}\n'
+        for at, name in enumerate(kernels)
+    )
     return "".join(tasks) + 'buffers.b0.generate = "i"\n'
 
 
@@ -85,7 +88,9 @@ def test_a_state_is_carried_through_graphs(folder):
     buffers.before = { previous = "sum", generate = 0 }
     buffers.sum.output = true
     """
-    folder.write(SOURCES | {"model.toml": model + ADD + kernel("total", "steps.cu", buffer("before", "read"), written="sum")})
+    folder.write(
+        SOURCES | {"model.toml": model + ADD + kernel("total", "steps.cu", buffer("before", "read"), written="sum")}
+    )
     found = folder.output("sum", np.int32, f"--platform gpu.toml {folder.input('x', SIGNAL)}").reshape(100, 64)
     assert (found == np.cumsum(SIGNAL + 1, axis=0)).all()
 

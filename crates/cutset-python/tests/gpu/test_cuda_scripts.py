@@ -25,11 +25,15 @@ def test_a_script_has_constant_and_shared_memory_and_its_librarys_arrays(library
     make = MAKERS[library]
     arguments = [make(0 * VALUES), make(VALUES), np.int32(N)]
     parameters = {"block_size_x": [64, 256, 2048], "loop_unroll_factor_x": [0, 1]}
-    results, env = tune_kernel("scale<float>", SOURCE, N, arguments, parameters, answer=[make(3 * VALUES), None, None], **MEMORIES)
+    results, env = tune_kernel(
+        "scale<float>", SOURCE, N, arguments, parameters, answer=[make(3 * VALUES), None, None], **MEMORIES
+    )
     assert len(results) == 4 and all(0 < result["time"] < 50 for result in results)
     assert int(env["compute_capability"]) >= 50
 
-    outputs = run_kernel("scale<float>", SOURCE, N, arguments, {"block_size_x": 64, "loop_unroll_factor_x": 1}, **MEMORIES)
+    outputs = run_kernel(
+        "scale<float>", SOURCE, N, arguments, {"block_size_x": 64, "loop_unroll_factor_x": 1}, **MEMORIES
+    )
     assert outputs[0].tolist() == (3 * VALUES).tolist()
     assert arguments[0].tolist() == ((0 if library == "numpy" else 3) * VALUES).tolist()
 

@@ -5,7 +5,7 @@ use cutset_model::units::format_time;
 use maud::{Markup, Render, html};
 
 use super::report::Report;
-use crate::map::Mapping;
+use crate::map::{EnergySummary, Mapping};
 use crate::run::{Run, change, qualities};
 use crate::text::{counted, percent};
 use crate::tune::TaskTuning;
@@ -35,6 +35,7 @@ fn tiles(report: &Report) -> Vec<Tile> {
     let mut tiles = Vec::new();
     if let Some(mapping) = report.mapping() {
         tiles.push(value_tile(mapping, run));
+        tiles.extend(mapping.energy.as_ref().map(energy_tile));
         if mapping.has_a_choice() || !mapping.shapes.is_empty() {
             tiles.push(gain_tile(mapping, run));
             tiles.push(proof_tile(mapping));
@@ -54,6 +55,15 @@ fn value_tile(mapping: &Mapping, run: Option<&Run>) -> Tile {
     };
     let detail = format!("measured: {:.1} frames/s", run.frames_per_second());
     Tile::new(mapping.quantity(), format_time(run.measured_period_ns), detail)
+}
+
+fn energy_tile(energy: &EnergySummary) -> Tile {
+    let basis = if energy.modelled.is_empty() { "predicted" } else { "modelled" };
+    Tile::new(
+        "Energy",
+        energy.amount(energy.value),
+        format!("{basis} for a frame, at {}", energy.format_power(energy.power)),
+    )
 }
 
 fn gain_tile(mapping: &Mapping, run: Option<&Run>) -> Tile {
@@ -81,6 +91,16 @@ fn proof_tile(mapping: &Mapping) -> Tile {
         let scope = if mapping.shapes.is_empty() { "" } else { "within its shape, " };
         return Tile::new("Proof", "Optimal", format!("{scope}proved by {}", mapping.method));
     }
+    if let Some(energy) = &mapping.energy
+        && let Some(bound) = energy.bound.filter(|bound| *bound < energy.value)
+    {
+        let gap = percent(1.0 - bound as f64 / energy.value as f64);
+        return Tile::new(
+            "Proof",
+            format!("Gap of {gap}"),
+            format!("not proved optimal; nothing takes below {}", energy.amount(bound)),
+        );
+    }
     let detail = format!("not proved optimal; nothing is below {}", mapping.cost(mapping.bound));
     Tile::new("Proof", format!("Gap of {}", percent(mapping.gap)), detail)
 }
@@ -93,7 +113,7 @@ fn prediction_tile(run: &Run) -> Tile {
 }
 
 fn kernel_tile(result: &TaskTuning) -> Tile {
-    let title = format!("{} on {}", result.task, result.device);
+    let title = result.title();
     let Some(chosen) = &result.chosen else {
         return Tile::new(title, "None", format!("no result from {}", counted(result.trials.len(), "trial")));
     };

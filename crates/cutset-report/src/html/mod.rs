@@ -3,6 +3,7 @@
 mod answer;
 mod bottleneck;
 mod chart;
+mod energy;
 mod front;
 mod importance;
 mod loads;

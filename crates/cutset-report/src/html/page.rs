@@ -3,7 +3,7 @@
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::report::Report;
-use super::{answer, loads, placement, pruning, search, sweeps, timeline};
+use super::{answer, energy, loads, placement, pruning, search, sweeps, timeline};
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
 
@@ -53,6 +53,7 @@ impl Report {
         let sections = [
             section("graph", "Placement", placement),
             section("loads", "Loads", self.mapping().map(|mapping| loads::section(mapping, run))),
+            section("energy", "Energy", self.mapping().and_then(energy::section)),
             section("timeline", "Timeline", run.and_then(timeline::section)),
             section("pruning", "Pruning", self.pruning.as_ref().and_then(pruning::section)),
             section("tuning", "Tuning", self.tuning.as_ref().and_then(search::section)),

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::tune::{format_metric, metric_label};
+use crate::tune::{figures_to_tell_apart, format_to_figures, metric_label};
 
 /// Values that span more than this factor get a logarithmic axis.
 const LOG_SPAN: f64 = 8.0;
@@ -34,7 +34,10 @@ impl<'a> Scale<'a> {
     }
 
     pub fn of_metric(name: &'a str, values: impl IntoIterator<Item = f64>) -> Self {
-        Self::new(&metric_label(name), values, move |value| format_metric(name, value))
+        let mut scale = Self::new(&metric_label(name), values, |_| String::new());
+        let figures = figures_to_tell_apart(name, &scale.tick_values());
+        scale.format = Box::new(move |value| format_to_figures(name, value, figures));
+        scale
     }
 
     /// How far along the axis a value lies, from 0 to 1.
@@ -44,11 +47,16 @@ impl<'a> Scale<'a> {
     }
 
     pub fn ticks(&self) -> Vec<Tick> {
-        let mut values = if self.is_log { self.decades() } else { round_numbers(self.low, self.high) };
-        values.retain(|value| (self.low..=self.high).contains(value));
-        let mut ticks: Vec<_> = values.into_iter().map(|value| Tick { value, label: (self.format)(value) }).collect();
+        let tick = |value| Tick { value, label: (self.format)(value) };
+        let mut ticks: Vec<_> = self.tick_values().into_iter().map(tick).collect();
         ticks.dedup_by(|later, earlier| later.label == earlier.label);
         ticks
+    }
+
+    fn tick_values(&self) -> Vec<f64> {
+        let mut values = if self.is_log { self.decades() } else { round_numbers(self.low, self.high) };
+        values.retain(|value| (self.low..=self.high).contains(value));
+        values
     }
 
     fn decades(&self) -> Vec<f64> {

@@ -37,7 +37,9 @@ fn heading(tuning: &Tuning, result: &TaskTuning) -> Markup {
     let sharers = tuning.sharers(result);
     let failures = result.trials.iter().filter(|trial| trial.time_ns.is_none()).count();
     html! {
-        b { (sharers.tasks) } ", tuned for " (sharers.devices)
+        b { (sharers.tasks) }
+        @if !result.has_no_device() { ", tuned for " (sharers.devices) }
+        @if result.is_a_replay() { ", a replay of a recording" }
         span.aside {
             @if let Some(chosen) = &result.chosen {
                 (result.objective.describe(&chosen.point)) " · "
@@ -94,6 +96,6 @@ fn parameters(result: &TaskTuning, chosen: &Point) -> Markup {
     };
     html! {
         (table(&["Parameter", ">Chosen", ">Share", ""], shares.iter().take(MAX_PARAMETERS).map(row)))
-        p.quiet { "The share of the variation in time, among these trials, that each explains alone." }
+        p.quiet { "The share of the variation in time, among these trials, that each explains alone. Shares overlap, so they need not add up to 100%." }
     }
 }

@@ -1,5 +1,6 @@
 "use strict";
 const PAGE = 15;
+const FRONT = "on the front";
 const UNITS = {
   time: [[1e9, "s"], [1e6, "ms"], [1e3, "µs"], [1, "ns"]],
   local_memory: [[1048576, "MiB"], [1024, "KiB"], [1, "B"]],
@@ -13,11 +14,11 @@ function element(tag, properties, ...children) {
   return made;
 }
 
-function formatMetric(name, value) {
+function formatMetric(name, value, figures) {
   if (value === null) return "";
   const units = Object.hasOwn(UNITS, name) ? UNITS[name] : [[1, ""]];
   const [scale, unit] = units.find(([least]) => value >= least) ?? units.at(-1);
-  const rounded = Number((value / scale).toPrecision(3));
+  const rounded = Number((value / scale).toPrecision(figures));
   return `${rounded !== 0 && Math.abs(rounded) < 1e-3 ? rounded.toExponential() : rounded} ${unit}`;
 }
 
@@ -28,13 +29,16 @@ function compare(a, b, direction) {
 }
 
 function build(holder) {
-  const { metrics, parameters, logs, rows } = JSON.parse(holder.firstChild.textContent);
+  const { metrics, figures, front, parameters, logs, rows } = JSON.parse(holder.firstChild.textContent);
+  const members = new Set(front);
+  const isOfKind = (row, kind) => !kind || (kind === FRONT ? members.has(row[0]) : row[1] === kind);
   const names = ["trial", "outcome", ...metrics.map((name) => name.replaceAll("_", " ")), ...parameters];
   const view = { column: metrics.length ? 2 : 0, direction: 1, page: 0, outcome: "" };
   const change = (changes) => draw(Object.assign(view, { page: 0 }, changes));
 
   const counts = new Map();
   for (const row of rows) counts.set(row[1], (counts.get(row[1]) ?? 0) + 1);
+  if (members.size) counts.set(FRONT, members.size);
   const choices = [...counts].map(([outcome, count]) => element("option", { value: outcome }, `${outcome} (${count})`));
   const filter = element("select", { ariaLabel: "Outcome", onchange: () => change({ outcome: filter.value }) },
     element("option", { value: "" }, `all trials (${rows.length})`), ...choices);
@@ -46,9 +50,10 @@ function build(holder) {
   const [body, position] = [element("tbody"), element("span", { className: "quiet" })];
 
   function line(row) {
-    const show = (value, at) => (at >= 2 && at < 2 + metrics.length ? formatMetric(metrics[at - 2], value) : String(value));
+    const show = (value, at) => (at >= 2 && at < 2 + metrics.length ? formatMetric(metrics[at - 2], value, figures[at - 2]) : String(value));
     const kind = (at) => (at !== 1 ? "number" : row[1] === "ok" ? "" : "failed");
     const cells = row.slice(0, -1).map((value, at) => element("td", { className: kind(at) }, show(value, at)));
+    if (members.has(row[0])) cells[1].append("\u00a0", element("span", { className: "member" }, "front"));
     const log = logs[row.at(-1)];
     const gist = log.split("\n").find((text) => text.includes("error")) ?? log.split("\n")[0];
     const details = log && element("details", {}, element("summary", {}, gist), element("pre", {}, log));
@@ -56,7 +61,7 @@ function build(holder) {
   }
 
   function draw({ column, direction, page, outcome }) {
-    const shown = rows.filter((row) => !outcome || row[1] === outcome).sort((a, b) => compare(a[column], b[column], direction));
+    const shown = rows.filter((row) => isOfKind(row, outcome)).sort((a, b) => compare(a[column], b[column], direction));
     const [first, end] = [page * PAGE, Math.min((page + 1) * PAGE, shown.length)];
     body.replaceChildren(...shown.slice(first, end).map(line));
     heads.forEach((head, at) => (head.ariaSort = at !== column ? null : direction > 0 ? "ascending" : "descending"));

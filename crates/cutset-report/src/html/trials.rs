@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 use maud::{Markup, PreEscaped, html};
 use serde_json::json;
 
-use crate::tune::{TaskTuning, TrialSummary};
+use crate::tune::{TaskTuning, TrialSummary, figures_to_tell_apart};
 
 pub(super) fn table(result: &TaskTuning) -> Markup {
     if result.trials.is_empty() {
@@ -24,7 +24,16 @@ pub(super) fn table(result: &TaskTuning) -> Markup {
         row.push(json!(log));
         rows.push(row);
     }
-    let data = json!({ "metrics": metrics, "parameters": parameters, "logs": logs, "rows": rows });
+    let front = if result.front.len() > 1 { &result.front[..] } else { &[] };
+    let is_on_the_front = |trial: &TrialSummary| front.iter().any(|point| point.config == trial.config);
+    let members: Vec<_> =
+        (1u32..).zip(&result.trials).filter(|(_, trial)| is_on_the_front(trial)).map(|(number, _)| number).collect();
+    let figures_of = |name: &&String| {
+        let values: Vec<_> = front.iter().filter_map(|point| point.metrics.get(*name).copied()).collect();
+        figures_to_tell_apart(name, &values)
+    };
+    let figures: Vec<_> = metrics.iter().map(figures_of).collect();
+    let data = json!({ "metrics": metrics, "figures": figures, "front": members, "parameters": parameters, "logs": logs, "rows": rows });
     // Without a `<`, nothing in it can end the element.
     let escaped = data.to_string().replace('<', "\\u003c");
     html! { .trials { script type="application/json" { (PreEscaped(escaped)) } } }

@@ -6,6 +6,8 @@ use cutset_plan::plan::Work;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::energy::EnergySummary;
+
 /// A placement with its proof state. Costs are integers in `unit`.
 #[derive(Debug, Clone, Serialize)]
 pub struct Mapping {
@@ -58,6 +60,11 @@ pub struct Mapping {
     /// What `--stages auto` would try that could gain here.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub untried: Vec<&'static str>,
+    /// The alternative of each task of a cost graph that does not run as its own entry has it.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub alternatives: IndexMap<String, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub energy: Option<EnergySummary>,
 }
 
 /// One way to run. The store holds it, so fields may only be added.

@@ -2,6 +2,7 @@
 
 mod cost;
 mod data;
+mod energy;
 mod shapes;
 mod text;
 
@@ -10,3 +11,4 @@ pub use data::{
     DeviceLoad, DevicePace, LoopSummary, Mapping, MappingObjective, Rival, ScaledMapping, ShapeSummary, SplitSummary,
     StageSummary, Status,
 };
+pub use energy::{EnergyPoint, EnergySummary, front_csv};

@@ -11,11 +11,13 @@ use super::cost::{format_cost, ratio};
 use super::data::{
     DeviceLoad, LoopSummary, Mapping, MappingObjective, Rival, ScaledMapping, SplitSummary, StageSummary, Status,
 };
+use super::energy::EnergySummary;
 use crate::text::{abridged, counted, percent, table};
 
 /// The text lists no more than this. The JSON has all.
 const MAX_TASKS: usize = 60;
 const MAX_STAGES: usize = 30;
+const MAX_POINTS: usize = 12;
 
 impl fmt::Display for Mapping {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -25,6 +27,9 @@ impl fmt::Display for Mapping {
             }
             None => write!(f, "  {} {}: {}", self.quantity(), self.cost(self.value), self.proof())?,
         }
+        for remark in self.energy.iter().flat_map(EnergySummary::remarks) {
+            write!(f, "\n  {remark}")?;
+        }
         write!(f, "\n  {}", self.against_one_device())?;
         let remarks = [self.unused_throughput(), self.untried_shapes(), self.rehearsal()].into_iter().flatten();
         for remark in remarks.chain(self.loop_remarks()).chain(self.split_remarks()) {
@@ -33,7 +38,7 @@ impl fmt::Display for Mapping {
         if !self.is_a_schedule() {
             self.write_stages(f)?;
         }
-        if self.is_a_schedule() || !self.configs.is_empty() {
+        if self.is_a_schedule() || self.has_configurations() {
             self.write_tasks(f)?;
         }
 
@@ -51,6 +56,10 @@ impl fmt::Display for Mapping {
         } else {
             let header = Self::SHAPE_HEADER.map(str::to_lowercase);
             write!(f, "\n\n{}", table(header, self.shapes.iter().map(|shape| self.shape_row(shape))))?;
+        }
+        if let Some(energy) = self.energy.as_ref().filter(|energy| energy.front.len() > 1) {
+            let rows = energy.rows(self).into_iter().take(MAX_POINTS);
+            write!(f, "\n\n  {}:\n{}", energy.caption(), table(EnergySummary::HEADER.map(str::to_lowercase), rows))?;
         }
         if !self.sweep.is_empty() {
             let header = [">copies", &quantity, "", "tasks", "compared with"];
@@ -164,7 +173,7 @@ impl Mapping {
     /// A column that nothing fills has no name.
     pub(crate) fn task_header(&self) -> [&'static str; 5] {
         let start = if self.is_a_schedule() { ">Start" } else { "" };
-        let configuration = if self.configs.is_empty() { "" } else { "Configuration" };
+        let configuration = if self.has_configurations() { "Configuration" } else { "" };
         ["Task", "Device", ">Time", start, configuration]
     }
 
@@ -175,7 +184,7 @@ impl Mapping {
                 self.placement[task].clone(),
                 self.cost(self.time[task]),
                 self.start.get(task).map(|start| self.cost(*start)).unwrap_or_default(),
-                self.configs.get(task).map(describe).unwrap_or_default(),
+                self.configs.get(task).map(describe).or(self.alternatives.get(task).cloned()).unwrap_or_default(),
             ]
         })
     }
@@ -184,9 +193,23 @@ impl Mapping {
         !self.start.is_empty()
     }
 
+    /// The words that narrow a proof of the period down, if the energy came first.
+    fn scope_of_proof(&self) -> &'static str {
+        if self.energy.as_ref().is_some_and(|energy| energy.status.is_some()) { " for its energy" } else { "" }
+    }
+
+    fn has_configurations(&self) -> bool {
+        !self.configs.is_empty() || !self.alternatives.is_empty()
+    }
+
     fn proof(&self) -> String {
         if self.is_optimal() {
-            format!("optimal, proved by {} in {}.", self.method, format_time((self.solve_seconds * 1e9) as Nanos))
+            let scope = self.scope_of_proof();
+            format!(
+                "optimal{scope}, proved by {} in {}.",
+                self.method,
+                format_time((self.solve_seconds * 1e9) as Nanos)
+            )
         } else {
             format!("not proved optimal. Nothing is below {}, a gap of {}.", self.cost(self.bound), percent(self.gap))
         }
@@ -272,12 +295,16 @@ impl Mapping {
 }
 
 impl ScaledMapping {
-    /// How many tasks each device has.
     pub(crate) fn shares(&self) -> String {
-        let mut shares: IndexMap<&str, usize> = IndexMap::new();
-        for device in self.placement.values() {
-            *shares.entry(device).or_default() += 1;
-        }
-        abridged(shares.iter().map(|(device, tasks)| format!("{tasks} on {device}")), 8)
+        shares(&self.placement)
     }
+}
+
+/// How many tasks each device has.
+pub(super) fn shares(placement: &IndexMap<String, String>) -> String {
+    let mut shares: IndexMap<&str, usize> = IndexMap::new();
+    for device in placement.values() {
+        *shares.entry(device).or_default() += 1;
+    }
+    abridged(shares.iter().map(|(device, tasks)| format!("{tasks} on {device}")), 8)
 }

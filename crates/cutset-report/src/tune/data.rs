@@ -5,6 +5,7 @@ use cutset_model::units::Nanos;
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
+use super::metrics::told_apart;
 use super::steering::Steering;
 use crate::text::abridged;
 
@@ -172,6 +173,26 @@ impl Tuning {
 }
 
 impl TaskTuning {
+    pub(crate) fn is_a_replay(&self) -> bool {
+        self.reference == "recording"
+    }
+
+    /// Whether it is a replay for which no platform names a device.
+    pub(crate) fn has_no_device(&self) -> bool {
+        self.is_a_replay() && self.device == "none"
+    }
+
+    pub(crate) fn title(&self) -> String {
+        let place = if self.has_no_device() { self.task.clone() } else { format!("{} on {}", self.task, self.device) };
+        if self.is_a_replay() { format!("{place} (replay)") } else { place }
+    }
+
+    /// For each objective, its value at each point of the front.
+    pub(crate) fn front_columns(&self) -> Vec<Vec<String>> {
+        let column = |name: &String| told_apart(name, self.front.iter().map(|point| point.metrics[name]));
+        self.objectives.iter().map(|objective| column(&objective.name)).collect()
+    }
+
     fn repeats(&self, original: &Self) -> bool {
         let is_original = |[task, device]: &[String; 2]| *task == original.task && *device == original.device;
         !self.has_own_verdicts && self.shared_with.as_ref().is_some_and(is_original)

@@ -11,6 +11,6 @@ pub use data::{
     Chosen, CopyCost, DeviceCosts, LinkCost, ObjectiveResult, ObjectiveSummary, Point, TaskTuning, TimeSpent,
     TrialSummary, Tuning,
 };
-pub(crate) use metrics::{format_metric, metric_label};
+pub(crate) use metrics::{figures_to_tell_apart, format_metric, format_to_figures, metric_label, told_apart};
 pub use notes::gist;
 pub use steering::{Steering, SteeringEnd, SteeringStep};

@@ -6,7 +6,7 @@ use std::fmt;
 use cutset_model::space::describe;
 
 use super::data::{Point, TaskTuning, TrialSummary};
-use super::metrics::{format_metric, metric_label};
+use super::metrics::metric_label;
 use crate::text::table;
 
 pub(super) struct Notes<'a> {
@@ -20,7 +20,7 @@ pub(super) struct Notes<'a> {
 impl fmt::Display for Notes<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let result = self.result;
-        let name = format!("{} on {}", result.task, result.device);
+        let name = result.title();
         if result.is_ranking_rough {
             let advice = "times are near the timer's resolution, so the ranking is rough; use a larger problem";
             write!(f, "\n  {name}: {advice}")?;
@@ -42,16 +42,17 @@ impl fmt::Display for Notes<'_> {
 
 fn front_table(result: &TaskTuning) -> String {
     let names = result.objectives.iter().map(|objective| objective.name.as_str());
-    let mut header: Vec<_> = names.clone().map(|name| format!(">{}", metric_label(name))).collect();
+    let mut header: Vec<_> = names.map(|name| format!(">{}", metric_label(name))).collect();
     header.extend(["configuration".to_owned(), String::new()]);
-    let row = |point: &Point| {
+    let columns = result.front_columns();
+    let row = |(at, point): (usize, &Point)| {
         let is_picked = result.picked.as_ref().is_some_and(|picked| picked.config == point.config);
-        let mut cells: Vec<_> = names.clone().map(|name| format_metric(name, point.metrics[name])).collect();
+        let mut cells: Vec<_> = columns.iter().map(|column| column[at].clone()).collect();
         cells.push(describe(&point.config));
         cells.push(if is_picked { "picked".to_owned() } else { String::new() });
         cells
     };
-    table(header, result.front.iter().map(row))
+    table(header, result.front.iter().enumerate().map(row))
 }
 
 fn failures_by_outcome(result: &TaskTuning) -> BTreeMap<&str, Vec<&TrialSummary>> {

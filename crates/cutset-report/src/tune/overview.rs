@@ -35,7 +35,7 @@ fn header(metrics: &IndexSet<&str>) -> Vec<String> {
 fn row(tuning: &Tuning, result: &TaskTuning, metrics: &IndexSet<&str>) -> Vec<String> {
     let sharers = tuning.sharers(result);
     let best = result.best.as_ref();
-    let mut cells = vec![sharers.tasks, sharers.devices];
+    let mut cells = vec![sharers.tasks, if result.has_no_device() { "(replay)".to_owned() } else { sharers.devices }];
     for (position, name) in metrics.iter().enumerate() {
         let absent = if position == 0 { "none" } else { "" };
         let value = best.and_then(|best| best.metrics.get(*name));

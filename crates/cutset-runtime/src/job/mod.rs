@@ -7,6 +7,7 @@ use std::fmt::Display;
 use cutset_model::data::{Data, Layout};
 use cutset_model::device::{Device, DeviceId};
 use cutset_model::model::{Buffer, BufferId, Model, TaskId};
+use cutset_model::units::Nanos;
 use cutset_plan::launch::Launch;
 use cutset_plan::layout::{LayoutStage, LayoutTask, PipelineLayout};
 use cutset_plan::plan::{Flow, PlanStage};
@@ -29,6 +30,8 @@ pub struct Job {
     tasks: Vec<JobTask>,
     launches: Launches,
     pub(crate) flow: Flow,
+    /// Frames enter no faster.
+    pub least_period: Option<Nanos>,
     task_names: Vec<String>,
     buffers: Vec<JobBuffer>,
     dataflow: Dataflow,
@@ -77,6 +80,7 @@ impl Job {
             tasks,
             launches,
             flow,
+            least_period: None,
             task_names: model.tasks.iter().map(|task| task.name.clone()).collect(),
             buffers: model.buffers.iter().map(JobBuffer::of).collect(),
             dataflow,

@@ -7,6 +7,7 @@ mod lane;
 mod looping;
 mod meter;
 mod options;
+mod pacer;
 mod progress;
 mod queues;
 mod replays;

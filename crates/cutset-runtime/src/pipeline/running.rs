@@ -9,6 +9,7 @@ use cutset_plan::timeline::TimelineSpan;
 use parking_lot::Mutex;
 
 use super::options::PipelineOptions;
+use super::pacer::Pacer;
 use super::shared::Shared;
 use super::watchdog::Watchdog;
 use super::{lane, times};
@@ -27,15 +28,17 @@ pub struct RunningPipeline {
     shared: Arc<Shared>,
     threads: Vec<JoinHandle<()>>,
     watchdog: Mutex<Watchdog>,
+    pacer: Option<Mutex<Pacer>>,
 }
 
 impl RunningPipeline {
     /// Allocates, builds, and starts a thread for each lane.
     pub fn start(job: Job, options: PipelineOptions) -> Result<Self, RunError> {
+        let pacer = job.least_period.map(|period| Mutex::new(Pacer::new(Duration::from_nanos(period))));
         let shared = Arc::new(Shared::new(job, options)?);
         // If a build fails, dropping the pipeline ends the threads that have started.
         let watchdog = Mutex::new(Watchdog::new(&shared));
-        let mut pipeline = Self { shared: shared.clone(), threads: Vec::new(), watchdog };
+        let mut pipeline = Self { shared: shared.clone(), threads: Vec::new(), watchdog, pacer };
         let mut builds = Builds::default();
         for (position, queue) in shared.queues.iter().enumerate().filter(|(_, queue)| !queue.is_a_helper) {
             let mut equipment = lane::equip(&shared, queue, &mut builds)?;
@@ -63,6 +66,7 @@ impl RunningPipeline {
             let filled = fill(input, &mut self.shared.rings.on_host(ring, frame).write());
             self.end_on_failure(filled)?;
         }
+        self.hold_back()?;
         self.shared.progress.finish_frame(SOURCE, frame);
         Ok(())
     }
@@ -88,6 +92,18 @@ impl RunningPipeline {
 
     pub(crate) fn timeline(&self) -> Vec<TimelineSpan> {
         times::timeline(&self.shared)
+    }
+
+    fn hold_back(&self) -> Result<(), RunError> {
+        let Some(pacer) = &self.pacer else { return Ok(()) };
+        loop {
+            let wait = pacer.lock().admit(Instant::now());
+            if wait.is_zero() {
+                return Ok(());
+            }
+            std::thread::sleep(wait.min(WATCH_INTERVAL));
+            self.shared.progress.check_running()?;
+        }
     }
 
     /// Waits for the next frame of one of the host's two actors.

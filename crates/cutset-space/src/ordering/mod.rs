@@ -3,6 +3,7 @@
 //! A beam search minimises the estimated work: the sum, over levels, of the states times the values to try.
 
 mod estimates;
+mod separator;
 
 use cutset_model::circuit::GateId;
 use cutset_model::stop::Stop;
@@ -46,18 +47,31 @@ struct Extension<'a> {
 
 /// Once `stop` has fired, the order is a poor one.
 pub(crate) fn choose(subcircuit: &Subcircuit, domains: &[Domain], stop: &Stop) -> Vec<usize> {
-    let parameters = &subcircuit.group.parameters;
-    let Some(width) = beam_width(parameters, domains) else { return parameters.clone() };
+    within_blocks(subcircuit, domains, std::slice::from_ref(&subcircuit.group.parameters), stop)
+}
+
+/// An order that takes independent sub-problems one after another, if the group has such.
+///
+/// The estimates take checks for independent. Where they are not, as in chains of divisors, this one is often better.
+pub(crate) fn by_sub_problems(subcircuit: &Subcircuit, domains: &[Domain], stop: &Stop) -> Option<Vec<usize>> {
+    Some(within_blocks(subcircuit, domains, &separator::blocks(subcircuit, domains)?, stop))
+}
+
+/// Orders each block's parameters, and keeps the blocks in their order.
+fn within_blocks(subcircuit: &Subcircuit, domains: &[Domain], blocks: &[Vec<usize>], stop: &Stop) -> Vec<usize> {
+    let Some(width) = beam_width(&subcircuit.group.parameters, domains) else { return blocks.concat() };
     let estimates = Estimates::new(subcircuit, domains);
 
     let start = Cost { states: 1.0, work: 0.0 };
     let mut beam = vec![Prefix { order: Vec::new(), bound: ParameterSet::default(), live: Vec::new(), cost: start }];
-    for _ in parameters {
-        if stop.is_due() {
-            return parameters.clone();
+    for block in blocks {
+        for _ in block {
+            if stop.is_due() {
+                return blocks.concat();
+            }
+            let extensions = beam.iter().flat_map(|prefix| prefix.extensions(block, &estimates)).collect();
+            beam = best(extensions, width, &estimates);
         }
-        let extensions = beam.iter().flat_map(|prefix| prefix.extensions(parameters, &estimates)).collect();
-        beam = best(extensions, width, &estimates);
     }
     beam.swap_remove(0).order
 }

@@ -38,6 +38,11 @@ pub fn launch_overhead(hardware: &Hardware) -> String {
     format!("launch overhead on {}", hardware.identity())
 }
 
+/// Returns the key of the milliwatts that a device's counter shows while nothing runs.
+pub fn idle_power(hardware: &Hardware) -> String {
+    format!("idle power of {}", hardware.identity())
+}
+
 /// Returns the key of what copies of this size take, to a device and from it.
 pub fn copy_times(bytes: u64, hardware: &Hardware) -> String {
     format!("copies of {bytes} bytes on {}", hardware.identity())

@@ -1,5 +1,6 @@
 //! Reads objectives as the user words them, such as `time,max:rate=n/time`.
 
+use cutset_model::device::Device;
 use cutset_model::diagnostic::{Diagnostic, Diagnostics, unknown};
 use cutset_model::expr::Term;
 use cutset_model::kernel::Kernel;
@@ -17,9 +18,27 @@ pub struct ObjectiveOptions {
     pub pick: Option<String>,
     /// Each is a metric, and the share by which the pick may be worse than the best in it.
     pub within: Vec<(String, f64)>,
+    /// Whether the mapper will need each trial's energy.
+    pub needs_energy: bool,
 }
 
 impl ObjectiveOptions {
+    /// The objectives on one device. Where a written power models the energy, the least time is the least energy.
+    pub(crate) fn on(&self, device: &Device) -> Self {
+        let mut own = self.clone();
+        let is_energy = |text: &String| text.trim() == metric::ENERGY;
+        if device.power.busy.is_some() {
+            own.metrics.retain(|text| !is_energy(text));
+            own.within.retain(|(text, _)| !is_energy(text));
+            own.pick.take_if(|text| is_energy(text));
+        } else if self.needs_energy && !self.metrics.iter().any(is_energy) {
+            let mut texts: IndexSet<_> = self.objective_texts(&[]).into_iter().collect();
+            texts.insert(metric::ENERGY);
+            own.metrics = texts.into_iter().map(str::to_owned).collect();
+        }
+        own
+    }
+
     /// Whether the user named no objective, so that the search is for time alone.
     pub(crate) fn is_default(&self) -> bool {
         self.metrics.is_empty() && self.pick.is_none()

@@ -59,6 +59,13 @@ impl Calibrator<'_, '_> {
         Ok(Calibration { links, copies, duplicates, launch_overhead })
     }
 
+    /// In watts.
+    pub fn idle_power(&mut self) -> Result<f64, TuneError> {
+        let key = fact::idle_power(&self.device.hardware);
+        let [milliwatts] = self.times(&key, "idling", &WorkerRequest::IdlePower)?;
+        Ok(milliwatts as f64 / 1e3)
+    }
+
     fn links(&mut self) -> Result<BothWays<Link>, TuneError> {
         let large_bytes = LARGE_COPY.min(self.device.hardware.limits.max_buffer_size).max(SMALL_COPY);
         let small = self.copy_times(SMALL_COPY)?;
@@ -76,7 +83,7 @@ impl Calibrator<'_, '_> {
         Ok(BothWays { h2d, d2h })
     }
 
-    /// Returns a fact, which the store holds as a list of times. It is measured if the store lacks it or has had it for
+    /// Returns a fact, which the store holds as a list of numbers. It is measured if the store lacks it or has had it for
     /// too long.
     fn times<const N: usize>(
         &mut self,
@@ -113,6 +120,7 @@ fn measure(worker: &mut Worker, what: &str, request: &WorkerRequest) -> Result<V
     match reply {
         Ok(WorkerReply::Times(times)) => Ok(times),
         Ok(WorkerReply::CopyTimes { upload, download }) => Ok(vec![upload, download]),
+        Ok(WorkerReply::Power { milliwatts }) => Ok(vec![milliwatts]),
         Err(Setback::Fatal(error)) => Err(error),
         Err(Setback::Killed(cause)) => Err(killed_again(&format!("to time {what}"), &cause)),
         Ok(_) | Err(Setback::Failed(_) | Setback::Signature(_)) => Err(cannot_time(what, &worker.device)),

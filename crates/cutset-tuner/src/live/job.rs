@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use cutset_device::worker::has_a_meter;
 use cutset_model::device::DeviceId;
 use cutset_model::diagnostic::Diagnostic;
 use cutset_model::metric::{ENERGY, GENERAL, MEASURED, OF_CUDA};
@@ -53,7 +54,7 @@ impl<'a> Job<'a> {
     pub fn new(target: Target<'a>, quota: Quota) -> Result<Self, TuneError> {
         let Target { kernel, device, index, .. } = target;
         let measured = if device.hardware.is_cuda() { &MEASURED } else { GENERAL };
-        let goals = Goals::new(&target.context.options().objectives, kernel, device, measured)?;
+        let goals = Goals::new(&target.context.options().objectives.on(device), kernel, device, measured)?;
         if let Some(lacking) = OF_CUDA.iter().find(|name| goals.needs(name) && !measured.contains(name))
             && !index.is_empty()
         {
@@ -61,8 +62,8 @@ impl<'a> Job<'a> {
             let message = format!("only CUDA tells `{lacking}`, and `{name}` is not reached through it");
             return Err(Diagnostic::error(message).help("leave the metric out, or the device".to_owned()).into());
         }
-        if goals.needs(ENERGY) && !device.hardware.vendor.contains("NVIDIA") {
-            return Err(no_meter(device, "only NVIDIA's GPUs have a counter that cutset reads"));
+        if goals.needs(ENERGY) && !has_a_meter(device) {
+            return Err(no_meter(device, "only NVIDIA's GPUs, and CPUs whose RAPL is readable, have a counter"));
         }
         Ok(Self {
             target,

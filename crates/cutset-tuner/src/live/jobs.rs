@@ -41,6 +41,7 @@ pub(super) fn for_task<'a>(
 
 fn are_twins(a: &Target, b: &Target) -> bool {
     a.device.hardware == b.device.hardware
+        && a.device.power.busy.is_some() == b.device.power.busy.is_some()
         && a.device.is_recalled() == b.device.is_recalled()
         && Arc::ptr_eq(a.index, b.index)
         && !a.kernel.launch_reads(Variable::Device(Attribute::Name))

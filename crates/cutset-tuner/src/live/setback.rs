@@ -76,7 +76,7 @@ pub(super) fn killed_again(work: &str, cause: &str) -> TuneError {
 
 pub(super) fn no_meter(device: &Device, cause: &str) -> TuneError {
     TuneError::Machine(format!(
-        "`{}` has no metric `energy`: {cause}. Leave the metric out, or the device",
+        "`{}` has no metric `energy`: {cause}. Give it a `power` in a platform file, or leave it out",
         device.name
     ))
 }

@@ -94,10 +94,12 @@ impl<'a> Tuner<'a> {
         copied: &[u64],
         duplicated: &[u64],
     ) -> Result<Calibration, TuneError> {
-        let device = self.context.device(device);
-        let pool = self.pools.get_mut(&device.hardware).filter(|_| device.address.is_some());
-        let worker = pool.map(WorkerPool::first_measurer);
-        Calibrator { context: &self.context, device, worker }.calibrate(copied, duplicated)
+        self.calibrator(device).calibrate(copied, duplicated)
+    }
+
+    /// Returns the watts that a device's counter shows while nothing runs, from the store if it has them.
+    pub fn idle_power(&mut self, device: DeviceId) -> Result<f64, TuneError> {
+        self.calibrator(device).idle_power()
     }
 
     /// Returns what a loop takes on a device with a chosen trial for each of its tasks, if that can be known.
@@ -118,6 +120,12 @@ impl<'a> Tuner<'a> {
 
     pub fn spent_on_references(&self) -> Duration {
         self.references.runner.spent
+    }
+
+    fn calibrator(&mut self, device: DeviceId) -> Calibrator<'_, 'a> {
+        let device = self.context.device(device);
+        let pool = self.pools.get_mut(&device.hardware).filter(|_| device.address.is_some());
+        Calibrator { context: &self.context, device, worker: pool.map(WorkerPool::first_measurer) }
     }
 
     /// `jobs` are those of the group's leader.

@@ -7,7 +7,7 @@ use crate::support::{Folder, items};
 const MARKUP: &str = "</script><img src=x onerror=document.title='taken'>";
 
 /// The value of `expression`, in the page once its own script has run.
-fn in_browser(folder: &Folder, expression: &str) -> Value {
+pub fn in_browser(folder: &Folder, expression: &str) -> Value {
     in_window(folder, 1200, expression)
 }
 

@@ -196,3 +196,19 @@ fn in_cuda_builders_open_no_device_and_a_sticky_error_costs_one_trial() {
 
     assert_eq!(serde_json::to_value(session.run().unwrap()).unwrap()["verified"], true);
 }
+
+#[test]
+fn another_size_loads_the_binaries_of_an_earlier_run() {
+    let folder = Folder::with(&[]);
+    let styles_built_at = |size: &str| -> BTreeSet<u64> {
+        let mut session = session(&folder, "");
+        session.options_mut().store = Some(folder.path("results.db"));
+        session.options_mut().set = vec![("n".into(), size.into())];
+        folder.write("actions.log", "");
+        let tuning = serde_json::to_value(session.tune().unwrap()).unwrap();
+        assert_eq!(tuning["results"][0]["measured"], 16);
+        log(&folder).iter().filter(|entry| entry.action == "build").map(|entry| entry.style).collect()
+    };
+    assert_eq!(styles_built_at("256").len(), 16);
+    assert_eq!(styles_built_at("512"), [DOES_NOT_BUILD, KILLS_ITS_BUILDER].into());
+}

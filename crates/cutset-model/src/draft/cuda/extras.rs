@@ -37,7 +37,8 @@ impl Extras {
                 && !declaration.contains(&"=")
             {
                 for (name, element) in declared(declaration, types) {
-                    let is_used = code.iter().any(|other| other.words().contains(&&*name) && other.words().contains(&"{"));
+                    let is_used =
+                        code.iter().any(|other| other.words().contains(&&*name) && other.words().contains(&"{"));
                     // An item is there once for each of its names.
                     if is_used && extras.symbols.iter().all(|known| known.name != name) {
                         extras.symbols.push(Symbol { elements: elements(declaration, &name, types), name, element });

@@ -111,9 +111,7 @@ def passed(given: Any, name: str) -> Argument:
     if type(given).__name__ == "LocalMemory":
         return Argument("local", "u8", np.zeros(given.size, np.uint8))
     if not isinstance(given, np.ndarray | np.generic) or given.dtype.hasobject:
-        raise TypeError(
-            f"{name} is a {type(given).__name__}; give a numpy array, or a scalar such as numpy.int32"
-        )
+        raise TypeError(f"{name} is a {type(given).__name__}; give a numpy array, or a scalar such as numpy.int32")
     if given.size == 0:
         raise InputError(f"{name} is empty")
     number = number_in(given.dtype)

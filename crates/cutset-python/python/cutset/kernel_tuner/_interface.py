@@ -189,7 +189,9 @@ class SingleRun:
 
     def accepts(self, contents: Sequence[bytes]) -> bool:
         for position, own in zip(self.arguments.arrays, contents, strict=True):
-            self.outputs[position] = _gpu_arrays.after_a_run(self.outputs[position], self.arguments.array(position, own))
+            self.outputs[position] = _gpu_arrays.after_a_run(
+                self.outputs[position], self.arguments.array(position, own)
+            )
         return True
 
     def record(self, params: Params, measured: Measured) -> list[float] | None:

@@ -69,6 +69,28 @@ class Shape(Record):
     note: str | None
 
 
+class EnergyPoint(Record):
+    period: int
+    energy: int
+    chosen: bool
+    placement: dict[str, str]
+    alternatives: dict[str, str]
+
+
+class Energy(Record):
+    value: int
+    unit: str
+    status: Literal["optimal", "feasible"] | None
+    bound: int | None
+    idle: int
+    power: float
+    watts: float | None
+    held_back: bool
+    modelled: list[str]
+    front: list[EnergyPoint]
+    front_is_complete: bool
+
+
 class Mapping(StepResult, Planned):
     """A placement of tasks on devices, and what is proved about it."""
 
@@ -101,3 +123,5 @@ class Mapping(StepResult, Planned):
     noisy: bool
     shapes: list[Shape]
     untried: list[str]
+    alternatives: dict[str, str]
+    energy: Energy | None

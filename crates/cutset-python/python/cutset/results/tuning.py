@@ -1,6 +1,6 @@
 """The result of `tune`. Times are in nanoseconds."""
 
-from typing import Any
+from typing import Any, Literal
 
 from .._records import Record, StepResult
 
@@ -84,6 +84,20 @@ class DeviceCosts(Record):
     copies: list[Copy]
 
 
+class SteeringStep(Record):
+    trials: int
+    elapsed_ns: int
+    value_ns: int | None
+    hoped_ns: int | None
+    tuned: list[str]
+
+
+class Steering(Record):
+    objective: Literal["throughput", "latency", "makespan"]
+    steps: list[SteeringStep]
+    ended_by: Literal["budget", "time", "nothing_to_gain", "interruption"]
+
+
 class Tuning(StepResult):
     """Every trial of each task on each device, and the best ones."""
 
@@ -92,6 +106,7 @@ class Tuning(StepResult):
     interrupted: bool
     spent: TimeSpent
     devices: list[DeviceCosts]
+    steering: Steering | None
 
     def table(self) -> list[dict[str, Any]]:
         """A row for each trial, for `pandas.DataFrame`. A parameter with the name of a column gets `config.` first."""

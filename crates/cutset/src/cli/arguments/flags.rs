@@ -7,6 +7,7 @@ use clap::{Args, ValueEnum};
 use cutset::{Budget, Strategy};
 use cutset_engine::tools::MAX_SHARDS;
 use cutset_model::Override;
+use cutset_model::metric::ENERGY;
 
 use super::values::{Binding, duration, margin, readable, scale, writable};
 
@@ -43,7 +44,7 @@ pub struct PruneFlags {
     /// Find the feasible configuration with the largest value of this expression
     #[arg(long, value_name = "EXPR", conflicts_with = "minimize", allow_hyphen_values = true)]
     pub maximize: Option<String>,
-    /// Find the feasible configuration with the smallest value of this expression
+    /// Find the feasible configuration with the smallest value of this expression; in `explore`, `energy` is for the placement
     #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
     pub minimize: Option<String>,
     /// Say which rules a configuration breaks, and give the nearest feasible one
@@ -150,6 +151,12 @@ pub struct MapFlags {
     /// Fail unless the period (or latency, or makespan) is at most this: a time, or a number in a cost graph's unit
     #[arg(long, value_name = "TIME")]
     pub max_period: Option<String>,
+    /// The most mean power of all devices, such as 150W: picks configurations too, and holds frames back if it must
+    #[arg(long, value_name = "POWER")]
+    pub max_power: Option<String>,
+    /// The most memory on each device: picks configurations with less scratch if it must
+    #[arg(long, value_name = "SIZE", value_parser = cutset_model::units::parse_bytes)]
+    pub max_memory: Option<u64>,
     /// Score and use this placement: TASK=DEVICE,... or a JSON file such as `map --json` prints
     #[arg(long, value_name = "PAIRS|FILE", conflicts_with = "transfer_scale")]
     pub placement: Option<String>,
@@ -162,6 +169,15 @@ pub struct MapFlags {
     /// Write the mapping's integer program as an LP file
     #[arg(long, value_name = "FILE", value_parser = writable())]
     pub mapping_lp: Option<PathBuf>,
+}
+
+/// `explore` has this name among the flags of pruning.
+#[derive(Args)]
+#[command(next_help_heading = "Mapping")]
+pub struct GoalFlag {
+    /// Pick configurations and devices for the least energy in a frame, within --max-period
+    #[arg(long, value_name = "WHAT", value_parser = [ENERGY])]
+    pub minimize: Option<String>,
 }
 
 #[derive(Args)]
@@ -222,8 +238,11 @@ pub struct ExportFlags {
     /// The placed task graph, drawn
     #[arg(long, value_name = "FILE", group = "files")]
     pub svg: Option<PathBuf>,
+    /// The front of period against energy, as CSV
+    #[arg(long, value_name = "FILE", group = "files")]
+    pub front: Option<PathBuf>,
     /// Tune at each value of a constant, for --header and --options; may be repeated
-    #[arg(long, value_name = "NAME=VALUE,...", conflicts_with_all = ["plan", "t4", "csv", "costs", "dot", "svg"])]
+    #[arg(long, value_name = "NAME=VALUE,...", conflicts_with_all = ["plan", "t4", "csv", "costs", "dot", "svg", "front"])]
     pub sizes: Vec<Binding>,
 }
 

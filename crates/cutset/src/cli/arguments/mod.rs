@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand, ValueEnum};
 use cutset::Shard;
 pub use flags::*;
-pub use options::Flags;
+pub use options::{Flags, SharedMinimize};
 pub use values::STANDARD_STREAM;
 use values::{readable, writable};
 
@@ -98,6 +98,8 @@ pub enum Command {
         #[command(flatten)]
         map: MapFlags,
         #[command(flatten)]
+        goal: GoalFlag,
+        #[command(flatten)]
         tune: TuneFlags,
     },
     /// Execute the placement, verify it, and compare it with the prediction
@@ -106,12 +108,14 @@ pub enum Command {
         #[command(flatten)]
         input: Input,
         /// Run this plan from `cutset export`, with no store
-        #[arg(long, value_name = "FILE", conflicts_with_all = ["MapFlags", "baselines", "sweeps"], value_parser = readable())]
+        #[arg(long, value_name = "FILE", conflicts_with_all = ["MapFlags", "GoalFlag", "baselines", "sweeps"], value_parser = readable())]
         plan: Option<PathBuf>,
         #[command(flatten)]
         run: RunFlags,
         #[command(flatten)]
         map: MapFlags,
+        #[command(flatten)]
+        goal: GoalFlag,
         #[command(flatten)]
         tune: TuneFlags,
     },
@@ -124,6 +128,8 @@ pub enum Command {
         report: ReportFlags,
         #[command(flatten)]
         map: MapFlags,
+        #[command(flatten)]
+        goal: GoalFlag,
         #[command(flatten)]
         tune: TuneFlags,
     },
@@ -138,6 +144,8 @@ pub enum Command {
         export: ExportFlags,
         #[command(flatten)]
         map: MapFlags,
+        #[command(flatten)]
+        goal: GoalFlag,
         #[command(flatten)]
         tune: TuneFlags,
     },

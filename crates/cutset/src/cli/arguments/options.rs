@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 
 use cutset::{Ban, Extreme, Failure, GivenPlacement, Options, Platform};
 
-use super::flags::{ExportFlags, Input, MapFlags, Objective, Only, PruneFlags, RunFlags, Solver, Stages, TuneFlags};
+use super::flags::{
+    ExportFlags, GoalFlag, Input, MapFlags, Objective, Only, PruneFlags, RunFlags, Solver, Stages, TuneFlags,
+};
 use super::values::{Binding, file_or_standard_input, not_standard_output, split_list};
 
 /// A group of flags.
@@ -96,10 +98,29 @@ impl Flags for MapFlags {
         map.together = self.together.iter().map(|group| group.split(',').map(str::to_owned).collect()).collect();
         map.max_devices = self.max_devices.map(usize::from);
         map.max_period = self.max_period.clone();
+        map.max_power = self.max_power.clone();
+        map.max_memory = self.max_memory;
         map.placement = self.placement.as_deref().map(placement).transpose()?;
         map.transfer_scale = self.transfer_scale.clone();
         map.rehearsals = self.rehearsals;
         map.mapping_lp = self.mapping_lp.clone();
+        Ok(())
+    }
+}
+
+impl Flags for GoalFlag {
+    fn write_into(&self, options: &mut Options) -> Result<(), Failure> {
+        options.map.minimize_energy = self.minimize.is_some();
+        Ok(())
+    }
+}
+
+/// It follows the flags of pruning in `explore`, whose `--minimize` serves both steps.
+pub struct SharedMinimize;
+
+impl Flags for SharedMinimize {
+    fn write_into(&self, options: &mut Options) -> Result<(), Failure> {
+        cutset_engine::tools::pass_energy_to_the_mapper(options);
         Ok(())
     }
 }

@@ -28,7 +28,7 @@ pub fn export(session: &Session, flags: &ExportFlags, console: &Console) -> Resu
 /// Each format that is asked for, with its path unless it goes to standard output.
 fn targets(flags: &ExportFlags) -> Vec<(Format, Option<&Path>)> {
     // Every field is named, so that a new flag does not compile until it has its format.
-    let ExportFlags { t4, csv, plan, costs, dot, svg, header, options, sizes: _ } = flags;
+    let ExportFlags { t4, csv, plan, costs, dot, svg, header, options, front, sizes: _ } = flags;
     let all = [
         (Format::T4, t4),
         (Format::Csv, csv),
@@ -36,6 +36,7 @@ fn targets(flags: &ExportFlags) -> Vec<(Format, Option<&Path>)> {
         (Format::Costs, costs),
         (Format::Dot, dot),
         (Format::Svg, svg),
+        (Format::Front, front),
         (Format::Header, header),
         (Format::Options, options),
     ];

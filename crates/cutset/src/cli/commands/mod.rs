@@ -18,7 +18,7 @@ use cutset_engine::tools;
 use serde_json::json;
 use session::SessionMaker;
 
-use crate::arguments::{Arguments, Command, DEFAULT_STORE, Schema};
+use crate::arguments::{Arguments, Command, DEFAULT_STORE, Schema, SharedMinimize};
 use crate::console::{Console, Layout};
 
 pub fn execute(command: &Command, workers: Workers, console: &Arc<Console>) -> Result<(), Failure> {
@@ -27,7 +27,7 @@ pub fn execute(command: &Command, workers: Workers, console: &Arc<Console>) -> R
     // The console has shown each step's result as it came, so what a session returns is dropped.
     match command {
         Command::Explore { input, report, prune, tune, map, run } => {
-            sessions.open(input, &[prune, tune, map, run])?.explore(Some(&report.report))?;
+            sessions.open(input, &[prune, &SharedMinimize, tune, map, run])?.explore(Some(&report.report))?;
         }
         Command::Prune { input, only, prune, list: false } => {
             sessions.open(input, &[only, prune])?.prune()?;
@@ -45,19 +45,21 @@ pub fn execute(command: &Command, workers: Workers, console: &Arc<Console>) -> R
             }
             session.tune()?;
         }
-        Command::Map { input, map, tune } => {
-            sessions.open(input, &[map, tune])?.map()?;
+        Command::Map { input, map, goal, tune } => {
+            sessions.open(input, &[map, goal, tune])?.map()?;
         }
-        Command::Run { input, plan, run, map, tune } => {
-            let session = sessions.open(input, &[run, map, tune])?;
+        Command::Run { input, plan, run, map, goal, tune } => {
+            let session = sessions.open(input, &[run, map, goal, tune])?;
             match plan {
                 Some(plan) => session.run_plan(plan)?,
                 None => session.run()?,
             };
         }
-        Command::Report { input, report, map, tune } => sessions.open(input, &[map, tune])?.report(&report.report)?,
-        Command::Export { input, only, export, map, tune } => {
-            export::export(&*sessions.open(input, &[only, export, map, tune])?, export, console)?;
+        Command::Report { input, report, map, goal, tune } => {
+            sessions.open(input, &[map, goal, tune])?.report(&report.report)?
+        }
+        Command::Export { input, only, export, map, goal, tune } => {
+            export::export(&*sessions.open(input, &[only, export, map, goal, tune])?, export, console)?;
         }
         Command::Submit { input, submit, tune, .. } => {
             // A mistake should not wait in the queue to be found.

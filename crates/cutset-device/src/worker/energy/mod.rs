@@ -1,13 +1,17 @@
-//! The energy of one run, from the counter of an NVIDIA GPU. NVML is loaded when it is first needed.
+//! The energy of one run, from the counter of an NVIDIA GPU or of the CPU.
 //!
-//! The counter moves only every 20 to 100 ms. So the kernel runs back to back, and the window is taken from one of the
-//! counter's steps to a later one. The result is the whole board's energy, idle power included.
+//! A GPU's counter moves only every 20 to 100 ms. So the kernel runs back to back, and the window is taken from one of
+//! the counter's steps to a later one. The result is the whole board's or package's energy, idle power included.
+
+mod nvml;
+mod rapl;
 
 use std::time::{Duration, Instant};
 
-use nvml_wrapper::Nvml;
-use nvml_wrapper::error::NvmlError;
+use cutset_model::device::Device;
 
+use self::nvml::Board;
+use self::rapl::Packages;
 use super::protocol::WorkerFailure;
 use crate::backend::CardId;
 
@@ -16,12 +20,14 @@ const SETTLING: Duration = Duration::from_millis(150);
 const MIN_WINDOW: Duration = Duration::from_millis(380);
 const MIN_INTERVALS: usize = 4;
 const MAX_WAIT: Duration = Duration::from_secs(10);
-const POLL: Duration = Duration::from_millis(1);
 
-pub(super) struct EnergyMeter {
-    nvml: Nvml,
-    /// The card, as NVML spells it.
-    uuid: String,
+pub(super) struct EnergyMeter(Box<dyn Counter>);
+
+trait Counter: Sync {
+    /// It never falls.
+    fn microjoules(&self) -> Result<u64, String>;
+
+    fn time_between_looks(&self) -> Duration;
 }
 
 /// The energy of one run.
@@ -34,7 +40,7 @@ pub(super) struct Energy {
 #[derive(Clone, Copy)]
 struct CounterReading {
     time: Duration,
-    millijoules: u64,
+    microjoules: u64,
 }
 
 struct Power {
@@ -42,14 +48,27 @@ struct Power {
     standard_error: f64,
 }
 
+/// Whether a worker is likely to find a counter for the device. For one that is absent, it is whether it might have.
+pub fn has_a_meter(device: &Device) -> bool {
+    if device.is_cpu() {
+        device.address.is_none() || Packages::of_this_machine().is_ok()
+    } else {
+        device.hardware.vendor.contains("NVIDIA")
+    }
+}
+
 impl EnergyMeter {
-    pub fn of(card: Option<CardId>) -> Result<Self, WorkerFailure> {
-        let Some(CardId(uuid)) = card else {
-            return Err(WorkerFailure::NoMeter("its driver does not say which card it is".into()));
+    pub fn of(device: &Device, card: Option<CardId>) -> Result<Self, WorkerFailure> {
+        let counter: Result<Box<dyn Counter>, _> = match device.is_cpu() {
+            true => Packages::of_this_machine().map(|packages| Box::new(packages) as _),
+            false => Board::of(card).map(|board| Box::new(board) as _),
         };
-        let hex = format!("{:032x}", u128::from_be_bytes(uuid));
-        let groups = [0..8, 8..12, 12..16, 16..20, 20..32].map(|digits| &hex[digits]);
-        Ok(Self { nvml: Nvml::init().map_err(unavailable)?, uuid: format!("GPU-{}", groups.join("-")) })
+        counter.map(Self).map_err(WorkerFailure::NoMeter)
+    }
+
+    /// In watts, while nothing runs.
+    pub fn idle_power(&self) -> Result<f64, WorkerFailure> {
+        Ok(Power::over(&self.watch_counter(Instant::now())?).watts)
     }
 
     /// `run_batch` runs the kernel, and says how many times.
@@ -69,20 +88,19 @@ impl EnergyMeter {
     }
 
     fn watch_counter(&self, start: Instant) -> Result<Vec<CounterReading>, WorkerFailure> {
-        let device = self.nvml.device_by_uuid(self.uuid.as_str()).map_err(unavailable)?;
         std::thread::sleep(SETTLING);
-        let mut last_value = device.total_energy_consumption().map_err(unavailable)?;
+        let mut last_value = self.0.microjoules().map_err(WorkerFailure::NoMeter)?;
         let mut readings = Vec::new();
         while !are_enough(&readings) {
-            let millijoules = device.total_energy_consumption().map_err(unavailable)?;
-            if millijoules != last_value {
-                readings.push(CounterReading { time: start.elapsed(), millijoules });
-                last_value = millijoules;
+            let microjoules = self.0.microjoules().map_err(WorkerFailure::NoMeter)?;
+            if microjoules != last_value {
+                readings.push(CounterReading { time: start.elapsed(), microjoules });
+                last_value = microjoules;
             }
             if start.elapsed() > MAX_WAIT {
                 return Err(WorkerFailure::NoMeter("its energy counter does not move".into()));
             }
-            std::thread::sleep(POLL);
+            std::thread::sleep(self.0.time_between_looks());
         }
         Ok(readings)
     }
@@ -103,12 +121,8 @@ impl Power {
 }
 
 fn watts_between(first: CounterReading, last: CounterReading) -> f64 {
-    let joules = last.millijoules.saturating_sub(first.millijoules) as f64 / 1e3;
+    let joules = last.microjoules.saturating_sub(first.microjoules) as f64 / 1e6;
     joules / (last.time - first.time).as_secs_f64()
-}
-
-fn unavailable(error: NvmlError) -> WorkerFailure {
-    WorkerFailure::NoMeter(format!("NVML gives no energy counter for it: {error}"))
 }
 
 #[cfg(test)]
@@ -117,8 +131,8 @@ mod tests {
 
     #[test]
     fn power_is_taken_between_the_counters_steps() {
-        let reading = |ms, millijoules| CounterReading { time: Duration::from_millis(ms), millijoules };
-        let power = Power::over(&[reading(130, 5_000), reading(230, 34_000), reading(330, 65_000)]);
+        let reading = |ms, microjoules| CounterReading { time: Duration::from_millis(ms), microjoules };
+        let power = Power::over(&[reading(130, 5_000_000), reading(230, 34_000_000), reading(330, 65_000_000)]);
         assert_eq!(power.watts.round(), 300.0);
         assert_eq!(power.standard_error.round(), 10.0);
     }

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from common import ROOT, cutset, header, row
-from peers.stereo_graphs import HEIGHT, WIDTH, Kernels, Stream, period
 from shapes import describe
+from stereo_by_hand import HEIGHT, WIDTH, Kernels, Stream, period
 
 MODEL = ROOT / "models/stereo/model.toml"
 STREAMS = [1, 2, 4, 8]

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import cutset
 import numpy as np
+from numpy.typing import NDArray
 
 from common import CUTSET, header, row
 
@@ -53,7 +54,7 @@ def main(folder: Path) -> None:
         subprocess.run([EMBED, model, plan, str(frames)], stdout=subprocess.DEVNULL, check=True)
 
     def from_python(frames: int) -> None:
-        x = np.zeros(1, np.float32)
+        x: NDArray[np.float32] = np.zeros(1, np.float32)
         with cutset.Pipeline(model, plan) as pipeline:
             for _ in pipeline.stream({"copy.x": x} for _ in range(frames)):
                 pass

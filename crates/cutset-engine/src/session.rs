@@ -13,7 +13,7 @@ use crate::check::Checked;
 use crate::context::{Context, Observer};
 use crate::event::Event;
 use crate::failure::Failure;
-use crate::options::Options;
+use crate::options::{Options, pass_energy_to_the_mapper};
 use crate::results::{Exploration, Mapping, Pruning, Run, Tuning};
 use crate::source::ModelSource;
 use crate::time_limit::TimeLimit;
@@ -99,7 +99,9 @@ impl Session {
 
     /// Prunes, tunes, maps and runs. With a path it also writes the HTML report there.
     pub fn explore(&self, report: Option<&Path>) -> Result<Exploration, Failure> {
-        workflows::explore(&self.begin()?, report)
+        let context = self.begin()?;
+        let options = options_of_explore(&context)?;
+        workflows::explore(&Context { options: &options, ..context }, report)
     }
 
     /// Writes the HTML report from what the store has, and does the steps that it lacks.
@@ -158,4 +160,19 @@ pub fn check_files(session: &Session) -> Result<(), Failure> {
 /// Writes the feasible configurations to `out` as CSV. A reader that closes it early is no failure.
 pub fn write_configurations(session: &Session, out: impl Write) -> Result<(), Failure> {
     workflows::write_configurations(&session.begin()?, out)
+}
+
+/// To minimise `energy` is a goal for the mapper, unless that is a name in the model.
+fn options_of_explore(context: &Context) -> Result<Options, Failure> {
+    let mut options = context.options.clone();
+    if !pass_energy_to_the_mapper(&mut options) {
+        return Ok(options);
+    }
+    let model = context.load_model(&context.overrides())?;
+    let mut kernels = model.tasks.iter().filter_map(|task| task.kernel.as_ref());
+    if kernels.any(|kernel| kernel.scope.term(cutset_model::metric::ENERGY).is_ok()) {
+        return Ok(context.options.clone());
+    }
+    options.validate()?;
+    Ok(options)
 }

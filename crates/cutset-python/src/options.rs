@@ -22,10 +22,8 @@ const SOLVERS: [(&str, Solver); 4] =
 
 pub fn for_step(step: &str, keywords: &Bound<PyDict>) -> PyResult<Options> {
     let mut options = read(keywords)?;
-    if step != "prune" {
-        cutset_engine::tools::pass_energy_to_the_mapper(&mut options);
-    }
-    if options.prune.extreme.is_some() && !["prune", "explore"].contains(&step) {
+    let prunes = ["prune", "explore"].contains(&step);
+    if !prunes && options.prune.extreme.is_some() && !cutset_engine::tools::pass_energy_to_the_mapper(&mut options) {
         return Err(InputError::new_err(format!("`minimize` of `{step}` can only be 'energy'")));
     }
     Ok(options)

@@ -199,3 +199,14 @@ except KeyboardInterrupt:
 
     assert interrupted(script, lambda: len(stored()) >= 2) == "stopped\n"
     assert 2 <= len(stored()) < 900
+
+
+def test_a_total_budget_and_the_least_energy_are_keywords():
+    pathlib.Path("cpu.toml").write_text("devices.cpu = { type = 'cpu', power = '50 W' }")
+    result = cutset.explore(line(), platform="cpu.toml", total_budget=2, minimize="energy", frames=3)
+    assert_declared([result.tune, result.map])
+    assert result.tune.steering.steps[-1].trials <= 2
+    assert result.map.energy.status == "optimal"
+    assert cutset.map(line(), platform="cpu.toml", minimize="energy").energy.value > 0
+    with pytest.raises(cutset.InputError, match="energy"):
+        cutset.map(line(), minimize="WG")

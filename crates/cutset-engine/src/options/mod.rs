@@ -78,8 +78,12 @@ impl Options {
 }
 
 /// Front ends have one word, `minimize`, for an expression over a space and for a placement's energy.
-pub fn pass_energy_to_the_mapper(options: &mut Options) {
+///
+/// Returns whether it was the energy.
+pub fn pass_energy_to_the_mapper(options: &mut Options) -> bool {
     let is_energy =
         |extreme: &mut Extreme| matches!(extreme, Extreme::Minimum(text) if text == cutset_model::metric::ENERGY);
-    options.map.minimize_energy |= options.prune.extreme.take_if(is_energy).is_some();
+    let is_passed = options.prune.extreme.take_if(is_energy).is_some();
+    options.map.minimize_energy |= is_passed;
+    is_passed
 }

@@ -148,8 +148,8 @@ def test_images_are_textures_and_surfaces(folder):
     args = [
       { name = "in", image = "rgba", type = "unorm8", shape = [8, 32], access = "read", generate = "4 * x + y + lane" },
       { name = "how", sampler = { filter = "linear" } },
-      { name = "out", image = "r", type = "f32", shape = [8, 32], access = "write", fill = 7, tolerance = { abs = 0.02 },
-        expected_value = "min(4 * x + 2, 124) + y + 1" },
+      { name = "out", image = "r", type = "f32", shape = [8, 32], access = "write", fill = 7,
+        tolerance = { abs = 0.02 }, expected_value = "min(4 * x + 2, 124) + y + 1" },
     ]
     [kernels.volume]
     source = "images.cu"

@@ -39,7 +39,8 @@ impl<'scope, 'env> BuildsAhead<'scope, 'env> {
         }
         drop(queue);
         self.waiting.insert(job.target.device_id, waiting.clone());
-        for builder in pool.builders.iter().take(waiting.len()).cloned() {
+        for builder in pool.builders.iter().take(waiting.len()) {
+            let builder = builder.clone();
             let waiting = waiting.clone();
             spawn(self.scope, move || build_all(&builder, &waiting))?;
         }

@@ -83,6 +83,17 @@ fn a_cpu_takes_its_power_from_the_platform_and_its_frames_are_held_back() {
 }
 
 #[test]
+fn in_explore_a_parameter_named_energy_is_still_minimised_over_the_space() {
+    let line = "explore model.toml --platform cpu.toml --minimize energy --frames 2";
+    let explored = Folder::line("parameters = { WG = [4], energy = [3, 2] }").json(line);
+    assert!(explored["prune"]["spaces"][0]["extreme"].is_object() && explored["map"]["energy"].is_null());
+
+    let folder = Folder::line("parameters.WG = [4]");
+    folder.write("cpu.toml", "devices.cpu = { type = 'cpu', power = '50 W' }");
+    assert_eq!(folder.json(line)["map"]["energy"]["status"], "optimal");
+}
+
+#[test]
 fn a_tight_front_is_readable_in_the_report() {
     let model = "[kernels.k]\nspace_only = true\nparameters = { A = 'range(10)', B = 'range(4)' }";
     let row = |a: u32, b: u32| {

@@ -106,10 +106,11 @@ fn rewrite(words: &mut Words, position: usize, text: &str) {
             words.remove([position + 1, position + 2]);
             words.replace(end, format!(" {alias};"));
         }
-        ["using" | "namespace" | "static_assert", ..] if let Some(end) = end_of_statement(words) => {
-            if !words.all[position..end].contains(&"{") {
-                words.remove(position..=end);
-            }
+        ["using" | "namespace" | "static_assert", ..]
+            if let Some(end) = end_of_statement(words)
+                && !words.all[position..end].contains(&"{") =>
+        {
+            words.remove(position..=end);
         }
         [scope, ":", ":", ..] if is_name(scope) => words.remove(position..position + 3),
         ["static_cast" | "reinterpret_cast" | "const_cast", "<", ..]

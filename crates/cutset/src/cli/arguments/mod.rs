@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand, ValueEnum};
 use cutset::Shard;
 pub use flags::*;
-pub use options::{Flags, SharedMinimize};
+pub use options::Flags;
 pub use values::STANDARD_STREAM;
 use values::{readable, writable};
 

@@ -115,16 +115,6 @@ impl Flags for GoalFlag {
     }
 }
 
-/// It follows the flags of pruning in `explore`, whose `--minimize` serves both steps.
-pub struct SharedMinimize;
-
-impl Flags for SharedMinimize {
-    fn write_into(&self, options: &mut Options) -> Result<(), Failure> {
-        cutset_engine::tools::pass_energy_to_the_mapper(options);
-        Ok(())
-    }
-}
-
 impl Flags for RunFlags {
     fn write_into(&self, options: &mut Options) -> Result<(), Failure> {
         options.sweep = sweep(&self.sweeps);

@@ -18,7 +18,7 @@ use cutset_engine::tools;
 use serde_json::json;
 use session::SessionMaker;
 
-use crate::arguments::{Arguments, Command, DEFAULT_STORE, Schema, SharedMinimize};
+use crate::arguments::{Arguments, Command, DEFAULT_STORE, Schema};
 use crate::console::{Console, Layout};
 
 pub fn execute(command: &Command, workers: Workers, console: &Arc<Console>) -> Result<(), Failure> {
@@ -27,7 +27,7 @@ pub fn execute(command: &Command, workers: Workers, console: &Arc<Console>) -> R
     // The console has shown each step's result as it came, so what a session returns is dropped.
     match command {
         Command::Explore { input, report, prune, tune, map, run } => {
-            sessions.open(input, &[prune, &SharedMinimize, tune, map, run])?.explore(Some(&report.report))?;
+            sessions.open(input, &[prune, tune, map, run])?.explore(Some(&report.report))?;
         }
         Command::Prune { input, only, prune, list: false } => {
             sessions.open(input, &[only, prune])?.prune()?;

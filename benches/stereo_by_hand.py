@@ -10,7 +10,7 @@ import cupy
 import numpy as np
 from numpy.typing import NDArray
 
-FOLDER = Path(__file__).resolve().parents[2] / "models/stereo"
+FOLDER = Path(__file__).resolve().parents[1] / "models/stereo"
 WIDTH, HEIGHT, DISPARITIES = 384, 288, 24
 MACROS = {"WIDTH": WIDTH, "HEIGHT": HEIGHT, "DISPARITIES": DISPARITIES, "LONGEST_ARM": 17, "SIMILAR": 20}
 CARDS = [

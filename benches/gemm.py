@@ -134,20 +134,9 @@ def time_in_turns(kind: str, gemm: Gemm, configs: list[Config]) -> list[float]:
     return [statistics.median(own) for own in zip(*rounds, strict=True)]
 
 
-def numbers_of_the_device(kind: str, package: str) -> list[int]:
-    if kind == "cuda":
-        return [0, 0]
-    import pyopencl as cl
-
-    platform, device = find_device(kind)
-    # cutset does not count the platforms without a device.
-    with_devices = sum(bool(earlier.get_devices()) for earlier in cl.get_platforms()[:platform])
-    return [with_devices if package == OURS else platform, device]
-
-
 def script_run(package: str, lang: str, kind: str, gemm: Gemm, configs: list[Config], scratch: Path) -> Measured:
     folder = Path(tempfile.mkdtemp(dir=scratch))
-    order = [package, lang, numbers_of_the_device(kind, package), asdict(gemm), configs]
+    order = [package, lang, (0, 0) if kind == "cuda" else find_device(kind), asdict(gemm), configs]
     (folder / "order.json").write_text(json.dumps(order))
     run = measure(["env", f"CUPY_CACHE_DIR={folder}", sys.executable, __file__, kind, "--order", folder / "order.json"])
     if run.failure:

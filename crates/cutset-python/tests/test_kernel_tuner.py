@@ -9,7 +9,7 @@ import pytest
 from conftest import interrupted
 
 import cutset
-from cutset.kernel_tuner import file_utils, run_kernel, tune_kernel, util
+from cutset.kernel_tuner import _devices, file_utils, run_kernel, tune_kernel, util
 
 SOURCE = """__kernel void add(__global float *y, __global const float *x, int n) {
     for (int t = 0; t < tile; t++) {
@@ -283,3 +283,15 @@ def test_a_simulation_counts_recorded_time_and_knows_failures_and_fronts():
 def test_what_cannot_be_honoured_is_named(keywords, kind, cause):
     with pytest.raises(kind, match=cause):
         tuned(**keywords)
+
+
+def test_platforms_with_gpus_come_first_whatever_the_systems_loader_says(monkeypatch):
+    def order(devices):
+        return [own[0].hardware["platform"] for own in _devices.by_platform(devices)]
+
+    (cpu,) = _devices.opencl_platforms()[0]
+    gpu = _devices.Device(cpu.native, cpu.hardware | {"platform": "vendor", "kind": "gpu"})
+    assert cpu.hardware["kind"] == "cpu"
+    assert order([cpu, gpu]) == ["vendor", cpu.hardware["platform"]]
+    monkeypatch.setenv("OCL_ICD_PLATFORM_SORT", "none")
+    assert order([cpu, gpu]) == [cpu.hardware["platform"], "vendor"]

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import os
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -45,11 +46,25 @@ def opencl_device(platform: int, device: int) -> Device:
 
 @functools.cache
 def opencl_platforms() -> list[list[Device]]:
-    """Those without a device are not counted."""
+    return by_platform([Device.of(own) for own in _jobs.perform(lambda job: _native.devices(job, of_cuda=False))])
+
+
+def by_platform(devices: list[Device]) -> list[list[Device]]:
+    """In the order of PyOpenCL, whose wheel has the loader ocl-icd. The system's loader may have another.
+
+    Platforms without a device are not counted. ocl-icd has them last.
+    """
     platforms: dict[str, list[Device]] = {}
-    for device in map(Device.of, _jobs.perform(lambda job: _native.devices(job, of_cuda=False))):
+    for device in devices:
         platforms.setdefault(device.hardware["platform"], []).append(device)
-    return list(platforms.values())
+    if os.environ.get("OCL_ICD_PLATFORM_SORT") == "none":
+        return list(platforms.values())
+
+    def counts(own: list[Device]) -> tuple[int, int, int]:
+        kinds = [device.hardware["kind"] for device in own]
+        return kinds.count("gpu"), kinds.count("cpu"), len(kinds)
+
+    return sorted(platforms.values(), key=counts, reverse=True)
 
 
 def cuda_device(device: int) -> Device:

@@ -39,9 +39,9 @@ def shuffled_order(graph: dict[str, Any], draw: random.Random) -> list[int]:
 
 
 def plant(graph: dict[str, Any]) -> int:
-    """Returns the optimum: runs of tasks get equal loads on the devices that are fastest for them, and free copies.
+    """Returns the optimum: the devices become alike, and runs of tasks get equal work and free copies between them.
 
-    No placement has less work in all, so none has a shorter period.
+    No placement has less work in all, so none has a shorter period. No task's own times hint at its place.
     """
     draw = random.Random(0)
     tasks, count = graph["tasks"], len(graph["devices"])
@@ -56,7 +56,7 @@ def plant(graph: dict[str, Any]) -> int:
         times = [task["time"][device] * period // total for task in own]
         times[0] += period - sum(times)
         for task, time in zip(own, times, strict=True):
-            task["time"] = [time if other == device else round(time * draw.uniform(1, 1.6)) for other in range(count)]
+            task["time"] = [time] * count
     for buffer in graph["buffers"]:
         if buffer["output"] or any(home[reader] != home[buffer["producer"]] for reader in buffer["consumers"]):
             buffer["h2d"] = buffer["d2h"] = [0] * count

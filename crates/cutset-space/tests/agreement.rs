@@ -311,7 +311,9 @@ fn sub_problems_that_share_a_few_parameters_are_counted_one_after_another() {
     let index = Index::new(&space_of(&parameters, &constraints, "0").0).unwrap();
 
     let terms = |depth: u64, own: u64, threads: u64| -> Vec<u64> {
-        let loaders = divisors.iter().filter(|loader| threads.is_multiple_of(**loader) && depth.is_multiple_of(threads / *loader));
+        let loaders = divisors
+            .iter()
+            .filter(|loader| threads.is_multiple_of(**loader) && depth.is_multiple_of(threads / *loader));
         let fits =
             |(loader, tile, width): &(&u64, &u64, u64)| *tile % (own * width) == 0 && *tile % (*loader * width) == 0;
         let sides = itertools::iproduct!(loaders, &divisors, [1, 2, 4, 8]).filter(fits);

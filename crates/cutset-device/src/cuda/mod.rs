@@ -1,6 +1,6 @@
 //! The CUDA back end, on the driver API and NVRTC. Both are loaded at run time.
 //!
-//! [`compiler`] makes cubins and needs no GPU. The rest loads and launches them.
+//! `compiler` makes cubins and needs no GPU. The rest loads and launches them.
 #![allow(unsafe_code)]
 
 mod arrays;

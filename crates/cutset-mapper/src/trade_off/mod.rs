@@ -28,6 +28,7 @@ use crate::solve::solve_within;
 
 /// Shares of the time that is left.
 const FASTEST_SHARE: f64 = 0.25;
+const FASTEST_SHARE_WITHOUT_ENERGIES: f64 = 0.8;
 const NEIGHBOURS_SHARE: f64 = 0.25;
 const SEARCH_SHARE: f64 = 0.5;
 
@@ -104,8 +105,9 @@ pub fn trade_off(
 
     if solver != SolverChoice::IntegerProgram {
         let mut search = FrontSearch::new(&question, &fastest_graph, &mut front);
-        let relaxed =
-            MappingRequest { max_value: None, stop: stop.or_after_share(FASTEST_SHARE), ..request.mapping.clone() };
+        let has_energies = graph.lack_of_energy().is_none();
+        let share = if has_energies { FASTEST_SHARE } else { FASTEST_SHARE_WITHOUT_ENERGIES };
+        let relaxed = MappingRequest { max_value: None, stop: stop.or_after_share(share), ..request.mapping.clone() };
         match solve_within(&fastest_graph, &relaxed, &[], footprint) {
             Ok(fastest) => {
                 search.try_placement(&fastest.placement);
@@ -119,12 +121,15 @@ pub fn trade_off(
             Err(NoPlacement::NotFound) => {}
             Err(reason) => return Err(reason),
         }
-        search.try_neighbours(&stop.or_after_share(NEIGHBOURS_SHARE));
-        is_front_complete = match solver {
-            SolverChoice::Local => false,
-            SolverChoice::Search => search.run(stop),
-            _ => search.run(&stop.or_after_share(SEARCH_SHARE)),
-        };
+        // Without energies there is nothing to trade a proved period for.
+        if has_energies || !search.has_reached(bounds.period) {
+            search.try_neighbours(&stop.or_after_share(NEIGHBOURS_SHARE));
+            is_front_complete = match solver {
+                SolverChoice::Local => false,
+                SolverChoice::Search => search.run(stop),
+                _ => search.run(&stop.or_after_share(SEARCH_SHARE)),
+            };
+        }
     }
     if is_front_complete {
         bounds = Bounds { period: Cost::MAX, energy: Energy::MAX, method: "the search over the front" };

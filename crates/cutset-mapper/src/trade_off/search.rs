@@ -70,6 +70,10 @@ impl<'a> FrontSearch<'a> {
         self.work_from[TaskId(0)]
     }
 
+    pub fn has_reached(&self, load: Cost) -> bool {
+        self.front.members().iter().any(|member| member.load <= load)
+    }
+
     /// Offers the front all that a placement of the original tasks can be.
     pub fn try_placement(&mut self, placement: &Placement) {
         let is_legal = evaluate(self.fastest, self.problem.mode, placement).is_ok();

@@ -82,6 +82,7 @@ fn gain_tile(mapping: &Mapping, run: Option<&Run>) -> Tile {
     let basis = if is_rehearsed { "rehearsed" } else { "predicted" };
     match best_device.zip(mapping.gain_over_best_single_device) {
         Some((device, gain)) => Tile::new(TITLE, format!("{gain:.2}×"), format!("{basis}, against all on {device}")),
+        None if mapping.comparison.is_empty() => Tile::new(TITLE, "–", "not compared under a limit on power"),
         None => Tile::new(TITLE, "–", "no device can run everything alone"),
     }
 }

@@ -27,7 +27,6 @@ pub(super) fn card(tuning: &Tuning, steering: &Steering) -> Markup {
                     figure {
                         figcaption { "The " (steering.objective.quantity()) " against the trials" }
                         (chart(steering))
-                        p.quiet { "Grey dots are what the searches hoped for at that point." }
                     }
                 }
                 figure {
@@ -40,18 +39,14 @@ pub(super) fn card(tuning: &Tuning, steering: &Steering) -> Markup {
 }
 
 fn chart(steering: &Steering) -> Markup {
-    let spots = |value: fn(&SteeringStep) -> Option<Nanos>| -> Vec<Spot> {
-        steering.steps.iter().filter_map(|step| Some(Spot { x: step.trials as f64, y: value(step)? as f64 })).collect()
-    };
-    let reached = spots(|step| step.value_ns);
-    let hoped = spots(|step| step.hoped_ns);
-    let all = || reached.iter().chain(&hoped);
+    let spot = |step: &SteeringStep| Some(Spot { x: step.trials as f64, y: step.value_ns? as f64 });
+    let reached: Vec<_> = steering.steps.iter().filter_map(spot).collect();
+    let all = || reached.iter();
     let chart = Chart {
         x: Scale::new("trials", all().map(|spot| spot.x).chain([0.0]), |trials| format!("{trials:.0}")),
         y: Scale::new(steering.objective.quantity(), all().map(|spot| spot.y), |time| format_time(time as Nanos)),
     };
     let marks = html! {
-        (chart.cloud("", hoped.iter().copied()))
         (chart.stairs(reached.iter().copied()))
         @if let Some(last) = reached.last() { (chart.dot("solid", *last, &format_time(last.y as Nanos))) }
     };

@@ -220,6 +220,9 @@ impl Mapping {
             self.stages.iter().position(|stage| stage.devices.len() > 1 && stage.devices.contains(&self.bottleneck));
         let bottleneck =
             format!("The bottleneck is {}.", team.map_or(self.bottleneck.clone(), |at| format!("stage {}", at + 1)));
+        if self.comparison.is_empty() {
+            return bottleneck;
+        }
         let (Some(device), Some(gain)) = (&self.best_single_device, self.gain_over_best_single_device) else {
             return format!("No device can run everything alone. {bottleneck}");
         };

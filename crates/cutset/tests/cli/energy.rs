@@ -48,6 +48,7 @@ fn limits_on_power_and_memory_pick_other_ways() {
     let held_back = folder.json("map costs.json --max-power 3W");
     assert_eq!(period_and_energy(&held_back), [31, 40 + 22 + 31]);
     assert_eq!(held_back["energy"]["held_back"], true);
+    assert!(!folder.run("map costs.json --max-power 3W").ending(0).out.contains("alone"));
     folder.run("map costs.json --max-power 1W").ending(1).saying("idle power");
 
     let front = folder.run("export costs.json --minimize energy --front -").ending(0).out;
@@ -61,6 +62,8 @@ fn what_has_no_energy_is_named() {
     let folder = graph();
     folder.edit("costs.json", r#","power":2"#, "");
     folder.run("map costs.json --minimize energy").ending(2).saying("`a` has no energy on `small`");
+    let within_memory = folder.json("map costs.json --max-memory 50");
+    assert!(within_memory["value"] == 16 && within_memory["status"] == "optimal" && within_memory["energy"].is_null());
     graph().run("map costs.json --minimize energy --objective latency").ending(2).saying("throughput");
 }
 

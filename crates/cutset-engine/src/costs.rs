@@ -154,10 +154,9 @@ fn order_of_loop(model: &Model, own: &Loop, devices: usize) -> Vec<CostBuffer> {
     buffers
 }
 
-/// The launch that tuning chose, if it measured one. A replayed kernel may have no source, and so no launch.
+/// The launch that tuning chose, if it measured one. Without a source there is none.
 pub fn measured_launch(tuned: &TunedProject, task: TaskId, device: DeviceId) -> Result<Option<Launch>, Failure> {
-    let has_no_source = || tuned.project.kernel(task).source_for(&tuned.project.device(device).hardware).is_none();
-    if tuned.measured_time(task, device).is_none() || has_no_source() {
+    if tuned.measured_time(task, device).is_none() || !tuned.project.has_a_source(task, device) {
         return Ok(None);
     }
     tuned.chosen(task, device).map(|values| tuned.project.launch(task, device, &values)).transpose()

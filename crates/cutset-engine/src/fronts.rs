@@ -109,7 +109,7 @@ impl Fronts {
 fn candidates(tuned: &TunedProject, result: &TaskTuning, has_energy: bool) -> Result<Vec<Candidate>, Failure> {
     let project = &tuned.project;
     let &TaskTuning { task, device, ref study, .. } = result;
-    let has_a_source = project.kernel(task).source_for(&project.device(device).hardware).is_some();
+    let has_a_source = project.has_a_source(task, device);
     let is_metered = has_energy && project.device(device).power.busy.is_none();
     let idling = siblings(tuned, device).map(|sibling| idle_power(tuned, sibling)).sum::<f64>();
 

@@ -29,12 +29,6 @@ pub struct Traded {
 /// Names the way in which a task runs on a device.
 pub type WayNames<'a> = &'a dyn Fn(TaskId, DeviceId, Pick) -> Option<String>;
 
-impl Traded {
-    pub fn is_held_back(&self) -> bool {
-        self.chosen.is_held_back
-    }
-}
-
 /// `graph` has the user's pins and bans.
 pub fn solve(
     context: &Context,
@@ -141,7 +135,7 @@ fn summarise(graph: &CostGraph, found: &TradeOff, goal: Goal, names: WayNames) -
         unit: graph.energy_unit.clone(),
         status: (goal == Goal::Energy).then_some(status),
         bound: (goal == Goal::Energy).then_some(found.energy_bound),
-        idle: (graph.idle_power() * period as f64).ceil() as u64,
+        idle: graph.idle_energy(period),
         power,
         watts: watts_in_a_unit(graph).map(|unit| unit * power),
         held_back: is_held_back,

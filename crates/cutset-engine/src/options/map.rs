@@ -140,7 +140,7 @@ impl MapOptions {
                 ("--placement", self.placement.is_some()),
                 ("--transfer-scale", !self.transfer_scale.is_empty()),
             ];
-            if let Some((other, _)) = others.into_iter().find(|(_, is_given)| *is_given) {
+            if let Some(other) = first_given(others) {
                 return Err(format!("{flag} cannot be used with {other}").into());
             }
         }
@@ -173,7 +173,7 @@ impl MapOptions {
             ("--transfer-scale", !self.transfer_scale.is_empty()),
             ("--mapping-lp", self.mapping_lp.is_some()),
         ];
-        flags.into_iter().find_map(|(flag, is_given)| is_given.then_some(flag)).or(self.flag_for_a_trade_off())
+        first_given(flags).or(self.flag_for_a_trade_off())
     }
 
     fn flag_for_a_trade_off(&self) -> Option<&'static str> {
@@ -182,7 +182,7 @@ impl MapOptions {
             ("--max-power", self.max_power.is_some()),
             ("--max-memory", self.max_memory.is_some()),
         ];
-        flags.into_iter().find_map(|(flag, is_given)| is_given.then_some(flag))
+        first_given(flags)
     }
 
     /// Whether the mapper is to pick configurations too.
@@ -214,4 +214,8 @@ impl MapOptions {
             Solver::Local => cutset_mapper::SolverChoice::Local,
         }
     }
+}
+
+fn first_given(flags: impl IntoIterator<Item = (&'static str, bool)>) -> Option<&'static str> {
+    flags.into_iter().find_map(|(flag, is_given)| is_given.then_some(flag))
 }

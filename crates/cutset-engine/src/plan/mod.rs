@@ -53,7 +53,7 @@ pub fn plan(
         predicted_period_ns: mapped.value(),
         isolated_period_ns: isolated_period.unwrap_or(mapped.value()),
         predicted_latency_ns: latency,
-        least_period_ns: mapped.traded.as_ref().filter(|own| own.is_held_back()).map(|_| mapped.value()),
+        least_period_ns: mapped.traded.as_ref().filter(|own| own.chosen.is_held_back).map(|_| mapped.value()),
         devices,
         stages,
         reference,

@@ -120,6 +120,11 @@ impl Project {
         self.model[task].may_use(&self.device(device).name)
     }
 
+    /// A kernel that is only replayed may have none.
+    pub fn has_a_source(&self, task: TaskId, device: DeviceId) -> bool {
+        self.kernel(task).source_for(&self.device(device).hardware).is_some()
+    }
+
     /// Works out a configuration of a task that is known to have a kernel.
     pub fn launch(&self, task: TaskId, device: DeviceId, values: &[Value]) -> Result<Launch, Failure> {
         let own = &self.model[task];

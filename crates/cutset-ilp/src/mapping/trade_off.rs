@@ -43,15 +43,16 @@ impl Encoder<'_> {
     fn add_ways(&mut self, task: TaskId, device: DeviceId) -> Vec<Way> {
         let choices = self.choices(task, device);
         let Some((&own, alternatives)) = choices.split_first() else { return Vec::new() };
+        if alternatives.is_empty() {
+            return vec![Way { choice: own, is_taken: self.on[task][device].clone() }];
+        }
         let name = format!("{}_{}", self.task_name(task), self.device_name(device));
         let mut ways = Vec::new();
         for (number, &choice) in alternatives.iter().enumerate() {
             ways.push(Way { choice, is_taken: self.program.binary(format!("picks_{name}_{number}")) });
         }
         let picked: Linear = ways.iter().map(|way| &way.is_taken).sum();
-        if !ways.is_empty() {
-            self.program.at_most(format!("one_way_{name}"), &picked, &self.on[task][device]);
-        }
+        self.program.at_most(format!("one_way_{name}"), &picked, &self.on[task][device]);
         ways.push(Way { choice: own, is_taken: &self.on[task][device] - picked });
         ways
     }

@@ -170,7 +170,7 @@ impl Question<'_> {
     }
 
     fn energy(&self, period: Cost, work: Energy) -> Energy {
-        work.saturating_add((self.graph.idle_power() * period as f64).ceil() as Energy)
+        work.saturating_add(self.graph.idle_energy(period))
     }
 
     /// Returns the score and the work of a legal placement. It shares no code with the search or the program.

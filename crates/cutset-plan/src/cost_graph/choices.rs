@@ -65,6 +65,11 @@ impl CostGraph {
         self.devices.iter().map(|device| device.idle_power).sum()
     }
 
+    /// What all devices take by idling for one period.
+    pub fn idle_energy(&self, period: Cost) -> Energy {
+        (self.idle_power() * period as f64).ceil() as Energy
+    }
+
     /// The oldest version of the format that can hold it.
     pub fn needed_version(&self) -> u64 {
         if self.has_trade_offs() { 2 } else { 1 }
